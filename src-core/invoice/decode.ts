@@ -1,0 +1,53 @@
+import { MAX_INVOICE_DEPTH, MAX_MERCHANT_TEXT_LENGTH } from "../limits.ts";
+import type { JsonObject } from "./offer.ts";
+
+/** Response headers by lower-case name, each byte a Latin-1 character as HTTP has it. */
+export type HeaderMap = Record<string, string>;
+
+export function asObject(value: unknown): JsonObject | undefined {
+  return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as JsonObject) : undefined;
+}
+
+function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return depth > 0 && Object.values(value).every((child) => nestsWithin(child, depth - 1));
+}
+
+/** Undefined for anything but a JSON object that is shallow enough to be echoed and stored. */
+export function parseObject(bytes: Uint8Array): JsonObject | undefined {
+  try {
+    const value: unknown = JSON.parse(new TextDecoder().decode(bytes));
+    return nestsWithin(value, MAX_INVOICE_DEPTH) ? asObject(value) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Merchants send base64 in either alphabet, padded or not, and some send plain or percent-encoded JSON. */
+export function decodeHeader(value: string | undefined): JsonObject | undefined {
+  if (value === undefined) return undefined;
+  const text = value
+    .trim()
+    .replace(/%([0-9a-f]{2})/gi, (match, hex: string) =>
+      value.trimStart().startsWith("{") ? match : String.fromCharCode(Number.parseInt(hex, 16)),
+    );
+  return parseObject(Buffer.from(text, text.startsWith("{") ? "latin1" : "base64"));
+}
+
+/**
+ * A merchant's words, cut to a length that can be kept and shown.
+ * Long unbroken runs go, because an error message may quote the signature, which is never stored.
+ */
+export function merchantText(value: unknown): string | null {
+  if (typeof value !== "string" || value.trim() === "") return null;
+  return value
+    .slice(0, 4 * MAX_MERCHANT_TEXT_LENGTH)
+    .replace(/[\w+/=-]{100,}/g, "[…]")
+    .slice(0, MAX_MERCHANT_TEXT_LENGTH)
+    .toWellFormed();
+}
+
+/** A merchant's name for a scheme or network, if it is plain enough to stand in one of our sentences. */
+export function plainName(value: unknown): string {
+  return typeof value === "string" && /^[\w:.-]{1,48}$/.test(value) ? value : "unknown";
+}

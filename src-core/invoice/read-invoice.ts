@@ -1,0 +1,76 @@
+import { MAX_INVOICE_BYTES, MAX_INVOICE_DEPTH, MAX_OFFERS } from "../limits.ts";
+import type { Token } from "../money/catalog.ts";
+import { asObject, decodeHeader, type HeaderMap, parseObject } from "./decode.ts";
+import { credentialHeader, readChallenges, readMppOffer } from "./mpp-offer.ts";
+import { type Flaw, flaw, type Invoice, isFlaw, type JsonObject, type Offer } from "./offer.ts";
+import { readX402Offer } from "./x402-offer.ts";
+
+export interface PaymentRequired {
+  headers: HeaderMap;
+  /** Null for a body too large to be an invoice. */
+  body: Uint8Array | null;
+  /** The caller sent an Authorization header of its own. */
+  callerAuthorizes: boolean;
+}
+
+function isX402(document: JsonObject | undefined): document is JsonObject {
+  return document !== undefined && (document.x402Version != null || document.accepts != null);
+}
+
+/** The header wins. The body stands in only where the header holds no invoice at all. */
+function findDocument({ headers, body }: PaymentRequired): { document: JsonObject; inHeader: boolean } | Flaw {
+  const header = headers["payment-required"] ?? headers["x-payment-required"];
+  const fromHeader = decodeHeader(header);
+  if (isX402(fromHeader)) return { document: fromHeader, inHeader: true };
+  const fromBody = body ? parseObject(body) : undefined;
+  if (isX402(fromBody)) return { document: fromBody, inHeader: false };
+  if (header !== undefined) {
+    return flaw("bad_header", `PAYMENT-REQUIRED is not a base64 x402 invoice of at most ${MAX_INVOICE_DEPTH} levels.`);
+  }
+  if (!body) return flaw("too_large", `The 402's body is over ${MAX_INVOICE_BYTES / 1024} KiB.`);
+  return flaw("not_x402", "The 402 has no PAYMENT-REQUIRED header, no x402 JSON body and no MPP challenge.");
+}
+
+function readX402(response: PaymentRequired, tokens: readonly Token[]): (Offer | Flaw)[] | Flaw {
+  const found = findDocument(response);
+  if (isFlaw(found)) return found;
+  const { document, inHeader } = found;
+  // Only v2 uses the header, so an invoice there has one reading even without its version.
+  const declared = document.x402Version ?? (inHeader ? 2 : undefined);
+  const version = ([1, 2] as const).find((known) => declared === known || declared === String(known));
+  if (!version) return flaw("unsupported_x402_version", "`x402Version` is not 1 or 2.");
+  const accepts: unknown = asObject(document.accepts) ? [document.accepts] : document.accepts;
+  if (!Array.isArray(accepts) || accepts.length === 0) return flaw("no_offers", "`accepts` lists no offer.");
+  if (accepts.length > MAX_OFFERS) return flaw("too_large", `\`accepts\` lists over ${MAX_OFFERS} offers.`);
+  if (asObject(document.extensions)?.mppx) {
+    // An mppx server rejects a plain x402 payment, but only once it holds the signature.
+    return accepts.map(() => flaw("server_takes_mpp", "This server shows an x402 offer but takes payment by MPP."));
+  }
+  return accepts.map((entry: unknown) => readX402Offer(entry, document, version, tokens));
+}
+
+function readMpp(response: PaymentRequired, tokens: readonly Token[], now: number): (Offer | Flaw)[] {
+  return readChallenges(response.headers["www-authenticate"])
+    .slice(0, MAX_OFFERS)
+    .map((challenge) => {
+      const offer = readMppOffer(challenge, tokens, now);
+      if (isFlaw(offer) || !response.callerAuthorizes || credentialHeader(challenge) !== "authorization") return offer;
+      return flaw(
+        "authorization_header_in_use",
+        "MPP pays in the Authorization header, which this request already uses.",
+      );
+    });
+}
+
+/** Reads a 402 into offers, judging each on its own. It never throws. */
+export function readInvoice(response: PaymentRequired, tokens: readonly Token[], now: number): Invoice | Flaw {
+  const mpp = readMpp(response, tokens, now);
+  const x402 = readX402(response, tokens);
+  if (isFlaw(x402) && mpp.length === 0) return x402;
+  const invoice: Invoice = { offers: [], passedOver: [] };
+  for (const [index, reading] of [...mpp, ...(isFlaw(x402) ? [] : x402)].entries()) {
+    if (isFlaw(reading)) invoice.passedOver.push({ index, ...reading });
+    else invoice.offers.push({ index, offer: reading });
+  }
+  return invoice;
+}

@@ -1,0 +1,170 @@
+/** Every bound in Purser, with its reason. docs/limits.md repeats the ones that users meet. */
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+// What a caller may send
+
+/** Most servers refuse a longer request line themselves. */
+export const MAX_URL_LENGTH = 16 * KiB;
+export const MAX_REQUEST_HEADERS = 100;
+export const MAX_REQUEST_HEADER_BYTES = 64 * KiB;
+/** A body is sent twice, unpaid and paid, so it is held in memory. */
+export const MAX_REQUEST_BODY_BYTES = 16 * MiB;
+/** Room for the largest body after JSON or base64 encoding. */
+export const MAX_SOCKET_MESSAGE_BYTES = 48 * MiB;
+export const MAX_INTENT_ID_LENGTH = 256;
+/** A sentence or two for the owner, not a page. */
+export const MAX_REASON_LENGTH = 500;
+export const MAX_AGENT_NAME_LENGTH = 80;
+/** Each holds a socket; well under the open-file limit that Node raises itself to. */
+export const MAX_CALLS_IN_FLIGHT = 512;
+/** The library opens one for each call. */
+export const MAX_CONNECTIONS = 1024;
+export const HELLO_TIMEOUT_MS = 30 * SECOND;
+export const MAX_RECEIPTS_PER_PAGE = 200;
+
+// What a merchant may answer
+
+export const MAX_REDIRECTS = 5;
+/** Invoices with a discovery schema pass Node's default of 16 KiB. */
+export const MAX_RESPONSE_HEADER_BYTES = 256 * KiB;
+export const MAX_INVOICE_BYTES = 256 * KiB;
+export const MAX_INVOICE_DEPTH = 64;
+export const MAX_OFFERS = 200;
+/** After decoding, so that a small compressed bomb is stopped too. */
+export const MAX_RESPONSE_BYTES = 1024 * MiB;
+/** About 25,000 tokens: more would crowd a model's context. */
+export const MAX_INLINE_TEXT_BYTES = 100 * KiB;
+/** Stays under 1 MB as base64, which is the most that common clients accept in a result. */
+export const MAX_INLINE_IMAGE_BYTES = 700 * KiB;
+export const PREVIEW_BYTES = 2 * KiB;
+export const MAX_MERCHANT_TEXT_LENGTH = 500;
+/** A download earns one more second of its deadline for each such step, so that a drip ends and a large file does not. */
+export const BYTES_PER_EXTRA_SECOND = 100 * KiB;
+export const CONNECT_TIMEOUT_MS = 15 * SECOND;
+/** A merchant's Retry-After is obeyed up to here. */
+export const MAX_RETRY_AFTER_MS = DAY;
+
+// Authorizations
+
+/** The official facilitator refuses an authorization with less than this left. */
+export const MIN_LIFETIME_SECONDS = 6;
+/** Used when an invoice names no lifetime. */
+export const DEFAULT_LIFETIME_SECONDS = 300;
+/** validAfter lies this far back, because the chain's clock and ours differ. */
+export const CLOCK_SKEW_SECONDS = 600;
+/** A resend needs the facilitator's minimum, and a moment to travel. */
+export const RESEND_MARGIN_MS = (MIN_LIFETIME_SECONDS + 1) * SECOND;
+
+/** A remote signer that takes longer has failed, and the payment's hold is released. */
+export const SIGN_TIMEOUT_MS = 15 * SECOND;
+
+// The same purchase
+
+/** Without an intentId, older content may be stale, so the call buys afresh. */
+export const COLLECT_WINDOW_MS = 10 * MINUTE;
+export const KEEP_UNCOLLECTED_MS = DAY;
+/** After a payment that settled and delivered nothing, paying again needs the owner for this long. */
+export const REPAY_APPROVAL_MS = HOUR;
+/** A cancellation can cross the answer on its way; for this long it takes the hand-over back. */
+export const LATE_CANCEL_MS = 5 * SECOND;
+/** How long "the price that was just quoted" stays just. */
+export const QUOTE_MEMORY_MS = 10 * MINUTE;
+
+// Approvals
+
+export const APPROVAL_LIFETIME_MS = HOUR;
+/** An older invoice is fetched again before it is paid. */
+export const INVOICE_FRESH_MS = 5 * MINUTE;
+export const DENIAL_STICKS_MS = 10 * MINUTE;
+/** More than a person will read; past it an agent is nagging. */
+export const MAX_WAITING_APPROVALS = 20;
+export const TRAY_START_TIMEOUT_MS = 15 * SECOND;
+
+// Auto-deny
+
+export const STRIKES_TO_BLOCK = 2;
+export const STRIKE_WINDOW_MS = 7 * DAY;
+export const AUTO_DENY_MS = 7 * DAY;
+
+// The chain
+
+/** With one RPC timeout, still inside the 15 s in which a payment is to be settled or lapsed. */
+export const POLL_BUSY_MS = 2 * SECOND;
+/** With nothing open, only money leaving without a payment is looked for. */
+export const POLL_IDLE_MS = 10 * SECOND;
+/** Short, so that the next endpoint gets its turn. It doubles up to the longest for one that is merely slow. */
+export const RPC_TIMEOUT_MS = 4 * SECOND;
+export const LONGEST_RPC_TIMEOUT_MS = 32 * SECOND;
+/** The waits before a rate-limited request is tried again. */
+export const RPC_RETRY_WAITS_MS = [250, 500, 1000, 2000];
+/** A larger answer counts as a refusal, so the range of logs is halved. */
+export const MAX_RPC_RESPONSE_BYTES = 32 * MiB;
+/** The newest blocks, read first in every pass. Older unread ones are a backlog. */
+export const LIVE_BLOCKS = 200;
+/** Held payments checked for a lapse in one pass. */
+export const LAPSES_PER_PASS = 1000;
+/** A vault's rate moves slowly, but a price is not set on an old reading. */
+export const VAULT_RATE_FRESH_MS = MINUTE;
+/** The longest that a call waits for the chain before it goes on without. */
+export const CHAIN_WAIT_MS = 5 * SECOND;
+/** An endpoint whose newest block is older than this is behind. */
+export const CHAIN_BEHIND_MS = 30 * SECOND;
+/** A payment still open this long after it expired means that the chain cannot be read. */
+export const LAPSE_OVERDUE_MS = 2 * MINUTE;
+/** The widest eth_getLogs range tried; it is halved for an endpoint that refuses it. */
+export const MAX_LOG_RANGE_BLOCKS = 10_000;
+/** Ranges of old blocks read in one pass, so that catching up never delays new payments. */
+export const BACKLOG_RANGES_PER_PASS = 10;
+/** How far to read again after a reorganisation deeper than the catalog expects. */
+export const DEEP_REORG_BLOCKS = 500;
+/** Nonces asked about in one eth_call, within public endpoints' gas and size limits. */
+export const NONCES_PER_CALL = 100;
+
+// The core
+
+export const MAX_POLICY_BYTES = MiB;
+export const MAX_POLICY_DEPTH = 16;
+/** Keeps every sum of micro-dollars exact, in SQLite and in a JSON number. */
+export const MAX_USD = 1_000_000_000;
+export const IDLE_EXIT_MS = 10 * MINUTE;
+export const CORE_START_TIMEOUT_MS = 30 * SECOND;
+/** How long a stopping core waits for payments in flight. */
+export const DRAIN_MS = 20 * SECOND;
+/** A locked keychain whose prompt nobody answers never returns. */
+export const KEYCHAIN_TIMEOUT_MS = 5 * SECOND;
+/** After that its helper lives on for a while, so that an owner who is typing their password keeps the prompt. */
+export const KEYCHAIN_PROMPT_MS = MINUTE;
+/** Each of the log's two files. */
+export const MAX_LOG_BYTES = MiB;
+/** Up to this size the whole ledger is checked for damage at each start; past it, by `purser verify`. */
+export const MAX_STARTUP_CHECK_BYTES = 16 * MiB;
+/** Threads for long reads. Each ends when it has been idle, to give its memory back. */
+export const MAX_READER_THREADS = 3;
+export const READER_IDLE_MS = 20 * SECOND;
+
+// Guards
+
+/** payfetch's times: advice is not worth a long wait, and a verdict that can block is. */
+export const GUARD_TIMEOUT_MS = { advisory: 2 * SECOND, enforce: 13 * SECOND } as const;
+
+// A fleet
+
+/** A member whose database does not answer in this time refuses the payment. */
+export const FLEET_TIMEOUT_MS = 3 * SECOND;
+/** How soon a member sees a new policy, a pause, or the database's return. */
+export const FLEET_POLL_MS = SECOND;
+export const FLEET_CONNECTIONS = 4;
+export const FLEET_REPORT_BATCH = 500;
+
+// HTTP
+
+/** A larger body is answered with the path of its file. */
+export const MAX_HTTP_INLINE_BYTES = 16 * MiB;
+/** Past this, the session that has been idle longest is closed. */
+export const MAX_HTTP_SESSIONS = 256;

@@ -1,0 +1,71 @@
+import data from "./catalog.json" with { type: "json" };
+
+export type Hex = `0x${string}`;
+/** Always lower case. */
+export type Address = Hex;
+
+export interface Network {
+  /** CAIP-2, as in "eip155:8453". */
+  id: string;
+  chainId: number;
+  /** The name that x402 v1 uses. */
+  slug: string;
+  name: string;
+  test: boolean;
+  /** Blocks that must follow a block before Purser relies on it. */
+  depth: number;
+  rpcUrl: string;
+  explorerUrl: string;
+}
+
+export interface Token {
+  network: string;
+  address: Address;
+  symbol: string;
+  decimals: number;
+  /** The token's EIP-712 domain. It is never taken from an invoice. */
+  name: string;
+  version: string;
+  /** The token has no EIP-3009, so it moves only through Permit2. */
+  permit2Only?: boolean;
+  /** An ERC-4626 share of a dollar token with the same decimals: its worth is read from the chain. */
+  vault?: boolean;
+  /** For a token that the owner added. Any other is worth a dollar, or what its vault says. */
+  microUsdPerToken?: number;
+}
+
+/** Circle's faucet serves the test networks' USDC. */
+export const FAUCET_URL = "https://faucet.circle.com";
+
+/** These contracts have one address on every network. Like a token's domain, none is taken from an invoice. */
+export const PERMIT2: Address = "0x000000000022d473030f116ddee9f6b43ac78ba3";
+export const PERMIT2_PROXIES: Readonly<Record<"exact" | "upto", Address>> = {
+  exact: "0x402085c248eea27d92e8b30b2c58ed07f9e20001",
+  upto: "0x4020a4f3b7b90cca423b9fabcc0ce57c6c240002",
+};
+
+export const NETWORKS: readonly Network[] = data.map(({ tokens: _, ...network }) => ({
+  ...network,
+  id: `eip155:${network.chainId}`,
+}));
+
+export const TOKENS: readonly Token[] = data.flatMap(({ chainId, tokens }) =>
+  tokens.map((token) => ({ ...token, network: `eip155:${chainId}`, address: lowerAddress(token.address) })),
+);
+
+export function lowerAddress(address: string): Address {
+  return address.toLowerCase() as Address;
+}
+
+/** By CAIP-2 id or by slug, in any letter case. */
+export function findNetwork(name: string): Network | undefined {
+  const wanted = name.toLowerCase();
+  return NETWORKS.find((network) => network.id === wanted || network.slug === wanted);
+}
+
+/** For an id that was already checked against the catalog. */
+export function networkOf(id: string): Network {
+  const network = findNetwork(id);
+  if (!network) throw new Error(`${id} is not in the catalog`);
+  return network;
+}

@@ -1,0 +1,33 @@
+const MICRO_PER_USD = 1_000_000n;
+
+/** Whole micro-dollars in a decimal amount. What lies below one is dropped, so a limit never rounds up. */
+export function toMicroUsd(usd: number): bigint {
+  // Six places are exact for any amount that was written with six or fewer.
+  const nearest = BigInt(usd.toFixed(6).replace(".", ""));
+  return toUsd(nearest) > usd ? nearest - 1n : nearest;
+}
+
+/** For results only: no arithmetic is done on the number. */
+export function toUsd(microUsd: bigint | string): number {
+  return Number(microUsd) / 1e6;
+}
+
+/** "$0.25", with more places only where the amount has them. */
+export function formatUsd(microUsd: bigint): string {
+  const fraction = (microUsd % MICRO_PER_USD)
+    .toString()
+    .padStart(6, "0")
+    .replace(/0{1,4}$/, "");
+  return `$${(microUsd / MICRO_PER_USD).toLocaleString("en-US")}.${fraction}`;
+}
+
+export function divideRoundingUp(dividend: bigint, divisor: bigint): bigint {
+  return (dividend + divisor - 1n) / divisor;
+}
+
+/** What an amount of a token is worth, rounded against the spender. */
+export function valueInMicroUsd(amountAtomic: bigint, decimals: number, microUsdPerToken: bigint): bigint {
+  return divideRoundingUp(amountAtomic * microUsdPerToken, 10n ** BigInt(decimals));
+}
+
+export const ONE_DOLLAR = MICRO_PER_USD;

@@ -1,0 +1,110 @@
+import { formatUsd } from "../money/usd.ts";
+import { mandateLimits } from "./check-mandate.ts";
+import type { Facts, Spent, WindowScope } from "./facts.ts";
+import type { DenyCode, Refusal } from "./refusal.ts";
+import type { Budget, Policy } from "./schema.ts";
+import { formatSpan } from "./span.ts";
+
+interface Limit {
+  code: DenyCode;
+  rule: string;
+  cap: bigint | null | undefined;
+  used(): bigint;
+  name: string;
+  relief: string;
+}
+
+function left(cap: bigint, used: bigint): bigint {
+  return cap > used ? cap - used : 0n;
+}
+
+function limitsOn(policy: Policy, facts: Facts): Limit[] {
+  const { spent, site, offer, tightening } = facts;
+  const { caps } = policy;
+  const relief = "It resets at 00:00 UTC. ";
+  const rolling =
+    (code: DenyCode, rule: string, owner: string, scope: WindowScope) =>
+    ({ usd, span }: Budget): Limit => ({
+      code,
+      rule,
+      cap: usd,
+      used: () => spent.inWindow(span, scope),
+      name: `${owner} budget for any ${formatSpan(span)}`,
+      relief: "It frees up as earlier payments age. ",
+    });
+  const mandateBudget = mandateLimits(policy, facts)?.budget;
+  const mandate = tightening.mandate?.id;
+  return [
+    {
+      code: "budget_exhausted:day",
+      rule: "caps.dailyUsd",
+      cap: caps.dailyUsd,
+      used: () => spent.day,
+      name: "today's budget",
+      relief,
+    },
+    {
+      code: "budget_exhausted:host",
+      rule: "caps.perHostDailyUsd",
+      cap: caps.perHostDailyUsd,
+      used: () => spent.host,
+      name: `today's budget for ${site.host}`,
+      relief,
+    },
+    {
+      code: "budget_exhausted:total",
+      rule: "caps.totalUsd",
+      cap: caps.totalUsd,
+      used: () => spent.total,
+      name: "the lifetime budget",
+      relief: "",
+    },
+    ...caps.windows.map(rolling("budget_exhausted:window", "caps.windows", "the", {})),
+    ...caps.perPayeeWindows.map(
+      rolling("budget_exhausted:payee", "caps.perPayeeWindows", "this payee's", { payTo: offer.payTo }),
+    ),
+    ...(mandateBudget ? [mandateBudget] : []).map(
+      rolling("budget_exhausted:mandate", `mandates.${mandate}.budget`, "this mandate's", { mandate }),
+    ),
+    {
+      code: "budget_exhausted:day",
+      rule: "dailyBudget",
+      cap: tightening.agentDailyMicroUsd,
+      used: () => spent.agent,
+      name: "this client's daily budget",
+      relief,
+    },
+  ];
+}
+
+export function checkBudgets(policy: Policy, facts: Facts): Refusal | undefined {
+  const price = facts.offer.priceMicroUsd;
+  for (const { code, rule, cap, used, name, relief } of limitsOn(policy, facts)) {
+    if (cap === null || cap === undefined) continue;
+    const remaining = left(cap, used());
+    if (price <= remaining) continue;
+    const message = `The price is ${formatUsd(price)}, and ${name} has ${formatUsd(remaining)} of ${formatUsd(cap)} left. ${relief}Only the owner can raise it.`;
+    return { code, rule, message };
+  }
+  return undefined;
+}
+
+export interface Remaining {
+  day: bigint;
+  host: bigint;
+  total: bigint | null;
+}
+
+export function least(amounts: readonly bigint[]): bigint {
+  return amounts.reduce((a, b) => (a < b ? a : b));
+}
+
+/** What the day, host and lifetime caps leave, under the strictest of the policies in force. */
+export function remainingBudgets(policies: readonly Policy[], spent: Pick<Spent, "day" | "host" | "total">): Remaining {
+  const totals = policies.flatMap(({ caps }) => caps.totalUsd ?? []);
+  return {
+    day: left(least(policies.map(({ caps }) => caps.dailyUsd)), spent.day),
+    host: left(least(policies.map(({ caps }) => caps.perHostDailyUsd)), spent.host),
+    total: totals.length > 0 ? left(least(totals), spent.total) : null,
+  };
+}

@@ -1,0 +1,69 @@
+import type { Offer } from "../invoice/offer.ts";
+import type { Address } from "../money/catalog.ts";
+import type { Site } from "./hosts.ts";
+import type { Refusal } from "./refusal.ts";
+import type { MandateLimits } from "./schema.ts";
+
+export interface PricedOffer extends Offer {
+  /** For `upto`, the maximum. */
+  priceMicroUsd: bigint;
+}
+
+/** The mandate that a client's configuration chose. `id` names its budget in the ledger. */
+export type MandateClaim =
+  | { kind: "named"; id: string }
+  | { kind: "signed"; id: string; issuer: Address; wallet: Address | null; limits: MandateLimits }
+  /** From the verifier of a program that embeds the core, which is the owner's own code. */
+  | { kind: "verified"; id: string; limits: MandateLimits; network?: string; asset?: string }
+  | { kind: "unreadable"; id: string };
+
+/** What a client or a call asks for. Each can only take away from what the policy allows. */
+export interface Tightening {
+  testOnly: boolean;
+  mandate: MandateClaim | null;
+  maxMicroUsd: bigint | null;
+  /** A daily cap for this client's own payments. */
+  agentDailyMicroUsd?: bigint;
+  onlyNetwork?: string;
+  /** Do not use the policy's leave to pay over plain http. */
+  secureOnly?: boolean;
+  /** Why this client may not pay at all. */
+  barred?: Refusal;
+  /** Refuse rather than ask the owner. */
+  neverAsk?: boolean;
+}
+
+export interface WindowScope {
+  payTo?: Address;
+  mandate?: string;
+}
+
+/** Settled money plus holds, in micro-dollars, in the tally (test or real) that the offer belongs to. */
+export interface Spent {
+  day: bigint;
+  host: bigint;
+  agent: bigint;
+  total: bigint;
+  inWindow(spanMs: number, scope: WindowScope): bigint;
+}
+
+/** An earlier payment for the same purchase that makes another one the owner's decision. */
+export type Repeat = "paid_before" | "unverified";
+
+export type AskReason = "threshold" | "above_quote" | Repeat;
+
+/** Everything that a decision rests on. */
+export interface Facts {
+  now: number;
+  site: Site;
+  offer: PricedOffer;
+  payer: Address | null;
+  tightening: Tightening;
+  /** From the accepted policy alone. */
+  mandateIssuers: readonly Address[];
+  paused: boolean;
+  autoDeniedUntil: number | null;
+  spent: Spent;
+  quotedMicroUsd: bigint | null;
+  repeat: Repeat | null;
+}

@@ -1,0 +1,59 @@
+import ipaddr from "ipaddr.js";
+
+/** Where a request goes, in the one spelling that lists and caps use. */
+export interface Site {
+  /** Lower case, punycode, no trailing dot, no brackets; an IPv4-mapped address is its IPv4 one. */
+  host: string;
+  port: number;
+  secure: boolean;
+}
+
+function canonicalHost(hostname: string): string {
+  if (hostname.startsWith("[")) return ipaddr.process(hostname.slice(1, -1)).toString();
+  let end = hostname.length;
+  while (hostname[end - 1] === ".") end--;
+  return hostname.slice(0, end);
+}
+
+export function siteOf(url: URL): Site {
+  const secure = url.protocol === "https:";
+  return { host: canonicalHost(url.hostname), port: Number(url.port || (secure ? 443 : 80)), secure };
+}
+
+export function isLoopback(host: string): boolean {
+  return host === "localhost" || (ipaddr.isValid(host) && ipaddr.process(host).range() === "loopback");
+}
+
+export interface HostPattern {
+  host: string;
+  /** `*.example.com`: names below the host at any depth, and not the host itself. */
+  subdomains: boolean;
+  port: number | null;
+}
+
+/** Reads a list entry: a host, `*.` and a host, either with a port, or a pasted URL. */
+export function parseHostPattern(entry: string): HostPattern | undefined {
+  const text = ipaddr.IPv6.isValid(entry.trim()) ? `[${entry.trim()}]` : entry.trim();
+  const match = /^(?:https?:\/\/)?(\*\.)?(\[[^\]]+\]|[^\s/:?#@*,;\\]+)(?::(\d{1,5}))?(?:[/?#]\S*)?$/i.exec(text);
+  const url = match && URL.parse(`http://${match[2]}`);
+  if (!match || !url) return undefined;
+  const host = canonicalHost(url.hostname);
+  const port = match[3] === undefined ? null : Number(match[3]);
+  // "10.0.0.0/8" would otherwise read as one host with a path.
+  const isRange = ipaddr.isValidCIDR(text);
+  if (host === "" || host.startsWith(".") || isRange || port === 0 || (port ?? 0) > 65535) return undefined;
+  return { host, subdomains: match[1] !== undefined, port };
+}
+
+export function formatHostPattern({ host, subdomains, port }: HostPattern): string {
+  const name = host.includes(":") ? `[${host}]` : host;
+  return `${subdomains ? "*." : ""}${name}${port === null ? "" : `:${port}`}`;
+}
+
+export function matchesHost(patterns: boolean | readonly HostPattern[], site: Site): boolean {
+  if (typeof patterns === "boolean") return patterns;
+  return patterns.some(
+    ({ host, subdomains, port }) =>
+      (port === null || port === site.port) && (subdomains ? site.host.endsWith(`.${host}`) : site.host === host),
+  );
+}

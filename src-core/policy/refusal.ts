@@ -1,0 +1,65 @@
+export type DenyCode =
+  | "already_paid"
+  | "approval_denied"
+  | "approval_mode_deny"
+  | "authorization_expiring"
+  | "budget_exhausted:day"
+  | "budget_exhausted:host"
+  | "budget_exhausted:mandate"
+  | "budget_exhausted:payee"
+  | "budget_exhausted:total"
+  | "budget_exhausted:window"
+  | "cancelled"
+  | "duplicate_intent"
+  | "fleet_unavailable"
+  | "guard_blocked"
+  | "host_auto_denied"
+  | "host_denied"
+  | "host_not_allowlisted"
+  | "import_pending"
+  | "insecure_payment"
+  | "insecure_redirect"
+  | "insufficient_funds"
+  | "intent_conflict"
+  | "invalid_request"
+  | "ledger_unavailable"
+  | "malformed_402"
+  | "mandate_amount_exceeded"
+  | "mandate_expired"
+  | "mandate_host_mismatch"
+  | "mandate_invalid"
+  | "mandate_missing"
+  | "mandate_payee_mismatch"
+  | "mandate_token_mismatch"
+  | "network_error"
+  | "network_not_enabled"
+  | "nonce_reused"
+  | "paused"
+  | "per_call_cap_exceeded"
+  | "permit2_allowance_required"
+  | "permit_busy"
+  | "policy_config_invalid"
+  | "price_unavailable"
+  | "private_target_blocked"
+  | "response_too_large"
+  | "retry_after"
+  | "signing_failed"
+  | "test_mode"
+  | "timeout"
+  | "token_domain_mismatch"
+  | "too_many_approvals"
+  | "too_many_calls"
+  | "too_many_redirects"
+  | "unsupported_terms"
+  | "wallet_locked"
+  | "wallet_missing";
+
+export interface Refusal {
+  code: DenyCode;
+  /** What happened and what now, for the agent. It never names a command that loosens the policy. */
+  message: string;
+  /** The policy key or client setting that decided. */
+  rule?: string;
+  /** When the same call may go differently, in ms. */
+  retryAt?: number;
+}

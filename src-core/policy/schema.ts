@@ -1,0 +1,178 @@
+import { z } from "zod";
+import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS } from "../limits.ts";
+import { findNetwork, TOKENS } from "../money/catalog.ts";
+import {
+  address,
+  flag,
+  flagOrHosts,
+  group,
+  hosts,
+  httpUrl,
+  instant,
+  listOf,
+  NETWORK_MESSAGE,
+  network,
+  oneOf,
+  span,
+  usd,
+  whole,
+  words,
+} from "./fields.ts";
+
+const budget = group({
+  usd: usd.describe("The most that may be spent in any one span."),
+  span: span.describe('Such as "5m", "24h" or "7d".'),
+});
+
+export const mandateSchema = group({
+  payTo: address.optional().describe("The only payee."),
+  hosts: hosts.optional().describe("The only hosts."),
+  maxPaymentUsd: usd.optional().describe("The most for one payment."),
+  budget: budget.optional().describe("The most for all of this mandate's payments in a rolling span."),
+  expires: instant.optional().describe("When the mandate ends."),
+});
+
+const networks = z
+  .record(
+    z.string(),
+    group({
+      rpcUrl: z
+        .union([httpUrl, listOf(httpUrl).min(1)], "must be an http or https URL, or a list of them")
+        .optional()
+        .describe("Where to read the chain. A list is tried in order."),
+    }),
+    'must be an object like { "eip155:84532": {} }',
+  )
+  .transform((entries, context) => {
+    const endpoints = new Map<string, string[]>();
+    for (const [name, { rpcUrl }] of Object.entries(entries)) {
+      const known = findNetwork(name);
+      const message = known ? endpoints.has(known.id) && "names a network that is already listed" : NETWORK_MESSAGE;
+      if (message) context.addIssue({ code: "custom", path: [name], message });
+      else if (known) endpoints.set(known.id, [rpcUrl ?? known.rpcUrl].flat());
+    }
+    return endpoints;
+  });
+
+const token = group({
+  network,
+  address,
+  symbol: z.string().regex(/^[\w.]{1,16}$/, "must be 1 to 16 letters or digits"),
+  decimals: whole(0, 36),
+  name: z.string("must be the name in the token's EIP-712 domain"),
+  version: z.string('must be the version in the token\'s EIP-712 domain, in quotes, like "1"'),
+  priceUsd: usd.refine((price) => price > 0n, "must be above zero").describe("What one whole token is worth."),
+}).refine(
+  (added) => !TOKENS.some((known) => known.network === added.network && known.address === added.address),
+  "is already in Purser's catalog; remove it",
+);
+
+const onUnavailable = oneOf(["block", "proceed"]).prefault("block");
+
+const guards = group({
+  baseUrl: httpUrl.prefault("https://api.forum-labs.com").describe("The service that both guards ask."),
+  trust: group({
+    enabled: flag.prefault(false),
+    mode: oneOf(["advisory", "enforce"]).prefault("advisory"),
+    minScore: z.number("must be a number or null").nullable().prefault(null),
+    blockVerdicts: words.prefault(["unreliable"]),
+    blockUnrated: flag.prefault(false),
+    onUnavailable,
+    dailyBudgetUsd: usd.prefault(0),
+  })
+    .prefault({})
+    .describe("Asks a third party about each URL before paying. Off unless enabled."),
+  safety: group({
+    enabled: flag.prefault(false),
+    mode: oneOf(["advisory", "enforce"]).prefault("enforce"),
+    depth: oneOf(["basic", "deep"]).prefault("basic"),
+    blockVerdicts: words.prefault(["danger"]),
+    blockDeployerVerdicts: words.prefault(["serial_rugger"]),
+    onUnavailable,
+    onDegraded: oneOf(["block", "warn", "proceed"]).prefault("block"),
+    dailyBudgetUsd: usd.prefault(0),
+  })
+    .prefault({})
+    .describe("Asks a third party about the call's tokenAddress before paying. Off unless enabled."),
+});
+
+/** Keys keep the file's names, so a rule can be named to the owner. Every amount is parsed to micro-dollars. */
+export const policySchema = group({
+  $schema: z.string().optional(),
+  schema: oneOf(["p3f.policy.v1"]).optional(),
+  mode: oneOf(["open", "allowlist"])
+    .prefault("open")
+    .describe('With "allowlist", only hosts in `allow` are contacted.'),
+  allow: hosts.prefault([]).describe('Hosts like "api.example.com", "*.example.com" or "example.com:8443".'),
+  deny: hosts.prefault([]).describe("Hosts that get no request at all. Wins over `allow`."),
+  caps: group({
+    perCallUsd: usd.prefault(1).describe("The most for one payment."),
+    dailyUsd: usd.prefault(2).describe("The most in a UTC day."),
+    perHostDailyUsd: usd.prefault(1).describe("The most for one host in a UTC day."),
+    totalUsd: usd.nullable().prefault(null).describe("The most ever, or null."),
+    windows: listOf(budget).prefault([]).describe("Rolling limits on all spending."),
+    perPayeeWindows: listOf(budget).prefault([]).describe("Rolling limits on what any one payee gets."),
+  }).prefault({}),
+  approval: group({
+    thresholdUsd: usd.prefault(0.1).describe("A higher price needs the owner."),
+    mode: oneOf(["elicit", "queue", "deny"])
+      .prefault("elicit")
+      .describe('"elicit" asks in the tray and waits, "queue" asks and returns at once, "deny" refuses.'),
+    elicitFallback: oneOf(["deny", "queue"]).optional().describe("Accepted from payfetch's files; it has no effect."),
+    preApprovedUpToUsd: usd.nullable().prefault(null).describe("Prices up to this need no approval."),
+    preApprovedHosts: hosts.prefault([]).describe("Hosts whose prices need no approval."),
+    openTray: flag.prefault(true).describe("Start the tray when a payment is waiting."),
+  }).prefault({}),
+  networks: networks.prefault({ "eip155:84532": {} }).describe("Where Purser may pay, by CAIP-2 id."),
+  tokens: listOf(token).prefault([]).describe("Tokens to pay with, beyond Purser's catalog."),
+  maxAuthorizationSeconds: whole(MIN_LIFETIME_SECONDS + 4, 86_400)
+    .prefault(DEFAULT_LIFETIME_SECONDS)
+    .describe("The longest that a signed payment stays spendable."),
+  mandates: z
+    .record(
+      z.string().regex(/^[\w-]{1,64}$/),
+      mandateSchema,
+      "must be an object of mandates, each named with letters, digits, - and _",
+    )
+    .prefault({})
+    .transform((entries) => new Map(Object.entries(entries)))
+    .describe("Named limits. A client picks one with PURSER_MANDATE."),
+  requireMandate: flag.prefault(false).describe("Refuse clients that name no mandate."),
+  mandateIssuers: listOf(address).prefault([]).describe("Addresses whose signed mandates are honoured."),
+  autoDeny: group({ enabled: flag.prefault(true) })
+    .prefault({})
+    .describe("Block a host for a week after two payments that settled and delivered nothing."),
+  allowPrivateTargets: flagOrHosts
+    .prefault(false)
+    .describe("Contact loopback and private addresses: true, false or hosts."),
+  allowInsecureHttp: flagOrHosts.prefault(false).describe("Pay over plain http beyond loopback: true, false or hosts."),
+  timeouts: group({
+    callSeconds: whole(1, 3600).prefault(45).describe("How long a call waits before it says to come back."),
+    responseSeconds: whole(1, 3600).prefault(120).describe("The deadline of a response, plus a second per 100 KiB."),
+  }).prefault({}),
+  guards: guards.prefault({}),
+});
+
+export type Policy = z.output<typeof policySchema> & { ofFleet?: true };
+export type MandateLimits = z.output<typeof mandateSchema>;
+export type Budget = z.output<typeof budget>;
+
+export function policyJsonSchema(): z.core.JSONSchema.BaseSchema {
+  const schema = z.toJSONSchema(policySchema, { io: "input", target: "draft-7" });
+  return { ...schema, title: "Purser policy", allowComments: true, allowTrailingCommas: true };
+}
+
+export const DEFAULT_POLICY_TEXT = `${JSON.stringify(
+  {
+    $schema: "./config.schema.json",
+    mode: "open",
+    allow: [],
+    deny: [],
+    caps: { perCallUsd: 1, dailyUsd: 2, perHostDailyUsd: 1, totalUsd: null },
+    approval: { thresholdUsd: 0.1, mode: "elicit" },
+    networks: { "eip155:84532": {} },
+    allowPrivateTargets: false,
+  },
+  null,
+  2,
+)}\n`;

@@ -1,0 +1,44 @@
+import { toUsd } from "../money/usd.ts";
+import { formatHostPattern, type HostPattern } from "./hosts.ts";
+import type { Policy } from "./schema.ts";
+import { formatSpan } from "./span.ts";
+
+function plain(value: unknown, key: string): unknown {
+  if (typeof value === "bigint") return toUsd(value);
+  if (typeof value === "number" && key === "span") return formatSpan(value);
+  if (typeof value === "number" && key === "expires") return new Date(value).toISOString();
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => plain(item, key));
+  if ("subdomains" in value) return formatHostPattern(value as HostPattern);
+  const entries = value instanceof Map ? [...value] : Object.entries(value);
+  return Object.fromEntries(entries.map(([name, child]) => [name, plain(child, name)]));
+}
+
+/** A policy as a file would say it, with every default filled in. */
+export function showPolicy({ $schema: _, schema: __, networks, ...rest }: Policy): Record<string, unknown> {
+  const endpoints = Object.fromEntries([...networks].map(([id, rpcUrl]) => [id, { rpcUrl }]));
+  return { ...(plain(rest, "") as object), networks: endpoints };
+}
+
+export interface PolicyChange {
+  key: string;
+  /** JSON, or null where the key is absent. */
+  before: string | null;
+  after: string | null;
+}
+
+function flatten(value: unknown, key: string): [string, string][] {
+  // A mandate is shown whole: one with no limits has no keys to list, and must still appear.
+  const isGroup = typeof value === "object" && value !== null && !Array.isArray(value) && !key.startsWith("mandates.");
+  if (!isGroup) return value === undefined ? [] : [[key, JSON.stringify(value)]];
+  return Object.entries(value).flatMap(([name, child]) => flatten(child, key ? `${key}.${name}` : name));
+}
+
+/** What differs in meaning. Comments, order and spelling are not changes. */
+export function diffPolicies(before: Policy, after: Policy): PolicyChange[] {
+  const old = new Map(flatten(showPolicy(before), ""));
+  const next = new Map(flatten(showPolicy(after), ""));
+  return [...new Set([...old.keys(), ...next.keys()])]
+    .map((key) => ({ key, before: old.get(key) ?? null, after: next.get(key) ?? null }))
+    .filter((change) => change.before !== change.after);
+}
