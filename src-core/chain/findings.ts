@@ -1,0 +1,109 @@
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Finding, ReservedPayment } from "../ledger/payment.ts";
+import type { Address, Token } from "../money/catalog.ts";
+import { divideRoundingUp } from "../money/usd.ts";
+import type { Evidence, Transfer } from "./evidence.ts";
+
+type Place = Pick<Finding, "block" | "blockTime" | "txHash" | "logIndex">;
+
+/** Writes what the chain showed into the ledger. Nothing else settles or lapses a payment. */
+export class Findings {
+  readonly #ledger: Ledger;
+  readonly #now: number;
+
+  constructor(ledger: Ledger, now: number) {
+    this.#ledger = ledger;
+    this.#now = now;
+  }
+
+  #finding(
+    kind: Finding["kind"],
+    { offer }: ReservedPayment,
+    chargedAtomic: bigint,
+    { block, blockTime, txHash, logIndex }: Place,
+  ): Finding {
+    const chargedMicroUsd = divideRoundingUp(offer.priceMicroUsd * chargedAtomic, offer.amountAtomic);
+    return {
+      kind,
+      at: this.#now,
+      block,
+      blockTime,
+      txHash,
+      logIndex,
+      chargedAtomic: String(chargedAtomic),
+      chargedMicroUsd: String(chargedMicroUsd),
+    };
+  }
+
+  /** The row as it is now: the chain was read over some time, and purchases went on meanwhile. */
+  #stateOf(payment: ReservedPayment): ReservedPayment["state"] | undefined {
+    return this.#ledger.payments.get(payment.id)?.state;
+  }
+
+  /** `deepBlock` is the newest block that a reorganisation is not expected to reach. */
+  record({ paid, voided }: Evidence, deepBlock: number): void {
+    for (const { payment, transfer } of paid) {
+      const { finding, state } = payment;
+      const known =
+        state === "settled" &&
+        finding?.kind === "transfer" &&
+        finding.txHash === transfer.txHash &&
+        finding.block === transfer.block;
+      if (known || state === "reserved" || state === "released") continue;
+      this.#ledger.update(payment.id, {
+        state: "settled",
+        finding: this.#finding("transfer", payment, transfer.amount, transfer),
+      });
+    }
+    for (const { payment, log } of voided) {
+      if (log.block > deepBlock) continue;
+      this.undoSettlement(payment);
+      this.lapse(payment, "cancelled", log);
+    }
+  }
+
+  lapse(payment: ReservedPayment, kind: "expired" | "cancelled", place: Place): void {
+    if (this.#stateOf(payment) !== "sent") return;
+    this.#ledger.update(payment.id, { state: "lapsed", finding: this.#finding(kind, payment, 0n, place) });
+  }
+
+  /** A Permit2 nonce is used, and no calldata says for how much. Only the maximum is safe to assume. */
+  settleAtMaximum(payment: ReservedPayment, place: Place): void {
+    if (this.#stateOf(payment) !== "sent") return;
+    this.#ledger.update(payment.id, {
+      state: "settled",
+      finding: this.#finding("nonce_used", payment, payment.offer.amountAtomic, place),
+    });
+  }
+
+  /** After a reorganisation the same signature can settle again, so the money is held, not returned. */
+  undoSettlement(payment: ReservedPayment): void {
+    if (this.#stateOf(payment) === "settled") this.#ledger.update(payment.id, { state: "sent", finding: null });
+  }
+
+  outflow(
+    { txHash, logIndex, block, to, amount }: Transfer,
+    { network, symbol, decimals }: Token,
+    from: Address,
+  ): void {
+    const id = `${txHash}:${logIndex}`;
+    const settledThere = this.#ledger.payments.settledBetween(network, from, block, block);
+    if (
+      this.#ledger.record(id) ||
+      settledThere.some(({ finding }) => finding?.txHash === txHash && finding.logIndex === logIndex)
+    )
+      return;
+    this.#ledger.append({
+      kind: "outflow",
+      id,
+      ts: this.#now,
+      network,
+      symbol,
+      decimals,
+      from,
+      to,
+      amountAtomic: String(amount),
+      txHash,
+    });
+  }
+}

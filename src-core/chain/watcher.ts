@@ -1,0 +1,210 @@
+import type { Clock } from "../clock.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { ReservedPayment } from "../ledger/payment.ts";
+import { BACKLOG_RANGES_PER_PASS, DEEP_REORG_BLOCKS, HOUR, LAPSES_PER_PASS, LIVE_BLOCKS, SECOND } from "../limits.ts";
+import type { Address, Network, Token } from "../money/catalog.ts";
+import { type Block, type ChainLog, type ChainReader, type Holding, RpcError } from "./chain-reader.ts";
+import { CalldataNonces, type Evidence, readEvidence, takeTransferOf } from "./evidence.ts";
+import { Findings } from "./findings.ts";
+import { type BlockRange, blockAt, type LogRanges } from "./log-ranges.ts";
+
+/** How far the chain has been read. */
+interface Cursor {
+  /** Logs after this block are read again in each pass, since a reorganisation may still change them. */
+  deep: Block;
+  /** Older ranges that are still to be read. */
+  gaps: BlockRange[];
+  /** What left the wallet up to this block is from before Purser knew it. */
+  watchedFrom: number;
+}
+
+const FOREVER = Number.MAX_SAFE_INTEGER;
+
+/** Compares one wallet's payments on one network with the chain. */
+export class Watcher {
+  readonly #network: Network;
+  readonly #payer: Address;
+  readonly #ledger: Ledger;
+  readonly #clock: Clock;
+  readonly #calldata = new CalldataNonces();
+  /** When each payment's missing log was last searched for. */
+  readonly #searchedAt = new Map<string, number>();
+  #cursor: Cursor | undefined;
+
+  constructor(network: Network, payer: Address, ledger: Ledger, clock: Clock) {
+    this.#network = network;
+    this.#payer = payer;
+    this.#ledger = ledger;
+    this.#clock = clock;
+    const stored = ledger.settings.get(`cursor ${network.id} ${payer}`);
+    this.#cursor = stored === undefined ? undefined : (JSON.parse(stored) as Cursor);
+  }
+
+  get catchingUp(): boolean {
+    return (this.#cursor?.gaps.length ?? 0) > 0;
+  }
+
+  /** Reads the newest blocks. The holdings that it returns are at the same block as the ledger then is. */
+  async readLatest(ranges: LogRanges, head: Block, tokens: readonly Token[]): Promise<Holding[]> {
+    const { reader } = ranges;
+    const deepNumber = Math.max(0, head.number - this.#network.depth);
+    const [deep, holdings, cursor] = await Promise.all([
+      reader.block(deepNumber),
+      reader.holdings(this.#payer, tokens, head.number),
+      this.#resume(reader, head, deepNumber),
+    ]);
+    const from = Math.max(Math.min(cursor.readTo, deepNumber) + 1, deepNumber - LIVE_BLOCKS);
+    const gaps: BlockRange[] =
+      from > cursor.readTo + 1 ? [...cursor.gaps, [cursor.readTo + 1, from - 1]] : [...cursor.gaps];
+
+    const logs = await ranges.all(
+      this.#payer,
+      tokens.map(({ address }) => address),
+      [from, head.number],
+    );
+    const evidence = await this.#evidence(reader, logs);
+    const explained = new Set([...evidence.paid, ...evidence.voided].map(({ payment }) => payment.id));
+    const unexplained = (payments: ReservedPayment[]): ReservedPayment[] =>
+      payments.filter(({ id }) => !explained.has(id));
+
+    // An endpoint that lags answers with too few logs, so a missing log proves nothing: the contract's state does.
+    const vanished = unexplained(
+      this.#ledger.payments.settledBetween(this.#network.id, this.#payer, cursor.doubtFrom, cursor.doubtTo),
+    );
+    const due = unexplained([...this.#held("eip3009", deep.timestamp), ...this.#held("permit2", FOREVER)]);
+    const [stillUsed, usedWhenDeep] = await Promise.all([
+      reader.noncesUsed(vanished, head.number),
+      reader.noncesUsed(due, deep.number),
+    ]);
+    const used = due.filter((_, index) => usedWhenDeep[index] === true);
+    if (gaps.length === 0) gaps.push(...(await this.#rangeOfMissingLogs(reader, used, deep)));
+
+    this.#commit({ deep, gaps, watchedFrom: cursor.watchedFrom }, evidence, used, tokens, (findings) => {
+      for (const payment of vanished.filter((_, index) => stillUsed[index] === false)) findings.undoSettlement(payment);
+      const place = { block: deep.number, blockTime: deep.timestamp * SECOND, txHash: null, logIndex: null };
+      for (const [index, payment] of due.entries()) {
+        if (usedWhenDeep[index] === false && deep.timestamp > payment.reservation.validBefore)
+          findings.lapse(payment, "expired", place);
+        if (usedWhenDeep[index] && payment.offer.transfer === "permit2" && gaps.length === 0)
+          findings.settleAtMaximum(payment, place);
+      }
+    });
+    return holdings;
+  }
+
+  /** Reads some of the older ranges. The shortest goes first: after a month offline, yesterday's outage need not wait for it. */
+  async readBacklog(ranges: LogRanges, tokens: readonly Token[]): Promise<void> {
+    for (let count = 0; count < BACKLOG_RANGES_PER_PASS && this.#cursor; count++) {
+      const cursor = this.#cursor;
+      const [gap, ...others] = cursor.gaps.toSorted((a, b) => a[1] - a[0] - (b[1] - b[0]));
+      if (!gap) return;
+      const { logs, to } = await ranges.next(
+        this.#payer,
+        tokens.map(({ address }) => address),
+        gap,
+      );
+      const evidence = await this.#evidence(ranges.reader, logs);
+      const candidates = evidence.unexplained.length > 0 ? this.#held("permit2", FOREVER) : [];
+      const used = await ranges.reader.noncesUsed(candidates, cursor.deep.number);
+      const gaps: BlockRange[] = to < gap[1] ? [[to + 1, gap[1]], ...others] : others;
+      this.#commit(
+        { ...cursor, gaps },
+        evidence,
+        candidates.filter((_, index) => used[index]),
+        tokens,
+      );
+    }
+  }
+
+  #held(transfer: ReservedPayment["offer"]["transfer"], expiringBefore: number): ReservedPayment[] {
+    return this.#ledger.payments.expiringBefore(
+      this.#network.id,
+      this.#payer,
+      transfer,
+      expiringBefore,
+      LAPSES_PER_PASS,
+    );
+  }
+
+  #evidence(reader: ChainReader, logs: ChainLog[]): Promise<Evidence> {
+    return readEvidence(
+      logs,
+      (token, nonce) => this.#ledger.payments.byNonce(this.#network.id, token, this.#payer, nonce),
+      (txHash) => this.#calldata.of(reader, txHash),
+    );
+  }
+
+  /** Where to read on from, and which settlements are in doubt: from the start, after a deep reorganisation, or as usual. */
+  async #resume(
+    reader: ChainReader,
+    head: Block,
+    deepNumber: number,
+  ): Promise<Omit<Cursor, "deep"> & { readTo: number; doubtFrom: number; doubtTo: number }> {
+    if (!this.#cursor) {
+      const starts = [...this.#held("eip3009", FOREVER), ...this.#held("permit2", FOREVER)].map(
+        ({ reservation }) => reservation.validAfter,
+      );
+      const readTo = starts.length > 0 ? (await blockAt(reader, Math.min(...starts), deepNumber)) - 1 : deepNumber;
+      return { readTo, gaps: [], watchedFrom: head.number, doubtFrom: readTo + 1, doubtTo: head.number };
+    }
+    const { deep, gaps, watchedFrom } = this.#cursor;
+    if (head.number < deep.number && head.timestamp <= deep.timestamp)
+      throw new RpcError("unreachable", "is behind blocks that were already read");
+    if (head.number >= deep.number && (await reader.block(deep.number)).hash === deep.hash) {
+      return { readTo: deep.number, gaps, watchedFrom, doubtFrom: deep.number + 1, doubtTo: head.number };
+    }
+    const readTo = Math.max(-1, Math.min(deep.number, deepNumber) - DEEP_REORG_BLOCKS);
+    const kept = gaps.filter(([from]) => from <= readTo).map(([from, to]): BlockRange => [from, Math.min(to, readTo)]);
+    return {
+      readTo,
+      gaps: kept,
+      watchedFrom: Math.min(watchedFrom, head.number),
+      doubtFrom: readTo + 1,
+      doubtTo: FOREVER,
+    };
+  }
+
+  /** A used EIP-3009 nonce has a log somewhere, and only that log tells a payment from a cancellation. */
+  async #rangeOfMissingLogs(reader: ChainReader, used: ReservedPayment[], deep: Block): Promise<BlockRange[]> {
+    const now = this.#clock.now();
+    for (const [id, at] of this.#searchedAt) if (now - at > HOUR) this.#searchedAt.delete(id);
+    const missing = used.filter(({ id, offer }) => offer.transfer === "eip3009" && !this.#searchedAt.has(id));
+    if (missing.length === 0) return [];
+    const from = await blockAt(
+      reader,
+      Math.min(...missing.map(({ reservation }) => reservation.validAfter)),
+      deep.number,
+    );
+    for (const { id } of missing) this.#searchedAt.set(id, now);
+    return [[from, deep.number]];
+  }
+
+  /** Findings and cursor are one transaction, so a crash skips no block. `used` are held payments whose nonce is spent. */
+  #commit(
+    cursor: Cursor,
+    evidence: Evidence,
+    used: ReservedPayment[],
+    tokens: readonly Token[],
+    more?: (findings: Findings) => void,
+  ): void {
+    this.#ledger.transaction(() => {
+      const findings = new Findings(this.#ledger, this.#clock.now());
+      findings.record(evidence, cursor.deep.number);
+      const strays = evidence.unexplained.filter(({ block }) => block <= cursor.deep.number);
+      // A facilitator that settles through a contract of its own leaves a transfer with no calldata to name it.
+      for (const payment of used.filter(
+        ({ id, offer }) => offer.transfer === "permit2" && this.#ledger.payments.get(id)?.state === "sent",
+      )) {
+        const transfer = takeTransferOf(payment, strays);
+        if (transfer) findings.settleAtMaximum(payment, transfer);
+      }
+      for (const transfer of strays.filter(({ block }) => block > cursor.watchedFrom)) {
+        const token = tokens.find(({ address }) => address === transfer.token);
+        if (token) findings.outflow(transfer, token, this.#payer);
+      }
+      more?.(findings);
+      this.#ledger.settings.set(`cursor ${this.#network.id} ${this.#payer}`, JSON.stringify(cursor));
+    });
+    this.#cursor = cursor;
+  }
+}

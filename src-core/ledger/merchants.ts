@@ -1,0 +1,112 @@
+import { AUTO_DENY_MS, QUOTE_MEMORY_MS, STRIKE_WINDOW_MS, STRIKES_TO_BLOCK } from "../limits.ts";
+import type { PricedOffer } from "../policy/facts.ts";
+import type { Payment } from "./payment.ts";
+import type { Settings } from "./settings.ts";
+import type { Sql } from "./sql.ts";
+import type { Tallies } from "./tallies.ts";
+
+export interface MerchantHistory {
+  delivered: number;
+  failed: number;
+  /** The host has delivered before, but never for this payee. */
+  newPayee: boolean;
+  lastPriceMicroUsd: bigint | null;
+}
+
+const STRUCK =
+  "FROM payments INDEXED BY payments_struck WHERE state = 'settled' AND delivery = 'failed' AND open_receipt IS NULL";
+
+/** The query is left out: it names the question, and the path names the product. */
+function priceKey(method: string, url: string): string {
+  return `paid ${method} ${url.split("?", 1)[0]}`;
+}
+
+/** What the ledger knows of the hosts that it has paid. */
+export class Merchants {
+  readonly #sql: Sql;
+  readonly #settings: Settings;
+  readonly #tallies: Tallies;
+
+  constructor(sql: Sql, settings: Settings, tallies: Tallies) {
+    this.#sql = sql;
+    this.#settings = settings;
+    this.#tallies = tallies;
+  }
+
+  /** A strike is a payment that settled and delivered nothing. Strikes are derived, so a late delivery or a reorganisation undoes one. */
+  autoDeniedUntil(host: string, now: number): number | null {
+    const clearedAt = Number(this.#settings.get(`cleared ${host}`) ?? 0);
+    const since = Math.max(clearedAt, now - AUTO_DENY_MS - STRIKE_WINDOW_MS);
+    const strikes = this.#sql.column<number>(
+      `SELECT moved_at ${STRUCK} AND host = ? AND moved_at > ? ORDER BY moved_at DESC`,
+      host,
+      since,
+    );
+    const tripped = strikes.find(
+      (at, index) => at - (strikes[index + STRIKES_TO_BLOCK - 1] ?? -Infinity) <= STRIKE_WINDOW_MS,
+    );
+    const until = Math.max(
+      tripped === undefined ? 0 : tripped + AUTO_DENY_MS,
+      Number(this.#settings.get(`imported-deny ${host}`) ?? 0),
+    );
+    return until > now ? until : null;
+  }
+
+  autoDenied(now: number): { host: string; untilTs: number }[] {
+    const hosts = this.#sql.column<string>(
+      `SELECT host ${STRUCK} AND moved_at > ? UNION SELECT substr(key, 15) FROM settings WHERE key GLOB 'imported-deny *'`,
+      now - AUTO_DENY_MS,
+    );
+    return hosts.flatMap((host) => {
+      const untilTs = this.autoDeniedUntil(host, now);
+      return untilTs === null ? [] : { host, untilTs };
+    });
+  }
+
+  clearStrikes(host: string, now: number): void {
+    const last = this.#sql.value<number | null>(`SELECT max(moved_at) ${STRUCK} AND host = ?`, host) ?? 0;
+    this.#settings.set(`cleared ${host}`, String(Math.max(now, last)));
+    this.#settings.remove(`imported-deny ${host}`);
+  }
+
+  history(
+    { test, host, method, url }: Pick<Payment, "test" | "host" | "method" | "url">,
+    offer: PricedOffer,
+  ): MerchantHistory {
+    const { delivered, failed, toPayee } = this.#tallies.deliveries(test, host, offer.payTo);
+    const last = this.#sql.value<string>("SELECT micro_usd FROM prices WHERE key = ?", priceKey(method, url));
+    return {
+      delivered,
+      failed,
+      newPayee: delivered > 0 && toPayee === 0,
+      lastPriceMicroUsd: last === undefined ? null : BigInt(last),
+    };
+  }
+
+  notePaid({ method, url, offer }: Payment): void {
+    this.#sql.run(
+      "INSERT INTO prices VALUES (?, ?, NULL) ON CONFLICT DO UPDATE SET micro_usd = excluded.micro_usd WHERE micro_usd <> excluded.micro_usd",
+      priceKey(method, url),
+      String(offer.priceMicroUsd),
+    );
+  }
+
+  noteQuote(agent: string, requestHash: string, priceMicroUsd: bigint, now: number): void {
+    this.#sql.run("DELETE FROM prices WHERE expires_at < ?", now);
+    this.#sql.run(
+      "REPLACE INTO prices VALUES (?, ?, ?)",
+      `quoted ${requestHash} ${agent}`,
+      String(priceMicroUsd),
+      now + QUOTE_MEMORY_MS,
+    );
+  }
+
+  quoted(agent: string, requestHash: string, now: number): bigint | null {
+    const price = this.#sql.value<string>(
+      "SELECT micro_usd FROM prices WHERE key = ? AND expires_at >= ?",
+      `quoted ${requestHash} ${agent}`,
+      now,
+    );
+    return price === undefined ? null : BigInt(price);
+  }
+}

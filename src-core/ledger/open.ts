@@ -1,0 +1,111 @@
+import { randomUUID } from "node:crypto";
+import { closeSync, fdatasync, openSync, statSync } from "node:fs";
+import { promisify } from "node:util";
+import Database from "better-sqlite3";
+import type { Clock } from "../clock.ts";
+import { coalesce } from "../coalesce.ts";
+import { messageOf } from "../errors.ts";
+import { replaceFile } from "../files.ts";
+import { MAX_STARTUP_CHECK_BYTES, SECOND } from "../limits.ts";
+import { formatAnchor, readAnchor } from "./anchor.ts";
+import { explainLedgerError, Ledger, LedgerError, RESTORE_HINT } from "./ledger.ts";
+import { MIGRATIONS, migrate, versionOf } from "./migrations.ts";
+import type { Head } from "./record.ts";
+
+export interface LedgerFiles {
+  ledger: string;
+  anchor: string;
+}
+
+export interface OpenLedger {
+  ledger: Ledger;
+  close(): Promise<void>;
+}
+
+const syncFile = promisify(fdatasync);
+
+function checkBeforeUse(db: Database.Database, size: number, anchor: Head | undefined): void {
+  const version = versionOf(db);
+  if (version > MIGRATIONS.length) {
+    throw new LedgerError(
+      `The ledger was written by a newer Purser (format ${version}; this one reads up to ${MIGRATIONS.length}). Upgrade Purser.`,
+    );
+  }
+  const damaged = size <= MAX_STARTUP_CHECK_BYTES && db.pragma("quick_check(1)", { simple: true }) !== "ok";
+  if (damaged || (anchor && version === 0)) throw new LedgerError(`The ledger is corrupt. ${RESTORE_HINT}`);
+  if (
+    anchor &&
+    anchor.seq > 0 &&
+    db.prepare("SELECT hash FROM records WHERE seq = ?").pluck().get(anchor.seq) !== anchor.hash
+  ) {
+    throw new LedgerError(
+      `The ledger has lost record ${anchor.seq}: it was cut, or replaced by an older copy, so its budgets cannot be trusted. ${RESTORE_HINT}`,
+    );
+  }
+}
+
+function openDatabase(files: LedgerFiles): Database.Database {
+  const anchor = readAnchor(files.anchor);
+  const size = statSync(files.ledger, { throwIfNoEntry: false })?.size ?? 0;
+  if (anchor && size === 0)
+    throw new LedgerError(
+      `The ledger is missing or empty, and an empty one would forget what was spent. ${RESTORE_HINT}`,
+    );
+  // SQLite gives its side files the database's own permissions.
+  if (size === 0) closeSync(openSync(files.ledger, "a", 0o600));
+  const db = new Database(files.ledger);
+  try {
+    checkBeforeUse(db, size, anchor);
+    db.pragma("journal_mode = WAL");
+    // One fully synced write, so that the write-ahead log and its name are on disk from the start.
+    db.pragma("synchronous = FULL");
+    migrate(db);
+    db.prepare("INSERT OR IGNORE INTO settings VALUES ('ledgerId', ?)").run(randomUUID());
+    // From here commits do not wait for the disk. `durable` does, off the main thread, where it matters.
+    db.pragma("synchronous = NORMAL");
+    return db;
+  } catch (error) {
+    db.close();
+    throw explainLedgerError(error);
+  }
+}
+
+/** Throws a LedgerError rather than ever starting from an empty ledger in place of a damaged one. */
+export function openLedger(files: LedgerFiles, clock: Clock): OpenLedger {
+  const db = openDatabase(files);
+  const log = openSync(`${files.ledger}-wal`, "r+");
+  const durable = coalesce(() =>
+    syncFile(log).catch((error: unknown) => {
+      throw new LedgerError(`The ledger cannot be written to disk (${messageOf(error)}).`);
+    }),
+  );
+  const ledger = new Ledger(db, clock, durable);
+
+  // The anchor follows the disk, so that a power cut never looks like a cut tail.
+  const moveAnchor = coalesce(async () => {
+    const { head } = ledger;
+    await durable();
+    replaceFile(files.anchor, formatAnchor(head));
+  });
+  let cancelMove: (() => void) | undefined;
+  const scheduleMove = (): void => {
+    cancelMove ??= clock.after(SECOND / 4, () => {
+      cancelMove = undefined;
+      // A full disk is reported by the next write to the ledger itself.
+      moveAnchor().catch(() => {});
+    });
+  };
+  ledger.on("record", scheduleMove);
+  scheduleMove();
+
+  return {
+    ledger,
+    async close() {
+      ledger.off("record", scheduleMove);
+      cancelMove?.();
+      await moveAnchor().catch(() => {});
+      closeSync(log);
+      db.close();
+    },
+  };
+}

@@ -1,0 +1,51 @@
+import { chmodSync, linkSync, rmSync } from "node:fs";
+import { parentPort, workerData } from "node:worker_threads";
+import Database from "better-sqlite3";
+import { codeOf, messageOf } from "../errors.ts";
+import type { Head } from "./record.ts";
+import { Search } from "./search.ts";
+import { Sql } from "./sql.ts";
+import { type Verification, verifyLedger } from "./verify.ts";
+
+function open(): ReaderJobs {
+  const db = new Database(workerData as string, { readonly: true, fileMustExist: true });
+  const search = new Search(new Sql(db));
+  return {
+    page: (...query) => search.page(...query),
+    totals: (...query) => search.totals(...query),
+    detail: (receiptId) => search.detail(receiptId),
+    wallets: () => search.wallets(),
+    verify: (anchor) => verifyLedger(db, anchor),
+    backup(path) {
+      const partial = `${path}.${process.pid}.part`;
+      try {
+        db.prepare("VACUUM INTO ?").run(partial);
+        chmodSync(partial, 0o600);
+        // Unlike a rename, this refuses to replace a file.
+        linkSync(partial, path);
+      } finally {
+        rmSync(partial, { force: true });
+      }
+    },
+  };
+}
+
+export interface ReaderJobs extends Pick<Search, "page" | "totals" | "detail" | "wallets"> {
+  verify(anchor: Head): Verification;
+  backup(path: string): void;
+}
+
+export type ReaderReply = { result: unknown } | { error: { code: string | undefined; message: string } };
+
+let jobs: ReaderJobs | undefined;
+
+parentPort?.on("message", ({ job, args }: { job: keyof ReaderJobs; args: never[] }) => {
+  let reply: ReaderReply;
+  try {
+    jobs ??= open();
+    reply = { result: (jobs[job] as (...args: never[]) => unknown)(...args) };
+  } catch (error) {
+    reply = { error: { code: codeOf(error), message: messageOf(error) } };
+  }
+  parentPort?.postMessage(reply);
+});

@@ -1,0 +1,147 @@
+import type { Address, Token } from "../money/catalog.ts";
+import type { Spent } from "../policy/facts.ts";
+import { countedMicroUsd, isDelivered, isHeld, type Payment } from "./payment.ts";
+import type { Sql } from "./sql.ts";
+
+export interface Tally {
+  spent: bigint;
+  held: bigint;
+}
+
+/** What open payments claim of one token, in its own units. */
+export interface TokenHolds {
+  all: bigint;
+  throughPermit2: bigint;
+  permits: bigint;
+}
+
+function book(test: boolean): string {
+  return test ? "test" : "real";
+}
+
+function tokenKey(token: Token, payer: Address): string {
+  return `${token.network} ${token.address} ${payer}`;
+}
+
+/** What one payment adds to each running sum. The sums are always exactly this, added over all payments. */
+export function contributions(payment: Payment): [key: string, amount: bigint][] {
+  const { reservation, offer, host, agent } = payment;
+  if (!reservation) return [];
+  const entries: [string, bigint][] = [];
+  const tally = book(payment.test);
+  const counted = countedMicroUsd(payment);
+  if (counted > 0n) {
+    const prefix = `${tally} ${isHeld(payment) ? "held" : "spent"}`;
+    const { day } = reservation;
+    for (const scope of ["total", `day ${day}`, `host ${day} ${host}`, `agent ${day} ${agent}`]) {
+      entries.push([`${prefix} ${scope}`, counted]);
+    }
+  }
+  if (isHeld(payment)) {
+    const token = tokenKey(offer.token, reservation.payer);
+    entries.push([`token ${token}`, offer.amountAtomic]);
+    if (offer.transfer === "permit2") entries.push([`permit2 ${token}`, offer.amountAtomic]);
+    if (reservation.permitNonce !== null) entries.push([`permits ${token}`, 1n]);
+  }
+  if (isDelivered(payment))
+    entries.push([`${tally} delivered ${host}`, 1n], [`${tally} payee ${host} ${offer.payTo}`, 1n]);
+  if (payment.delivery === "failed") entries.push([`${tally} failed ${host}`, 1n]);
+  return entries;
+}
+
+/** Running sums over the payments, so that a decision costs the same at a million receipts as at none. */
+export class Tallies {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  #get(key: string): bigint {
+    return BigInt(this.#sql.value<string>("SELECT value FROM tallies WHERE key = ?", key) ?? 0);
+  }
+
+  apply(before: Payment | undefined, after: Payment): void {
+    const changes = new Map(contributions(after));
+    for (const [key, amount] of before ? contributions(before) : [])
+      changes.set(key, (changes.get(key) ?? 0n) - amount);
+    for (const [key, change] of changes) {
+      if (change === 0n) continue;
+      this.#sql.run(
+        "INSERT INTO tallies VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
+        key,
+        String(this.#get(key) + change),
+      );
+    }
+  }
+
+  /** `scope` is "total", "day <day>", "host <day> <host>" or "agent <day> <agent>". */
+  of(test: boolean, scope: string): Tally {
+    return { spent: this.#get(`${book(test)} spent ${scope}`), held: this.#get(`${book(test)} held ${scope}`) };
+  }
+
+  hostsOn(test: boolean, day: string): string[] {
+    const hosts = ["spent", "held"].flatMap((kind) => {
+      const prefix = `${book(test)} ${kind} host ${day} `;
+      const keys = this.#sql.column<string>(
+        "SELECT key FROM tallies WHERE key > ? AND key < ? AND value <> '0'",
+        prefix,
+        `${prefix}\x7f`,
+      );
+      return keys.map((key) => key.slice(prefix.length));
+    });
+    return [...new Set(hosts)];
+  }
+
+  spent({
+    test,
+    day,
+    host,
+    agent,
+    now,
+  }: {
+    test: boolean;
+    day: string;
+    host: string;
+    agent: string;
+    now: number;
+  }): Spent {
+    const used = (scope: string): bigint => {
+      const { spent, held } = this.of(test, scope);
+      return spent + held;
+    };
+    return {
+      day: used(`day ${day}`),
+      host: used(`host ${day} ${host}`),
+      agent: used(`agent ${day} ${agent}`),
+      total: used("total"),
+      inWindow: (spanMs, { payTo = null, mandate = null }) =>
+        BigInt(
+          this.#sql.value<string>(
+            `SELECT CAST(coalesce(sum(counted), 0) AS TEXT) FROM payments INDEXED BY payments_by_move
+             WHERE counted IS NOT NULL AND test = @test AND moved_at > @since
+               AND (@payTo IS NULL OR pay_to = @payTo) AND (@mandate IS NULL OR mandate = @mandate)`,
+            { test: Number(test), since: now - spanMs, payTo, mandate },
+          ) ?? 0,
+        ),
+    };
+  }
+
+  tokenHolds(token: Token, payer: Address): TokenHolds {
+    const key = tokenKey(token, payer);
+    return {
+      all: this.#get(`token ${key}`),
+      throughPermit2: this.#get(`permit2 ${key}`),
+      permits: this.#get(`permits ${key}`),
+    };
+  }
+
+  deliveries(test: boolean, host: string, payTo: Address): { delivered: number; failed: number; toPayee: number } {
+    const count = (key: string): number => Number(this.#get(`${book(test)} ${key}`));
+    return {
+      delivered: count(`delivered ${host}`),
+      failed: count(`failed ${host}`),
+      toPayee: count(`payee ${host} ${payTo}`),
+    };
+  }
+}
