@@ -1,0 +1,14 @@
+import { writeFileSync } from "node:fs";
+import { codeOf, UserError } from "../errors.ts";
+import type { Hex } from "../money/catalog.ts";
+
+/** Never over another file, which might be another key. */
+export function writeKeyFile(path: string, key: Hex): void {
+  try {
+    writeFileSync(path, `${key}\n`, { flag: "wx", mode: 0o600, flush: true });
+  } catch (error) {
+    if (codeOf(error) === "EEXIST")
+      throw new UserError(`${path} exists, and a key is never written over a file. Choose another name.`);
+    throw new UserError(`${path} cannot be written (${codeOf(error)}).`);
+  }
+}

@@ -1,0 +1,15 @@
+import type { Address } from "../money/catalog.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import type { Sign } from "../schemes/scheme.ts";
+
+/** Every kind of wallet comes down to this. */
+export interface Signer {
+  address: Address;
+  sign: Sign;
+}
+
+export interface SignerSource {
+  /** The signer, if it can be had without waiting. */
+  ready(): Signer | undefined;
+  unlock(): Promise<Signer | Refusal>;
+}

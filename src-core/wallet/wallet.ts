@@ -1,0 +1,195 @@
+import { hash } from "node:crypto";
+import { EventEmitter } from "node:events";
+import { getAddress } from "viem";
+import { generatePrivateKey } from "viem/accounts";
+import type { WalletClaim } from "../api/contract/hello.ts";
+import { readKeyText } from "../api/contract/key-text.ts";
+import type { WalletView } from "../api/contract/owner-methods.ts";
+import { UserError } from "../errors.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { type Address, type Hex, lowerAddress } from "../money/catalog.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import { type Keychain, KeychainError } from "./keychain.ts";
+import { localSigner } from "./local-signer.ts";
+import type { Signer, SignerSource } from "./signer.ts";
+
+export const NO_WALLET: Refusal = {
+  code: "wallet_missing",
+  message: "Purser has no wallet yet. Ask the owner to make one in the Purser app, or with `purser wallet create`.",
+};
+
+const NO_KEYCHAIN_HINT =
+  "Unlock it and try again. On a machine with no keychain, run `purser wallet create --key-file FILE` and set PURSER_KEY_FILE to that file.";
+
+interface Held {
+  signer: Signer;
+  source: NonNullable<WalletView["source"]>;
+  /** Absent for a key that is not in this process. */
+  key?: Hex;
+}
+
+/** The core's one wallet: the keychain's if this ledger has one there, else the first that a client names. */
+export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSource {
+  readonly #ledger: Ledger;
+  readonly #keychain: Keychain;
+  #held: Held | undefined;
+  #problem: string | null = null;
+  #unlocking: Promise<Signer | Refusal> | undefined;
+  /** Fingerprints of the claims that were found to name this wallet. */
+  readonly #knownClaims = new Set<string>();
+  /** One change at a time, so that two at once cannot each find no wallet and make one. */
+  #changing: Promise<unknown> = Promise.resolve();
+
+  constructor(ledger: Ledger, keychain: Keychain) {
+    super();
+    this.#ledger = ledger;
+    this.#keychain = keychain;
+  }
+
+  get address(): Address | null {
+    return this.#held?.signer.address ?? (this.#ledger.settings.get("keychainWallet") as Address | undefined) ?? null;
+  }
+
+  get view(): WalletView {
+    const { address } = this;
+    const source = this.#held?.source ?? (address && "keychain");
+    const backedUp = source !== "keychain" || this.#ledger.settings.get("keyBackedUp") === address;
+    return { address: address && getAddress(address), source, problem: this.#problem, backedUp };
+  }
+
+  ready(): Signer | undefined {
+    return this.#held?.signer;
+  }
+
+  /** A keychain that cannot be read is tried again each time, and is never a reason to make a key. */
+  unlock(): Promise<Signer | Refusal> {
+    this.#unlocking ??= this.#readKeychain().finally(() => {
+      this.#unlocking = undefined;
+    });
+    return this.#unlocking;
+  }
+
+  /** Throws if the claim names another wallet than this core's. */
+  async claim(claim: WalletClaim): Promise<void> {
+    const fingerprint = hash("sha256", JSON.stringify(claim));
+    if (this.#knownClaims.has(fingerprint)) return;
+    await this.#change(async () => {
+      if (claim.kind === "key") {
+        const key = readKeyText(claim.key, "The client's wallet");
+        this.use({ signer: localSigner(key), source: claim.source, key });
+      } else {
+        const { cdpSigner } = await import("./cdp-signer.ts");
+        this.use({ signer: await cdpSigner(claim, { create: this.address === null }), source: "cdp" });
+      }
+      this.#knownClaims.add(fingerprint);
+    });
+  }
+
+  use(held: Held): void {
+    const { address, source } = this.view;
+    if (address && lowerAddress(address) !== held.signer.address) {
+      const fix =
+        source === "keychain"
+          ? "Remove the key from the client's configuration"
+          : "Name the same wallet, or run `purser stop`";
+      throw new UserError(
+        `This client names the wallet ${getAddress(held.signer.address)}, and the core pays from ${address}. ${fix}, or give the client its own PURSER_DATA_DIR.`,
+      );
+    }
+    if (!this.#held) this.#hold({ ...held, source: source ?? held.source });
+  }
+
+  create(): Promise<void> {
+    return this.#addToKeychain(async () => {
+      // A write that timed out, or that a crash followed, may have landed after all.
+      const own = (await this.#keychain.accounts()).find((account) => account.startsWith(this.#account("")));
+      return own ? this.#keychain.read(own) : generatePrivateKey();
+    });
+  }
+
+  import(text: string): Promise<void> {
+    const key = readKeyText(text, "The input");
+    return this.#addToKeychain(async () => key, localSigner(key).address);
+  }
+
+  /** Wallets that other data directories put in the keychain. */
+  async earlier(): Promise<string[]> {
+    const addresses = (await this.#keychain.accounts()).flatMap(
+      (account) => /0x[0-9a-f]{40}$/.exec(account)?.[0] ?? [],
+    );
+    return [...new Set(addresses)].filter((address) => address !== this.address).map((address) => getAddress(address));
+  }
+
+  useEarlier(address: string): Promise<void> {
+    return this.#addToKeychain(async () => {
+      const account = (await this.#keychain.accounts()).find((name) => name.endsWith(`/${address.toLowerCase()}`));
+      if (!account) throw new UserError("The keychain holds no such wallet.");
+      return this.#keychain.read(account);
+    });
+  }
+
+  /** For the owner's backup alone. */
+  async revealKey(): Promise<Hex> {
+    const unlocked = this.ready() ?? (await this.unlock());
+    if ("code" in unlocked) throw new UserError(unlocked.message);
+    if (!this.#held?.key) throw new UserError("This wallet's key is not held by Purser.");
+    return this.#held.key;
+  }
+
+  #account(address: string): string {
+    return `${this.#ledger.settings.get("ledgerId")}/${address}`;
+  }
+
+  #hold(held: Held): void {
+    [this.#held, this.#problem] = [held, null];
+    this.emit("changed");
+  }
+
+  #change(work: () => Promise<void>): Promise<void> {
+    const done = this.#changing.then(work);
+    this.#changing = done.catch(() => {});
+    return done;
+  }
+
+  /** `known` is the key's address where it is known beforehand: the wallet that is already in use may be put in the keychain. */
+  #addToKeychain(findKey: () => Promise<string>, known?: Address): Promise<void> {
+    return this.#change(async () => {
+      if (this.address && this.address !== known) {
+        throw new UserError(
+          `This data directory already pays from ${this.view.address}, and Purser never replaces a wallet. For another, use another PURSER_DATA_DIR.`,
+        );
+      }
+      try {
+        const key = readKeyText(await findKey(), "The keychain's entry");
+        const signer = localSigner(key);
+        await this.#keychain.add(this.#account(signer.address), key);
+        this.#ledger.transaction(() => {
+          this.#ledger.settings.set("keychainWallet", signer.address);
+          if (known) this.#ledger.settings.set("keyBackedUp", known);
+          this.#ledger.noteOwner("set_wallet", signer.address);
+        });
+        await this.#ledger.durable();
+        this.#hold({ signer, source: "keychain", key });
+      } catch (error) {
+        throw error instanceof KeychainError ? new UserError(`${error.message} ${NO_KEYCHAIN_HINT}`) : error;
+      }
+    });
+  }
+
+  async #readKeychain(): Promise<Signer | Refusal> {
+    const { address } = this;
+    if (this.#held || !address) return this.#held?.signer ?? NO_WALLET;
+    try {
+      const key = readKeyText(await this.#keychain.read(this.#account(address)), "The keychain's entry");
+      const signer = localSigner(key);
+      if (signer.address !== address) throw new KeychainError("The keychain's entry holds another wallet's key.");
+      this.#hold({ signer, source: "keychain", key });
+      return signer;
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      this.#problem = `${error.message} Once the owner has unlocked it, the same call works; nothing needs restarting.`;
+      this.emit("changed");
+      return { code: "wallet_locked", message: this.#problem };
+    }
+  }
+}
