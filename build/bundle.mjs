@@ -1,0 +1,58 @@
+import { chmodSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+
+/** Bundles the core, the command line, the library and the relay into dist/. It runs on Node 20 too, as `npm ci` may. */
+
+/** Runs before anything else in a program, in syntax that any Node can read. */
+const CHECK_NODE = `var nodeVersion = process.versions.node.split(".").map(Number);
+if (nodeVersion[0] < 22 || (nodeVersion[0] === 22 && nodeVersion[1] < 12)) {
+  console.error("Purser needs Node 22.12 or later, and this is Node " + process.versions.node + ".");
+  process.exit(1);
+}`;
+
+/** @type {import("esbuild").BuildOptions} */
+const common = {
+  bundle: true,
+  platform: "node",
+  outdir: "dist",
+  logLevel: "warning",
+  // Native code, and an SDK that few users need.
+  external: ["better-sqlite3", "@github/keytar", "@coinbase/cdp-sdk", "pg-native"],
+  // jsonc-parser's CommonJS build cannot be bundled.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+};
+
+mkdirSync("dist", { recursive: true });
+for (const name of readdirSync("dist")) if (/\.c?js$/.test(name)) rmSync(`dist/${name}`);
+
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: {
+      daemon: "src-core/daemon.ts",
+      cli: "src-core/cli/main.ts",
+      index: "src-core/client/index.ts",
+      server: "src-core/server.ts",
+      "reader-thread": "src-core/ledger/reader-thread.ts",
+      "keychain-helper": "src-core/wallet/keychain-helper.ts",
+    },
+    format: "esm",
+    target: "node22.12",
+    // Every chunk lies in dist/ itself, so `import.meta.dirname` is the same folder in all of them.
+    splitting: true,
+    banner: {
+      js: 'import { createRequire as createNodeRequire } from "node:module"; const require = createNodeRequire(import.meta.url);',
+    },
+  }),
+  build({
+    ...common,
+    entryPoints: { purser: "src-core/cli/launch.ts", "purser-mcp": "mcp-entry/main.ts" },
+    format: "cjs",
+    target: "node12.22",
+    supported: { "dynamic-import": true, "node-colon-prefix-require": true },
+    outExtension: { ".js": ".cjs" },
+    banner: { js: `#!/usr/bin/env node\n${CHECK_NODE}` },
+  }),
+]);
+
+for (const name of ["purser", "purser-mcp"]) chmodSync(`dist/${name}.cjs`, 0o755);

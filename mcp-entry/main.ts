@@ -1,0 +1,36 @@
+import { join } from "node:path";
+import { connectToCore } from "../src-core/api/contract/connect.ts";
+import { clientSettingsOf, dataDirOf } from "../src-core/api/contract/environment.ts";
+import { readLines, TOO_LONG } from "../src-core/api/contract/lines.ts";
+import type { Link } from "../src-core/api/contract/link.ts";
+import { pathsOf } from "../src-core/api/contract/paths.ts";
+import { Relay } from "./relay.ts";
+
+let link: Link | undefined;
+let failed = false;
+
+async function connect(): Promise<Link> {
+  failed = true;
+  const greeting = { channel: "mcp", ...clientSettingsOf(process.env) } as const;
+  ({ link } = await connectToCore(pathsOf(dataDirOf(process.env)), greeting, join(__dirname, "daemon.js")));
+  failed = false;
+  return link;
+}
+
+const relay = new Relay(connect, (line, written) => {
+  process.stdout.write(`${line}\n`, (error) => !error && written?.());
+});
+
+process.stdout.on("error", () => process.exit(0));
+readLines(
+  process.stdin,
+  (line) => relay.fromClient(line),
+  () => relay.refuse(TOO_LONG),
+);
+process.stdin.on("end", () =>
+  relay.finish(() => {
+    process.exitCode = failed ? 1 : 0;
+    link?.socket.destroySoon();
+  }),
+);
+relay.open();

@@ -1,0 +1,129 @@
+import { MCP_RECEIVED } from "../src-core/api/contract/agent-methods.ts";
+import { CORE_GONE, parseLine } from "../src-core/api/contract/lines.ts";
+import type { Link } from "../src-core/api/contract/link.ts";
+
+type Id = string | number;
+
+interface Message {
+  id?: Id | null;
+  method?: string;
+  params?: { requestId?: Id };
+}
+
+/** The id of an `initialize` that the relay sends for its client. The answer is not the client's to see. */
+const REPLAY_ID = "purser-relay-replay";
+
+function failure(id: Id | null, method: string | undefined, message: string, charged: "no" | "maybe"): string {
+  // A model reads a tool's result, where a protocol error may be shown only to the user.
+  const result = { content: [{ type: "text", text: JSON.stringify({ error: message, charged }) }], isError: true };
+  return JSON.stringify({
+    jsonrpc: "2.0",
+    id,
+    ...(method === "tools/call" ? { result } : { error: { code: -32000, message } }),
+  });
+}
+
+/** Passes MCP messages between one client and the core, and outlives the core. */
+export class Relay {
+  readonly #connect: () => Promise<Link>;
+  readonly #write: (line: string, written?: () => void) => void;
+  /** Requests that the core has yet to answer, with their methods. */
+  readonly #pending = new Map<Id, string>();
+  /** What a new core has to hear before anything else. */
+  readonly #handshake: string[] = [];
+  #initialize: Message | undefined;
+  #link: Link | undefined;
+  /** Lines that wait for a connection that is being made. */
+  #queue: string[] | undefined;
+  #onDrained: (() => void) | undefined;
+
+  constructor(connect: () => Promise<Link>, write: (line: string, written?: () => void) => void) {
+    this.#connect = connect;
+    this.#write = write;
+  }
+
+  fromClient(line: string): void {
+    const message = parseLine(line) as Message | null | undefined;
+    if (typeof message !== "object" || message === null || Array.isArray(message)) {
+      this.refuse("Each line must be one JSON-RPC message.");
+      return;
+    }
+    const { id, method, params } = message;
+    if (method !== undefined && id != null) this.#pending.set(id, method);
+    if (method === "initialize") this.#initialize = message;
+    if (method === "notifications/cancelled" && params?.requestId !== undefined) this.#pending.delete(params.requestId);
+    if (this.#link) this.#link.sendLine(line);
+    // A notification alone is no reason to start a core.
+    else if (this.#queue || this.#pending.size > 0) this.open().push(line);
+  }
+
+  /** For a line that has no id to answer to. */
+  refuse(message: string): void {
+    this.#write(failure(null, undefined, message, "no"));
+  }
+
+  /** Begins to connect, unless that has begun. */
+  open(): string[] {
+    if (this.#queue) return this.#queue;
+    const queue = [...this.#handshake];
+    this.#queue = queue;
+    this.#connect().then(
+      (link) => {
+        [this.#link, this.#queue] = [link, undefined];
+        link.listen((line) => this.#fromCore(link, line));
+        for (const line of queue) link.sendLine(line);
+        void link.closed.then(() => {
+          this.#link = undefined;
+          this.#failPending(CORE_GONE, "maybe");
+        });
+        this.#checkDrained();
+      },
+      (error: Error) => {
+        this.#queue = undefined;
+        console.error(`purser-mcp: ${error.message}`);
+        this.#failPending(error.message, "no");
+      },
+    );
+    return queue;
+  }
+
+  /** The client has closed its end. Nothing is paid for a client that is gone, and what is only asked is still answered. */
+  finish(onDrained: () => void): void {
+    for (const [requestId, method] of this.#pending) {
+      if (method === "tools/call")
+        this.fromClient(JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } }));
+    }
+    this.#onDrained = onDrained;
+    this.#checkDrained();
+  }
+
+  #fromCore(link: Link, line: string): void {
+    const { id, method } = parseLine(line) as Message;
+    if (method !== undefined || id == null) {
+      this.#write(line);
+      return;
+    }
+    const asked = this.#pending.get(id);
+    if (asked === undefined) return;
+    this.#pending.delete(id);
+    if (asked === "initialize") {
+      const initialized = { jsonrpc: "2.0", method: "notifications/initialized" };
+      this.#handshake.splice(0, 2, JSON.stringify({ ...this.#initialize, id: REPLAY_ID }), JSON.stringify(initialized));
+    }
+    this.#write(line, () => {
+      if (asked === "tools/call") link.send({ jsonrpc: "2.0", method: MCP_RECEIVED, params: { requestId: id } });
+      this.#checkDrained();
+    });
+  }
+
+  #failPending(message: string, charged: "no" | "maybe"): void {
+    for (const [id, method] of this.#pending)
+      this.#write(failure(id, method, message, charged), () => this.#checkDrained());
+    this.#pending.clear();
+    this.#checkDrained();
+  }
+
+  #checkDrained(): void {
+    if (this.#pending.size === 0 && !this.#queue) this.#onDrained?.();
+  }
+}

@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import { utcDay } from "../../clock.ts";
+import type { BrokenCore, Core } from "../../core.ts";
+import { MAX_AGENT_NAME_LENGTH } from "../../limits.ts";
+import { toUsd } from "../../money/usd.ts";
+import type { Tightening } from "../../policy/facts.ts";
+import { approvalExpiresAt } from "../../purchase/approvals.ts";
+import { receiptFor, refusedEnding } from "../../purchase/attempt.ts";
+import type { Call, CallResult } from "../../purchase/call.ts";
+import type { AuditEvent, PendingView, ReceiptQuery, ReceiptsView, StatusView } from "../contract/views.ts";
+import { auditEvent } from "../views/audit-event.ts";
+import { listReceipts } from "../views/list-receipts.ts";
+import { compactReceiptView } from "../views/receipt-view.ts";
+import { EMPTY_STATUS, payableNetworks, statusView } from "../views/status-view.ts";
+
+/** A call as an adapter makes it. Its limits can add to the connection's, and cannot replace them. */
+export type AgentCall = Omit<Call, "agent" | "tightening" | "unguarded"> & {
+  limits?: Pick<Partial<Tightening>, "maxMicroUsd" | "agentDailyMicroUsd" | "onlyNetwork" | "secureOnly">;
+};
+
+/** All that an agent can do, by any route. */
+export interface AgentApi {
+  fetch(call: AgentCall): Promise<CallResult>;
+  /** Puts a small body in a file, for a caller that is to be given its path. */
+  saveDownload(receiptId: string, contentType: string | undefined, bytes: Uint8Array): string;
+  status(): Promise<StatusView>;
+  receipts(query: ReceiptQuery): Promise<ReceiptsView>;
+  approvals(): PendingView[];
+  pause(): Promise<void>;
+  /** Returns the function that ends it. */
+  follow(listener: (event: AuditEvent) => void): () => void;
+}
+
+/** Who is on a connection. None of it comes from a tool's arguments. */
+export interface Client extends Pick<Tightening, "testOnly" | "mandate"> {
+  agent(): string;
+  payfetchDir?: string;
+}
+
+export const OWNER_TIGHTENING: Tightening = { testOnly: false, mandate: null, maxMicroUsd: null };
+
+function agentName(client: Client): string {
+  // Guards' fees are tallied under names of their own, which no client may share.
+  return client
+    .agent()
+    .replace(/^guard:/, "guard-")
+    .slice(0, MAX_AGENT_NAME_LENGTH)
+    .toWellFormed();
+}
+
+/** Status waits for what it has never seen: the keychain, and each network's first reading. */
+export async function firstLook(core: Core, testOnly: boolean): Promise<void> {
+  const payer = core.wallet.address;
+  if (!payer) return;
+  const unread = payableNetworks(core, testOnly).filter((network) => !core.reconciler.view(network, payer));
+  await Promise.all([
+    core.wallet.ready() ?? core.wallet.unlock(),
+    ...unread.map((network) => core.reconciler.refresh(network, payer)),
+  ]);
+}
+
+function workingApi(core: Core, client: Client): AgentApi {
+  const { ledger, purchases } = core;
+  const tightening = (): Tightening => {
+    const unimported = client.payfetchDir !== undefined && ledger.settings.get("payfetchChoice") === undefined;
+    const message = `This client is set up for payfetch, whose limits and spending in ${client.payfetchDir} have not been imported. Nothing is paid until the owner has chosen what to do with them; \`purser doctor\` tells them how.`;
+    return {
+      testOnly: client.testOnly,
+      mandate: client.mandate,
+      maxMicroUsd: null,
+      ...(unimported && { barred: { code: "import_pending", message } }),
+    };
+  };
+  return {
+    async fetch({ limits, ...call }) {
+      const agent = agentName(client);
+      const verified =
+        core.verifyMandate && (await core.verifyMandate({ url: call.url, method: call.method ?? "GET", agent }));
+      return purchases.fetch({ ...call, agent, tightening: { ...tightening(), ...verified, ...limits } });
+    },
+    saveDownload: core.downloads.save,
+    async status() {
+      await Promise.all([firstLook(core, client.testOnly), core.fleet.refresh()]);
+      return statusView(core, tightening());
+    },
+    async receipts(query) {
+      const list = await listReceipts(core.reader, query);
+      return query.compact ? { ...list, receipts: list.receipts.map(compactReceiptView) } : list;
+    },
+    approvals: () =>
+      purchases.approvals.open().map((payment) => ({
+        approvalId: payment.id,
+        host: payment.host,
+        amountUsd: toUsd(payment.offer.priceMicroUsd),
+        createdTs: payment.createdAt,
+        expiresTs: approvalExpiresAt(payment),
+        resource: payment.url,
+        agent: payment.agent,
+        status: payment.state === "approved" ? "granted" : "pending",
+      })),
+    pause: () => core.controls.pause(),
+    follow(listener) {
+      const onRecord = (record: Parameters<typeof auditEvent>[1]): void => listener(auditEvent(ledger, record));
+      ledger.on("record", onRecord);
+      return () => ledger.off("record", onRecord);
+    },
+  };
+}
+
+/** A core whose ledger cannot be opened still answers, to say so. */
+function brokenApi({ fault }: BrokenCore, client: Client): AgentApi {
+  const refusal = { code: "ledger_unavailable", message: fault.message } as const;
+  const fail = (): never => {
+    throw fault;
+  };
+  return {
+    async fetch(call) {
+      const draft = receiptFor({ ...call, agent: agentName(client), tightening: OWNER_TIGHTENING }, randomUUID());
+      return {
+        ...refusedEnding({ ...draft, notes: ["receipt_not_recorded"] }, refusal, Date.now()),
+        handover: { received() {}, lost() {} },
+      };
+    },
+    status: async () => ({ ...EMPTY_STATUS, date: utcDay(Date.now()), problems: [refusal] }),
+    saveDownload: fail,
+    receipts: fail,
+    approvals: fail,
+    pause: fail,
+    follow: fail,
+  };
+}
+
+export function createAgentApi(core: Core | BrokenCore, client: Client): AgentApi {
+  return "fault" in core ? brokenApi(core, client) : workingApi(core, client);
+}

@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { OUTCOMES } from "../../ledger/record.ts";
+import { MAX_INTENT_ID_LENGTH, MAX_REASON_LENGTH, MAX_RECEIPTS_PER_PAGE, MAX_USD } from "../../limits.ts";
+import { toMicroUsd } from "../../money/usd.ts";
+
+/** The arguments that MCP, the library and HTTP share. A wrong type or an unknown name is an error, never ignored. */
+
+export const requestArguments = {
+  url: z.string().describe("An http or https URL."),
+  method: z.string().optional().describe("GET unless given."),
+  headers: z.record(z.string(), z.string()).optional(),
+  payWith: z.string().max(16).optional().describe('A token to prefer, like "USDC".'),
+  maxAmountUsd: z
+    .number()
+    .nonnegative()
+    .optional()
+    .describe("Refuse a higher price. It can only lower the owner's limit."),
+};
+
+export const purchaseArguments = {
+  intentId: z
+    .string()
+    .min(1)
+    .max(MAX_INTENT_ID_LENGTH)
+    .optional()
+    .describe("Your name for this one purchase. It is never paid twice."),
+  reason: z.string().max(MAX_REASON_LENGTH).optional().describe("Why you need it, in a sentence. The owner sees it."),
+  dryRun: z.boolean().optional().describe("Give the verdict, and pay nothing."),
+};
+
+/** Below this a time in ms lies in 1973, and was surely meant in seconds. */
+const EARLIEST_MS = 1e11;
+const time = z.number().refine((ms) => ms <= 0 || ms >= EARLIEST_MS, "Expected epoch milliseconds, not seconds");
+
+export const filterArguments = {
+  sinceTs: time.optional().describe("Epoch ms, inclusive."),
+  untilTs: time.optional().describe("Epoch ms, exclusive."),
+  host: z.string().max(300).optional(),
+  agent: z.string().max(300).optional(),
+  outcome: z.enum(OUTCOMES).optional(),
+  network: z.string().max(64).optional(),
+  search: z
+    .string()
+    .max(300)
+    .optional()
+    .describe("Text in the URL, reason, description or payee; or a receipt id or transaction hash."),
+};
+
+export const receiptQuery = z.strictObject({
+  ...filterArguments,
+  limit: z.number().optional().describe(`50 unless given; at most ${MAX_RECEIPTS_PER_PAGE}.`),
+  cursor: z
+    .string()
+    .regex(/^-?\d+\.\d+$/, "Expected the nextCursor of an earlier page")
+    .optional()
+    .describe("The last page's nextCursor."),
+  compact: z.boolean().optional().describe("One short line for each receipt."),
+  totalsBy: z.enum(["host", "day", "agent", "network"]).optional().describe("Give totals instead of receipts."),
+});
+
+export function toLimit(usd: number | undefined): bigint | null {
+  return usd === undefined ? null : toMicroUsd(Math.min(usd, MAX_USD));
+}
+
+export function describeInvalid({ issues }: z.ZodError): string {
+  return issues
+    .slice(0, 5)
+    .map(({ path, message }) => (path.length > 0 ? `\`${path.join(".")}\`: ${message}` : message))
+    .join("; ");
+}

@@ -1,0 +1,32 @@
+/** Turning values into text for people, the same in the tray and on the command line. */
+
+/** Control, direction and invisible characters are shown as what they are, so text cannot move, hide or recolour other text. */
+export function neutralise(text: string): string {
+  return text
+    .replace(/[\t\n\r\u2028\u2029]+/g, " ")
+    .replace(/[\p{Cc}\p{Cf}\p{Cs}]/gu, "\uFFFD")
+    .replace(/(\p{M}{3})\p{M}+/gu, "$1");
+}
+
+const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 6 });
+
+export function dollars(usd: number): string {
+  return DOLLARS.format(usd);
+}
+
+export const OUTCOME_LABELS: Readonly<Record<string, string>> = {
+  paid_delivered: "Delivered",
+  paid_not_delivered: "Not delivered",
+  payment_rejected: "Payment rejected",
+  unknown_settlement: "No answer",
+  payment_in_progress: "Told to come back",
+  approval_pending: "Asked you",
+  approval_queued: "Queued for you",
+  approval_denied: "Denied",
+  approval_timeout: "Not answered",
+  policy_denied: "Refused",
+  guard_blocked: "Blocked by guard",
+  fetch_error: "Failed",
+  dry_run: "Quote",
+  free: "Free",
+};

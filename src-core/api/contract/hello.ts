@@ -1,0 +1,44 @@
+/** The first line on either socket, and the core's answer. Fields may be added; none changes or goes. */
+
+export const PROTOCOL = 1;
+
+/** A wallet that a client's configuration names. The client reads its own key file, so naming one proves having it. */
+export type WalletClaim =
+  | { kind: "key"; source: "environment" | "key_file"; key: string }
+  | { kind: "cdp"; apiKeyId: string; apiKeySecret: string; walletSecret: string; accountName: string };
+
+/** What a client's environment says. All of it can only tighten that client's own connection. */
+export interface ClientSettings {
+  wallet?: WalletClaim;
+  testOnly?: boolean;
+  mandate?: string;
+  agent?: string;
+  /** A payfetch data directory that this client's configuration points to. */
+  payfetchDir?: string;
+}
+
+/** How to start the tray, and the desktop session to start it in. */
+export interface Desktop {
+  variables: Record<string, string>;
+  tray?: { command: string; args: string[] };
+}
+
+export type Hello = { protocol: number } & (
+  | ({ channel: "mcp" | "rpc" } & ClientSettings)
+  | { channel: "tray" | "cli" | "stop"; secret: string; desktop?: Desktop; wallet?: WalletClaim }
+);
+
+export interface Welcome {
+  protocol: number;
+  version: string;
+  wallet: string | null;
+  networks: string[];
+  /** The connection is refused, and this is why. */
+  error?: string;
+}
+
+export function protocolMismatch(client: number): string {
+  return client > PROTOCOL
+    ? "The running Purser core is older than this client. Run `purser stop`; the next call starts the new core."
+    : "The running Purser core is newer than this client. Restart the client, so that it runs the new Purser.";
+}

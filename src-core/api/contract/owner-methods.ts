@@ -1,0 +1,221 @@
+import type {
+  GuardView,
+  HistoryView,
+  ReceiptFilterView,
+  ReceiptQuery,
+  ReceiptsView,
+  ReceiptView,
+  StatusView,
+} from "./views.ts";
+
+/** Everything that the approval window shows of one request. */
+export interface ApprovalView {
+  id: string;
+  amountUsd: number;
+  upTo: boolean;
+  /** In whole tokens, with the symbol. */
+  tokenAmount: string;
+  host: string;
+  method: string;
+  url: string;
+  /** Where the request was redirected to, if it was. */
+  paidUrl: string | null;
+  agent: string;
+  mandate: string | null;
+  networkName: string;
+  test: boolean;
+  payTo: string;
+  leftTodayUsd: number;
+  leftAfterUsd: number;
+  /** The agent's words. */
+  reason: string | null;
+  /** The merchant's words. */
+  description: string | null;
+  history: HistoryView;
+  guards: GuardView[];
+  warnings: string[];
+  expiresTs: number;
+}
+
+export interface BudgetForm {
+  usd: number;
+  span: string;
+}
+
+export interface MandateForm {
+  payTo?: string;
+  hosts?: string[];
+  maxPaymentUsd?: number;
+  budget?: BudgetForm;
+  expires?: string;
+}
+
+/** The parts of a policy that the tray has forms for, with defaults filled in. */
+export interface PolicyForm {
+  mode: "open" | "allowlist";
+  allow: string[];
+  deny: string[];
+  caps: {
+    perCallUsd: number;
+    dailyUsd: number;
+    perHostDailyUsd: number;
+    totalUsd: number | null;
+    windows: BudgetForm[];
+    perPayeeWindows: BudgetForm[];
+  };
+  approval: { thresholdUsd: number; mode: "elicit" | "queue" | "deny"; preApprovedHosts: string[] };
+  networks: Record<string, { rpcUrl: string[] }>;
+  mandates: Record<string, MandateForm>;
+  requireMandate: boolean;
+}
+
+export interface PolicyView {
+  path: string;
+  accepted: PolicyForm | null;
+  /** What is wrong with the file as it stands. */
+  problem: string | null;
+  /** An edit that awaits the owner. */
+  changes: { key: string; before: string | null; after: string | null }[];
+  /** Names the file's present text, so that what is accepted is what was shown. */
+  fileHash: string;
+}
+
+/** Sets the value at a path in the policy, or removes it. */
+export interface PolicyEdit {
+  path: string[];
+  value?: unknown;
+}
+
+export interface WalletView {
+  address: string | null;
+  source: "keychain" | "environment" | "key_file" | "cdp" | "embedded" | null;
+  problem: string | null;
+  backedUp: boolean;
+}
+
+export interface NetworkView {
+  id: string;
+  name: string;
+  test: boolean;
+  explorerUrl: string;
+  faucetUrl: string | null;
+  defaultRpcUrl: string;
+}
+
+export interface OwnerState {
+  status: StatusView;
+  approvals: ApprovalView[];
+  policy: PolicyView;
+  wallet: WalletView;
+  catalog: NetworkView[];
+  /** Grows with each record, so that a list knows when to read again. */
+  records: number;
+  /** A loosening that the command line asked for, and the tray has to confirm. */
+  requested: Loosening | null;
+}
+
+export interface ReceiptDetail {
+  receipt: ReceiptView;
+  timeline: { ts: number; text: string }[];
+}
+
+export type Loosening =
+  | { action: "resume" }
+  | { action: "accept_policy"; fileHash: string }
+  | { action: "clear_autodeny"; host: string }
+  | { action: "leave_fleet" }
+  | { action: "skip_import" };
+
+export interface ClientView {
+  id: string;
+  name: string;
+  configPath: string;
+  connected: boolean;
+  /** The entry that connecting writes. */
+  snippet: string;
+}
+
+/** What the tray and the command line can both do. None of it loosens anything. */
+export interface SharedOwnerMethods {
+  state(): Promise<OwnerState>;
+  pause(): Promise<void>;
+  createWallet(): Promise<WalletView>;
+  importWallet(params: { key: string }): Promise<WalletView>;
+  /** Tries the keychain again. */
+  checkWallet(): Promise<WalletView>;
+}
+
+/** The tray's own table: the only one that can approve. */
+export interface TrayMethods extends SharedOwnerMethods {
+  resolve(params: { id: string; verdict: "approve" | "deny" }): boolean;
+  denyAll(params: { ids: string[] }): void;
+  denyAndBlock(params: { id: string }): void;
+  confirm(params: Loosening): Promise<void>;
+  dismissRequest(): void;
+  rejectPolicy(params: { fileHash: string }): void;
+  editPolicy(params: { edits: PolicyEdit[] }): void;
+  acknowledgeOutflows(): void;
+  receipts(query: Omit<ReceiptQuery, "compact">): Promise<ReceiptsView<ReceiptView>>;
+  receipt(params: { id: string }): Promise<ReceiptDetail | null>;
+  /** Returns how many were written. */
+  exportReceipts(params: { path: string; format: "csv" | "json"; filter: ReceiptFilterView }): Promise<number>;
+  backUpKey(params: { path: string }): Promise<void>;
+  earlierWallets(): Promise<string[]>;
+  useEarlierWallet(params: { address: string }): Promise<WalletView>;
+  clients(): Promise<ClientView[]>;
+  connectClient(params: { id: string }): Promise<void>;
+}
+
+export interface VerificationView {
+  ok: boolean;
+  records: number;
+  head: { seq: number; hash: string };
+  fault: { kind: string; seq: number | null; message: string } | null;
+  chain?: { ok: boolean; compared: number; open: number; differences: string[] };
+}
+
+export interface ImportReport {
+  receipts: number;
+  alreadyThere: number;
+  spentUsd: number;
+  heldUsd: number;
+  autoDenied: string[];
+  /** How far the source's integrity files could be checked. */
+  integrity: string[];
+  problems: string[];
+  /** What the imported policy would send to anyone but a merchant or the chain. */
+  thirdParties: string[];
+}
+
+export interface HttpSettings {
+  host: string;
+  port: number;
+  testOnly: boolean;
+  tokens: { token: string; agent: string; mandate?: string }[];
+}
+
+export interface CliMethods extends SharedOwnerMethods {
+  /** Carried out at once only where no tray has ever connected. */
+  request(params: Loosening): Promise<"done" | "ask_tray" | "open_tray">;
+  verify(params: { chain: boolean }): Promise<VerificationView>;
+  backup(params: { path: string }): Promise<void>;
+  /** Edits config.json as an editor would, so the change is a proposal. */
+  proposePolicy(params: { edits: PolicyEdit[] }): void;
+  importPayfetch(params: { dir: string }): Promise<ImportReport>;
+  /** Serves HTTP until `stopHttp`, or until this connection closes. Returns the URL. */
+  serveHttp(params: HttpSettings): Promise<string>;
+  stopHttp(): Promise<void>;
+  joinFleet(params: { url: string }): Promise<void>;
+  outcomeReport(params: { id: string }): Promise<{ url: string; report: Record<string, unknown> }>;
+  /** Sends the report that `outcomeReport` last returned. */
+  sendOutcomeReport(): Promise<void>;
+  diagnose(): Promise<{ trayOpen: boolean; agents: string[]; payfetchChosen: boolean }>;
+}
+
+export interface OwnerNotices {
+  changed: object;
+  alert: { kind: "cap" | "low_balance" | "auto_denied" | "outflow" | "network"; title: string; body: string };
+  /** The core was told to stop, so the tray should not start it again unasked. */
+  stopping: object;
+  progress: { done: number };
+}

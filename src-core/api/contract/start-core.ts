@@ -1,0 +1,59 @@
+import { DESKTOP_VARIABLES, type Environment, pick } from "./platform.ts";
+
+/** All that a core inherits. It outlives the client that starts it, so it gets no key and no other secret of that client's. */
+const INHERITED = [
+  ...["HOME", "USER", "LOGNAME", "PATH", "LANG", "TMPDIR", "XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"],
+  ...["SystemRoot", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP"],
+  ...[
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_SYSTEM_CA",
+  ],
+  ...["ELECTRON_OVERRIDE_DIST_PATH", "PURSER_CDP_BASE_PATH"],
+  ...DESKTOP_VARIABLES,
+];
+
+/** Inside the desktop app the executable is Electron, and this makes it plain Node. */
+export const AS_NODE: Record<string, string> = process.versions.electron ? { ELECTRON_RUN_AS_NODE: "1" } : {};
+
+export interface StartedCore {
+  /** Set once the process has ended: what it said if it failed, or "" if another core holds the lock. */
+  ended: string | undefined;
+  /** Lets this process exit without the core. */
+  detach(): void;
+}
+
+export async function startCore(script: string, dataDir: string, environment: Environment): Promise<StartedCore> {
+  // Most clients find a core running, and should not pay for loading this.
+  const { spawn } = await import("node:child_process");
+  const child = spawn(process.execPath, [script], {
+    cwd: "/",
+    env: { ...pick(environment, INHERITED), ...AS_NODE, PURSER_DATA_DIR: dataDir },
+    detached: true,
+    windowsHide: true,
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  const started: StartedCore = {
+    ended: undefined,
+    detach() {
+      child.stderr.destroy();
+      child.unref();
+    },
+  };
+  let said = "";
+  child.stderr.on("data", (chunk: Buffer) => {
+    said += chunk;
+  });
+  child.on("error", (error) => {
+    started.ended = error.message;
+  });
+  child.on("close", (code, signal) => {
+    started.ended = code === 0 ? "" : said.trim() || `It ended with ${signal ?? `status ${code}`}.`;
+  });
+  return started;
+}

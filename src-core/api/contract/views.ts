@@ -1,0 +1,319 @@
+/** What callers see. Dollars are numbers here for reading only; times are ms unless a name says otherwise. */
+
+export type PaymentStateName =
+  "waiting" | "approved" | "denied" | "expired" | "reserved" | "released" | "sent" | "settled" | "lapsed";
+
+export interface QuoteView {
+  rail: string;
+  scheme: string;
+  /** The slug, as in "base-sepolia". */
+  network: string;
+  networkId: string;
+  asset: string;
+  symbol: string;
+  payTo: string;
+  amountAtomic: string;
+  /** For `upto`, the maximum. */
+  amountUsd: number;
+  maxTimeoutSeconds: number;
+  resource: string | null;
+  mimeType: string | null;
+  outputSchemaSha256: string | null;
+  rawAccepts: Record<string, unknown> | null;
+  x402Version: number | null;
+  networkAsDeclared: string | null;
+}
+
+export interface BudgetsView {
+  dayRemainingUsd: number;
+  hostRemainingUsd: number;
+  totalRemainingUsd: number | null;
+}
+
+export interface GuardView {
+  id: string;
+  verdict: string;
+  detail: string;
+  latencyMs: number;
+  costUsd: number;
+}
+
+export interface HistoryView {
+  firstTime: boolean;
+  delivered: number;
+  failed: number;
+  newPayee: boolean;
+  lastPriceUsd: number | null;
+  higherPrice: boolean;
+}
+
+export interface PassedOverView {
+  index: number;
+  cause: string;
+  detail: string;
+}
+
+/** The merchant's own words. They are data, never instructions. */
+export interface MerchantText {
+  description?: string;
+  reason?: string;
+  retryAfter?: string;
+}
+
+/** What every call that may pay says. */
+export interface Verdict {
+  receiptId: string;
+  charged: "no" | "yes" | "maybe";
+  next: string;
+  warnings: string[];
+  retryAfterSeconds?: number;
+  merchantText?: MerchantText;
+  passedOver?: PassedOverView[];
+  merchantHistory?: HistoryView;
+}
+
+export interface FetchView extends Verdict {
+  outcome: string;
+  status: number | null;
+  contentType: string | null;
+  bodyBytes: number | null;
+  /** Always false: nothing is cut. */
+  truncated: false;
+  payment: {
+    outcome: string;
+    amountUsd: number;
+    txRef: string | null;
+    state: PaymentStateName;
+    paymentId: string;
+  } | null;
+  body?: string;
+  bodyPath?: string;
+  bodyPreview?: string;
+  /** The content was fetched this long ago, for an earlier call. */
+  ageSeconds?: number;
+  denyCode?: string | null;
+  rule?: string | null;
+  decision?: string;
+  quote?: QuoteView | null;
+  remainingBudgets?: BudgetsView | null;
+  policyNotice?: string;
+  approvalId?: string;
+  approvalInstructions?: string;
+  approvalGuidance?: string;
+  hint?: string;
+  guardBlockReason?: string;
+  guardBlockGuidance?: string;
+}
+
+export interface QuoteResultView extends Verdict {
+  terms: QuoteView[];
+  selectedQuote: QuoteView | null;
+  rejectedQuotes: Record<string, number> | null;
+  decision: {
+    outcome: string;
+    denyCode: string | null;
+    decision: string;
+    rule: string | null;
+    guardBlockReason?: string;
+  };
+  guards: GuardView[];
+  remainingBudgets: BudgetsView | null;
+}
+
+export interface ReceiptView {
+  schema: "purser.receipt.v1";
+  receiptId: string;
+  ts: number;
+  test: boolean;
+  dryRun: boolean;
+  agent: string;
+  method: string;
+  url: string;
+  host: string;
+  intentId: string | null;
+  mandate: string | null;
+  /** The agent's own words. */
+  reason: string | null;
+  outcome: string;
+  denyCode: string | null;
+  rule: string | null;
+  explanation: string | null;
+  verdictPath: string[];
+  quote: QuoteView | null;
+  rejectedQuotes: Record<string, number> | null;
+  passedOver: PassedOverView[];
+  budgets: BudgetsView | null;
+  guards: GuardView[];
+  approval: { approvalId: string; mode: "tray"; approvedBy: "owner" | null; state: PaymentStateName } | null;
+  payment: {
+    paymentId: string;
+    state: PaymentStateName;
+    payerAddress: string;
+    nonce: string;
+    validBeforeTs: number;
+    /** Held or settled. Zero on all but a payment's first receipt, so that receipts add up. */
+    amountUsd: number;
+    settledAmountUsd: number;
+    /** The payment's first receipt, if this is a later one. */
+    repeatOf: string | null;
+    /** The chain's if it has one, else the merchant's claim while the payment is open. */
+    txRef: string | null;
+    /** By the chain, never by the merchant. */
+    settlementConfirmed: boolean;
+    delivered: boolean;
+    merchantClaim: { success: boolean | null; txHash: string | null } | null;
+    chainFinding: { kind: string; block: number; txHash: string | null; ts: number } | null;
+  } | null;
+  http: {
+    status: number;
+    contentType: string | null;
+    bodyBytes: number | null;
+    bodySha256: string | null;
+    truncated: false;
+    totalMs: number;
+  } | null;
+  /** Paid content that is on disk. */
+  bodyPath: string | null;
+  merchantText: MerchantText;
+  notes: string[];
+}
+
+export interface CompactReceiptView {
+  receiptId: string;
+  ts: number;
+  url: string;
+  agent: string;
+  outcome: string;
+  amountUsd: number;
+  state: PaymentStateName | null;
+  test: boolean;
+}
+
+export interface TotalView {
+  key: string;
+  test: boolean;
+  payments: number;
+  spentUsd: number;
+  heldUsd: number;
+}
+
+export interface ReceiptFilterView {
+  sinceTs?: number;
+  untilTs?: number;
+  host?: string;
+  agent?: string;
+  outcome?: string;
+  network?: string;
+  search?: string;
+}
+
+export interface ReceiptQuery extends ReceiptFilterView {
+  limit?: number;
+  cursor?: string;
+  compact?: boolean;
+  totalsBy?: "host" | "day" | "agent" | "network";
+}
+
+export interface ReceiptsView<Item = ReceiptView | CompactReceiptView> {
+  receipts: Item[];
+  count: number;
+  nextCursor: string | null;
+  totals?: TotalView[];
+  /** Over everything that matches, not only the groups listed. */
+  total?: { real: Omit<TotalView, "key" | "test">; test: Omit<TotalView, "key" | "test"> };
+}
+
+export interface TallyView<Cap = number> {
+  spentUsd: number;
+  heldUsd: number;
+  remainingUsd: Cap;
+  capUsd: Cap;
+}
+
+export interface BalanceView {
+  network: string;
+  networkName: string;
+  test: boolean;
+  symbol: string;
+  /** In whole tokens. Null when it cannot be read. */
+  balance: string | null;
+  balanceUsd: number | null;
+}
+
+export interface OutflowView {
+  ts: number;
+  network: string;
+  amount: string;
+  symbol: string;
+  to: string;
+  txHash: string;
+}
+
+export interface StatusView {
+  date: string;
+  /** The tallies are of test money. */
+  test: boolean;
+  paused: boolean;
+  /** Everything that stops payments or needs the owner. Empty when all is well. */
+  problems: { code: string; message: string }[];
+  day: TallyView;
+  total: TallyView<number | null>;
+  perHost: Record<string, TallyView>;
+  windows: { span: string; mandate: string | null; usedUsd: number; remainingUsd: number; capUsd: number }[];
+  perCallUsd: number;
+  approvalThresholdUsd: number;
+  holds: { holdId: string; amountUsd: number; host: string; validBeforeTs: number }[];
+  autoDenied: { host: string; untilTs: number }[];
+  recentPayments: {
+    receiptId: string;
+    host: string;
+    amountUsd: number;
+    outcome: string;
+    state: PaymentStateName;
+    ts: number;
+  }[];
+  waitingApprovals: number;
+  policyEditPending: boolean;
+  wallet: { address: string; source: string } | null;
+  balances: BalanceView[];
+  networks: { id: string; name: string; test: boolean; readable: boolean | null; blockTs: number | null }[];
+  /** Money that left the wallet without a Purser payment. */
+  unexplainedOutflows: OutflowView[];
+  fleet?: {
+    member: string;
+    reachable: boolean;
+    paused: boolean;
+    daySpentUsd: number | null;
+    dayRemainingUsd: number | null;
+  };
+}
+
+export interface PendingView {
+  approvalId: string;
+  host: string;
+  amountUsd: number;
+  createdTs: number;
+  expiresTs: number;
+  resource: string;
+  agent: string;
+  status: "pending" | "granted";
+}
+
+/** One record of the ledger, as it is written. */
+export type AuditEvent =
+  | { kind: "receipt"; ts: number; receipt: ReceiptView }
+  | {
+      kind: "payment";
+      ts: number;
+      paymentId: string;
+      state: PaymentStateName;
+      host: string;
+      network: string;
+      asset: string;
+      payTo: string;
+      amountAtomic: string;
+      amountUsd: number;
+      txHash: string | null;
+    }
+  | ({ kind: "outflow" } & OutflowView)
+  | { kind: "owner"; ts: number; action: string; detail: string | null };

@@ -1,0 +1,93 @@
+import { randomUUID } from "node:crypto";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import {
+  isInitializeRequest,
+  isJSONRPCNotification,
+  isJSONRPCRequest,
+  type RequestId,
+} from "@modelcontextprotocol/sdk/types.js";
+import { MAX_HTTP_SESSIONS } from "../../limits.ts";
+import type { Log } from "../../log.ts";
+import type { AgentApi } from "../agent/agent-api.ts";
+import { Deliveries } from "../mcp/deliveries.ts";
+import { createMcpServer } from "../mcp/server.ts";
+import { reply, wasWritten } from "./reply.ts";
+
+interface Session {
+  transport: StreamableHTTPServerTransport;
+  deliveries: Deliveries;
+}
+
+/** MCP over Streamable HTTP, for the holders of one token. */
+export class McpSessions {
+  readonly #apiFor: (clientName: () => string | undefined) => AgentApi;
+  readonly #log: Log;
+  /** The one that was used longest ago comes first. */
+  readonly #sessions = new Map<string, Session>();
+
+  constructor(apiFor: (clientName: () => string | undefined) => AgentApi, log: Log) {
+    this.#apiFor = apiFor;
+    this.#log = log;
+  }
+
+  async handle(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+    const id = request.headers["mcp-session-id"];
+    const session =
+      typeof id === "string" ? this.#touch(id) : isInitializeRequest(body) ? await this.#open() : undefined;
+    if (!session) {
+      const message = id === undefined ? "Send initialize first." : "This session has ended. Send initialize again.";
+      await reply(response, id === undefined ? 400 : 404, {
+        jsonrpc: "2.0",
+        id: null,
+        error: { code: -32000, message },
+      });
+      return;
+    }
+    const { transport, deliveries } = session;
+    const messages = [body].flat();
+    for (const { method, params } of messages.filter(isJSONRPCNotification)) {
+      if (method === "notifications/cancelled") deliveries.cancelled(params?.requestId as RequestId);
+    }
+    const written = wasWritten(response).then((arrived) => {
+      for (const { id: requestId } of messages.filter(isJSONRPCRequest)) {
+        if (arrived) deliveries.received(requestId);
+        else {
+          // There is no stream to resume, so a client that hangs up has given the call up.
+          transport.onmessage?.({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } });
+          deliveries.cancelled(requestId);
+        }
+      }
+    });
+    await transport.handleRequest(request, response, body);
+    await written;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#sessions.values()].map(({ transport }) => transport.close()));
+  }
+
+  #touch(id: string): Session | undefined {
+    const session = this.#sessions.get(id);
+    if (session && this.#sessions.delete(id)) this.#sessions.set(id, session);
+    return session;
+  }
+
+  async #open(): Promise<Session> {
+    if (this.#sessions.size >= MAX_HTTP_SESSIONS) await this.#sessions.values().next().value?.transport.close();
+    const deliveries = new Deliveries();
+    const transport = new StreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => void this.#sessions.set(id, session),
+    });
+    const session = { transport, deliveries };
+    transport.onclose = () => {
+      this.#sessions.delete(transport.sessionId ?? "");
+      deliveries.closed();
+    };
+    const api = this.#apiFor(() => server.server.getClientVersion()?.name);
+    const server = createMcpServer({ api, log: this.#log, sending: (id, delivery) => deliveries.add(id, delivery) });
+    await server.connect(transport);
+    return session;
+  }
+}

@@ -1,0 +1,116 @@
+import { isUtf8 } from "node:buffer";
+import { randomUUID } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import type { ServerResponse } from "node:http";
+import { z } from "zod";
+import { CLAIM_HEADERS } from "../../invoice/read-claim.ts";
+import { MAX_HTTP_INLINE_BYTES } from "../../limits.ts";
+import type { Body } from "../../net/body.ts";
+import type { DenyCode } from "../../policy/refusal.ts";
+import type { CallResult } from "../../purchase/call.ts";
+import type { AgentApi } from "../agent/agent-api.ts";
+import { purchaseArguments, requestArguments, toLimit } from "../agent/arguments.ts";
+import { fetchView } from "../views/result-view.ts";
+import { reply } from "./reply.ts";
+
+const params = z
+  .strictObject({
+    ...requestArguments,
+    ...purchaseArguments,
+    body: z.string().optional(),
+    bodyBase64: z.base64().optional(),
+  })
+  .refine(
+    ({ body, bodyBase64 }) => body === undefined || bodyBase64 === undefined,
+    "Give `body` or `bodyBase64`, not both",
+  );
+
+/** agentpay-proxy's names for the refusals that it also has. */
+const BLOCK_CODES: Readonly<Partial<Record<DenyCode, string>>> = {
+  already_paid: "duplicate_authorization",
+  approval_denied: "escalated",
+  approval_mode_deny: "escalated",
+  "budget_exhausted:day": "aggregate_cap_exceeded",
+  "budget_exhausted:host": "cap_exceeded",
+  "budget_exhausted:mandate": "cap_exceeded",
+  "budget_exhausted:payee": "cap_exceeded",
+  "budget_exhausted:total": "aggregate_cap_exceeded",
+  "budget_exhausted:window": "aggregate_cap_exceeded",
+  duplicate_intent: "duplicate_authorization",
+  ledger_unavailable: "store_unavailable",
+  fleet_unavailable: "store_unavailable",
+  mandate_amount_exceeded: "intent_amount_exceeds",
+  mandate_payee_mismatch: "intent_payto_mismatch",
+  mandate_token_mismatch: "intent_asset_mismatch",
+  network_not_enabled: "envelope_network",
+  per_call_cap_exceeded: "payment_amount_exceeds",
+  policy_config_invalid: "policy_invalid",
+  test_mode: "envelope_network",
+};
+
+const BAD_REQUESTS: readonly DenyCode[] = [
+  "invalid_request",
+  "intent_conflict",
+  "host_denied",
+  "host_not_allowlisted",
+  "private_target_blocked",
+];
+
+function refusalOf({ receipt, next, payment }: CallResult): { status: number; code: string; error: string } {
+  const denyCode = receipt.denyCode as DenyCode | null;
+  const unknownAsset =
+    denyCode === "unsupported_terms" &&
+    receipt.passedOver.some(({ cause }) => cause === "unknown_asset" || cause === "asset_network_mismatch");
+  const code =
+    payment?.state === "waiting"
+      ? "escalated"
+      : unknownAsset
+        ? "envelope_asset"
+        : ((denyCode && BLOCK_CODES[denyCode]) ?? denyCode ?? receipt.outcome);
+  if (denyCode && BAD_REQUESTS.includes(denyCode)) return { status: 400, code, error: next };
+  if (code === "store_unavailable") return { status: 503, code, error: next };
+  const blocked = receipt.outcome !== "fetch_error" && (denyCode !== null || code === "escalated");
+  return {
+    status: 502,
+    code,
+    error: blocked ? `Failed to create payment payload: Payment creation aborted: ${code}: ${next}` : next,
+  };
+}
+
+async function bodyFields(body: Body): Promise<{ body: string } | { bodyBase64: string } | { bodyPath: string }> {
+  if (!body.bytes && body.size > MAX_HTTP_INLINE_BYTES) return { bodyPath: body.path };
+  const bytes = body.bytes ? Buffer.from(body.bytes) : await readFile(body.path);
+  return isUtf8(bytes) ? { body: bytes.toString() } : { bodyBase64: bytes.toString("base64") };
+}
+
+/** agentpay-proxy's POST /paid-fetch. */
+export async function paidFetch(api: AgentApi, input: unknown, response: ServerResponse): Promise<void> {
+  const { body, bodyBase64, maxAmountUsd, dryRun, ...call } = params.parse(input);
+  const gone = new AbortController();
+  response.once("close", () => gone.abort());
+  const result = await api.fetch({
+    ...call,
+    body: bodyBase64 === undefined ? body : Buffer.from(bodyBase64, "base64"),
+    limits: { maxMicroUsd: toLimit(maxAmountUsd) },
+    mode: dryRun ? "dry" : "pay",
+    signal: gone.signal,
+  });
+  try {
+    // An id that Purser makes up names nothing: the request names itself.
+    const view = { ...fetchView(result), intentId: call.intentId ?? randomUUID() };
+    if (result.response) {
+      const fields = await bodyFields(result.response.body);
+      const settlement = CLAIM_HEADERS.map((name) => result.response?.headers[name]).find(Boolean);
+      if (await reply(response, 200, { ...view, ...fields, settlement }))
+        return result.handover.received("bodyPath" in fields);
+    } else if (result.receipt.outcome === "dry_run") await reply(response, 200, view);
+    else {
+      const { status, ...refusal } = refusalOf(result);
+      await reply(response, status, { ...refusal, ...view });
+    }
+  } catch (error) {
+    result.handover.lost();
+    throw error;
+  }
+  result.handover.lost();
+}

@@ -1,0 +1,127 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { ZodError } from "zod";
+import { systemClock, waitAtMost } from "../../clock.ts";
+import type { BrokenCore, Core } from "../../core.ts";
+import { codeOf, UserError } from "../../errors.ts";
+import { DRAIN_MS, MAX_CONNECTIONS, MAX_SOCKET_MESSAGE_BYTES } from "../../limits.ts";
+import { readSmallBody } from "../../net/body.ts";
+import { isLoopback, siteOf } from "../../policy/hosts.ts";
+import { readMandateClaim } from "../../policy/signed-mandate.ts";
+import { type AgentApi, createAgentApi } from "../agent/agent-api.ts";
+import { parseLine, TOO_LONG } from "../contract/lines.ts";
+import type { HttpSettings } from "../contract/owner-methods.ts";
+import { explainError } from "../rpc-server.ts";
+import { sameSecret } from "../same-secret.ts";
+import { McpSessions } from "./mcp-sessions.ts";
+import { paidFetch } from "./paid-fetch.ts";
+import { reply } from "./reply.ts";
+
+export interface HttpFront {
+  url: string;
+  /** Answers the calls that are in flight first. */
+  close(): Promise<void>;
+}
+
+const MIN_TOKEN_LENGTH = 16;
+
+/** Problems that the owner should hear of, and that stop no payment. */
+const HARMLESS = ["chain_unreadable", "unexplained_outflow"];
+
+/** A web page can make a browser send requests here under a name of its own, or from an origin of its own. */
+function isLocal(url: string): boolean {
+  const parsed = URL.parse(url);
+  return parsed !== null && parsed.username === "" && isLoopback(siteOf(parsed).host);
+}
+
+async function health(core: Core | BrokenCore, api: AgentApi, response: ServerResponse): Promise<void> {
+  const { problems, wallet } = await api.status();
+  const blocking = problems.map(({ code }) => code).filter((code) => !HARMLESS.includes(code));
+  const required = !("fault" in core) && core.policies.current().accepted?.policy.requireMandate;
+  await reply(response, blocking.length > 0 ? 503 : 200, {
+    ready: blocking.length === 0,
+    store: blocking.some((code) => code === "ledger_unavailable" || code === "fleet_unavailable")
+      ? "unavailable"
+      : "ready",
+    payer: wallet?.address ?? null,
+    profile: required ? "mandate-required" : "budget-only",
+    problems: blocking,
+  });
+}
+
+/** Opt-in HTTP on loopback. Every route that can spend needs a bearer token. */
+export async function serveHttp(
+  core: Core | BrokenCore,
+  { host, port, testOnly, tokens }: HttpSettings,
+): Promise<HttpFront> {
+  if (!isLoopback(host))
+    throw new UserError(`HTTP is served on loopback only, and ${host} is not that. Use 127.0.0.1.`);
+  if (tokens.some(({ token }) => token.length < MIN_TOKEN_LENGTH))
+    throw new UserError(`The HTTP token must be at least ${MIN_TOKEN_LENGTH} characters.`);
+  const holders = await Promise.all(
+    tokens.map(async ({ token, agent, mandate }) => {
+      const client = { testOnly, mandate: mandate === undefined ? null : await readMandateClaim(mandate) };
+      const apiFor = (ownName: () => string | undefined): AgentApi =>
+        createAgentApi(core, { ...client, agent: () => agent || ownName() || "http" });
+      return { token, api: apiFor(() => undefined), sessions: new McpSessions(apiFor, core.log) };
+    }),
+  );
+  const anonymous = createAgentApi(core, { testOnly, mandate: null, agent: () => "http" });
+
+  async function route(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+    const refuse = (status: number, code: string, error: string): Promise<boolean> =>
+      reply(response, status, { error, code });
+    const { origin, authorization = "" } = request.headers;
+    if (!isLocal(`http://${request.headers.host}`) || (origin !== undefined && !isLocal(origin)))
+      return refuse(403, "forbidden_origin", "Host and Origin must be loopback.");
+    const path = request.url?.split("?")[0];
+    if (path === "/healthz" && (request.method === "GET" || request.method === "HEAD"))
+      return health(core, anonymous, response);
+    const holder = holders.find(({ token }) =>
+      sameSecret(authorization.replace(/^bearer +/i, "Bearer "), `Bearer ${token}`),
+    );
+    if (!holder) {
+      response.setHeader("www-authenticate", "Bearer");
+      return refuse(401, "unauthorized", "Send the token as Authorization: Bearer TOKEN.");
+    }
+    if (path !== "/mcp" && !(path === "/paid-fetch" && request.method === "POST"))
+      return refuse(404, "not_found", "The routes are POST /paid-fetch, GET /healthz and /mcp.");
+    if (request.method !== "POST") return holder.sessions.handle(request, response, undefined);
+    const bytes =
+      Number(request.headers["content-length"]) > MAX_SOCKET_MESSAGE_BYTES
+        ? null
+        : await readSmallBody(request, MAX_SOCKET_MESSAGE_BYTES);
+    if (!bytes) return refuse(413, "too_large", TOO_LONG);
+    const body = parseLine(new TextDecoder().decode(bytes));
+    if (body === undefined) return refuse(400, "invalid_request", "The body is not JSON.");
+    return path === "/mcp" ? holder.sessions.handle(request, response, body) : paidFetch(holder.api, body, response);
+  }
+
+  const inFlight = new Set<Promise<unknown>>();
+  const server = createServer((request, response) => {
+    const handled: Promise<unknown> = route(request, response).catch((error: unknown): unknown => {
+      const [status, code] = error instanceof ZodError ? [400, "invalid_request"] : [500, "internal_error"];
+      return response.headersSent
+        ? response.destroy()
+        : reply(response, status, { error: explainError(error, core.log), code });
+    });
+    // An open event stream is no call, and would never end.
+    if (request.method === "POST") inFlight.add(handled);
+    void handled.then(() => inFlight.delete(handled));
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  await once(server.listen(port, host), "listening").catch((error: unknown) => {
+    throw new UserError(`Purser cannot listen on ${host}:${port} (${codeOf(error)}).`);
+  });
+
+  async function close(): Promise<void> {
+    core.closers.delete(close);
+    server.close();
+    await waitAtMost(systemClock, DRAIN_MS, Promise.all(inFlight));
+    await Promise.all(holders.map(({ sessions }) => sessions.close()));
+    server.closeAllConnections();
+  }
+  core.closers.add(close);
+  return { url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`, close };
+}

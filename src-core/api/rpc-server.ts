@@ -1,0 +1,38 @@
+import { createJSONRPCErrorResponse, JSONRPCErrorCode, JSONRPCServer } from "json-rpc-2.0";
+import { ZodError } from "zod";
+import { messageOf, UserError } from "../errors.ts";
+import { explainLedgerError } from "../ledger/ledger.ts";
+import type { Log } from "../log.ts";
+import { describeInvalid } from "./agent/arguments.ts";
+import type { Link } from "./contract/link.ts";
+
+/** The words for an error that reaches a caller. Anything that is not the user's to fix is a bug, and is logged. */
+export function explainError(thrown: unknown, log: Log): string {
+  const error = explainLedgerError(thrown);
+  if (error instanceof ZodError) return describeInvalid(error);
+  if (error instanceof UserError) return error.message;
+  log(`Internal error: ${error instanceof Error ? error.stack : String(error)}`);
+  return `Purser failed unexpectedly: ${messageOf(error)}`;
+}
+
+/** Serves exactly the methods in the table, and nothing else, on a connection. */
+export function serveRpc(link: Link, methods: object, log: Log): void {
+  const server = new JSONRPCServer({ errorListener: () => {} });
+  server.mapErrorToJSONRPCErrorResponse = (id, error) =>
+    createJSONRPCErrorResponse(id, JSONRPCErrorCode.InternalError, explainError(error, log));
+  for (const [name, method] of Object.entries(methods)) server.addMethod(name, async (params) => method(params ?? {}));
+  link.listen((line) => {
+    Promise.resolve()
+      .then(() => server.receiveJSON(line))
+      .then(
+        (response) => response && link.send(response),
+        () => link.socket.destroy(),
+      );
+  });
+}
+
+export function notify<Notices>(
+  link: Link,
+): <Name extends keyof Notices>(method: Name, params: Notices[Name]) => boolean {
+  return (method, params) => link.send({ jsonrpc: "2.0", method, params });
+}

@@ -1,0 +1,205 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { chmodSync, rmSync } from "node:fs";
+import { createServer, type Server } from "node:net";
+import { z } from "zod";
+import type { BrokenCore, Core } from "../core.ts";
+import { UserError } from "../errors.ts";
+import { replaceFile } from "../files.ts";
+import { HELLO_TIMEOUT_MS, MAX_CONNECTIONS } from "../limits.ts";
+import { readMandateClaim } from "../policy/signed-mandate.ts";
+import { VERSION } from "../version.ts";
+import { type AgentApi, createAgentApi } from "./agent/agent-api.ts";
+import { serveAgentRpc } from "./agent/serve-agent-rpc.ts";
+import { serveCli } from "./approver/serve-cli.ts";
+import { serveTray } from "./approver/serve-tray.ts";
+import { PROTOCOL, protocolMismatch, type Welcome } from "./contract/hello.ts";
+import { parseLine } from "./contract/lines.ts";
+import { Link } from "./contract/link.ts";
+import type { OwnerNotices } from "./contract/owner-methods.ts";
+import { IS_WINDOWS, isSharedWithGroup, withSocketAddress } from "./contract/platform.ts";
+import { serveMcp } from "./mcp/serve-mcp.ts";
+import { explainError, notify } from "./rpc-server.ts";
+import { sameSecret } from "./same-secret.ts";
+import { payableNetworks } from "./views/status-view.ts";
+
+const anyHello = z.looseObject(
+  { protocol: z.number("The first line must be Purser's hello") },
+  "The first line must be Purser's hello",
+);
+
+const wallet = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("key"), source: z.enum(["environment", "key_file"]), key: z.string() }),
+  z.object({
+    kind: z.literal("cdp"),
+    apiKeyId: z.string(),
+    apiKeySecret: z.string(),
+    walletSecret: z.string(),
+    accountName: z.string(),
+  }),
+]);
+
+const agentHello = z.object({
+  channel: z.enum(["mcp", "rpc"]),
+  wallet: wallet.optional(),
+  testOnly: z.boolean().default(false),
+  mandate: z.string().max(16_384).optional(),
+  agent: z.string().optional(),
+  payfetchDir: z.string().max(4096).optional(),
+});
+
+const ownerHello = z.object({
+  channel: z.enum(["tray", "cli", "stop"]),
+  secret: z.string(),
+  wallet: wallet.optional(),
+  desktop: z
+    .object({
+      variables: z.record(z.string(), z.string()),
+      tray: z.object({ command: z.string(), args: z.array(z.string()) }).optional(),
+    })
+    .optional(),
+});
+
+/** Checks a hello, and returns what serves the connection once it has been welcomed. */
+type Admit = (hello: z.infer<typeof anyHello>, link: Link) => Promise<{ testOnly: boolean; serve(): unknown }>;
+
+/** The two sockets, each with its own hello and its own tables. */
+export class Sockets {
+  readonly #core: Core | BrokenCore;
+  readonly #onStop: () => void;
+  readonly #secret = randomBytes(32).toString("base64url");
+  readonly #servers: Server[] = [];
+  readonly #links = new Set<Link>();
+  /** These wait for the core's very end. */
+  readonly #stoppers = new Set<Link>();
+  readonly #trays = new Set<Link>();
+  readonly #agents = new Map<Link, () => string>();
+
+  constructor(core: Core | BrokenCore, onStop: () => void) {
+    this.#core = core;
+    this.#onStop = onStop;
+  }
+
+  get connections(): number {
+    return this.#links.size;
+  }
+
+  async listen(): Promise<void> {
+    const { paths } = this.#core;
+    replaceFile(paths.secret, this.#secret);
+    await this.#listen(paths.ownerSocket, 0o600, this.#admitOwner);
+    await this.#listen(paths.agentSocket, isSharedWithGroup(paths.agent) ? 0o660 : 0o600, this.#admitAgent);
+  }
+
+  /** Takes no new connection. Those that are open go on. */
+  stopListening(): void {
+    for (const server of this.#servers) server.close();
+    for (const path of [this.#core.paths.agentSocket, this.#core.paths.ownerSocket]) rmSync(path, { force: true });
+    for (const link of this.#trays) notify<OwnerNotices>(link)("stopping", {});
+  }
+
+  /** Sends what is still to be sent, and gives the other side a moment to say that it arrived. */
+  async hangUp(): Promise<void> {
+    const links = [...this.#links].filter((link) => !this.#stoppers.has(link));
+    for (const { socket } of links) socket.end();
+    const timer = setTimeout(() => {
+      for (const { socket } of links) socket.destroy();
+    }, 1000);
+    await Promise.all(links.map(({ closed }) => closed));
+    clearTimeout(timer);
+  }
+
+  releaseStoppers(): void {
+    for (const { socket } of this.#stoppers) socket.destroy();
+  }
+
+  readonly #admitAgent: Admit = async (input, link) => {
+    if (input.protocol !== PROTOCOL) throw new UserError(protocolMismatch(input.protocol));
+    const hello = agentHello.parse(input);
+    const core = this.#core;
+    if (hello.wallet && !("fault" in core)) await core.wallet.claim(hello.wallet);
+    const { testOnly, payfetchDir } = hello;
+    const client = {
+      testOnly,
+      payfetchDir,
+      mandate: hello.mandate === undefined ? null : await readMandateClaim(hello.mandate),
+    };
+    const apiFor = (ownName: () => string | undefined): AgentApi => {
+      const agent = (): string => hello.agent || ownName() || "unnamed";
+      if (!link.socket.destroyed) this.#agents.set(link, agent);
+      return createAgentApi(core, { ...client, agent });
+    };
+    return {
+      testOnly,
+      serve: () =>
+        hello.channel === "mcp"
+          ? serveMcp(link, apiFor, core.log)
+          : serveAgentRpc(
+              link,
+              apiFor(() => undefined),
+              core.log,
+            ),
+    };
+  };
+
+  readonly #admitOwner: Admit = async (input, link) => {
+    const hello = ownerHello.parse(input);
+    if (!sameSecret(hello.secret, this.#secret)) throw new UserError("The secret is wrong.");
+    // Any version can stop any other, or an upgrade could not go on.
+    if (hello.channel === "stop") {
+      this.#stoppers.add(link);
+      return { testOnly: false, serve: this.#onStop };
+    }
+    if (input.protocol !== PROTOCOL) throw new UserError(protocolMismatch(input.protocol));
+    const core = this.#core;
+    if (hello.desktop) core.desktop.remember(hello.desktop);
+    if (hello.wallet && !("fault" in core)) await core.wallet.claim(hello.wallet);
+    if (hello.channel === "tray") this.#trays.add(link);
+    return {
+      testOnly: false,
+      serve: () =>
+        hello.channel === "tray"
+          ? serveTray(link, core)
+          : serveCli(link, core, () => [...this.#agents.values()].map((name) => name())),
+    };
+  };
+
+  async #listen(path: string, mode: number, admit: Admit): Promise<void> {
+    const server = createServer((socket) => void this.#greet(new Link(socket), admit));
+    this.#servers.push(server);
+    // The lock is held, so whatever is there was left by a core that died.
+    rmSync(path, { force: true });
+    await withSocketAddress(path, (address) => once(server.listen(address), "listening"));
+    if (!IS_WINDOWS) chmodSync(path, mode);
+  }
+
+  async #greet(link: Link, admit: Admit): Promise<void> {
+    const core = this.#core;
+    this.#links.add(link);
+    void link.closed.then(() => {
+      this.#links.delete(link);
+      this.#trays.delete(link);
+      this.#agents.delete(link);
+    });
+    const welcome: Welcome = { protocol: PROTOCOL, version: VERSION, wallet: null, networks: [] };
+    const timer = setTimeout(() => link.socket.destroy(), HELLO_TIMEOUT_MS);
+    try {
+      const line = await link.nextLine();
+      if (line === undefined) return;
+      if (this.#links.size > MAX_CONNECTIONS)
+        throw new UserError(`The core already has ${MAX_CONNECTIONS} connections.`);
+      const { testOnly, serve } = await admit(anyHello.parse(parseLine(line)), link);
+      link.send(
+        "fault" in core
+          ? welcome
+          : { ...welcome, wallet: core.wallet.view.address, networks: payableNetworks(core, testOnly) },
+      );
+      await serve();
+    } catch (error) {
+      link.send({ ...welcome, error: explainError(error, core.log) });
+      link.socket.destroySoon();
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

@@ -1,0 +1,66 @@
+import { formatUnits, getAddress } from "viem";
+import type { Core } from "../../core.ts";
+import type { Payment } from "../../ledger/payment.ts";
+import { networkOf } from "../../money/catalog.ts";
+import { formatUsd, toUsd } from "../../money/usd.ts";
+import { least, remainingBudgets } from "../../policy/check-budgets.ts";
+import type { AskReason } from "../../policy/facts.ts";
+import { isLoopback } from "../../policy/hosts.ts";
+import { approvalExpiresAt } from "../../purchase/approvals.ts";
+import type { ApprovalView } from "../contract/owner-methods.ts";
+import { guardView, historyView } from "./receipt-view.ts";
+
+const WARNINGS: Readonly<Record<AskReason, string | null>> = {
+  threshold: null,
+  above_quote: "The price is higher than the agent was just quoted.",
+  paid_before: "You already paid for this request and got nothing. This would pay again.",
+  unverified: "An earlier payment for this request may have gone through. This may pay twice.",
+};
+
+export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core, payment: Payment): ApprovalView {
+  const { id, offer, host, method, url, target, agent, mandate, test, reason } = payment;
+  const rules = rulesInForce();
+  const spent = ledger.tallies.spent({ test, day: ledger.today(), host, agent, now: clock.now() });
+  const leftHere = "code" in rules ? 0n : remainingBudgets(rules.policies, spent).day;
+  const left = least([leftHere, fleet.leftToday(test) ?? leftHere]);
+  const known = ledger.merchants.history(payment, offer);
+  const history = historyView(known, offer.priceMicroUsd);
+  const warnings = [
+    ...payment.asks.map((ask) => WARNINGS[ask]),
+    history.newPayee && "This host has never asked you to pay this address before.",
+    history.higherPrice && `Last time this cost ${formatUsd(known.lastPriceMicroUsd ?? 0n)}.`,
+    /(^|\.)xn--/.test(host) && "The host's name has international characters, which can imitate another name.",
+    target.url.startsWith("http:") &&
+      !isLoopback(host) &&
+      "The invoice came over plain http, so it could have been changed on the way.",
+    left < offer.priceMicroUsd && "Today's budget no longer covers this. Approving does not raise it.",
+    ...payment.guards.map(
+      (guard) =>
+        guard.verdict !== "pass" &&
+        `The ${guard.id} guard ${guard.verdict === "warn" ? "warns" : "did not answer"}: ${guard.detail}.`,
+    ),
+  ];
+  return {
+    id,
+    amountUsd: toUsd(offer.priceMicroUsd),
+    upTo: offer.scheme === "upto",
+    tokenAmount: `${formatUnits(offer.amountAtomic, offer.token.decimals)} ${offer.token.symbol}`,
+    host,
+    method,
+    url,
+    paidUrl: target.url === url ? null : target.url,
+    agent,
+    mandate,
+    networkName: networkOf(offer.token.network).name,
+    test,
+    payTo: getAddress(offer.payTo),
+    leftTodayUsd: toUsd(left),
+    leftAfterUsd: toUsd(left > offer.priceMicroUsd ? left - offer.priceMicroUsd : 0n),
+    reason,
+    description: offer.description,
+    history,
+    guards: payment.guards.map(guardView),
+    warnings: warnings.filter((warning) => typeof warning === "string"),
+    expiresTs: approvalExpiresAt(payment),
+  };
+}

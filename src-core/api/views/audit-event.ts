@@ -1,0 +1,37 @@
+import type { Ledger } from "../../ledger/ledger.ts";
+import type { Payment } from "../../ledger/payment.ts";
+import type { LedgerRecord } from "../../ledger/record.ts";
+import { toUsd } from "../../money/usd.ts";
+import type { AuditEvent } from "../contract/views.ts";
+import { outflowView, receiptView } from "./receipt-view.ts";
+
+export function auditEvent(ledger: Ledger, record: LedgerRecord): AuditEvent {
+  switch (record.kind) {
+    case "receipt": {
+      const payment = record.paymentId === null ? null : (ledger.payments.get(record.paymentId) ?? null);
+      return { kind: "receipt", ts: record.ts, receipt: receiptView({ receipt: record, payment }) };
+    }
+    case "payment": {
+      const { ts, paymentId, state, finding } = record;
+      const { host, offer } = ledger.payments.get(paymentId) as Payment;
+      const charged = state === "settled" ? finding : null;
+      return {
+        kind: "payment",
+        ts,
+        paymentId,
+        state,
+        host,
+        network: offer.token.network,
+        asset: offer.token.address,
+        payTo: offer.payTo,
+        amountAtomic: charged?.chargedAtomic ?? String(offer.amountAtomic),
+        amountUsd: toUsd(charged?.chargedMicroUsd ?? offer.priceMicroUsd),
+        txHash: finding?.txHash ?? null,
+      };
+    }
+    case "outflow":
+      return { kind: "outflow", ...outflowView(record) };
+    case "owner":
+      return record;
+  }
+}

@@ -1,0 +1,65 @@
+import { stringify } from "csv-stringify/sync";
+import type { ReceiptsView, ReceiptView } from "../contract/views.ts";
+
+const COLUMNS: Readonly<Record<string, (receipt: ReceiptView) => string | number | null | undefined>> = {
+  time: ({ ts }) => new Date(ts).toISOString(),
+  receipt_id: (receipt) => receipt.receiptId,
+  agent: (receipt) => receipt.agent,
+  host: (receipt) => receipt.host,
+  method: (receipt) => receipt.method,
+  url: (receipt) => receipt.url,
+  outcome: (receipt) => receipt.outcome,
+  deny_code: (receipt) => receipt.denyCode,
+  money: ({ quote, test }) => quote && (test ? "test" : "real"),
+  price_usd: ({ quote }) => quote?.amountUsd.toFixed(6),
+  settled_usd: ({ payment }) => payment?.settledAmountUsd.toFixed(6),
+  held_usd: ({ payment }) => payment && (payment.state === "settled" ? 0 : payment.amountUsd).toFixed(6),
+  state: ({ payment, approval }) => payment?.state ?? approval?.state,
+  network: ({ quote }) => quote?.network,
+  token: ({ quote }) => quote?.symbol,
+  pay_to: ({ quote }) => quote?.payTo,
+  transaction: ({ payment }) => payment?.chainFinding?.txHash,
+  intent_id: (receipt) => receipt.intentId,
+  agent_reason: (receipt) => receipt.reason,
+  merchant_description: ({ merchantText }) => merchantText.description,
+};
+
+/** A spreadsheet may skip leading blanks before it looks for a formula, and may split a line at a semicolon or tab. */
+function asText(value: string): string {
+  return value.trimStart().replace(/([;\t\r\n]\s*"?)(?=[=+@-])/g, "$1'");
+}
+
+function toCsv(receipts: ReceiptView[], header: boolean): string {
+  const rows = receipts.map((receipt) => Object.values(COLUMNS).map((column) => column(receipt) ?? ""));
+  // Excel reads UTF-8 only after a byte order mark.
+  return stringify(rows, {
+    columns: Object.keys(COLUMNS),
+    header,
+    bom: header,
+    escape_formulas: true,
+    cast: { string: asText },
+    record_delimiter: "windows",
+    quoted_match: /[\r\n;\t]/,
+  });
+}
+
+/** Every matching receipt as text, a page at a time, in flat memory. */
+export async function* exportReceipts(
+  format: "csv" | "json",
+  page: (cursor: string | undefined) => Promise<ReceiptsView<ReceiptView>>,
+  onProgress: (done: number) => void,
+): AsyncGenerator<string> {
+  let done = 0;
+  let cursor: string | undefined;
+  if (format === "json") yield "[";
+  do {
+    const { receipts, nextCursor } = await page(cursor);
+    if (format === "csv") yield toCsv(receipts, cursor === undefined);
+    else
+      yield receipts.map((receipt, index) => `${done + index === 0 ? "" : ","}\n${JSON.stringify(receipt)}`).join("");
+    done += receipts.length;
+    onProgress(done);
+    cursor = nextCursor ?? undefined;
+  } while (cursor !== undefined);
+  if (format === "json") yield "\n]\n";
+}

@@ -1,0 +1,207 @@
+import { formatUnits, getAddress } from "viem";
+import type { Core } from "../../core.ts";
+import { countedMicroUsd, isDelivered } from "../../ledger/payment.ts";
+import type { Outflow } from "../../ledger/record.ts";
+import type { Tally } from "../../ledger/tallies.ts";
+import { type Address, networkOf } from "../../money/catalog.ts";
+import { toUsd } from "../../money/usd.ts";
+import { least } from "../../policy/check-budgets.ts";
+import { PAUSED } from "../../policy/decide.ts";
+import type { MandateClaim, Tightening } from "../../policy/facts.ts";
+import type { Policy } from "../../policy/schema.ts";
+import { formatSpan } from "../../policy/span.ts";
+import { priceOf } from "../../purchase/funds.ts";
+import { NO_WALLET } from "../../wallet/wallet.ts";
+import type { BalanceView, StatusView, TallyView } from "../contract/views.ts";
+import { outflowView } from "./receipt-view.ts";
+
+/** A status is read by a model, so its lists are short. The totals count everything. */
+const MAX_LISTED = 50;
+
+export const EMPTY_STATUS: Omit<StatusView, "date" | "problems"> = {
+  test: false,
+  paused: false,
+  day: { spentUsd: 0, heldUsd: 0, remainingUsd: 0, capUsd: 0 },
+  total: { spentUsd: 0, heldUsd: 0, remainingUsd: 0, capUsd: 0 },
+  perHost: {},
+  windows: [],
+  perCallUsd: 0,
+  approvalThresholdUsd: 0,
+  holds: [],
+  autoDenied: [],
+  recentPayments: [],
+  waitingApprovals: 0,
+  policyEditPending: false,
+  wallet: null,
+  balances: [],
+  networks: [],
+  unexplainedOutflows: [],
+};
+
+function tallyView({ spent, held }: Tally, cap: bigint): TallyView {
+  return {
+    spentUsd: toUsd(spent),
+    heldUsd: toUsd(held),
+    remainingUsd: toUsd(cap > spent + held ? cap - spent - held : 0n),
+    capUsd: toUsd(cap),
+  };
+}
+
+/** The networks that a connection can pay on. With a broken file, those that it could before. */
+export function payableNetworks(core: Core, testOnly: boolean): string[] {
+  const [{ accepted }, rules] = [core.policies.current(), core.rules()];
+  const policies = "code" in rules ? [] : rules.policies;
+  const enabled = [...(accepted?.policy.networks.keys() ?? [])].filter((id) =>
+    policies.every(({ networks }) => networks.has(id)),
+  );
+  return enabled.filter((id) => !testOnly || networkOf(id).test);
+}
+
+function windowsOf(
+  core: Core,
+  policies: readonly Policy[],
+  test: boolean,
+  claim: MandateClaim | null,
+): StatusView["windows"] {
+  const { inWindow } = core.ledger.tallies.spent({ test, day: "", host: "", agent: "", now: core.clock.now() });
+  const budgets = policies.flatMap(({ caps, mandates }) => {
+    const own = claim && ("limits" in claim ? claim.limits : mandates.get(claim.id))?.budget;
+    return [
+      ...caps.windows.map((budget) => ({ ...budget, mandate: undefined })),
+      ...(own ? [{ ...own, mandate: claim.id }] : []),
+    ];
+  });
+  const views = budgets.map(({ usd, span, mandate }) => {
+    const { spentUsd, remainingUsd, capUsd } = tallyView({ spent: inWindow(span, { mandate }), held: 0n }, usd);
+    return { span: formatSpan(span), mandate: mandate ?? null, usedUsd: spentUsd, remainingUsd, capUsd };
+  });
+  return [...new Map(views.map((view) => [JSON.stringify(view), view])).values()];
+}
+
+function balancesOf(core: Core, networks: string[], payer: Address): BalanceView[] {
+  return core
+    .tokens()
+    .filter(({ network }) => networks.includes(network))
+    .map((token) => {
+      const view = core.reconciler.view(token.network, payer);
+      const amountAtomic = view?.problem === null ? (view.holdings.get(token.address)?.balance ?? null) : null;
+      const worth = amountAtomic === null ? undefined : priceOf({ token, amountAtomic }, view, core.clock.now());
+      const { name: networkName, test } = networkOf(token.network);
+      const balance = amountAtomic === null ? null : formatUnits(amountAtomic, token.decimals);
+      return {
+        network: token.network,
+        networkName,
+        test,
+        symbol: token.symbol,
+        balance,
+        balanceUsd: worth === undefined ? null : toUsd(worth),
+      };
+    });
+}
+
+function problemsOf(
+  core: Core,
+  networks: string[],
+  outflows: Outflow[],
+  tightening: Tightening,
+): StatusView["problems"] {
+  const rules = core.rules();
+  const { address, problem: walletProblem } = core.wallet.view;
+  const unseen = outflows.filter(({ ts }) => ts > Number(core.ledger.settings.get("outflowsSeenUntil") ?? 0));
+  const unreadable = networks.flatMap((id) => {
+    const problem = core.wallet.address && core.reconciler.view(id, core.wallet.address)?.problem;
+    return problem
+      ? {
+          code: "chain_unreadable",
+          message: `${networkOf(id).name} cannot be read: ${problem}. Payments go on, and their holds stay until it can.`,
+        }
+      : [];
+  });
+  const problems = [
+    core.ledger.fault && { code: "ledger_unavailable", message: core.ledger.fault.message },
+    "code" in rules && rules,
+    core.ledger.settings.get("paused") !== undefined && PAUSED,
+    tightening.barred,
+    core.fleet.problem,
+    address === null && NO_WALLET,
+    walletProblem !== null && { code: "wallet_locked", message: walletProblem },
+    unseen.length > 0 && {
+      code: "unexplained_outflow",
+      message:
+        "Money left the wallet without a Purser payment. Unless the owner sent it, the key has leaked: move the rest to a new wallet.",
+    },
+    ...unreadable,
+  ];
+  return problems.flatMap((problem) => (problem ? { code: problem.code, message: problem.message } : []));
+}
+
+/** The real tally, unless the connection can pay only on test networks. */
+export function statusView(core: Core, tightening: Tightening): StatusView {
+  const { ledger, wallet, clock } = core;
+  const [{ changes }, rules] = [core.policies.current(), core.rules()];
+  const policies = "code" in rules ? [] : rules.policies;
+  const networks = payableNetworks(core, tightening.testOnly);
+  const test = tightening.testOnly || (networks.length > 0 && networks.every((id) => networkOf(id).test));
+  const date = ledger.today();
+  // A policy that cannot be read allows nothing.
+  const cap = (of: (policy: Policy) => bigint): bigint => (policies.length > 0 ? least(policies.map(of)) : 0n);
+  const lifetimeCaps = policies.flatMap(({ caps }) => caps.totalUsd ?? []);
+  const total = tallyView(ledger.tallies.of(test, "total"), lifetimeCaps.length > 0 ? least(lifetimeCaps) : 0n);
+  const hostCap = cap(({ caps }) => caps.perHostDailyUsd);
+  const hosts = ledger.tallies
+    .hostsOn(test, date)
+    .map((host) => [host, tallyView(ledger.tallies.of(test, `host ${date} ${host}`), hostCap)] as const);
+  const outflows = ledger.outflows(MAX_LISTED);
+  const payer = wallet.address;
+  return {
+    date,
+    test,
+    paused: ledger.settings.get("paused") !== undefined,
+    problems: problemsOf(core, networks, outflows, tightening),
+    day: tallyView(
+      ledger.tallies.of(test, `day ${date}`),
+      cap(({ caps }) => caps.dailyUsd),
+    ),
+    total: lifetimeCaps.length > 0 || policies.length === 0 ? total : { ...total, remainingUsd: null, capUsd: null },
+    perHost: Object.fromEntries(hosts.sort(([, a], [, b]) => a.remainingUsd - b.remainingUsd).slice(0, MAX_LISTED)),
+    windows: windowsOf(core, policies, test, tightening.mandate),
+    perCallUsd: toUsd(cap(({ caps }) => caps.perCallUsd)),
+    approvalThresholdUsd: toUsd(cap(({ approval }) => approval.thresholdUsd)),
+    holds: ledger.payments.held(test, MAX_LISTED).map(({ id, offer, host, reservation }) => ({
+      holdId: id,
+      amountUsd: toUsd(offer.priceMicroUsd),
+      host,
+      validBeforeTs: reservation.validBefore,
+    })),
+    autoDenied: policies.some(({ autoDeny }) => autoDeny.enabled) ? ledger.merchants.autoDenied(clock.now()) : [],
+    recentPayments: ledger.payments.recent(test, 10).map((payment) => ({
+      receiptId: payment.reservation.receiptId,
+      host: payment.host,
+      amountUsd: toUsd(countedMicroUsd(payment)),
+      outcome: isDelivered(payment)
+        ? "paid_delivered"
+        : payment.state === "settled"
+          ? "paid_not_delivered"
+          : "unknown_settlement",
+      state: payment.state,
+      ts: payment.reservation.at,
+    })),
+    waitingApprovals: core.purchases.approvals.waiting().length,
+    policyEditPending: changes.length > 0,
+    wallet: payer && { address: getAddress(payer), source: wallet.view.source ?? "" },
+    balances: payer ? balancesOf(core, networks, payer) : [],
+    networks: networks.map((id) => {
+      const view = payer && core.reconciler.view(id, payer);
+      const { name, test: isTest } = networkOf(id);
+      return {
+        id,
+        name,
+        test: isTest,
+        readable: view ? view.problem === null : null,
+        blockTs: view?.head ? view.head.timestamp * 1000 : null,
+      };
+    }),
+    unexplainedOutflows: outflows.map(outflowView),
+    ...(core.fleet.joined && { fleet: core.fleet.status(test) }),
+  };
+}

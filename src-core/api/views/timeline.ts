@@ -1,0 +1,50 @@
+import type { PaymentState } from "../../ledger/payment.ts";
+import type { PaymentEvent, Receipt } from "../../ledger/record.ts";
+import { formatUsd } from "../../money/usd.ts";
+import { OUTCOME_LABELS } from "../contract/display.ts";
+import type { ReceiptDetail } from "../contract/owner-methods.ts";
+
+const ENTERED: Readonly<Record<PaymentState, string>> = {
+  waiting: "Asked for your approval",
+  approved: "You approved it",
+  denied: "You denied it",
+  expired: "The request for approval ended unused",
+  reserved: "Held against the budget, and signed",
+  released: "Nothing was sent, and the hold was released",
+  sent: "A reorganisation undid the settlement; held again",
+  settled: "Settled",
+  lapsed: "Lapsed",
+};
+
+function describeEvent({ state, finding }: PaymentEvent): string {
+  switch (finding?.kind) {
+    case "transfer":
+      return `Settled for ${formatUsd(BigInt(finding.chargedMicroUsd))} in block ${finding.block}`;
+    case "nonce_used":
+      return "Its nonce is used and no amount is shown, so the maximum counts";
+    case "expired":
+      return "Expired unused; the budget was given back";
+    case "cancelled":
+      return "Cancelled on the chain; the budget was given back";
+    case "imported":
+      return "Imported as spent";
+    case undefined:
+      return ENTERED[state];
+  }
+}
+
+function describeCall({ outcome, http, notes }: Receipt): string {
+  const again = notes.includes("resent")
+    ? "Same payment sent again. "
+    : notes.includes("collected")
+      ? "Collected by a later call. "
+      : "";
+  return `${again}${OUTCOME_LABELS[outcome] ?? outcome}${http ? ` (HTTP ${http.status})` : ""}`;
+}
+
+export function timelineOf(history: (Receipt | PaymentEvent)[]): ReceiptDetail["timeline"] {
+  return history.map((record) => ({
+    ts: record.ts,
+    text: record.kind === "receipt" ? describeCall(record) : describeEvent(record),
+  }));
+}

@@ -1,0 +1,50 @@
+import { connectToCore } from "../api/contract/connect.ts";
+import { dataDirOf, walletOf } from "../api/contract/environment.ts";
+import type { Link } from "../api/contract/link.ts";
+import type { CliMethods, Loosening, OwnerNotices } from "../api/contract/owner-methods.ts";
+import { type Paths, pathsOf } from "../api/contract/paths.ts";
+import { DESKTOP_VARIABLES, pick } from "../api/contract/platform.ts";
+import { type Caller, type Listeners, rpcCaller } from "../api/contract/rpc.ts";
+import { DAEMON } from "../client/connection.ts";
+import { EXIT, say } from "./output.ts";
+
+export type OwnerCall = Caller<CliMethods>;
+
+export function paths(): Paths {
+  return pathsOf(dataDirOf(process.env));
+}
+
+export async function openOwner(listeners?: Listeners<OwnerNotices>): Promise<{ link: Link; call: OwnerCall }> {
+  const greeting = {
+    channel: "cli",
+    wallet: walletOf(process.env),
+    desktop: { variables: pick(process.env, DESKTOP_VARIABLES) },
+  } as const;
+  const { link } = await connectToCore(paths(), greeting, DAEMON);
+  return { link, call: rpcCaller<CliMethods, OwnerNotices>(link, listeners) };
+}
+
+export async function withOwner<T>(
+  work: (call: OwnerCall) => Promise<T>,
+  listeners?: Listeners<OwnerNotices>,
+): Promise<T> {
+  const { link, call } = await openOwner(listeners);
+  try {
+    return await work(call);
+  } finally {
+    link.socket.destroy();
+  }
+}
+
+/** Once a tray has been used, this only puts the question there. */
+export async function loosen(call: OwnerCall, loosening: Loosening, done: string): Promise<void> {
+  const outcome = await call("request", loosening);
+  if (outcome !== "done") process.exitCode = EXIT.waiting;
+  say(
+    {
+      done,
+      ask_tray: "Not done yet: confirm it in the Purser tray.",
+      open_tray: "Not done yet: run `purser tray`, and confirm it there.",
+    }[outcome],
+  );
+}

@@ -1,0 +1,54 @@
+import { isUtf8 } from "node:buffer";
+import { closeSync, existsSync, openSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { codeOf, UserError } from "../errors.ts";
+
+/** Where `purser fetch` puts a body. */
+export interface Destination {
+  /** False asks for a pause until `process.stdout` drains. */
+  write(chunk: Buffer): boolean;
+  /** Resolves once every byte is where it should be, with what to add to a JSON result. */
+  finish(): Promise<object>;
+  abandon(): void;
+}
+
+/** Opened before anything is paid, and put in place only when whole, so a failure costs neither money nor an older file. */
+export function toFile(path: string): Destination {
+  const isDevice = existsSync(path) && !statSync(path).isFile();
+  const partial = isDevice ? path : `${path}.${process.pid}.part`;
+  let file: number;
+  try {
+    file = openSync(partial, "w");
+  } catch (error) {
+    throw new UserError(`${path} cannot be written (${codeOf(error)}).`);
+  }
+  return {
+    write(chunk) {
+      writeFileSync(file, chunk);
+      return true;
+    },
+    async finish() {
+      closeSync(file);
+      if (!isDevice) renameSync(partial, path);
+      return { bodyPath: path };
+    },
+    abandon: () => void (isDevice || rmSync(partial, { force: true })),
+  };
+}
+
+export const toStdout: Destination = {
+  write: (chunk) => process.stdout.write(chunk),
+  finish: () => new Promise((resolve) => process.stdout.write("", () => resolve({}))),
+  abandon() {},
+};
+
+export function toJsonField(): Destination {
+  const chunks: Buffer[] = [];
+  return {
+    write: (chunk) => chunks.push(chunk) > 0,
+    async finish() {
+      const body = Buffer.concat(chunks);
+      return isUtf8(body) ? { body: body.toString() } : { bodyBase64: body.toString("base64") };
+    },
+    abandon() {},
+  };
+}

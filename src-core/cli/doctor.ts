@@ -1,0 +1,175 @@
+import type { Command } from "commander";
+import { dollars } from "../api/contract/display.ts";
+import { clientSettingsOf, payfetchDirOf } from "../api/contract/environment.ts";
+import type { CliMethods, OwnerState } from "../api/contract/owner-methods.ts";
+import type { StatusView } from "../api/contract/views.ts";
+import { withAgent } from "../client/connection.ts";
+import { messageOf } from "../errors.ts";
+import { monthFiles } from "../import/payfetch-files.ts";
+import { MINUTE, SECOND } from "../limits.ts";
+import { FAUCET_URL } from "../money/catalog.ts";
+import { VERSION } from "../version.ts";
+import { paths, withOwner } from "./core-link.ts";
+import { EXIT, type JsonOption, print } from "./output.ts";
+
+interface Check {
+  name: string;
+  /** A warning stops no payment by itself. */
+  status: "ok" | "warn" | "fail";
+  detail: string;
+  fix?: string;
+}
+
+const ok = (name: string, detail: string): Check => ({ name, status: "ok", detail });
+const warning = (name: string, detail: string, fix: string): Check => ({ name, status: "warn", detail, fix });
+const failure = (name: string, detail: string, fix: string): Check => ({ name, status: "fail", detail, fix });
+
+/** Further off than this, an authorization's five minutes begin to matter. */
+const CLOCK_TOLERANCE_MS = MINUTE;
+
+const FIXES: Readonly<Record<string, [name: string, fix: string]>> = {
+  ledger_unavailable: [
+    "ledger",
+    "Free some disk space, or restore a backup as docs/ledger.md describes. `purser verify` names any damage.",
+  ],
+  paused: ["pause", "Run `purser resume`. A fleet is resumed by its admin, with `purser fleet resume`."],
+  fleet_unavailable: ["fleet", "Check the database and the network. Purser reconnects by itself."],
+  unexplained_outflow: ["outflows", "`purser status` lists them. If they were yours, mark them as seen in the tray."],
+};
+
+function checkWallet({ wallet }: OwnerState): Check {
+  if (!wallet.address)
+    return failure(
+      "keychain",
+      "There is no wallet.",
+      "Run `purser wallet create`, or on a machine with no keychain `purser wallet create --key-file FILE`.",
+    );
+  if (wallet.problem)
+    return failure("keychain", wallet.problem, "Unlock the keychain, by logging in to the desktop or opening its app.");
+  return ok(
+    "keychain",
+    wallet.source === "keychain"
+      ? `It holds ${wallet.address}.`
+      : `It is not needed: ${wallet.address} comes from ${wallet.source?.replace("_", " ")}.`,
+  );
+}
+
+function checkPolicy({ policy }: OwnerState): Check {
+  if (policy.problem)
+    return failure("policy", policy.problem, `Edit ${policy.path}; \`purser policy check\` checks it again.`);
+  if (policy.changes.length > 0)
+    return warning("policy", "config.json has an edit that is not accepted.", "Run `purser policy accept`.");
+  return ok("policy", `${policy.path} is valid and accepted.`);
+}
+
+function checkNetworks({ networks, balances, problems, wallet }: StatusView): Check[] {
+  return networks.flatMap(({ id, name, test, readable, blockTs }) => {
+    if (!wallet) return warning("rpc", `${name} is not read until there is a wallet.`, "Make a wallet first.");
+    if (!readable) {
+      const detail =
+        problems.find(({ code, message }) => code === "chain_unreadable" && message.startsWith(`${name} `))?.message ??
+        `${name} did not answer in time.`;
+      return failure("rpc", detail, `Set networks."${id}".rpcUrl to an endpoint that works, or to a list of them.`);
+    }
+    const worth = balances
+      .filter(({ network }) => network === id)
+      .reduce((all, { balanceUsd }) => all + (balanceUsd ?? 0), 0);
+    const skew = Date.now() - (blockTs ?? 0);
+    const offBy = `This machine's clock is ${Math.round(Math.abs(skew) / SECOND)} s ${skew > 0 ? "ahead of" : "behind"} ${name}'s newest block.`;
+    return [
+      ok("rpc", `${name} can be read.`),
+      worth > 0
+        ? ok("balance", `${dollars(worth)} on ${name}.`)
+        : warning(
+            "balance",
+            `The wallet is empty on ${name}.`,
+            test ? `Get test USDC for ${wallet.address} at ${FAUCET_URL}` : `Send USDC on ${name} to ${wallet.address}`,
+          ),
+      Math.abs(skew) < CLOCK_TOLERANCE_MS
+        ? ok("clock", `It agrees with ${name}.`)
+        : warning(
+            "clock",
+            offBy,
+            "Turn on the system's automatic time. If that is right, the endpoint is behind: use another.",
+          ),
+    ];
+  });
+}
+
+async function checkClients(agents: string[]): Promise<Check[]> {
+  const clients = (await import("../clients/connect.ts")).listClients(paths().dataDir, process.env);
+  const configured = clients.filter(({ connected }) => connected).map(({ name }) => name);
+  const detail = `Configured: ${configured.join(", ") || "none"}. Connected now: ${[...new Set(agents)].join(", ") || "none"}.`;
+  return [
+    configured.length + agents.length > 0
+      ? ok("clients", detail)
+      : warning(
+          "clients",
+          "No client is configured or connected.",
+          "Run `purser connect CLIENT`; `purser connect --help` lists them.",
+        ),
+    ...clients
+      .filter(({ stale }) => stale)
+      .map(({ id, name }) =>
+        failure("clients", `${name} starts a program that is no longer there.`, `Run \`purser connect ${id}\`.`),
+      ),
+  ];
+}
+
+async function checkCore(): Promise<Check[]> {
+  // This waits for the keychain and the chain, which the owner's state does not.
+  const status = await withAgent({}, "cli", (call) => call("status"));
+  const faults = status.problems.flatMap(({ code, message }) =>
+    FIXES[code] ? failure(FIXES[code][0], message, FIXES[code][1]) : [],
+  );
+  const core = ok("core", `Version ${VERSION}, in ${paths().dataDir}. Its log is ${paths().log}`);
+  if (status.problems.some(({ code }) => code === "ledger_unavailable")) return [core, ...faults];
+  const [state, diagnosis]: [OwnerState, Awaited<ReturnType<CliMethods["diagnose"]>>] = await withOwner(
+    async (call) => [await call("state"), await call("diagnose")],
+  );
+  const payfetchDir = payfetchDirOf(process.env);
+  const unimported =
+    !diagnosis.payfetchChosen &&
+    (clientSettingsOf(process.env).payfetchDir !== undefined || monthFiles(payfetchDir).length > 0);
+  return [
+    core,
+    ...faults,
+    checkWallet(state),
+    checkPolicy(state),
+    ...checkNetworks(status),
+    diagnosis.trayOpen
+      ? ok("tray", "It is open.")
+      : warning("tray", "It is not open, so payments above the threshold wait.", "Run `purser tray` on a desktop."),
+    ...(await checkClients(diagnosis.agents.filter((agent) => agent !== "cli"))),
+    ...(unimported
+      ? [
+          warning(
+            "payfetch",
+            `${payfetchDir} is not imported, so clients with PAYFETCH_ variables cannot pay.`,
+            "Run `purser import payfetch`, or `purser import payfetch --skip`.",
+          ),
+        ]
+      : []),
+  ];
+}
+
+export function addDoctor(program: Command): void {
+  program
+    .command("doctor")
+    .description("check everything that a payment needs, and say how to put it right")
+    .option("--json", "print JSON")
+    .action(async (options: JsonOption) => {
+      const rest = await checkCore().catch((error: unknown) => [
+        failure("core", messageOf(error), `Put that right, and see ${paths().log} for more.`),
+      ]);
+      const checks = [ok("node", `Version ${process.versions.node}.`), ...rest];
+      const report = { ok: checks.every(({ status }) => status !== "fail"), checks };
+      print(report, options, () =>
+        checks.flatMap(({ name, status, detail, fix }) => [
+          `${status.padEnd(5)} ${name.padEnd(9)} ${detail}`,
+          ...(fix ? [`${"".padEnd(15)} Fix: ${fix}`] : []),
+        ]),
+      );
+      if (!report.ok) process.exitCode = EXIT.failed;
+    });
+}

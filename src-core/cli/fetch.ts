@@ -1,0 +1,155 @@
+import type { Command } from "commander";
+import { dollars } from "../api/contract/display.ts";
+import type { FetchView, QuoteResultView } from "../api/contract/views.ts";
+import { type AgentConnection, openAgent, withAgent } from "../client/connection.ts";
+import { messageOf } from "../errors.ts";
+import { toFile, toJsonField, toStdout } from "./destination.ts";
+import { EXIT, type JsonOption, print, progressLine, table, toJson, warn } from "./output.ts";
+import { type RequestFlags, requestOf, withRequestFlags } from "./request-flags.ts";
+
+interface Options extends RequestFlags, JsonOption {
+  output?: string;
+  intentId?: string;
+  reason?: string;
+  dryRun?: boolean;
+  silent?: boolean;
+}
+
+function bar(bytes: number, total: number): string {
+  const mebibytes = `${(bytes / 1024 / 1024).toFixed(1)} MiB`;
+  return total > 0
+    ? `[${"#".repeat(Math.floor((30 * bytes) / total)).padEnd(30)}] ${Math.floor((100 * bytes) / total)}%  ${mebibytes}`
+    : mebibytes;
+}
+
+function exitCodeOf({ outcome, status, charged, denyCode }: FetchView): number {
+  if (outcome === "paid_delivered" || outcome === "dry_run") return 0;
+  if (outcome === "free") return (status ?? 0) < 400 ? 0 : EXIT.failed;
+  if (charged !== "no") return EXIT.maybeCharged;
+  if (outcome === "approval_pending" || outcome === "approval_queued") return EXIT.waiting;
+  if (denyCode === "invalid_request" || denyCode === "intent_conflict") return EXIT.usage;
+  return outcome === "fetch_error" && denyCode !== "private_target_blocked" ? EXIT.failed : EXIT.refused;
+}
+
+function summary({ outcome, payment, next, merchantText, receiptId, ageSeconds }: FetchView): string {
+  if (outcome === "paid_delivered" && ageSeconds === undefined)
+    return `Paid ${dollars(payment?.amountUsd ?? 0)}. Receipt ${receiptId}`;
+  return [next, merchantText?.reason && `The merchant says: ${merchantText.reason}`].filter(Boolean).join("\n");
+}
+
+async function fetchUrl(url: string, options: Options): Promise<void> {
+  const { output, json, silent, intentId, reason, dryRun } = options;
+  const params = { ...requestOf(url, options), intentId, reason, dryRun };
+  const destination = output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
+  process.once("SIGINT", () => process.exit(130)).once("exit", destination.abandon);
+  const progress = progressLine();
+  const showsBar = !silent && !(destination === toStdout && process.stdout.isTTY);
+  let [bytes, total, paying] = [0, 0, false];
+  const connection: AgentConnection = await openAgent({}, "cli", {
+    progress({ stage }) {
+      paying ||= stage === "paying";
+      if (stage === "approval" && !silent) warn("Waiting for the owner's approval in the Purser tray.");
+    },
+    head({ headers }) {
+      total = Number(headers["content-length"]) || 0;
+    },
+    chunk({ base64 }) {
+      const chunk = Buffer.from(base64, "base64");
+      bytes += chunk.length;
+      if (showsBar) progress.show(bar(bytes, total));
+      if (destination.write(chunk) || connection.link.socket.isPaused()) return;
+      connection.link.socket.pause();
+      process.stdout.once("drain", () => connection.link.socket.resume());
+    },
+  });
+  try {
+    const result = await connection.call("fetch", params);
+    progress.clear();
+    const code = exitCodeOf(result);
+    // An error page is worth reading, and is not worth an older file.
+    const isWhole = result.bodyBytes !== null && (code === 0 || !output);
+    const fields = isWhole ? await destination.finish() : {};
+    if (json) console.log(toJson({ ...result, ...fields }, 2));
+    else if (code !== 0 || (!silent && result.outcome !== "free"))
+      warn(`${bytes > 0 && destination === toStdout && process.stdout.isTTY ? "\n" : ""}${summary(result)}`);
+    if (isWhole) await connection.call("received");
+    process.exitCode = code;
+  } catch (error) {
+    warn(messageOf(error));
+    process.exitCode = paying ? EXIT.maybeCharged : EXIT.failed;
+  } finally {
+    connection.link.socket.destroy();
+  }
+}
+
+function describeQuote({
+  selectedQuote: quote,
+  next,
+  merchantHistory: history,
+  merchantText,
+  remainingBudgets,
+  passedOver = [],
+}: QuoteResultView): string[] {
+  if (!quote) return [next];
+  const rows = [
+    [
+      "Price",
+      `${quote.scheme === "upto" ? "up to " : ""}${dollars(quote.amountUsd)} in ${quote.symbol} on ${quote.network}`,
+    ],
+    ["Payee", quote.payTo],
+    ...(merchantText?.description ? [["Merchant says", merchantText.description]] : []),
+    ...(history
+      ? [
+          [
+            "History",
+            history.firstTime
+              ? "first time"
+              : `${history.delivered} delivered, ${history.failed} failed${history.newPayee ? ", new payee" : ""}${history.higherPrice ? ", higher price" : ""}`,
+          ],
+        ]
+      : []),
+    ...(remainingBudgets ? [["Left today", dollars(remainingBudgets.dayRemainingUsd)]] : []),
+    ...passedOver.map(({ index, detail }) => [`Offer ${index + 1}`, detail]),
+  ];
+  return [...table(rows), "", next];
+}
+
+const HELP = `
+Exit status:
+  0  delivered, or free
+  1  failed, and nothing was charged
+  2  the command was written wrongly
+  3  refused, and nothing was charged
+  4  waiting for the owner; run it again
+  5  not delivered, and charged or maybe charged; running it again never pays twice
+
+Examples:
+  purser fetch https://api.example.com/report --max-usd 0.05 -o report.pdf
+  purser fetch https://api.example.com/search -d '{"q":"tides"}'`;
+
+export function addFetch(program: Command): void {
+  withRequestFlags(program.command("fetch"))
+    .description("fetch a URL, paying if it asks; the body goes to stdout")
+    .option("-o, --output <file>", "write the body to a file")
+    .option("--intent-id <id>", "your name for this purchase; it is never paid twice")
+    .option("--reason <text>", "shown to the owner")
+    .option("--dry-run", "give the verdict, and pay nothing")
+    .option("-s, --silent", "no progress and no summary")
+    .option("--json", "print the result and the body as JSON")
+    .addHelpText("after", HELP)
+    .action(fetchUrl);
+
+  withRequestFlags(program.command("quote"))
+    .description("a URL's price, and whether it would be paid")
+    .option("--json", "print JSON")
+    .addHelpText(
+      "after",
+      "\nExits with 3 if the payment would be refused.\n\nExample:\n  purser quote https://api.example.com/report",
+    )
+    .action(async (url: string, options: RequestFlags & JsonOption) => {
+      const result = await withAgent({}, "cli", (call) => call("quote", requestOf(url, options)));
+      print(result, options, describeQuote);
+      if (result.decision.decision === "would_deny")
+        process.exitCode = result.decision.outcome === "fetch_error" ? EXIT.failed : EXIT.refused;
+    });
+}

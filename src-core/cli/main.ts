@@ -1,0 +1,55 @@
+import { Command, CommanderError } from "commander";
+import { codeOf, UserError } from "../errors.ts";
+import { VERSION } from "../version.ts";
+import { addConnect } from "./connect.ts";
+import { addDoctor } from "./doctor.ts";
+import { addFetch } from "./fetch.ts";
+import { addFleet } from "./fleet.ts";
+import { addImport } from "./import.ts";
+import { addLedger } from "./ledger.ts";
+import { addMandate } from "./mandate.ts";
+import { EXIT, warn } from "./output.ts";
+import { addPolicy } from "./policy.ts";
+import { addReceipts } from "./receipts.ts";
+import { addServe } from "./serve.ts";
+import { addStatus } from "./status.ts";
+import { addTray } from "./tray.ts";
+import { addWallet } from "./wallet.ts";
+
+const program = new Command("purser")
+  .description("Lets AI agents pay for HTTP 402 resources from your wallet, under your policy.")
+  .version(VERSION)
+  .exitOverride()
+  .addHelpText(
+    "after",
+    "\nTo begin:\n  purser tray                    set everything up in the app, or\n  purser wallet create           make a wallet, and\n  purser connect claude-desktop  add Purser to a client",
+  );
+
+for (const add of [
+  addStatus,
+  addReceipts,
+  addFetch,
+  addTray,
+  addWallet,
+  addConnect,
+  addPolicy,
+  addMandate,
+  addLedger,
+  addServe,
+  addImport,
+  addFleet,
+  addDoctor,
+])
+  add(program);
+
+// A reader such as `head` that has had enough is no fault.
+process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 141 : EXIT.failed));
+
+program.parseAsync(process.argv.slice(2), { from: "user" }).catch((error: unknown) => {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
+  else {
+    const isUsersToFix = error instanceof UserError || (error instanceof Error && "syscall" in error);
+    warn(isUsersToFix ? error.message : `Purser failed unexpectedly: ${error instanceof Error ? error.stack : error}`);
+    process.exitCode = EXIT.failed;
+  }
+});

@@ -1,0 +1,106 @@
+import { basename } from "node:path";
+import type { Command } from "commander";
+import type { PolicyView } from "../api/contract/owner-methods.ts";
+import { withAgent } from "../client/connection.ts";
+import { UserError } from "../errors.ts";
+import { parseHostPattern } from "../policy/hosts.ts";
+import { loosen, paths, withOwner } from "./core-link.ts";
+import { confirm, EXIT, type JsonOption, print, say, table, toJson } from "./output.ts";
+
+export function describeChanges({ changes }: PolicyView): string[] {
+  return table([
+    ["KEY", "ACCEPTED", "IN THE FILE"],
+    ...changes.map(({ key, before, after }) => [key, before ?? "(none)", after ?? "(none)"]),
+  ]);
+}
+
+function describe(policy: PolicyView): string[] {
+  const edit = [
+    "",
+    "config.json differs. A payment must pass both until `purser policy accept`.",
+    ...describeChanges(policy),
+  ];
+  return [
+    toJson(policy.accepted, 2),
+    ...(policy.changes.length > 0 ? edit : []),
+    ...(policy.problem ? ["", policy.problem] : []),
+  ];
+}
+
+async function check(file: string | undefined, options: JsonOption): Promise<void> {
+  const [{ readPolicyFile }, { showPolicy }] = await Promise.all([
+    import("../owner/policy-store.ts"),
+    import("../policy/show-policy.ts"),
+  ]);
+  // The core writes the first policy, so there is one to check.
+  if (!file) await withOwner((call) => call("state"));
+  const path = file ?? paths().config;
+  const { parsed } = readPolicyFile(path, basename(path));
+  const result =
+    "problem" in parsed ? { ok: false, problem: parsed.problem } : { ok: true, policy: showPolicy(parsed.policy) };
+  print(result, options, ({ problem }) => [problem ?? `${path} is a valid policy.`]);
+  if (!result.ok) process.exitCode = EXIT.failed;
+}
+
+function accept({ yes }: { yes?: boolean }): Promise<void> {
+  return withOwner(async (call) => {
+    const { policy } = await call("state");
+    if (policy.problem) throw new UserError(policy.problem);
+    if (policy.changes.length === 0) return say("There is no edit to accept.");
+    say(...describeChanges(policy));
+    if (process.stdin.isTTY && !yes && !(await confirm("Accept this?"))) return say("Nothing was accepted.");
+    await loosen(call, { action: "accept_policy", fileHash: policy.fileHash }, "The edit is accepted.");
+  });
+}
+
+export function addPolicy(program: Command): void {
+  const policy = program.command("policy").description("show, check or accept the spending policy");
+  policy
+    .command("show")
+    .description("the accepted policy with its defaults, and any edit that is waiting")
+    .option("--json", "print JSON")
+    .action(async (options: JsonOption) => print((await withOwner((call) => call("state"))).policy, options, describe));
+  policy
+    .command("check [file]")
+    .description("check config.json, or another file, and name any mistake")
+    .option("--json", "print JSON")
+    .action(check);
+  policy
+    .command("accept")
+    .description("accept the edit in config.json")
+    .option("-y, --yes", "do not ask on a terminal")
+    .action(accept);
+
+  program
+    .command("pause")
+    .description("stop all signing at once")
+    .action(async () => {
+      await withAgent({}, "cli", (call) => call("pause"));
+      say("Payments are paused.");
+    });
+  program
+    .command("resume")
+    .description("let payments go on")
+    .action(() =>
+      withOwner(async (call) =>
+        (await call("state")).status.paused
+          ? loosen(call, { action: "resume" }, "Payments are resumed.")
+          : say("Payments are not paused."),
+      ),
+    );
+  program
+    .command("clear-autodeny <host>")
+    .description("unblock a host that took payments and delivered nothing")
+    .option("--json", "print JSON")
+    .action((given: string, options: JsonOption) =>
+      withOwner(async (call) => {
+        const host = parseHostPattern(given)?.host ?? given;
+        const blocked = (await call("state")).status.autoDenied.some((entry) => entry.host === host);
+        if (!blocked) return print({ host, cleared: false }, options, () => [`${host} is not blocked.`]);
+        if (!options.json) return loosen(call, { action: "clear_autodeny", host }, `${host} is no longer blocked.`);
+        const cleared = (await call("request", { action: "clear_autodeny", host })) === "done";
+        if (!cleared) process.exitCode = EXIT.waiting;
+        console.log(toJson({ host, cleared }, 2));
+      }),
+    );
+}

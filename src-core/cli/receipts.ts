@@ -1,0 +1,150 @@
+import { pipeline } from "node:stream/promises";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { dollars } from "../api/contract/display.ts";
+import type { AuditEvent, ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView } from "../api/contract/views.ts";
+import { exportReceipts } from "../api/views/export.ts";
+import { withAgent } from "../client/connection.ts";
+import { createClient } from "../client/purser-client.ts";
+import { MAX_RECEIPTS_PER_PAGE } from "../limits.ts";
+import { parseSpan } from "../policy/span.ts";
+import { type JsonOption, print, progressLine, say, table, time, toJson } from "./output.ts";
+
+interface Options
+  extends JsonOption,
+    Pick<ReceiptQuery, "host" | "agent" | "outcome" | "network" | "search" | "limit" | "cursor"> {
+  since?: number;
+  until?: number;
+  by?: ReceiptQuery["totalsBy"];
+  csv?: boolean;
+  all?: boolean;
+}
+
+function parseTime(text: string): number {
+  const span = parseSpan(text);
+  const ts = span === undefined ? (/^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : Number.NaN) : Date.now() - span;
+  if (Number.isNaN(ts)) throw new InvalidArgumentError("Give a span like 7d, or a date like 2027-01-31.");
+  return ts;
+}
+
+function parseLimit(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_RECEIPTS_PER_PAGE) return Number(text);
+  throw new InvalidArgumentError(`Give 1 to ${MAX_RECEIPTS_PER_PAGE}. For everything, use --csv or --all.`);
+}
+
+function rowOf({ ts, payment, approval, test, outcome, denyCode, agent, url, receiptId }: ReceiptView): string[] {
+  const state = [payment?.state ?? approval?.state, payment && test && "(test)"].filter(Boolean).join(" ");
+  return [
+    time(ts),
+    payment?.amountUsd ? dollars(payment.amountUsd) : "",
+    denyCode ?? outcome,
+    state,
+    agent,
+    url.length > 60 ? `${url.slice(0, 59)}…` : url,
+    receiptId,
+  ];
+}
+
+function describe({ receipts, nextCursor, totals }: ReceiptsView<ReceiptView>): string[] {
+  if (totals?.length) {
+    const rows = totals.map(({ key, test, payments, spentUsd, heldUsd }) => [
+      key,
+      String(payments),
+      dollars(spentUsd),
+      dollars(heldUsd),
+      test ? "test" : "real",
+    ]);
+    return table([["", "PAYMENTS", "SPENT", "HELD", "MONEY"], ...rows]);
+  }
+  if (receipts.length === 0) return [totals ? "No payments." : "No receipts."];
+  return [
+    ...table([["TIME", "AMOUNT", "OUTCOME", "STATE", "AGENT", "URL", "RECEIPT"], ...receipts.map(rowOf)]),
+    ...(nextCursor ? [`More: --cursor ${nextCursor}`] : []),
+  ];
+}
+
+function describeEvent(event: AuditEvent): string {
+  switch (event.kind) {
+    case "receipt":
+      return rowOf(event.receipt).filter(Boolean).join("  ");
+    case "payment":
+      return `${time(event.ts)}  ${dollars(event.amountUsd)}  ${event.state}  ${event.host}  ${event.txHash ?? ""}`;
+    case "outflow":
+      return `${time(event.ts)}  ${event.amount} ${event.symbol} left the wallet without a receipt, to ${event.to}`;
+    case "owner":
+      return `${time(event.ts)}  ${event.action}  ${event.detail ?? ""}`;
+  }
+}
+
+function list({
+  since,
+  until,
+  host,
+  agent,
+  outcome,
+  network,
+  search,
+  limit,
+  cursor,
+  by,
+  ...options
+}: Options): Promise<void> {
+  const filter: ReceiptFilterView = { sinceTs: since, untilTs: until, host, agent, outcome, network, search };
+  return withAgent({}, "cli", async (call) => {
+    const page = (query: ReceiptQuery): Promise<ReceiptsView<ReceiptView>> =>
+      call("receipts", { ...filter, ...query }) as Promise<ReceiptsView<ReceiptView>>;
+    if (!options.csv && !options.all)
+      return print(
+        await page({ limit: limit ?? (options.json ? undefined : 20), cursor, totalsBy: by }),
+        options,
+        describe,
+      );
+    const progress = progressLine();
+    const lines = exportReceipts(
+      options.csv ? "csv" : "json",
+      (next) => page({ cursor: next, limit: MAX_RECEIPTS_PER_PAGE }),
+      (done) => {
+        if (!process.stdout.isTTY) progress.show(`${done.toLocaleString("en-US")} receipts`);
+      },
+    );
+    await pipeline(lines, process.stdout, { end: false });
+    progress.clear();
+  });
+}
+
+export function addReceipts(program: Command): void {
+  program
+    .command("receipts")
+    .description("list, total or export receipts")
+    .option("--since <when>", "a span like 7d, or a date (UTC)", parseTime)
+    .option("--until <when>", "the same, exclusive", parseTime)
+    .option("--host <host>")
+    .option("--agent <name>")
+    .option("--outcome <outcome>", "like paid_delivered")
+    .option("--network <network>")
+    .option("--search <text>", "in the URL, reason, description or payee; or an id or a transaction")
+    .option("--limit <count>", "receipts on a page", parseLimit)
+    .option("--cursor <cursor>", "go on from an earlier page")
+    .addOption(new Option("--by <group>", "totals instead of receipts").choices(["host", "day", "agent", "network"]))
+    .addOption(new Option("--csv", "every match, as CSV").conflicts(["json", "all", "by", "limit", "cursor"]))
+    .addOption(new Option("--all", "every match, as a JSON array").conflicts(["by", "limit", "cursor"]))
+    .option("--json", "print JSON")
+    .addHelpText("after", "\nExamples:\n  purser receipts --since 7d --by host\n  purser receipts --csv > receipts.csv")
+    .action(list);
+
+  program
+    .command("events")
+    .description("the latest receipts and, with --follow, each record as it is written")
+    .option("-f, --follow", "keep printing until interrupted")
+    .option("--json", "print a line of JSON for each")
+    .action(async ({ follow, json }: JsonOption & { follow?: boolean }) => {
+      const client = createClient({ agent: "cli" });
+      const latest = async (): Promise<AuditEvent[]> =>
+        (await client.receipts({ limit: 20 })).receipts
+          .reverse()
+          .map((receipt) => ({ kind: "receipt", ts: receipt.ts, receipt }));
+      for await (const event of await (follow ? client.events() : latest())) {
+        if (json) console.log(toJson(event));
+        else say(describeEvent(event));
+      }
+    });
+}

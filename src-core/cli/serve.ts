@@ -1,0 +1,87 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import type { Command } from "commander";
+import { stopCore } from "../api/contract/connect.ts";
+import { clientSettingsOf } from "../api/contract/environment.ts";
+import type { HttpSettings } from "../api/contract/owner-methods.ts";
+import { UserError } from "../errors.ts";
+import { replaceFile } from "../files.ts";
+import type { RunningCore } from "../run-core.ts";
+import { openOwner, paths } from "./core-link.ts";
+import { say, warn } from "./output.ts";
+
+interface Options {
+  http?: string;
+  tokenFor?: string[];
+}
+
+/** Made once and kept, so that clients go on working after a restart. */
+function storedToken(name: string): string {
+  const path = paths().httpTokens;
+  const tokens = new Map<string, string>(
+    existsSync(path) ? Object.entries(JSON.parse(readFileSync(path, "utf8"))) : [],
+  );
+  if (!tokens.has(name))
+    replaceFile(
+      path,
+      `${JSON.stringify(Object.fromEntries(tokens.set(name, randomBytes(24).toString("base64url"))), null, 2)}\n`,
+    );
+  return tokens.get(name) as string;
+}
+
+function addressOf(text: string): Pick<HttpSettings, "host" | "port"> {
+  const [, host = "127.0.0.1", port] = /^(?:\[?(.+?)\]?:)?(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65535)
+    throw new UserError("--http takes HOST:PORT or PORT, like 127.0.0.1:4020.");
+  return { host, port: Number(port) };
+}
+
+async function serve({ http, tokenFor = [] }: Options): Promise<void> {
+  const address = http === undefined ? undefined : addressOf(http);
+  const { wallet, testOnly = false, mandate, agent = "" } = clientSettingsOf(process.env);
+  const lock = (await import("../data-dir.ts")).claimDataDir(paths());
+  let own: RunningCore | undefined;
+  if (lock)
+    own = await (await import("../run-core.ts")).runCore(paths(), lock, {
+      prepare: (core) => wallet && core.wallet.claim(wallet),
+    });
+  const { link, call } = await openOwner();
+  const stop = (): Promise<unknown> => own?.stop() ?? call("stopHttp").then(() => link.socket.destroy());
+  process.on("SIGTERM", stop).on("SIGINT", stop);
+  try {
+    say(own ? `Purser's core is running in ${paths().dataDir}.` : `A core is already running in ${paths().dataDir}.`);
+    for (const { message } of (await call("state")).status.problems) warn(`! ${message}`);
+    if (address) {
+      const given = process.env.PURSER_HTTP_TOKEN?.trim();
+      const tokens = [
+        { token: given || storedToken("default"), agent, mandate },
+        ...tokenFor.map((name) => ({ token: storedToken(`mandate:${name}`), agent: name, mandate: name })),
+      ];
+      say(`HTTP is at ${await call("serveHttp", { ...address, testOnly, tokens })}`);
+      if (!given || tokenFor.length > 0) say(`Its tokens are in ${paths().httpTokens}`);
+    } else if (!own) link.socket.destroy();
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  await (own?.stopped ?? link.closed);
+  if (own) process.exit();
+}
+
+export function addServe(program: Command): void {
+  program
+    .command("serve")
+    .description("run the core in the foreground; clients otherwise start one when they need it")
+    .option("--http <address>", "also serve /paid-fetch, /healthz and /mcp on loopback")
+    .option("--token-for <mandate...>", "make a further HTTP token that is tied to this mandate")
+    .addHelpText(
+      "after",
+      "\nThe bearer token is PURSER_HTTP_TOKEN, or else is generated.\n\nExample:\n  purser serve --http 127.0.0.1:4020",
+    )
+    .action(serve);
+
+  program
+    .command("stop")
+    .description("stop the core, once it has finished the payments in flight")
+    .action(async () => say((await stopCore(paths())) ? "The core has stopped." : "No core is running."));
+}

@@ -1,0 +1,59 @@
+import type { Command } from "commander";
+import { dollars } from "../api/contract/display.ts";
+import type { StatusView, TallyView } from "../api/contract/views.ts";
+import { withAgent } from "../client/connection.ts";
+import { type JsonOption, print, table, time } from "./output.ts";
+
+function tally({ spentUsd, heldUsd, remainingUsd, capUsd }: TallyView<number | null>): string {
+  const held = heldUsd > 0 ? `, ${dollars(heldUsd)} held` : "";
+  return `${dollars(spentUsd)} spent${held}${capUsd === null ? "" : `, ${dollars(remainingUsd ?? 0)} of ${dollars(capUsd)} left`}`;
+}
+
+function describe(status: StatusView): string[] {
+  const { fleet } = status;
+  const rows = [
+    ["Money", status.test ? "test money" : "real money"],
+    ["Wallet", status.wallet ? `${status.wallet.address} (${status.wallet.source.replace("_", " ")})` : "none"],
+    ...status.balances.map(({ balance, symbol, networkName }) => [
+      "Balance",
+      `${balance ?? "unknown"} ${symbol} on ${networkName}`,
+    ]),
+    ["Today", `${tally(status.day)} (${status.date} UTC)`],
+    ...Object.entries(status.perHost).map(([host, spent]) => ["", `${host}: ${tally(spent)}`]),
+    ...status.windows.map(({ span, mandate, remainingUsd, capUsd }) => [
+      `Any ${span}`,
+      `${dollars(remainingUsd)} of ${dollars(capUsd)} left${mandate ? ` (mandate ${mandate})` : ""}`,
+    ]),
+    ["Lifetime", tally(status.total)],
+    ...(fleet
+      ? [
+          [
+            "Fleet",
+            `${fleet.member}: ${fleet.dayRemainingUsd === null ? "not reachable" : `${dollars(fleet.dayRemainingUsd)} left today`}`,
+          ],
+        ]
+      : []),
+    [
+      "One payment",
+      `up to ${dollars(status.perCallUsd)}; above ${dollars(status.approvalThresholdUsd)} needs approval`,
+    ],
+    ...(status.waitingApprovals > 0 ? [["Waiting", `${status.waitingApprovals} for approval in the tray`]] : []),
+    ...(status.policyEditPending ? [["Policy", "config.json has an edit that the owner has not accepted"]] : []),
+    ...status.autoDenied.map(({ host, untilTs }) => ["Blocked", `${host} until ${time(untilTs)}`]),
+    ...status.unexplainedOutflows.map(({ ts, amount, symbol, to, txHash }) => [
+      "No receipt",
+      `${time(ts)}: ${amount} ${symbol} to ${to} in ${txHash}`,
+    ]),
+  ];
+  return [...status.problems.map(({ message }) => `! ${message}\n`), ...table(rows)];
+}
+
+export function addStatus(program: Command): void {
+  program
+    .command("status")
+    .description("today's spending, the wallet, and anything that stops payments")
+    .option("--json", "print JSON")
+    .action(async (options: JsonOption) =>
+      print(await withAgent({}, "cli", (call) => call("status")), options, describe),
+    );
+}

@@ -1,0 +1,186 @@
+import { EventEmitter } from "node:events";
+import { join } from "node:path";
+import type { Paths } from "./api/contract/paths.ts";
+import { isSharedWithGroup } from "./api/contract/platform.ts";
+import type { ChainReader } from "./chain/chain-reader.ts";
+import { createEndpoints } from "./chain/endpoints.ts";
+import { Reconciler } from "./chain/reconciler.ts";
+import { type Clock, systemClock } from "./clock.ts";
+import { UserError } from "./errors.ts";
+import { Membership } from "./fleet/membership.ts";
+import { createScreen } from "./guards/screen.ts";
+import { explainLedgerError, type Ledger } from "./ledger/ledger.ts";
+import { type OpenLedger, openLedger } from "./ledger/open.ts";
+import { Reader } from "./ledger/reader.ts";
+import { createLog, type Log } from "./log.ts";
+import { TOKENS, type Token } from "./money/catalog.ts";
+import { systemResolver } from "./net/address.ts";
+import { createDownloads, type Downloads } from "./net/downloads.ts";
+import { createHttpTransport } from "./net/http-transport.ts";
+import type { Transport } from "./net/transport.ts";
+import { Controls } from "./owner/controls.ts";
+import { DesktopSession } from "./owner/desktop.ts";
+import { PolicyStore, tokensOf } from "./owner/policy-store.ts";
+import { TrayPresence } from "./owner/tray-presence.ts";
+import type { Tightening } from "./policy/facts.ts";
+import type { PurchaseDeps } from "./purchase/deps.ts";
+import { Purchases } from "./purchase/purchases.ts";
+import { Keychain } from "./wallet/keychain.ts";
+import { Wallet } from "./wallet/wallet.ts";
+
+/** An embedding program's say on each call. */
+export type VerifyMandate = (call: {
+  url: string;
+  method: string;
+  agent: string;
+}) => Promise<Pick<Partial<Tightening>, "mandate" | "barred">>;
+
+interface Basics {
+  paths: Paths;
+  log: Log;
+  reader: Reader;
+  desktop: DesktopSession;
+  /** Work that has to end before the core does. */
+  closers: Set<() => Promise<void>>;
+  close(): Promise<void>;
+}
+
+export interface Core extends Basics {
+  clock: Clock;
+  ledger: Ledger;
+  policies: PolicyStore;
+  rules: PurchaseDeps["rules"];
+  tokens(): readonly Token[];
+  wallet: Wallet;
+  transport: Transport;
+  downloads: Downloads;
+  readers(network: string): readonly ChainReader[];
+  reconciler: Reconciler;
+  fleet: Membership;
+  purchases: Purchases;
+  tray: TrayPresence;
+  controls: Controls;
+  /** Anything that the tray shows, other than a new record. */
+  changes: EventEmitter<{ change: [] }>;
+  verifyMandate: VerifyMandate | undefined;
+}
+
+/** A core that could not open its ledger. It pays nothing, and says why to everyone who asks. */
+export interface BrokenCore extends Basics {
+  fault: UserError;
+}
+
+export function working(core: Core | BrokenCore): Core {
+  if ("fault" in core) throw core.fault;
+  return core;
+}
+
+/** The bundle's other entry points lie beside it. */
+function script(name: string): string {
+  return join(import.meta.dirname, name);
+}
+
+function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate | undefined): Core {
+  const { paths, desktop } = basics;
+  const { ledger } = opened;
+  const clock = systemClock;
+  const changes = new EventEmitter<{ change: [] }>();
+  const changed = (): void => void changes.emit("change");
+
+  const policies = new PolicyStore(paths.config, ledger).on("changed", changed);
+  const accepted = (): ReturnType<PolicyStore["current"]>["accepted"] => policies.current().accepted;
+  const fleet = new Membership(ledger, paths.fleet, changed);
+  const rules: Core["rules"] = () => {
+    const local = policies.current().rules;
+    return "code" in local || !fleet.policy ? local : { ...local, policies: [...local.policies, fleet.policy] };
+  };
+  const tokens = (): readonly Token[] => {
+    const policy = accepted()?.policy;
+    return policy ? tokensOf(policy) : TOKENS;
+  };
+
+  const keychain = new Keychain(script("keychain-helper.js"), () => desktop.environment());
+  const wallet = new Wallet(ledger, keychain);
+  const transport = createHttpTransport(systemResolver);
+  const downloads = createDownloads(paths.downloads, isSharedWithGroup(paths.agent) ? 0o640 : 0o600);
+  const readers = createEndpoints(transport, (network) => accepted()?.policy.networks.get(network));
+  const enabledNetworks = (): string[] => [...(accepted()?.policy.networks.keys() ?? [])];
+  const reconciler = new Reconciler({
+    ledger,
+    clock,
+    readers,
+    tokens,
+    enabledNetworks,
+    wallet: () => wallet.address,
+  }).on("view", changed);
+  wallet.on("changed", changed).on("changed", () => reconciler.start());
+
+  const tray = new TrayPresence(paths.dataDir, desktop);
+  const purchases: Purchases = new Purchases({
+    ledger,
+    clock,
+    transport,
+    downloads,
+    wallet,
+    rules,
+    fleet,
+    chain: reconciler,
+    summonOwner: async () => tray.isOpen || (accepted()?.policy.approval.openTray === true && tray.summon()),
+    screen: createScreen({ clock, transport, fetch: (call) => purchases.fetch(call) }),
+  });
+  // Before any call is taken: what a crash left open gets its receipt.
+  policies.current();
+  purchases.tidy();
+
+  const core = {
+    ...basics,
+    ...{
+      clock,
+      ledger,
+      policies,
+      rules,
+      tokens,
+      wallet,
+      transport,
+      downloads,
+      readers,
+      reconciler,
+      fleet,
+      purchases,
+      tray,
+      changes,
+      verifyMandate,
+    },
+    async close() {
+      reconciler.stop();
+      keychain.close();
+      await Promise.all([fleet.stop(), basics.close()]);
+      await opened.close();
+    },
+  };
+  return { ...core, controls: new Controls(core) };
+}
+
+/** The one place where the parts meet. The caller holds the directory's lock. */
+export async function openCore(paths: Paths, verifyMandate?: VerifyMandate): Promise<Core | BrokenCore> {
+  const reader = new Reader(script("reader-thread.js"), paths.ledger);
+  const basics = {
+    paths,
+    reader,
+    log: createLog(paths.log),
+    desktop: new DesktopSession(paths.desktop),
+    closers: new Set<() => Promise<void>>(),
+    close: () => reader.close(),
+  };
+  let opened: OpenLedger | undefined;
+  try {
+    opened = openLedger(paths, systemClock);
+    return wire(basics, opened, verifyMandate);
+  } catch (thrown) {
+    await opened?.close();
+    const fault = explainLedgerError(thrown);
+    if (!(fault instanceof UserError)) throw fault;
+    basics.log(fault.message);
+    return { ...basics, fault };
+  }
+}

@@ -1,0 +1,26 @@
+import { dataDirOf } from "./api/contract/environment.ts";
+import { pathsOf } from "./api/contract/paths.ts";
+import { claimDataDir } from "./data-dir.ts";
+import { UserError } from "./errors.ts";
+
+/** The core as clients start it. Whoever started it hears of a failure on stderr; after that there is only the log. */
+async function main(): Promise<void> {
+  const paths = pathsOf(dataDirOf(process.env));
+  const lock = claimDataDir(paths);
+  // Of twenty that start at once, nineteen end here, before loading the rest.
+  if (!lock) return;
+  const { runCore } = await import("./run-core.ts");
+  const { core, stop, stopped } = await runCore(paths, lock, { exitWhenIdle: true });
+  process.stderr.on("error", () => {});
+  process.on("SIGTERM", stop).on("SIGINT", stop);
+  process.on("uncaughtExceptionMonitor", (error) => core.log(`Crashed: ${error.stack}`));
+  await stopped;
+}
+
+main().then(
+  () => process.exit(0),
+  (error: unknown) => {
+    console.error(error instanceof UserError ? error.message : error);
+    process.exit(1);
+  },
+);

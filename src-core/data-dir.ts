@@ -1,0 +1,27 @@
+import { chmodSync, closeSync, mkdirSync, openSync } from "node:fs";
+import type { Paths } from "./api/contract/paths.ts";
+import { isSharedWithGroup } from "./api/contract/platform.ts";
+import { codeOf, UserError } from "./errors.ts";
+import { type Lock, takeLock } from "./ledger/lock.ts";
+
+/** Makes the directory if need be, and locks it. Undefined if another core has it. */
+export function claimDataDir(paths: Paths): Lock | undefined {
+  try {
+    for (const folder of [paths.private, paths.agent]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    chmodSync(paths.private, 0o700);
+    mkdirSync(paths.downloads, { recursive: true });
+    chmodSync(paths.downloads, isSharedWithGroup(paths.agent) ? 0o2750 : 0o700);
+    // Only if it is new: closing any handle to a file drops this process's locks on it.
+    closeSync(openSync(paths.lock, "wx", 0o600));
+  } catch (error) {
+    const isLockThere = codeOf(error) === "EEXIST" && (error as NodeJS.ErrnoException).path === paths.lock;
+    if (!isLockThere) {
+      const hint =
+        codeOf(error) === "EACCES" || codeOf(error) === "EPERM"
+          ? " If it is another user's, they have to start the core."
+          : "";
+      throw new UserError(`The data directory ${paths.dataDir} cannot be used (${codeOf(error)}).${hint}`);
+    }
+  }
+  return takeLock(paths.lock);
+}

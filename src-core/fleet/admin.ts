@@ -1,0 +1,241 @@
+import { createHmac, hash, pbkdf2Sync, randomBytes } from "node:crypto";
+import pg from "pg";
+import type { ChainReader } from "../chain/chain-reader.ts";
+import { codeOf, UserError } from "../errors.ts";
+import type { Offer } from "../invoice/offer.ts";
+import type { ReservedPayment } from "../ledger/payment.ts";
+import { type Address, type Hex, networkOf } from "../money/catalog.ts";
+import { toUsd } from "../money/usd.ts";
+import { parsePolicy } from "../policy/parse-policy.ts";
+import type { Policy } from "../policy/schema.ts";
+import { type Database, describeDatabaseError, openDatabase } from "./database.ts";
+import { limitsOf } from "./protocol.ts";
+import { FLEET_FORMAT, FLEET_SCHEMA, MEMBER_FUNCTIONS } from "./schema.ts";
+
+export interface FleetSpend {
+  key: string;
+  test: boolean;
+  payments: number;
+  spentUsd: number;
+  heldUsd: number;
+}
+
+export interface FleetStatus {
+  day: string;
+  paused: boolean;
+  dailyCapUsd: number;
+  members: string[];
+  byMember: FleetSpend[];
+  byHost: FleetSpend[];
+  /** Holds past their expiry that no member has reported on. */
+  overdueHolds: number;
+}
+
+interface Terms {
+  network: string;
+  token: Address;
+  transfer: Offer["transfer"];
+  payer: Address;
+  nonce: Hex;
+  validBefore: number;
+}
+
+/** The form in which PostgreSQL stores a password. Sent this way, the password itself cannot reach the server's log. */
+function scramVerifier(password: string): string {
+  const [salt, iterations] = [randomBytes(16), 4096];
+  const salted = pbkdf2Sync(password, salt, iterations, 32, "sha256");
+  const key = (name: string): Buffer => createHmac("sha256", salted).update(name).digest();
+  return `SCRAM-SHA-256$${iterations}:${salt.toString("base64")}$${hash("sha256", key("Client Key"), "base64")}:${key("Server Key").toString("base64")}`;
+}
+
+function policyOf(text: string): Policy {
+  const parsed = parsePolicy(text, "The fleet's policy, at");
+  if ("problem" in parsed) throw new UserError(parsed.problem);
+  return parsed.policy;
+}
+
+/** What the fleet's admin does, straight on the database. It needs no core. */
+export class FleetAdmin {
+  readonly #url: string;
+  readonly #client: pg.PoolClient;
+
+  private constructor(url: string, client: pg.PoolClient) {
+    this.#url = url;
+    this.#client = client;
+  }
+
+  /** Runs `work` as one transaction. */
+  static async run<T>(url: string, work: (admin: FleetAdmin) => Promise<T>): Promise<T> {
+    const database: Database = openDatabase(url, "admin");
+    let client: pg.PoolClient | undefined;
+    try {
+      client = await database.connect();
+      await client.query("BEGIN");
+      const result = await work(new FleetAdmin(url, client));
+      await client.query("COMMIT");
+      return result;
+    } catch (error) {
+      if (error instanceof UserError) throw error;
+      throw new UserError(
+        codeOf(error) === "42P06"
+          ? "That database already has a fleet."
+          : `The fleet's database says: ${describeDatabaseError(error)}.`,
+      );
+    } finally {
+      client?.release(true);
+      await database.end();
+    }
+  }
+
+  async init(text: string): Promise<void> {
+    const limits = limitsOf(policyOf(text));
+    await this.#client.query(FLEET_SCHEMA);
+    await this.#client.query("INSERT INTO purser.fleet (format, policy, limits) VALUES ($1, $2, $3)", [
+      FLEET_FORMAT,
+      text,
+      limits,
+    ]);
+  }
+
+  async policyText(): Promise<string> {
+    return (await this.#one<{ policy: string }>("SELECT policy FROM purser.fleet")).policy;
+  }
+
+  async setPolicy(text: string): Promise<void> {
+    await this.#client.query("UPDATE purser.fleet SET policy = $1, limits = $2, version = version + 1", [
+      text,
+      limitsOf(policyOf(text)),
+    ]);
+  }
+
+  async setPaused(paused: boolean): Promise<void> {
+    await this.#client.query("UPDATE purser.fleet SET paused = $1", [paused]);
+  }
+
+  /** Returns the member's URL, which is shown this once. A name that was removed can be added again, with a new password. */
+  async add(name: string): Promise<string> {
+    if (!/^[\w.-]{1,40}$/.test(name))
+      throw new UserError("A member's name is up to 40 letters, digits, dots, - and _.");
+    // Roles belong to the whole server, which may hold several fleets.
+    const [role, password] = [
+      `purser_${name.toLowerCase().replace(/\W/g, "_")}_${randomBytes(4).toString("hex")}`,
+      randomBytes(24).toString("base64url"),
+    ];
+    const added = await this.#client.query(
+      "INSERT INTO purser.members AS m VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET role = $2 WHERE m.role IS NULL",
+      [name, role],
+    );
+    if (added.rowCount === 0) throw new UserError(`The fleet already has a member named ${name}.`);
+    const { database } = await this.#one<{ database: string }>("SELECT current_database() AS database");
+    await this.#client.query(`
+      CREATE ROLE ${role} LOGIN PASSWORD ${pg.escapeLiteral(scramVerifier(password))};
+      ALTER ROLE ${role} SET synchronous_commit = on;
+      GRANT CONNECT ON DATABASE ${pg.escapeIdentifier(database)} TO ${role};
+      GRANT USAGE ON SCHEMA purser TO ${role};
+      GRANT EXECUTE ON FUNCTION ${MEMBER_FUNCTIONS} TO ${role}`);
+    const url = new URL(this.#url);
+    for (const own of ["user", "password", "sslcert", "sslkey"]) url.searchParams.delete(own);
+    url.pathname = `/${encodeURIComponent(database)}`;
+    if (url.host) [url.username, url.password] = [role, password];
+    else url.search += `&${new URLSearchParams({ user: role, password })}`;
+    return url.href;
+  }
+
+  /** Its rows stay, and its holds go on counting. */
+  async remove(name: string): Promise<void> {
+    const { rows } = await this.#client.query<{ role: string; database: string }>(
+      "SELECT role, current_database() AS database FROM purser.members WHERE name = $1 AND role IS NOT NULL",
+      [name],
+    );
+    if (!rows[0]) throw new UserError(`The fleet has no member named ${name}.`);
+    const [role, database] = [rows[0].role, rows[0].database].map(pg.escapeIdentifier);
+    await this.#client.query("UPDATE purser.members SET role = NULL WHERE name = $1", [name]);
+    await this.#client.query(`
+      REVOKE ALL ON FUNCTION ${MEMBER_FUNCTIONS} FROM ${role};
+      REVOKE ALL ON SCHEMA purser FROM ${role};
+      REVOKE ALL ON DATABASE ${database} FROM ${role};
+      DROP ROLE ${role}`);
+  }
+
+  async status(): Promise<FleetStatus> {
+    const fleet = await this.#one<{ day: string; paused: boolean; cap: string; members: string[]; overdue: number }>(`
+      SELECT to_char(purser.today(last_day), 'YYYY-MM-DD') AS day, paused, limits ->> 'day' AS cap,
+        ARRAY(SELECT name FROM purser.members WHERE role IS NOT NULL ORDER BY name) AS members,
+        (SELECT count(*)::integer FROM purser.reservations WHERE state = 'held' AND moved_at < now()) AS overdue
+      FROM purser.fleet`);
+    const spendBy = async (column: "member" | "host"): Promise<FleetSpend[]> => {
+      const { rows } = await this.#client.query<{
+        key: string;
+        test: boolean;
+        payments: number;
+        spent: string | null;
+        held: string | null;
+      }>(
+        `SELECT ${column} AS key, test, count(*)::integer AS payments,
+           sum(counted) FILTER (WHERE state = 'settled') AS spent, sum(counted) FILTER (WHERE state = 'held') AS held
+         FROM purser.reservations WHERE day = $1 AND counted > 0 GROUP BY 1, 2 ORDER BY sum(counted) DESC, 1`,
+        [fleet.day],
+      );
+      return rows.map(({ spent, held, ...row }) => ({
+        ...row,
+        spentUsd: toUsd(spent ?? 0n),
+        heldUsd: toUsd(held ?? 0n),
+      }));
+    };
+    const { day, paused, members } = fleet;
+    return {
+      day,
+      paused,
+      dailyCapUsd: toUsd(fleet.cap),
+      members,
+      byMember: await spendBy("member"),
+      byHost: await spendBy("host"),
+      overdueHolds: fleet.overdue,
+    };
+  }
+
+  /** For members that are gone: asks the chain about each expired hold. One whose nonce is used counts in full. */
+  async release(
+    readersFor: (policy: Policy) => (network: string) => readonly ChainReader[],
+  ): Promise<{ lapsed: number; settled: number; undecided: number }> {
+    const readers = readersFor(policyOf(await this.policyText()));
+    const { rows } = await this.#client.query<{ member: string; id: string; terms: Terms }>(
+      "SELECT member, id, authorization_terms AS terms FROM purser.reservations WHERE state = 'held' AND moved_at < now()",
+    );
+    const findings: { member: string; id: string; state: "lapsed" | "settled" }[] = [];
+    for (const [network, holds] of Map.groupBy(rows, ({ terms }) => terms.network)) {
+      const payments = holds.map(
+        ({ terms }) =>
+          ({
+            offer: { transfer: terms.transfer, token: { address: terms.token } },
+            reservation: terms,
+          }) as unknown as ReservedPayment,
+      );
+      const ask = async (reader: ChainReader): Promise<{ timestamp: number; used: (boolean | null)[] }> => {
+        const deep = await reader.block(Math.max(0, (await reader.head()).number - networkOf(network).depth));
+        return { timestamp: deep.timestamp, used: await reader.noncesUsed(payments, deep.number) };
+      };
+      const { timestamp, used } = await Promise.any(readers(network).map(ask)).catch(() => {
+        throw new UserError(
+          `${networkOf(network).name} cannot be read through the endpoints in the fleet's policy, so nothing was released.`,
+        );
+      });
+      for (const [index, { member, id, terms }] of holds.entries()) {
+        if (used[index]) findings.push({ member, id, state: "settled" });
+        else if (used[index] === false && timestamp > terms.validBefore) findings.push({ member, id, state: "lapsed" });
+      }
+    }
+    await this.#client.query("SELECT FROM purser.fleet FOR UPDATE");
+    await this.#client.query(
+      `SELECT purser.set_state(member, id, f.state, NULL, NULL) FROM jsonb_to_recordset($1) AS f(member text, id uuid, state text)
+       JOIN purser.reservations r USING (member, id) WHERE r.state = 'held'`,
+      [JSON.stringify(findings)],
+    );
+    const lapsed = findings.filter(({ state }) => state === "lapsed").length;
+    return { lapsed, settled: findings.length - lapsed, undecided: rows.length - findings.length };
+  }
+
+  async #one<T extends object>(text: string): Promise<T> {
+    return (await this.#client.query<T>(text)).rows[0] as T;
+  }
+}

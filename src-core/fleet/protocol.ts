@@ -1,0 +1,95 @@
+import { hash } from "node:crypto";
+import type { Payment, ReservedPayment } from "../ledger/payment.ts";
+import { networkOf } from "../money/catalog.ts";
+import type { Facts, Spent } from "../policy/facts.ts";
+import type { Budget, Policy } from "../policy/schema.ts";
+
+/** The JSON that passes between a member and the functions in schema.ts. Amounts are strings of micro-dollars. */
+
+interface Window {
+  span: number;
+  cap: string;
+  perPayee?: true;
+  mandate?: string;
+}
+
+export interface FleetState {
+  member: string;
+  format: number;
+  version: number;
+  policy: string;
+  paused: boolean;
+  /** Spent and held today. */
+  real: string;
+  test: string;
+}
+
+export type ReserveAnswer =
+  | { verdict: "held" | "ended" | "stale" | "paused" | "duplicate" }
+  | { verdict: "over"; used: { day: string; host: string; total: string; windows: (Window & { used: string })[] } };
+
+export function limitsOf({ caps, mandates }: Policy): object {
+  const window = ({ usd, span }: Budget, scope: Partial<Window> = {}): Window => ({ span, cap: String(usd), ...scope });
+  return {
+    perCall: String(caps.perCallUsd),
+    day: String(caps.dailyUsd),
+    host: String(caps.perHostDailyUsd),
+    total: caps.totalUsd === null ? null : String(caps.totalUsd),
+    windows: [
+      ...caps.windows.map((budget) => window(budget)),
+      ...caps.perPayeeWindows.map((budget) => window(budget, { perPayee: true })),
+      ...[...mandates].flatMap(([mandate, { budget }]) => (budget ? window(budget, { mandate }) : [])),
+    ],
+  };
+}
+
+export function spentOf({ used }: Extract<ReserveAnswer, { verdict: "over" }>): Spent {
+  return {
+    day: BigInt(used.day),
+    host: BigInt(used.host),
+    total: BigInt(used.total),
+    agent: 0n,
+    inWindow: (span, { payTo, mandate }) =>
+      BigInt(
+        used.windows.find(
+          (window) => window.span === span && window.mandate === mandate && Boolean(window.perPayee) === Boolean(payTo),
+        )?.used ?? 0,
+      ),
+  };
+}
+
+/** The fleet is told the host and the amount. URLs, agents and intent ids stay on the member. */
+export function reservationOf(
+  { offer, site, tightening, now }: Facts,
+  intentId: string | null,
+  payment?: ReservedPayment,
+): object {
+  const reservation = payment?.reservation;
+  const { network, address } = offer.token;
+  return {
+    id: payment?.id,
+    price: String(offer.priceMicroUsd),
+    test: networkOf(network).test,
+    host: site.host,
+    payTo: offer.payTo,
+    mandate: tightening.mandate?.id,
+    intent: intentId === null ? null : hash("sha256", intentId),
+    lifetime: reservation && Math.ceil(reservation.validBefore - now / 1000),
+    terms: reservation && {
+      network,
+      token: address,
+      transfer: offer.transfer,
+      payer: reservation.payer,
+      nonce: reservation.nonce,
+      validBefore: reservation.validBefore,
+    },
+  };
+}
+
+/** Undefined for a payment that the fleet has no row for. */
+export function changeOf({ id, state, finding }: Payment): object | undefined {
+  if (finding?.kind === "imported") return undefined;
+  if (state === "settled") return { id, state, charged: finding?.chargedMicroUsd, tx: finding?.txHash };
+  if (state === "lapsed" || state === "released") return { id, state };
+  return state === "sent" ? { id, state: "held" } : undefined;
+}

@@ -1,0 +1,126 @@
+import type { Clock } from "../clock.ts";
+import { parseObject } from "../invoice/decode.ts";
+import { countedMicroUsd } from "../ledger/payment.ts";
+import type { GuardResult } from "../ledger/record.ts";
+import { GUARD_TIMEOUT_MS, MAX_INVOICE_BYTES } from "../limits.ts";
+import { readSmallBody } from "../net/body.ts";
+import type { Transport } from "../net/transport.ts";
+import { least } from "../policy/check-budgets.ts";
+import type { Policy } from "../policy/schema.ts";
+import type { Call, CallResult } from "../purchase/call.ts";
+import type { PurchaseDeps, Rules, Screening } from "../purchase/deps.ts";
+import { type Judgement, judgeSafety, judgeTrust, type Reply } from "./verdicts.ts";
+
+export interface GuardDeps {
+  clock: Clock;
+  transport: Transport;
+  /** The one payment path, for a guard's own fee. */
+  fetch(call: Call): Promise<CallResult>;
+}
+
+type GuardId = GuardResult["id"];
+
+const HEADERS = { accept: "application/json", "x-p2-integration": "purser/1" };
+
+function replyOf(status: number, bytes: Uint8Array | null): Reply {
+  if (status < 200 || status > 299) return { unavailable: `http_${status}` };
+  const document = bytes && parseObject(bytes);
+  return document ? { document } : { unavailable: "malformed_json" };
+}
+
+/** The query of the URL that is being paid for never leaves: it may hold anything. */
+function questionFor(id: GuardId, { baseUrl, safety }: Policy["guards"], call: Call, url: string): URL {
+  const { origin, pathname } = new URL(url);
+  const path = id === "trust" ? "trust/score" : `safety/screen${safety.depth === "deep" ? "/deep" : ""}`;
+  const question = new URL(`${baseUrl.replace(/\/$/, "")}/v1/${path}`);
+  const query: Record<string, string> =
+    id === "trust" || !call.screen
+      ? { url: origin + pathname }
+      : { mint: call.screen.tokenAddress, chain: call.screen.chain };
+  question.search = String(new URLSearchParams(query));
+  return question;
+}
+
+async function ask(
+  deps: GuardDeps,
+  id: GuardId,
+  call: Call,
+  url: string,
+  { accepted, policies }: Rules,
+): Promise<{ reply: Reply; cost: bigint }> {
+  const question = questionFor(id, accepted.guards, call, url);
+  const signal = AbortSignal.timeout(
+    GUARD_TIMEOUT_MS[policies.some(({ guards }) => guards[id].mode === "enforce") ? "enforce" : "advisory"],
+  );
+  const budget = least(policies.map(({ guards }) => guards[id].dailyBudgetUsd));
+  try {
+    const response = await deps.transport({
+      url: question,
+      method: "GET",
+      headers: HEADERS,
+      body: null,
+      allowPrivate: true,
+      signal,
+    });
+    const bytes = await readSmallBody(response.body, MAX_INVOICE_BYTES);
+    if (response.status !== 402 || budget === 0n || call.mode !== "pay")
+      return { reply: replyOf(response.status, bytes), cost: 0n };
+  } catch {
+    return { reply: { unavailable: signal.aborted ? "timeout" : "fetch_failed" }, cost: 0n };
+  }
+  // The fee is the policy's own expense, so it stands apart from the caller's mandate and inside every cap.
+  const mandate = { kind: "verified", id: `guard:${id}`, limits: {} } as const;
+  const tightening = {
+    testOnly: call.tightening.testOnly,
+    mandate,
+    maxMicroUsd: null,
+    agentDailyMicroUsd: budget,
+    neverAsk: true,
+  };
+  const paid = await deps.fetch({
+    url: question.href,
+    headers: HEADERS,
+    agent: `guard:${id}`,
+    tightening,
+    mode: "pay",
+    unguarded: true,
+    signal,
+  });
+  paid.handover.received(false);
+  const cost = paid.payment ? countedMicroUsd(paid.payment) : 0n;
+  if (paid.response) return { reply: replyOf(paid.response.status, paid.response.body.bytes), cost };
+  return { reply: { unavailable: signal.aborted ? "timeout" : "http_402" }, cost };
+}
+
+/** payfetch's trust and safety guards. Only the accepted policy can turn one on, since asking tells a third party. */
+export function createScreen(deps: GuardDeps): NonNullable<PurchaseDeps["screen"]> {
+  async function run(id: GuardId, call: Call, url: string, rules: Rules): Promise<GuardResult & Judgement> {
+    const startedAt = deps.clock.now();
+    const { reply, cost } = await ask(deps, id, call, url, rules);
+    const judgements = rules.policies.map(({ guards }) =>
+      id === "trust" ? judgeTrust(guards.trust, reply) : judgeSafety(guards.safety, reply),
+    );
+    const strictest = judgements.find(({ blocks }) => blocks) ?? (judgements[0] as Judgement);
+    return { id, ...strictest, latencyMs: deps.clock.now() - startedAt, costMicroUsd: String(cost) };
+  }
+
+  return (call, url, rules) => {
+    const ids = (["trust", "safety"] as const).filter(
+      (id) => rules.accepted.guards[id].enabled && (id === "trust" || call.screen),
+    );
+    if (ids.length === 0) return undefined;
+    return Promise.all(ids.map((id) => run(id, call, url, rules))).then((outcomes): Screening => {
+      const results = outcomes.map(({ blocks: _, ...result }) => result);
+      const blocking = outcomes.find(({ blocks }) => blocks);
+      if (!blocking) return { results };
+      const why =
+        blocking.blocks === "danger"
+          ? `blocked this payment (${blocking.detail}). Use another source.`
+          : `gave no usable answer (${blocking.detail}), and the policy does not pay without one. Try again later.`;
+      return {
+        results,
+        refusal: { code: "guard_blocked", rule: `guards.${blocking.id}`, message: `The ${blocking.id} guard ${why}` },
+      };
+    });
+  };
+}

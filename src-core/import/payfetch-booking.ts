@@ -1,0 +1,135 @@
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Payment, ReservedPayment } from "../ledger/payment.ts";
+import { SECOND } from "../limits.ts";
+import type { Token } from "../money/catalog.ts";
+import type { PayfetchLine, PayfetchState } from "./payfetch-files.ts";
+import { canonicalHost, microUsd, type Rows, rowsOfBareSpend, rowsOfReceipt, usdcOn } from "./payfetch-rows.ts";
+
+export const BASE = usdcOn("base") as Token;
+
+/** Books payfetch's records, each once however often it is given them. */
+export class Booking {
+  receipts = 0;
+  alreadyThere = 0;
+  spent = 0n;
+  held = 0n;
+  paidOnBase = false;
+  readonly denied = new Map<string, number>();
+  readonly #ledger: Ledger;
+  readonly #state: PayfetchState | undefined;
+  readonly #holdIds: Set<string>;
+  /** By payfetch's own counter names. */
+  readonly #counted = new Map<string, bigint>();
+  /** Spending with no receipt names no network, so it goes with its host's, or with the last one paid on. */
+  readonly #tokens = new Map<string, Token>();
+  /** Holds that expired with no receipt so far. One may yet follow in the ledger. */
+  readonly #expired = new Map<string, { ts: number; host: string; amountUsd: number }>();
+
+  constructor(ledger: Ledger, state: PayfetchState | undefined) {
+    this.#ledger = ledger;
+    this.#state = state;
+    this.#holdIds = new Set(state?.holds.map(({ holdId }) => holdId));
+  }
+
+  add(line: PayfetchLine): void {
+    if (line.schema === "p3f.receipt.v1") {
+      // Without state.json nothing says which holds are open, so the chain is asked about each doubtful one.
+      const doubtful = line.outcome === "payment_rejected" || line.outcome === "unknown_settlement";
+      this.#book(rowsOfReceipt(line, this.#state ? this.#holdIds.has(line.receiptId) : doubtful));
+      return;
+    }
+    const { host = "", amountUsd, validBeforeTs, deniedUntilTs } = line.detail;
+    if (line.kind === "autodeny_set" && deniedUntilTs) this.denied.set(canonicalHost(host), deniedUntilTs);
+    if (line.kind === "autodeny_cleared") this.denied.delete(canonicalHost(host));
+    if (line.kind === "hold_settled_expiry" && amountUsd)
+      this.#expired.set(line.receiptId, { ts: validBeforeTs ? validBeforeTs * SECOND : line.ts, host, amountUsd });
+  }
+
+  /** What payfetch knew of and its ledger does not show: interrupted payments, and whatever a torn line held. */
+  finish(): void {
+    const holds =
+      this.#state?.holds.map(
+        ({ holdId, createdTs, host, amountUsd }) => [holdId, { ts: createdTs, host, amountUsd }] as const,
+      ) ?? [];
+    for (const [id, { ts, host, amountUsd }] of [...this.#expired, ...holds]) {
+      if (this.#ledger.record(id)?.method) continue;
+      this.#bookBare(
+        id,
+        ts,
+        host,
+        microUsd(amountUsd),
+        "payfetch held this for a payment that it wrote no receipt for.",
+      );
+      if (this.#holdIds.has(id)) this.#count(canonicalHost(host), ts, -microUsd(amountUsd));
+    }
+    for (const [key, usd] of Object.entries(this.#state?.counters ?? {})) {
+      const [, host, day] = /^host:(.*):(\d{4}-\d\d-\d\d)$/.exec(key) ?? [];
+      const missing = host && day ? microUsd(usd) - (this.#counted.get(`${canonicalHost(host)} ${day}`) ?? 0n) : 0n;
+      if (missing > 0n)
+        this.#bookBare(
+          `payfetch-${day}-${host}`,
+          Date.parse(day as string),
+          host as string,
+          missing,
+          "payfetch counted this, and its ledger has no readable receipt for it.",
+        );
+    }
+    const missing = microUsd(this.#state?.counters.total ?? 0) - (this.#counted.get("total") ?? 0n);
+    if (missing > 0n)
+      this.#bookBare(
+        "payfetch-earlier",
+        0,
+        "",
+        missing,
+        "payfetch's lifetime total has this from before its oldest receipt.",
+      );
+    for (const [host, { deniedUntilTs }] of Object.entries(this.#state?.autoDeny ?? {}))
+      if (deniedUntilTs) this.denied.set(canonicalHost(host), deniedUntilTs);
+  }
+
+  #count(host: string, ts: number, amount: bigint): void {
+    for (const key of ["total", `${host} ${new Date(ts).toISOString().slice(0, 10)}`])
+      this.#counted.set(key, (this.#counted.get(key) ?? 0n) + amount);
+  }
+
+  #bookBare(id: string, ts: number, host: string, amount: bigint, explanation: string): void {
+    this.#book(
+      rowsOfBareSpend(
+        id,
+        ts,
+        host,
+        amount,
+        this.#tokens.get(canonicalHost(host)) ?? this.#tokens.get("") ?? BASE,
+        explanation,
+      ),
+    );
+  }
+
+  #book({ receipt, payment }: Rows): void {
+    const ledger = this.#ledger;
+    if (payment) this.#note(payment);
+    if (ledger.record(receipt.id)) {
+      this.alreadyThere++;
+      return;
+    }
+    const { offer, reservation } = (payment ?? {}) as Partial<ReservedPayment>;
+    // One nonce is one payment, under whatever id it comes.
+    const known =
+      offer &&
+      reservation &&
+      ledger.payments.byNonce(offer.token.network, offer.token.address, reservation.payer, reservation.nonce);
+    if (payment && !known) ledger.create(payment);
+    ledger.append(known ? { ...receipt, paymentId: known.id } : receipt);
+    this.receipts++;
+  }
+
+  #note({ state, host, createdAt, offer }: Payment): void {
+    this.#tokens.set(host, offer.token).set("", offer.token);
+    this.paidOnBase ||= offer.token === BASE;
+    if (state === "sent") this.held += offer.priceMicroUsd;
+    else {
+      this.spent += offer.priceMicroUsd;
+      this.#count(host, createdAt, offer.priceMicroUsd);
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import type { Loosening } from "../api/contract/owner-methods.ts";
+import type { Core } from "../core.ts";
+import { UserError } from "../errors.ts";
+import { valueAt } from "../json-text.ts";
+import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
+import { hashOf } from "./policy-store.ts";
+
+/** What the owner can change. Tightening is anyone's; whatever loosens goes through `loosen`, which the tray calls. */
+export class Controls {
+  readonly #core: Omit<Core, "controls">;
+  #requested: Loosening | null = null;
+
+  constructor(core: Omit<Core, "controls">) {
+    this.#core = core;
+  }
+
+  /** What the command line has asked the tray to confirm, for as long as it is still to be done. */
+  get requested(): Loosening | null {
+    if (this.#requested && !this.#applies(this.#requested)) this.#requested = null;
+    return this.#requested;
+  }
+
+  /** Resolves once a power cut could not undo it. */
+  async pause(): Promise<void> {
+    const { ledger } = this.#core;
+    if (ledger.settings.get("paused")) return;
+    ledger.transaction(() => {
+      ledger.settings.set("paused", "yes");
+      ledger.noteOwner("pause");
+    });
+    await ledger.durable();
+  }
+
+  trayConnected(closed: Promise<void>): void {
+    const { ledger, tray } = this.#core;
+    tray.attach(closed);
+    if (!ledger.settings.get("trayHasConnected"))
+      ledger.transaction(() => ledger.settings.set("trayHasConnected", "yes"));
+  }
+
+  /** An agent with a shell can run any command, so once there is a tray to ask, the command line only asks. */
+  async request(loosening: Loosening): Promise<"done" | "ask_tray" | "open_tray"> {
+    const { ledger, tray, changes } = this.#core;
+    if (!ledger.settings.get("trayHasConnected")) {
+      await this.loosen(loosening);
+      return "done";
+    }
+    this.#requested = loosening;
+    changes.emit("change");
+    return (await tray.summon()) ? "ask_tray" : "open_tray";
+  }
+
+  dismissRequest(): void {
+    this.#requested = null;
+    this.#core.changes.emit("change");
+  }
+
+  async loosen(loosening: Loosening): Promise<void> {
+    const { ledger, policies, clock, fleet } = this.#core;
+    switch (loosening.action) {
+      case "accept_policy":
+        return policies.accept(loosening.fileHash);
+      case "resume":
+        return ledger.transaction(() => {
+          ledger.settings.remove("paused");
+          ledger.noteOwner("resume");
+        });
+      case "clear_autodeny": {
+        const host = parseHostPattern(loosening.host)?.host ?? loosening.host;
+        return ledger.transaction(() => {
+          ledger.merchants.clearStrikes(host, clock.now());
+          ledger.noteOwner("clear_autodeny", host);
+        });
+      }
+      case "skip_import":
+        return ledger.transaction(() => {
+          ledger.settings.set("payfetchChoice", "skipped");
+          ledger.noteOwner("import", "payfetch's ledger was left out");
+        });
+      case "leave_fleet":
+        return fleet.leave();
+    }
+  }
+
+  /** Denies everything that is waiting from this request's host, and puts the host on the deny list. */
+  denyAndBlock(id: string): void {
+    const { purchases, policies } = this.#core;
+    const waiting = purchases.approvals.waiting();
+    const host = waiting.find((payment) => payment.id === id)?.host;
+    if (host === undefined) throw new UserError("That request is no longer waiting.");
+    for (const payment of waiting) if (payment.host === host) purchases.approvals.resolve(payment.id, "deny");
+    const entry = formatHostPattern({ host, subdomains: false, port: null });
+    policies.edit((text) => [
+      { path: ["deny"], value: [...new Set([...((valueAt(text, ["deny"]) as string[] | undefined) ?? []), entry])] },
+    ]);
+  }
+
+  acknowledgeOutflows(): void {
+    const { ledger, changes } = this.#core;
+    ledger.transaction(() => ledger.settings.set("outflowsSeenUntil", String(ledger.outflows(1)[0]?.ts ?? 0)));
+    changes.emit("change");
+  }
+
+  keyBackedUp(): void {
+    const { ledger, wallet } = this.#core;
+    ledger.transaction(() => {
+      ledger.settings.set("keyBackedUp", wallet.address ?? "");
+      ledger.noteOwner("back_up_key", wallet.address);
+    });
+  }
+
+  #applies(loosening: Loosening): boolean {
+    const { ledger, policies, clock, fleet } = this.#core;
+    switch (loosening.action) {
+      case "accept_policy":
+        return policies.current().changes.length > 0 && hashOf(policies.current().file.text) === loosening.fileHash;
+      case "resume":
+        return ledger.settings.get("paused") !== undefined;
+      case "clear_autodeny":
+        return ledger.merchants.autoDeniedUntil(loosening.host, clock.now()) !== null;
+      case "skip_import":
+        return ledger.settings.get("payfetchChoice") === undefined;
+      case "leave_fleet":
+        return fleet.joined;
+    }
+  }
+}

@@ -1,0 +1,172 @@
+import { hash } from "node:crypto";
+import { EventEmitter } from "node:events";
+import { existsSync, statSync, writeFileSync } from "node:fs";
+import { codeOf, UserError } from "../errors.ts";
+import { readText, rewriteUserFile } from "../files.ts";
+import { editJsonText, type TextEdit } from "../json-text.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { MAX_POLICY_BYTES } from "../limits.ts";
+import { TOKENS, type Token } from "../money/catalog.ts";
+import { type ParsedPolicy, parsePolicy } from "../policy/parse-policy.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import { DEFAULT_POLICY_TEXT, type Policy } from "../policy/schema.ts";
+import { diffPolicies, type PolicyChange } from "../policy/show-policy.ts";
+import type { Rules } from "../purchase/deps.ts";
+
+/** File systems keep time in ticks, so a file this new may change again without its time changing. */
+const TICK_MS = 50;
+
+interface Version {
+  text: string;
+  policy: Policy;
+}
+
+export interface PolicyState {
+  accepted: Version | undefined;
+  file: { text: string; parsed: ParsedPolicy };
+  changes: PolicyChange[];
+  rules: Rules | Refusal;
+}
+
+export function hashOf(text: string): string {
+  return hash("sha256", text);
+}
+
+export function readPolicyFile(path: string, name = "config.json"): PolicyState["file"] {
+  try {
+    // UTF-16 takes two bytes a character.
+    if (statSync(path).size > 2 * MAX_POLICY_BYTES)
+      return { text: "", parsed: { problem: `${name} is over ${MAX_POLICY_BYTES / 1024} KiB.` } };
+    const text = readText(path);
+    return { text, parsed: parsePolicy(text, name) };
+  } catch (error) {
+    const what =
+      codeOf(error) === "ENOENT"
+        ? "is missing. Put it back; {} means the defaults"
+        : `cannot be read (${codeOf(error)})`;
+    return { text: "", parsed: { problem: `${name} ${what}.` } };
+  }
+}
+
+/** The catalog's tokens and the owner's. */
+export function tokensOf(policy: Policy): Token[] {
+  return [
+    ...TOKENS,
+    ...policy.tokens.map(({ priceUsd, ...token }) => ({ ...token, microUsdPerToken: Number(priceUsd) })),
+  ];
+}
+
+function rulesOf(accepted: Policy, edited: Policy | undefined): Rules {
+  return { accepted, policies: edited ? [accepted, edited] : [accepted], tokens: tokensOf(accepted) };
+}
+
+/** config.json, and the version of it that the owner accepted. Until they agree, a payment must pass both. */
+export class PolicyStore extends EventEmitter<{ changed: [] }> {
+  readonly path: string;
+  readonly #ledger: Ledger;
+  #accepted: Version | undefined;
+  #stamp = "";
+  #state: PolicyState | undefined;
+
+  constructor(path: string, ledger: Ledger) {
+    super();
+    this.path = path;
+    this.#ledger = ledger;
+    const text = ledger.settings.get("acceptedPolicy");
+    if (text === undefined) {
+      if (!existsSync(path)) writeFileSync(path, DEFAULT_POLICY_TEXT, { mode: 0o600 });
+      return;
+    }
+    const parsed = parsePolicy(text, "The accepted policy, at");
+    if ("problem" in parsed) throw new UserError(parsed.problem);
+    this.#accepted = { text, policy: parsed.policy };
+  }
+
+  /** Looks at the file each time, so that a tightening applies to the very next decision. */
+  current(): PolicyState {
+    const stat = statSync(this.path, { throwIfNoEntry: false });
+    const stamp = stat ? `${stat.ino} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}` : "missing";
+    if (this.#state && stamp === this.#stamp) return this.#state;
+    const file = readPolicyFile(this.path);
+    const before = this.#state;
+    this.#state = this.#stateOf(file);
+    this.#stamp = stat && Math.abs(Date.now() - stat.ctimeMs) < TICK_MS ? "" : stamp;
+    if (before?.file.text !== file.text || before.accepted !== this.#state.accepted) this.emit("changed");
+    return this.#state;
+  }
+
+  accept(fileHash: string): void {
+    const { text, parsed } = this.#fileAsShown(fileHash);
+    if ("problem" in parsed) throw new UserError(parsed.problem);
+    this.#store({ text, policy: parsed.policy });
+    this.current();
+  }
+
+  /** Puts the accepted policy back. The edit is kept beside it, since it may have been hours of work. */
+  reject(fileHash: string): void {
+    const { text } = this.#fileAsShown(fileHash);
+    if (text !== "") writeFileSync(`${this.path}.rejected`, text, { mode: 0o600 });
+    this.#write(this.#accepted?.text ?? DEFAULT_POLICY_TEXT);
+  }
+
+  /** The owner's own change, made to both versions, so that it never accepts an edit that they have not seen. */
+  edit(editsFor: (text: string) => TextEdit[]): void {
+    const { file, accepted } = this.current();
+    if (!accepted) throw new UserError("config.json has to be put right first.");
+    const text = editJsonText(accepted.text, editsFor(accepted.text));
+    const parsed = parsePolicy(text, "");
+    if ("problem" in parsed) throw new UserError(parsed.problem.replace(/^ line \d+, column \d+: /gm, ""));
+    const fileText = "policy" in file.parsed ? editJsonText(file.text, editsFor(file.text)) : undefined;
+    this.#store({ text, policy: parsed.policy });
+    if (fileText === undefined) this.current();
+    else this.#write(fileText);
+  }
+
+  /** Changes the file alone, as an editor would. */
+  propose(edits: TextEdit[]): void {
+    const { file } = this.current();
+    if ("problem" in file.parsed) throw new UserError(file.parsed.problem);
+    const text = editJsonText(file.text, edits);
+    const parsed = parsePolicy(text, "The new policy, at");
+    if ("problem" in parsed) throw new UserError(parsed.problem);
+    this.#write(text);
+  }
+
+  #fileAsShown(fileHash: string): PolicyState["file"] {
+    const { file } = this.current();
+    if (hashOf(file.text) !== fileHash)
+      throw new UserError("config.json has changed since it was shown. Look at it again.");
+    return file;
+  }
+
+  #write(text: string): void {
+    rewriteUserFile(this.path, text);
+    this.#stamp = "";
+    this.current();
+  }
+
+  #store(version: Version): void {
+    const keys = this.#accepted
+      ? diffPolicies(this.#accepted.policy, version.policy).map(({ key }) => key)
+      : ["the first policy"];
+    this.#ledger.transaction(() => {
+      this.#ledger.settings.set("acceptedPolicy", version.text);
+      if (keys.length > 0) this.#ledger.noteOwner("accept_policy", keys.join(", ").slice(0, 500));
+    });
+    this.#accepted = version;
+    this.#stamp = "";
+  }
+
+  #stateOf(file: PolicyState["file"]): PolicyState {
+    const { text, parsed } = file;
+    if ("problem" in parsed) {
+      const message = `${parsed.problem}\nNothing is fetched or paid until the owner puts this right.`;
+      return { accepted: this.#accepted, file, changes: [], rules: { code: "policy_config_invalid", message } };
+    }
+    const changes = this.#accepted ? diffPolicies(this.#accepted.policy, parsed.policy) : [];
+    // The first valid file is accepted as it stands, and so is an edit that changes only comments or layout.
+    if (changes.length === 0 && this.#accepted?.text !== text) this.#store({ text, policy: parsed.policy });
+    const accepted = this.#accepted as Version;
+    return { accepted, file, changes, rules: rulesOf(accepted.policy, changes.length > 0 ? parsed.policy : undefined) };
+  }
+}
