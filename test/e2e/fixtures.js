@@ -1,0 +1,52 @@
+import { test as base } from "vitest";
+import { startRig } from "../rig/index.js";
+import { startMerchant } from "../rig/merchant.js";
+import { createOwner, until } from "../rig/owner.js";
+import { startRpcProxy } from "../rig/rpc-proxy.js";
+
+export { until, usdc } from "../rig/owner.js";
+
+/** A fixture that makes things for one test, and ends them after it. */
+function maker(make, end) {
+  return async ({ rig }, use) => {
+    const made = [];
+    await use(async (...options) => {
+      const thing = await make(rig, ...options);
+      made.push(thing);
+      return thing;
+    });
+    await Promise.all(made.map(end));
+  };
+}
+
+/** The tests in a file share one rig. Each has a wallet and a data directory of its own. */
+export const test = base.extend({
+  rig: [
+    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const rig = await startRig();
+      await use(rig);
+      rig.stop();
+    },
+    { scope: "file" },
+  ],
+  newOwner: maker(
+    (rig, { chain = rig.chain, ...options } = {}) => createOwner(chain, options),
+    (owner) => owner.close(),
+  ),
+  newMerchant: maker(
+    (rig, { chain = rig.chain, ...options } = {}) => startMerchant(chain, options),
+    (merchant) => merchant.stop(),
+  ),
+  newRpc: maker(
+    (rig, intercept, chain = rig.chain) => startRpcProxy(chain.url, intercept),
+    (proxy) => proxy.stop(),
+  ),
+});
+
+/** Waits until the chain has put a call's payment in this state, and resolves with its receipt. */
+export function reaches(agent, { receiptId }, state) {
+  return until(async () =>
+    (await agent.receipts({ search: receiptId })).find(({ payment }) => payment?.state === state),
+  );
+}

@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+const project = (name, more) => ({ extends: true, test: { name, include: [`test/${name}/**/*.test.js`], ...more } });
+
+export default defineConfig({
+  test: {
+    // Bounds for a hang, not for speed: no test asserts how long anything takes.
+    testTimeout: 180_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+    maxConcurrency: 4,
+    projects: [project("unit"), project("simulation"), project("e2e"), project("desktop", { fileParallelism: false })],
+  },
+});
