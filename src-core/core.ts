@@ -180,7 +180,6 @@ export async function openCore(paths: Paths, verifyMandate?: VerifyMandate): Pro
     await opened?.close();
     const fault = explainLedgerError(thrown);
     if (!(fault instanceof UserError)) throw fault;
-    basics.log(fault.message);
     return { ...basics, fault };
   }
 }

@@ -17,6 +17,7 @@ export interface TextEdit {
 
 /** jsonc-parser's own number for this token; its enum cannot be imported. */
 const COMMA = 5;
+const MAX_ITEM_EDITS = 50;
 
 function nodeAt(text: string, path: TextEdit["path"]): Node | undefined {
   const tree = parseTree(text, [], { allowTrailingComma: true });
@@ -67,9 +68,13 @@ function apply(text: string, { path, value }: TextEdit): string {
     );
   }
   if (Array.isArray(old) && Array.isArray(value)) {
-    const kept = old.filter((item) => value.some((other) => same(item, other)));
-    if (same(kept, value.slice(0, kept.length))) {
-      const gone = old.flatMap((item, index) => (kept.includes(item) ? [] : [{ path: [...path, index] }])).reverse();
+    const wanted = new Set(value.map((item) => JSON.stringify(item)));
+    const kept = old.filter((item) => wanted.has(JSON.stringify(item)));
+    // Each item that changes costs a pass over the text, so a list that mostly changes is written anew.
+    if (same(kept, value.slice(0, kept.length)) && old.length + value.length - 2 * kept.length <= MAX_ITEM_EDITS) {
+      const gone = old
+        .flatMap((item, index) => (wanted.has(JSON.stringify(item)) ? [] : [{ path: [...path, index] }]))
+        .reverse();
       return editJsonText(text, [
         ...gone,
         ...value.slice(kept.length).map((item: unknown) => ({ path: [...path, -1], value: item })),

@@ -46,6 +46,8 @@ export const PREVIEW_BYTES = 2 * KiB;
 export const MAX_MERCHANT_TEXT_LENGTH = 500;
 /** A download earns one more second of its deadline for each such step, so that a drip ends and a large file does not. */
 export const BYTES_PER_EXTRA_SECOND = 100 * KiB;
+/** How long a download waits for a caller that has stopped reading it. */
+export const STALLED_READER_MS = MINUTE;
 export const CONNECT_TIMEOUT_MS = 15 * SECOND;
 /** A merchant's Retry-After is obeyed up to here. */
 export const MAX_RETRY_AFTER_MS = DAY;

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import type { Paths } from "./api/contract/paths.ts";
 import { Sockets } from "./api/sockets.ts";
 import { systemClock, waitAtMost } from "./clock.ts";
+import { coalesce } from "./coalesce.ts";
 import { type BrokenCore, type Core, openCore, type VerifyMandate } from "./core.ts";
 import { messageOf } from "./errors.ts";
 import { replaceFile } from "./files.ts";
@@ -49,11 +50,14 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions = {}
   const timers: NodeJS.Timeout[] = [];
   let stopping = false;
 
-  async function stop(): Promise<void> {
+  const stop = (): Promise<void> => end({ forGood: true });
+
+  async function end({ forGood }: { forGood: boolean }): Promise<void> {
     if (stopping) return stopped.promise;
     stopping = true;
     for (const timer of timers) clearInterval(timer);
     sockets.stopListening();
+    if (forGood) sockets.tellTraysOfStop();
     await waitAtMost(
       systemClock,
       DRAIN_MS,
@@ -96,14 +100,21 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions = {}
     every(SECOND, () => live.tray.isOpen && live.policies.current());
     attempt(() => writePolicySchema(paths.configSchema));
   }
+  if ("fault" in core) core.log(core.fault.message);
+  if (!live && options.exitWhenIdle) {
+    // Once the disk has room or the ledger is restored, it makes way for a core that works.
+    const retry = coalesce(async () => {
+      const again = await openCore(paths);
+      await again.close();
+      if (!("fault" in again)) await end({ forGood: false });
+    });
+    every(2 * SECOND, () => retry().catch(() => {}));
+  }
   if (options.exitWhenIdle) {
     let neededAt = performance.now();
     every(SECOND, () => {
       if (sockets.connections > 0) neededAt = performance.now();
-      // A broken core leaves at once, so that the next one finds the ledger that the owner has restored.
-      const isIdle = live
-        ? performance.now() - neededAt > IDLE_EXIT_MS && !hasOpenBusiness(live)
-        : sockets.connections === 0;
+      const isIdle = performance.now() - neededAt > IDLE_EXIT_MS && !(live && hasOpenBusiness(live));
       // With its directory deleted, nobody could ever reach it again.
       if (isIdle || !existsSync(paths.lock)) void stop();
     });

@@ -6,21 +6,18 @@ import { claimDataDir } from "./data-dir.ts";
 import { messageOf, UserError } from "./errors.ts";
 import { SECOND } from "./limits.ts";
 import { findNetwork, lowerAddress } from "./money/catalog.ts";
+import { withoutQuery } from "./policy/hosts.ts";
 import { runCore } from "./run-core.ts";
 import type { Server, ServerOptions } from "./server-options.ts";
 
 export type { Account, Mandate, Server, ServerOptions } from "./server-options.ts";
 
 function toVerifier(verifier: NonNullable<ServerOptions["mandateVerifier"]>): VerifyMandate {
-  const withoutQuery = (url: string): string | undefined => URL.parse(url)?.href.split(/[?#]/)[0];
   return async (call) => {
     try {
       const mandate = await verifier(call);
       if (!mandate) return { barred: { code: "mandate_missing", message: "No mandate covers this call." } };
       const { payTo, maxAmount, asset, network, resourceUrl, expiry } = mandate.constraints;
-      if (resourceUrl !== undefined && withoutQuery(resourceUrl) !== withoutQuery(call.url)) {
-        return { barred: { code: "mandate_host_mismatch", message: "The mandate is for another URL." } };
-      }
       const limits = {
         payTo: payTo === undefined ? undefined : lowerAddress(payTo),
         maxPaymentUsd: maxAmount === undefined ? undefined : BigInt(maxAmount),
@@ -32,6 +29,7 @@ function toVerifier(verifier: NonNullable<ServerOptions["mandateVerifier"]>): Ve
           id: mandate.mandateId,
           limits,
           asset: asset?.toLowerCase(),
+          resource: resourceUrl && withoutQuery(new URL(resourceUrl)),
           network: network && (findNetwork(network)?.id ?? network),
         },
       };

@@ -95,6 +95,10 @@ export class Sockets {
   stopListening(): void {
     for (const server of this.#servers) server.close();
     for (const path of [this.#core.paths.agentSocket, this.#core.paths.ownerSocket]) rmSync(path, { force: true });
+  }
+
+  /** So that a tray does not start another core at once. */
+  tellTraysOfStop(): void {
     for (const link of this.#trays) notify<OwnerNotices>(link)("stopping", {});
   }
 

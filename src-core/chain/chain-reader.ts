@@ -45,7 +45,8 @@ export interface ChainReader {
   block(number: number): Promise<Block>;
   /** In chain order. */
   logs(payer: Address, tokens: readonly Address[], fromBlock: number, toBlock: number): Promise<ChainLog[]>;
-  transaction(hash: Hex): Promise<{ to: Address | null; input: Hex }>;
+  /** Null if the endpoint does not keep it. */
+  transaction(hash: Hex): Promise<{ to: Address | null; input: Hex } | null>;
   /** Null where the contract gives no answer. */
   noncesUsed(payments: readonly ReservedPayment[], block: number): Promise<(boolean | null)[]>;
   holdings(payer: Address, tokens: readonly Token[], block: number): Promise<Holding[]>;

@@ -35,7 +35,8 @@ export class CalldataNonces {
     if (!this.#known.has(txHash)) {
       // Only the newest blocks are read twice, so old answers are of no use.
       if (this.#known.size >= 10_000) this.#known = new Map();
-      this.#known.set(txHash, nonceInCalldata(await reader.transaction(txHash)));
+      const transaction = await reader.transaction(txHash);
+      if (transaction) this.#known.set(txHash, nonceInCalldata(transaction));
     }
     return this.#known.get(txHash) ?? null;
   }

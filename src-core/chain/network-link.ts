@@ -12,6 +12,8 @@ export interface ChainView {
   at: number;
   /** Why the chain could not be read. The holdings are then the last that were. */
   problem: string | null;
+  /** The same for older blocks that are still to be read. */
+  backlogProblem: string | null;
   head: Block | null;
   holdings: ReadonlyMap<Address, Holding>;
 }
@@ -21,13 +23,19 @@ export interface LinkSource {
   tokens(): readonly Token[];
 }
 
+function describe(reader: ChainReader, error: unknown): string {
+  return error instanceof RpcError ? `${reader.name} ${error.message}` : messageOf(error);
+}
+
 /** Runs a watcher's passes on the best of a network's endpoints, and keeps what the last one saw. */
 export class NetworkLink {
   /** Null until the first pass has ended. */
   view: ChainView | null = null;
   readonly watcher: Watcher;
   /** Resolves after a pass that began after the call. It never rejects. */
-  readonly pass = coalesce(() => this.#pass());
+  readonly pass = coalesce(() => this.#pass().catch((error: unknown) => this.#publish(undefined, messageOf(error))));
+  /** Why older blocks could not be read. */
+  #backlogProblem: string | null = null;
   readonly #source: LinkSource;
   readonly #clock: Clock;
   readonly #onView: () => void;
@@ -51,8 +59,7 @@ export class NetworkLink {
     await this.#backlog;
     const tokens = this.#source.tokens();
     const problems: string[] = [];
-    const note = (reader: ChainReader, error: unknown): void =>
-      void problems.push(error instanceof RpcError ? `${reader.name} ${error.message}` : messageOf(error));
+    const note = (reader: ChainReader, error: unknown): void => void problems.push(describe(reader, error));
     let seen: Pick<ChainView, "head" | "holdings"> | undefined;
     for await (const { reader, head } of this.#candidates(note)) {
       const ranges = this.#ranges.get(reader) ?? new LogRanges(reader);
@@ -62,17 +69,33 @@ export class NetworkLink {
         seen = { head, holdings: new Map(tokens.map(({ address }, index) => [address, holdings[index] as Holding])) };
         this.#preferred = reader;
         // An endpoint that will not serve old blocks gives up its place, and the next pass asks another.
-        this.#backlog = this.watcher.readBacklog(ranges, tokens).catch(() => {
-          const readers = this.#source.readers();
-          this.#preferred = readers[(readers.indexOf(reader) + 1) % readers.length];
-        });
+        const readers = this.#source.readers();
+        this.#backlog = this.watcher.readBacklog(ranges, tokens).then(
+          () => {
+            this.#backlogProblem = null;
+          },
+          (error: unknown) => {
+            this.#backlogProblem = describe(reader, error);
+            this.#preferred = readers[(readers.indexOf(reader) + 1) % readers.length];
+          },
+        );
         break;
       } catch (error) {
         note(reader, error);
       }
     }
+    this.#publish(seen, problems.join("; "));
+  }
+
+  #publish(seen: Pick<ChainView, "head" | "holdings"> | undefined, problem: string): void {
     const { head, holdings } = seen ?? this.view ?? { head: null, holdings: new Map() };
-    this.view = { at: this.#clock.now(), problem: seen ? null : problems.join("; "), head, holdings };
+    this.view = {
+      at: this.#clock.now(),
+      problem: seen ? null : problem,
+      backlogProblem: this.#backlogProblem,
+      head,
+      holdings,
+    };
     this.#onView();
   }
 

@@ -37,7 +37,7 @@ const hex = z
   .transform((text) => text.toLowerCase() as Hex);
 const quantity = hex.transform(Number).pipe(z.number());
 const blockSchema = z.object({ number: quantity, hash: hex, timestamp: quantity });
-const transactionSchema = z.object({ to: hex.nullable(), input: hex });
+const transactionSchema = z.object({ to: hex.nullable().default(null), input: hex });
 const logsSchema = z.array(
   z.object({
     address: hex,
@@ -146,7 +146,11 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
       const logs = (await ask(logsSchema, "eth_getLogs", filter)).filter(({ removed }) => !removed).map(toChainLog);
       return logs.sort((a, b) => a.block - b.block || a.logIndex - b.logIndex);
     },
-    transaction: (hash) => ask(transactionSchema, "eth_getTransactionByHash", hash),
+    transaction: (hash) =>
+      ask(transactionSchema.nullable(), "eth_getTransactionByHash", hash).catch((error: unknown) => {
+        if (error instanceof RpcError && error.kind === "refused") return null;
+        throw error;
+      }),
     async noncesUsed(payments, blockNumber) {
       const used: (boolean | null)[] = [];
       for (let start = 0; start < payments.length; start += NONCES_PER_CALL) {

@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { parseObject } from "../invoice/decode.ts";
@@ -19,7 +20,7 @@ const failure = z.object({ error: z.object({ code: z.number().optional(), messag
 /** JSON-RPC over Purser's own network path, so that proxies and certificates apply as they do to merchants. */
 export function createRpcRequest(transport: Transport, endpoint: string): RpcRequest {
   const url = new URL(endpoint);
-  const credentials = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
+  const credentials = Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString("base64");
   const headers = {
     "content-type": "application/json",
     ...(url.username + url.password && { authorization: `Basic ${credentials}` }),

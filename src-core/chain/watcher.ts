@@ -1,8 +1,18 @@
 import type { Clock } from "../clock.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { ReservedPayment } from "../ledger/payment.ts";
-import { BACKLOG_RANGES_PER_PASS, DEEP_REORG_BLOCKS, HOUR, LAPSES_PER_PASS, LIVE_BLOCKS, SECOND } from "../limits.ts";
+import {
+  BACKLOG_RANGES_PER_PASS,
+  DEEP_REORG_BLOCKS,
+  LAPSES_PER_PASS,
+  LIVE_BLOCKS,
+  MINUTE,
+  NONCES_PER_CALL,
+  POLL_BUSY_MS,
+  SECOND,
+} from "../limits.ts";
 import type { Address, Network, Token } from "../money/catalog.ts";
+import { BalanceCheck } from "./balance-check.ts";
 import { type Block, type ChainLog, type ChainReader, type Holding, RpcError } from "./chain-reader.ts";
 import { CalldataNonces, type Evidence, readEvidence, takeTransferOf } from "./evidence.ts";
 import { Findings } from "./findings.ts";
@@ -26,6 +36,7 @@ export class Watcher {
   readonly #payer: Address;
   readonly #ledger: Ledger;
   readonly #clock: Clock;
+  readonly #balances = new BalanceCheck();
   readonly #calldata = new CalldataNonces();
   /** When each payment's missing log was last searched for. */
   readonly #searchedAt = new Map<string, number>();
@@ -71,21 +82,26 @@ export class Watcher {
     const vanished = unexplained(
       this.#ledger.payments.settledBetween(this.#network.id, this.#payer, cursor.doubtFrom, cursor.doubtTo),
     );
-    const due = unexplained([...this.#held("eip3009", deep.timestamp), ...this.#held("permit2", FOREVER)]);
+    const expired = this.#held("eip3009", deep.timestamp);
+    const oldest = expired.length < NONCES_PER_CALL ? this.#held("eip3009", FOREVER, NONCES_PER_CALL) : expired;
+    const due = unexplained([...oldest, ...this.#held("permit2", FOREVER)]);
     const [stillUsed, usedWhenDeep] = await Promise.all([
       reader.noncesUsed(vanished, head.number),
       reader.noncesUsed(due, deep.number),
     ]);
     const used = due.filter((_, index) => usedWhenDeep[index] === true);
-    if (gaps.length === 0) gaps.push(...(await this.#rangeOfMissingLogs(reader, used, deep)));
+    const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
+    const missing = unread ? undefined : await this.#rangeOfMissingLogs(reader, used, deep);
+    if (missing && gaps.every(([, to]) => to < missing[0])) gaps.push(missing);
+    const readTo = (unread && cursor.readTo === this.#cursor?.deep.number && this.#cursor.deep) || deep;
 
-    this.#commit({ deep, gaps, watchedFrom: cursor.watchedFrom }, evidence, used, tokens, (findings) => {
+    this.#commit({ deep: readTo, gaps, watchedFrom: cursor.watchedFrom }, evidence, used, tokens, (findings) => {
       for (const payment of vanished.filter((_, index) => stillUsed[index] === false)) findings.undoSettlement(payment);
       const place = { block: deep.number, blockTime: deep.timestamp * SECOND, txHash: null, logIndex: null };
       for (const [index, payment] of due.entries()) {
         if (usedWhenDeep[index] === false && deep.timestamp > payment.reservation.validBefore)
           findings.lapse(payment, "expired", place);
-        if (usedWhenDeep[index] && payment.offer.transfer === "permit2" && gaps.length === 0)
+        if (usedWhenDeep[index] && payment.offer.transfer === "permit2" && gaps.length === 0 && !unread)
           findings.settleAtMaximum(payment, place);
       }
     });
@@ -94,36 +110,43 @@ export class Watcher {
 
   /** Reads some of the older ranges. The shortest goes first: after a month offline, yesterday's outage need not wait for it. */
   async readBacklog(ranges: LogRanges, tokens: readonly Token[]): Promise<void> {
-    for (let count = 0; count < BACKLOG_RANGES_PER_PASS && this.#cursor; count++) {
-      const cursor = this.#cursor;
-      const [gap, ...others] = cursor.gaps.toSorted((a, b) => a[1] - a[0] - (b[1] - b[0]));
-      if (!gap) return;
-      const { logs, to } = await ranges.next(
-        this.#payer,
-        tokens.map(({ address }) => address),
-        gap,
-      );
-      const evidence = await this.#evidence(ranges.reader, logs);
-      const candidates = evidence.unexplained.length > 0 ? this.#held("permit2", FOREVER) : [];
-      const used = await ranges.reader.noncesUsed(candidates, cursor.deep.number);
-      const gaps: BlockRange[] = to < gap[1] ? [[to + 1, gap[1]], ...others] : others;
-      this.#commit(
-        { ...cursor, gaps },
-        evidence,
-        candidates.filter((_, index) => used[index]),
-        tokens,
-      );
+    const stopAt = this.#clock.now() + POLL_BUSY_MS;
+    const failures = new Map<number, unknown>();
+    for (let count = 0; count < BACKLOG_RANGES_PER_PASS && this.#cursor && this.#clock.now() < stopAt; count++) {
+      const [gap] = this.#cursor.gaps
+        .filter(([from]) => !failures.has(from))
+        .sort((a, b) => a[1] - a[0] - (b[1] - b[0]));
+      if (!gap) break;
+      await this.#readGap(ranges, tokens, this.#cursor, gap).catch((error: unknown) => failures.set(gap[0], error));
     }
+    for (const error of failures.values()) throw error;
   }
 
-  #held(transfer: ReservedPayment["offer"]["transfer"], expiringBefore: number): ReservedPayment[] {
-    return this.#ledger.payments.expiringBefore(
-      this.#network.id,
+  async #readGap(ranges: LogRanges, tokens: readonly Token[], cursor: Cursor, gap: BlockRange): Promise<void> {
+    const { logs, to } = await ranges.next(
       this.#payer,
-      transfer,
-      expiringBefore,
-      LAPSES_PER_PASS,
+      tokens.map(({ address }) => address),
+      gap,
     );
+    const evidence = await this.#evidence(ranges.reader, logs);
+    const candidates = evidence.unexplained.length > 0 ? this.#held("permit2", FOREVER) : [];
+    const used = await ranges.reader.noncesUsed(candidates, cursor.deep.number);
+    const others = cursor.gaps.filter((other) => other !== gap);
+    const gaps: BlockRange[] = to < gap[1] ? [[to + 1, gap[1]], ...others] : others;
+    this.#commit(
+      { ...cursor, gaps },
+      evidence,
+      candidates.filter((_, index) => used[index]),
+      tokens,
+    );
+  }
+
+  #held(
+    transfer: ReservedPayment["offer"]["transfer"],
+    expiringBefore: number,
+    limit = LAPSES_PER_PASS,
+  ): ReservedPayment[] {
+    return this.#ledger.payments.expiringBefore(this.#network.id, this.#payer, transfer, expiringBefore, limit);
   }
 
   #evidence(reader: ChainReader, logs: ChainLog[]): Promise<Evidence> {
@@ -165,18 +188,22 @@ export class Watcher {
   }
 
   /** A used EIP-3009 nonce has a log somewhere, and only that log tells a payment from a cancellation. */
-  async #rangeOfMissingLogs(reader: ChainReader, used: ReservedPayment[], deep: Block): Promise<BlockRange[]> {
+  async #rangeOfMissingLogs(
+    reader: ChainReader,
+    used: ReservedPayment[],
+    deep: Block,
+  ): Promise<BlockRange | undefined> {
     const now = this.#clock.now();
-    for (const [id, at] of this.#searchedAt) if (now - at > HOUR) this.#searchedAt.delete(id);
+    for (const [id, at] of this.#searchedAt) if (now - at > MINUTE) this.#searchedAt.delete(id);
     const missing = used.filter(({ id, offer }) => offer.transfer === "eip3009" && !this.#searchedAt.has(id));
-    if (missing.length === 0) return [];
+    if (missing.length === 0) return undefined;
     const from = await blockAt(
       reader,
       Math.min(...missing.map(({ reservation }) => reservation.validAfter)),
       deep.number,
     );
     for (const { id } of missing) this.#searchedAt.set(id, now);
-    return [[from, deep.number]];
+    return [from, deep.number];
   }
 
   /** Findings and cursor are one transaction, so a crash skips no block. `used` are held payments whose nonce is spent. */

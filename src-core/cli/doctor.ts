@@ -124,10 +124,10 @@ async function checkCore(): Promise<Check[]> {
   );
   const core = ok("core", `Version ${VERSION}, in ${paths().dataDir}. Its log is ${paths().log}`);
   if (status.problems.some(({ code }) => code === "ledger_unavailable")) return [core, ...faults];
-  const [state, diagnosis]: [OwnerState, Awaited<ReturnType<CliMethods["diagnose"]>>] = await withOwner(
-    async (call) => [await call("state"), await call("diagnose")],
-  );
   const payfetchDir = payfetchDirOf(process.env);
+  const [state, diagnosis]: [OwnerState, Awaited<ReturnType<CliMethods["diagnose"]>>] = await withOwner(
+    async (call) => [await call("state"), await call("diagnose", { payfetchDir })],
+  );
   const unimported =
     !diagnosis.payfetchChosen &&
     (clientSettingsOf(process.env).payfetchDir !== undefined || monthFiles(payfetchDir).length > 0);

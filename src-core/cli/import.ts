@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { parseEnv } from "node:util";
 import type { Command } from "commander";
 import { dollars } from "../api/contract/display.ts";
@@ -7,7 +6,7 @@ import type { ImportReport, PolicyView } from "../api/contract/owner-methods.ts"
 import { readText } from "../files.ts";
 import { agentpayEdits, agentpayKey, PINNED_MANDATE } from "../import/agentpay.ts";
 import { loosen, withOwner } from "./core-link.ts";
-import { type JsonOption, print, progressLine, say } from "./output.ts";
+import { EXIT, type JsonOption, print, progressLine, say } from "./output.ts";
 import { describeChanges } from "./policy.ts";
 import { type KeyFileOption, storeKey } from "./wallet.ts";
 
@@ -34,22 +33,22 @@ function describe(report: ImportReport, policy: PolicyView): string[] {
   ];
 }
 
-function fromPayfetch(dir: string | undefined, options: JsonOption & { skip?: boolean }): Promise<void> {
+function fromPayfetch(given: string | undefined, options: JsonOption & { skip?: boolean }): Promise<void> {
   const progress = progressLine();
+  const dir = payfetchDirOf(given === undefined ? process.env : { PAYFETCH_DATA_DIR: given });
   return withOwner(
     async (call) => {
       if (options.skip)
         return loosen(
           call,
-          { action: "skip_import" },
+          { action: "skip_import", dir },
           "payfetch's ledger is left out, and Purser's own policy and budget apply.",
         );
-      const report = await call("importPayfetch", {
-        dir: dir === undefined ? payfetchDirOf(process.env) : resolve(dir),
-      });
+      const report = await call("importPayfetch", { dir });
       progress.clear();
       const { policy } = await call("state");
       print({ ...report, policyChanges: policy.changes }, options, () => describe(report, policy));
+      if (!report.complete) process.exitCode = EXIT.failed;
     },
     { progress: ({ done }) => progress.show(`${done.toLocaleString("en-US")} receipts`) },
   );

@@ -38,7 +38,7 @@ function addressOf(text: string): Pick<HttpSettings, "host" | "port"> {
 
 async function serve({ http, tokenFor = [] }: Options): Promise<void> {
   const address = http === undefined ? undefined : addressOf(http);
-  const { wallet, testOnly = false, mandate, agent = "" } = clientSettingsOf(process.env);
+  const { wallet, testOnly = false, mandate, payfetchDir, agent = "" } = clientSettingsOf(process.env);
   const lock = (await import("../data-dir.ts")).claimDataDir(paths());
   let own: RunningCore | undefined;
   if (lock)
@@ -57,7 +57,7 @@ async function serve({ http, tokenFor = [] }: Options): Promise<void> {
         { token: given || storedToken("default"), agent, mandate },
         ...tokenFor.map((name) => ({ token: storedToken(`mandate:${name}`), agent: name, mandate: name })),
       ];
-      say(`HTTP is at ${await call("serveHttp", { ...address, testOnly, tokens })}`);
+      say(`HTTP is at ${await call("serveHttp", { ...address, testOnly, payfetchDir, tokens })}`);
       if (!given || tokenFor.length > 0) say(`Its tokens are in ${paths().httpTokens}`);
     } else if (!own) link.socket.destroy();
   } catch (error) {

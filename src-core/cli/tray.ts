@@ -50,7 +50,7 @@ async function openTray(): Promise<void> {
     child.on("error", () => {}).unref();
     for (
       const giveUpAt = performance.now() + 2 * TRAY_START_TIMEOUT_MS;
-      !(await call("diagnose")).trayOpen;
+      !(await call("diagnose", {})).trayOpen;
       await sleep(100)
     ) {
       const failed = child.signalCode !== null || (child.exitCode ?? 0) !== 0;

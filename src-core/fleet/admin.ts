@@ -4,6 +4,7 @@ import type { ChainReader } from "../chain/chain-reader.ts";
 import { codeOf, UserError } from "../errors.ts";
 import type { Offer } from "../invoice/offer.ts";
 import type { ReservedPayment } from "../ledger/payment.ts";
+import { FLEET_TIMEOUT_MS } from "../limits.ts";
 import { type Address, type Hex, networkOf } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
@@ -130,6 +131,8 @@ export class FleetAdmin {
     await this.#client.query(`
       CREATE ROLE ${role} LOGIN PASSWORD ${pg.escapeLiteral(scramVerifier(password))};
       ALTER ROLE ${role} SET synchronous_commit = on;
+      ALTER ROLE ${role} SET idle_in_transaction_session_timeout = ${FLEET_TIMEOUT_MS};
+      GRANT ${role} TO CURRENT_USER;
       GRANT CONNECT ON DATABASE ${pg.escapeIdentifier(database)} TO ${role};
       GRANT USAGE ON SCHEMA purser TO ${role};
       GRANT EXECUTE ON FUNCTION ${MEMBER_FUNCTIONS} TO ${role}`);
@@ -149,6 +152,10 @@ export class FleetAdmin {
     );
     if (!rows[0]) throw new UserError(`The fleet has no member named ${name}.`);
     const [role, database] = [rows[0].role, rows[0].database].map(pg.escapeIdentifier);
+    // One that holds the fleet's lock would otherwise go on holding it.
+    await this.#client.query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1", [
+      rows[0].role,
+    ]);
     await this.#client.query("UPDATE purser.members SET role = NULL WHERE name = $1", [name]);
     await this.#client.query(`
       REVOKE ALL ON FUNCTION ${MEMBER_FUNCTIONS} FROM ${role};

@@ -33,7 +33,10 @@ export function configOf(url: string): pg.PoolConfig {
 
 /** A member waits only briefly; the admin's commands may take long. */
 export function openDatabase(url: string, role: "member" | "admin"): Database {
-  const patience = role === "member" ? { query_timeout: FLEET_TIMEOUT_MS, statement_timeout: FLEET_TIMEOUT_MS } : {};
+  const patience =
+    role === "member"
+      ? { query_timeout: FLEET_TIMEOUT_MS, statement_timeout: FLEET_TIMEOUT_MS }
+      : { lock_timeout: 3 * FLEET_TIMEOUT_MS };
   const pool = new pg.Pool({
     ...configOf(url),
     ...patience,

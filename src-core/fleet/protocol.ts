@@ -66,13 +66,16 @@ export function reservationOf(
 ): object {
   const reservation = payment?.reservation;
   const { network, address } = offer.token;
+  const { mandate } = tightening;
+  const budget = mandate?.kind === "signed" ? mandate.limits.budget : undefined;
   return {
     id: payment?.id,
     price: String(offer.priceMicroUsd),
     test: networkOf(network).test,
     host: site.host,
     payTo: offer.payTo,
-    mandate: tightening.mandate?.id,
+    mandate: mandate?.id,
+    windows: budget && [{ span: budget.span, cap: String(budget.usd), mandate: mandate?.id }],
     intent: intentId === null ? null : hash("sha256", intentId),
     lifetime: reservation && Math.ceil(reservation.validBefore - now / 1000),
     terms: reservation && {

@@ -47,6 +47,18 @@ CREATE TABLE purser.intents (hash text PRIMARY KEY, member text NOT NULL, id uui
 
 CREATE TABLE purser.totals (test boolean, scope text, amount bigint NOT NULL, PRIMARY KEY (test, scope)) WITH (fillfactor = 50);
 
+-- The same by the hour of moved_at, so that a rolling window reads sums and not rows.
+CREATE TABLE purser.hourly (test boolean, scope text, hour timestamptz, amount bigint NOT NULL, PRIMARY KEY (test, scope, hour)) WITH (fillfactor = 50);
+
+CREATE FUNCTION purser.hour_of(moment timestamptz) RETURNS timestamptz LANGUAGE sql STABLE AS $$ SELECT date_trunc('hour', moment, 'UTC') $$;
+
+CREATE FUNCTION purser.add_to_hours(r purser.reservations, change bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO purser.hourly AS h
+    SELECT r.test, scope, purser.hour_of(r.moved_at), change FROM unnest(ARRAY['all', 'payee ' || r.pay_to, 'mandate ' || r.mandate]) AS scope WHERE scope IS NOT NULL
+    ON CONFLICT (test, scope, hour) DO UPDATE SET amount = h.amount + excluded.amount;
+END $$;
+
 CREATE FUNCTION purser.me() RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE found_name text := (SELECT name FROM purser.members WHERE role = session_user);
 BEGIN
@@ -74,6 +86,7 @@ END $$;
 CREATE FUNCTION purser.set_state(of_member text, of_id uuid, new_state text, charged bigint, tx text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   old purser.reservations;
+  new purser.reservations;
   now_counted bigint;
 BEGIN
   SELECT * INTO old FROM purser.reservations WHERE member = of_member AND id = of_id;
@@ -88,8 +101,10 @@ BEGIN
   now_counted := CASE new_state WHEN 'held' THEN old.amount WHEN 'settled' THEN least(coalesce(charged, old.amount), old.amount) ELSE 0 END;
   UPDATE purser.reservations
     SET state = new_state, counted = now_counted, tx_hash = left(tx, 66), moved_at = CASE new_state WHEN 'settled' THEN least(moved_at, now()) ELSE moved_at END
-    WHERE member = of_member AND id = of_id;
-  IF now_counted <> old.counted THEN PERFORM purser.add_to_totals(old.test, old.day, old.host, now_counted - old.counted); END IF;
+    WHERE member = of_member AND id = of_id RETURNING * INTO new;
+  IF new.counted = old.counted AND purser.hour_of(new.moved_at) = purser.hour_of(old.moved_at) THEN RETURN; END IF;
+  PERFORM purser.add_to_totals(old.test, old.day, old.host, new.counted - old.counted),
+    purser.add_to_hours(old, -old.counted), purser.add_to_hours(new, new.counted);
 END $$;
 
 CREATE FUNCTION purser.state() RETURNS jsonb LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -110,16 +125,18 @@ DECLARE
   earlier text;
   used jsonb;
   rolling jsonb;
+  since timestamptz;
   in_window bigint;
+  made purser.reservations;
   fits boolean;
 BEGIN
   SELECT limits, version, paused, last_day INTO f FROM purser.fleet FOR UPDATE;
   on_day := purser.today(f.last_day);
   SELECT state INTO earlier FROM purser.reservations WHERE member = who AND id = (p ->> 'id')::uuid;
   IF earlier IN ('released', 'lapsed') THEN RETURN '{"verdict": "ended"}'; END IF;
+  IF f.paused THEN RETURN '{"verdict": "paused"}'; END IF;
   IF earlier IS NULL THEN
     IF f.version <> known_version THEN RETURN '{"verdict": "stale"}'; END IF;
-    IF f.paused THEN RETURN '{"verdict": "paused"}'; END IF;
     -- A member's own ledger knows when its earlier payment may be repeated. No other member can.
     IF EXISTS (SELECT FROM purser.intents i JOIN purser.reservations r USING (member, id)
                WHERE i.hash = p ->> 'intent' AND i.member <> who AND r.state IN ('held', 'settled')) THEN
@@ -132,10 +149,14 @@ BEGIN
       AND price + (used ->> 'day')::bigint <= (f.limits ->> 'day')::bigint
       AND price + (used ->> 'host')::bigint <= (f.limits ->> 'host')::bigint
       AND coalesce(price + (used ->> 'total')::bigint <= (f.limits ->> 'total')::bigint, true);
-    FOR rolling IN SELECT * FROM jsonb_array_elements(f.limits -> 'windows') LOOP
+    -- A member can add a window, that of a signed mandate, and cannot take one away.
+    FOR rolling IN SELECT * FROM jsonb_array_elements((f.limits -> 'windows') || coalesce(p -> 'windows', '[]')) LOOP
       CONTINUE WHEN rolling ? 'mandate' AND rolling ->> 'mandate' IS DISTINCT FROM p ->> 'mandate';
-      SELECT coalesce(sum(counted), 0) INTO in_window FROM purser.reservations
-        WHERE counted > 0 AND test = is_test AND moved_at > clock_timestamp() - (rolling ->> 'span')::bigint * interval '1 ms'
+      since := clock_timestamp() - least((rolling ->> 'span')::bigint * interval '1 ms', interval '100 years');
+      SELECT coalesce(sum(amount), 0) INTO in_window FROM purser.hourly WHERE test = is_test AND hour > since
+        AND scope = CASE WHEN rolling ? 'perPayee' THEN 'payee ' || (p ->> 'payTo') WHEN rolling ? 'mandate' THEN 'mandate ' || (p ->> 'mandate') ELSE 'all' END;
+      SELECT in_window + coalesce(sum(counted), 0) INTO in_window FROM purser.reservations
+        WHERE counted > 0 AND test = is_test AND moved_at > since AND moved_at < purser.hour_of(since) + interval '1 hour'
           AND (NOT rolling ? 'perPayee' OR pay_to = p ->> 'payTo') AND (NOT rolling ? 'mandate' OR mandate = p ->> 'mandate');
       used := jsonb_insert(used, '{windows,0}', rolling || jsonb_build_object('used', in_window::text));
       fits := fits AND price + in_window <= (rolling ->> 'cap')::bigint;
@@ -144,8 +165,8 @@ BEGIN
     IF dry THEN RETURN '{"verdict": "held"}'; END IF;
 
     INSERT INTO purser.reservations VALUES (who, (p ->> 'id')::uuid, 'held', is_test, on_day, p ->> 'host', p ->> 'payTo', p ->> 'mandate', price, price,
-      clock_timestamp() + greatest((p ->> 'lifetime')::integer, 0) * interval '1 s', p -> 'terms', NULL);
-    PERFORM purser.add_to_totals(is_test, on_day, p ->> 'host', price);
+      clock_timestamp() + greatest((p ->> 'lifetime')::integer, 0) * interval '1 s', p -> 'terms', NULL) RETURNING * INTO made;
+    PERFORM purser.add_to_totals(is_test, on_day, made.host, price), purser.add_to_hours(made, price);
     UPDATE purser.fleet SET last_day = on_day WHERE last_day IS DISTINCT FROM on_day;
   END IF;
   IF p ->> 'intent' IS NOT NULL THEN

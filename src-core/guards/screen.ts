@@ -46,9 +46,9 @@ async function ask(
   id: GuardId,
   call: Call,
   url: string,
-  { accepted, policies }: Rules,
+  policies: Policy[],
 ): Promise<{ reply: Reply; cost: bigint }> {
-  const question = questionFor(id, accepted.guards, call, url);
+  const question = questionFor(id, (policies[0] as Policy).guards, call, url);
   const signal = AbortSignal.timeout(
     GUARD_TIMEOUT_MS[policies.some(({ guards }) => guards[id].mode === "enforce") ? "enforce" : "advisory"],
   );
@@ -92,12 +92,19 @@ async function ask(
   return { reply: { unavailable: signal.aborted ? "timeout" : "http_402" }, cost };
 }
 
-/** payfetch's trust and safety guards. Only the accepted policy can turn one on, since asking tells a third party. */
+/** The policies that a guard answers to. Asking tells a third party, so an edit that awaits the owner cannot turn one on. */
+function policiesWith(id: GuardId, { accepted, policies }: Rules): Policy[] {
+  const enabling = policies.filter(({ guards }) => guards[id].enabled);
+  return accepted.guards[id].enabled ? enabling : enabling.filter(({ ofFleet }) => ofFleet);
+}
+
+/** payfetch's trust and safety guards. */
 export function createScreen(deps: GuardDeps): NonNullable<PurchaseDeps["screen"]> {
   async function run(id: GuardId, call: Call, url: string, rules: Rules): Promise<GuardResult & Judgement> {
     const startedAt = deps.clock.now();
-    const { reply, cost } = await ask(deps, id, call, url, rules);
-    const judgements = rules.policies.map(({ guards }) =>
+    const policies = policiesWith(id, rules);
+    const { reply, cost } = await ask(deps, id, call, url, policies);
+    const judgements = policies.map(({ guards }) =>
       id === "trust" ? judgeTrust(guards.trust, reply) : judgeSafety(guards.safety, reply),
     );
     const strictest = judgements.find(({ blocks }) => blocks) ?? (judgements[0] as Judgement);
@@ -106,7 +113,7 @@ export function createScreen(deps: GuardDeps): NonNullable<PurchaseDeps["screen"
 
   return (call, url, rules) => {
     const ids = (["trust", "safety"] as const).filter(
-      (id) => rules.accepted.guards[id].enabled && (id === "trust" || call.screen),
+      (id) => policiesWith(id, rules).length > 0 && (id === "trust" || call.screen),
     );
     if (ids.length === 0) return undefined;
     return Promise.all(ids.map((id) => run(id, call, url, rules))).then((outcomes): Screening => {

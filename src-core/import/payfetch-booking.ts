@@ -1,7 +1,8 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Payment, ReservedPayment } from "../ledger/payment.ts";
-import { SECOND } from "../limits.ts";
+import { MAX_USD, SECOND } from "../limits.ts";
 import type { Token } from "../money/catalog.ts";
+import { least } from "../policy/check-budgets.ts";
 import type { PayfetchLine, PayfetchState } from "./payfetch-files.ts";
 import { canonicalHost, microUsd, type Rows, rowsOfBareSpend, rowsOfReceipt, usdcOn } from "./payfetch-rows.ts";
 
@@ -62,9 +63,13 @@ export class Booking {
       );
       if (this.#holdIds.has(id)) this.#count(canonicalHost(host), ts, -microUsd(amountUsd));
     }
-    for (const [key, usd] of Object.entries(this.#state?.counters ?? {})) {
+    const { total, ...counters } = this.#state?.counters ?? {};
+    const uncounted = (): bigint => microUsd(total ?? MAX_USD) - (this.#counted.get("total") ?? 0n);
+    for (const [key, usd] of Object.entries(counters).reverse()) {
       const [, host, day] = /^host:(.*):(\d{4}-\d\d-\d\d)$/.exec(key) ?? [];
-      const missing = host && day ? microUsd(usd) - (this.#counted.get(`${canonicalHost(host)} ${day}`) ?? 0n) : 0n;
+      const short = host && day ? microUsd(usd) - (this.#counted.get(`${canonicalHost(host)} ${day}`) ?? 0n) : 0n;
+      // A payment made across midnight leaves one day short, and the lifetime total shows that nothing is missing.
+      const missing = least([short, uncounted()]);
       if (missing > 0n)
         this.#bookBare(
           `payfetch-${day}-${host}`,
@@ -74,7 +79,7 @@ export class Booking {
           "payfetch counted this, and its ledger has no readable receipt for it.",
         );
     }
-    const missing = microUsd(this.#state?.counters.total ?? 0) - (this.#counted.get("total") ?? 0n);
+    const missing = total === undefined ? 0n : uncounted();
     if (missing > 0n)
       this.#bookBare(
         "payfetch-earlier",

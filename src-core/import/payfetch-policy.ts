@@ -10,15 +10,15 @@ function leaves(value: unknown, path: string[]): TextEdit[] {
   return object ? Object.entries(object).flatMap(([key, child]) => leaves(child, [...path, key])) : [{ path, value }];
 }
 
-/** payfetch's config.json as edits to Purser's. An unknown key is reported and left out, as payfetch ignored it. */
-export function policyEditsOf(path: string, problem: (message: string) => void): TextEdit[] {
+/** payfetch's config.json as edits to Purser's. An unknown key is reported and left out, as payfetch ignored it. Undefined if it cannot be read. */
+export function policyEditsOf(path: string, problem: (message: string) => void): TextEdit[] | undefined {
   if (!existsSync(path)) return [];
   const document = asObject(parseLine(readText(path)));
   if (!document) {
     problem(
       "config.json is not valid JSON, so no policy was imported. payfetch would have refused every payment with it.",
     );
-    return [];
+    return undefined;
   }
   const skipped: string[] = [];
   for (const issue of policySchema.safeParse(document).error?.issues ?? []) {
@@ -26,7 +26,7 @@ export function policyEditsOf(path: string, problem: (message: string) => void):
       problem(
         `config.json: "${issue.path.join(".")}" ${issue.message}, so no policy was imported. Put it right and import again.`,
       );
-      return [];
+      return undefined;
     }
     for (const key of issue.keys) {
       skipped.push(`${[...issue.path, key].join(".")}.`);
@@ -35,7 +35,17 @@ export function policyEditsOf(path: string, problem: (message: string) => void):
       );
     }
   }
-  return leaves(document, []).filter((edit) => !skipped.some((prefix) => `${edit.path.join(".")}.`.startsWith(prefix)));
+  const edits = leaves(document, []).filter(
+    (edit) => !skipped.some((prefix) => `${edit.path.join(".")}.`.startsWith(prefix)),
+  );
+  // payfetch runs its trust guard unless told not to, and Purser only when told to.
+  const { enabled, mode } = asObject(asObject(document.guards)?.trust) ?? {};
+  if (enabled === undefined && mode === "enforce") edits.push({ path: ["guards", "trust", "enabled"], value: true });
+  else if (enabled === undefined)
+    problem(
+      "payfetch asked its trust guard for advice by default. Purser does not, unless guards.trust.enabled is true.",
+    );
+  return edits;
 }
 
 export function thirdPartiesOf({ guards }: Policy): string[] {

@@ -19,9 +19,10 @@ function importPolicy(
   dir: string,
   paidOnBase: boolean,
   problem: (message: string) => void,
-): string[] {
+): string[] | undefined {
   const source = join(dir, "config.json");
   const edits = source === paths.config ? [] : policyEditsOf(source, problem);
+  if (!edits) return undefined;
   const { text, parsed } = policies.current().file;
   if ("policy" in parsed && paidOnBase && !parsed.policy.networks.has(BASE.network)) {
     const listed =
@@ -80,7 +81,7 @@ export async function importPayfetch(
   });
   const thirdParties = importPolicy(core, dir, booking.paidOnBase, problem);
   ledger.transaction(() => {
-    ledger.settings.set("payfetchChoice", "imported");
+    if (thirdParties) ledger.settings.set(`payfetch ${dir}`, "imported");
     if (booking.receipts > 0) ledger.noteOwner("import", `${booking.receipts} receipts from payfetch`);
   });
   await ledger.durable();
@@ -97,6 +98,7 @@ export async function importPayfetch(
     autoDenied,
     integrity,
     problems,
-    thirdParties,
+    complete: thirdParties !== undefined,
+    thirdParties: thirdParties ?? [],
   };
 }

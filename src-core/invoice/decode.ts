@@ -26,12 +26,12 @@ export function parseObject(bytes: Uint8Array): JsonObject | undefined {
 /** Merchants send base64 in either alphabet, padded or not, and some send plain or percent-encoded JSON. */
 export function decodeHeader(value: string | undefined): JsonObject | undefined {
   if (value === undefined) return undefined;
-  const text = value
-    .trim()
-    .replace(/%([0-9a-f]{2})/gi, (match, hex: string) =>
-      value.trimStart().startsWith("{") ? match : String.fromCharCode(Number.parseInt(hex, 16)),
-    );
-  return parseObject(Buffer.from(text, text.startsWith("{") ? "latin1" : "base64"));
+  const trimmed = value.trim();
+  const unescaped = (_: string, hex: string): string => String.fromCharCode(Number.parseInt(hex, 16));
+  const text = trimmed.startsWith("{") ? trimmed : trimmed.replace(/%([0-9a-f]{2})/gi, unescaped);
+  if (text.startsWith("{")) return parseObject(Buffer.from(text, "latin1"));
+  // A comma means that the header came twice with different values, and either might be meant.
+  return text.includes(",") ? undefined : parseObject(Buffer.from(text, "base64"));
 }
 
 /**

@@ -3,12 +3,14 @@ import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS, SECOND } from "../limit
 import type { Token } from "../money/catalog.ts";
 import { asObject, decodeHeader, merchantText, plainName } from "./decode.ts";
 import { type Flaw, flaw, isFlaw, type Offer } from "./offer.ts";
-import { checkDecimals, readAddress, readAmount, readToken } from "./terms.ts";
+import { checkDecimals, readAmount, readPayee, readToken } from "./terms.ts";
 
 type Challenge = Record<string, string>;
 
 /** A scheme's name, or a parameter with a quoted or bare value. */
 const PART = /([\w!#$%&'*+.^`|~-]+)(?:[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"?|([^\s,]*)))?/g;
+
+const RFC_3339 = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/i;
 
 /** mppx writes characters beyond Latin-1 as \uXXXX, which no general parser of this header undoes. */
 function unquote(value: string): string {
@@ -73,9 +75,9 @@ export function readMppOffer(challenge: Challenge, tokens: readonly Token[], now
   if (token.permit2Only) return flaw("unsupported_transfer_method", "This token has no EIP-3009.");
   const amountAtomic = checkDecimals(details.decimals, token) ?? readAmount(request.amount, "amount");
   if (isFlaw(amountAtomic)) return amountAtomic;
-  const payTo = readAddress(request.recipient, "recipient", "bad_payee");
+  const payTo = readPayee(request.recipient, "recipient", token);
   if (isFlaw(payTo)) return payTo;
-  const expiresAt = expires === undefined ? null : Date.parse(expires);
+  const expiresAt = expires === undefined ? null : Date.parse(RFC_3339.exec(expires)?.[0] ?? "");
   if (expiresAt !== null && !(expiresAt >= now + MIN_LIFETIME_SECONDS * SECOND)) {
     return flaw("bad_lifetime", "`expires` is not a time far enough ahead to settle.");
   }

@@ -28,6 +28,11 @@ export function readAddress(value: unknown, field: string, cause: string): Addre
   return address;
 }
 
+export function readPayee(value: unknown, field: string, token: Token): Address | Flaw {
+  const payee = readAddress(value, field, "bad_payee");
+  return payee === token.address ? flaw("bad_payee", `\`${field}\` is the token's own contract.`) : payee;
+}
+
 export function readLifetime(value: unknown): number | Flaw {
   if (value === undefined || value === null) return DEFAULT_LIFETIME_SECONDS;
   const seconds = wholeNumber(typeof value === "number" ? Math.floor(value) : value);

@@ -1,7 +1,7 @@
 import type { Token } from "../money/catalog.ts";
 import { asObject, merchantText, plainName } from "./decode.ts";
 import { type Flaw, flaw, isFlaw, type JsonObject, type Offer, type Wire } from "./offer.ts";
-import { checkDecimals, readAddress, readAmount, readLifetime, readToken } from "./terms.ts";
+import { checkDecimals, readAddress, readAmount, readLifetime, readPayee, readToken } from "./terms.ts";
 
 const PARALLEL_NETWORKS = new Set(["eip155:1", "eip155:8453", "eip155:43114", "eip155:999"]);
 
@@ -56,7 +56,10 @@ export function readX402Offer(
 ): Offer | Flaw {
   const accepted = asObject(entry);
   if (!accepted) return flaw("bad_offer", "The offer is not an object.");
-  const extra = asObject(accepted.extra) ?? {};
+  // PHP writes an empty object as an empty list.
+  const isEmpty = accepted.extra == null || (Array.isArray(accepted.extra) && accepted.extra.length === 0);
+  const extra = isEmpty ? {} : asObject(accepted.extra);
+  if (!extra) return flaw("bad_offer", "`extra` is not an object.");
   const scheme = lower(accepted.scheme);
   if (scheme !== "exact" && scheme !== "upto") {
     return flaw(`unsupported_scheme_${plainName(scheme)}`, `Purser does not pay the \`scheme\` ${plainName(scheme)}.`);
@@ -65,9 +68,8 @@ export function readX402Offer(
   if (isFlaw(token)) return token;
   const amountAtomic = readPrice(accepted, version);
   if (isFlaw(amountAtomic)) return amountAtomic;
-  const payTo = readAddress(accepted.payTo, "payTo", "bad_payee");
+  const payTo = readPayee(accepted.payTo, "payTo", token);
   if (isFlaw(payTo)) return payTo;
-  if (payTo === token.address) return flaw("bad_payee", "`payTo` is the token's own contract.");
   const lifetimeSeconds = readLifetime(accepted.maxTimeoutSeconds);
   if (isFlaw(lifetimeSeconds)) return lifetimeSeconds;
   const transfer = readTransfer(scheme, extra, token);

@@ -161,6 +161,22 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
       this.transaction(() => this.sql.run("INSERT OR IGNORE INTO intents VALUES (?, ?)", intentId, paymentId));
   }
 
+  unbindIntents(paymentId: string): void {
+    this.transaction(() => this.sql.run("DELETE FROM intents WHERE payment_id = ?", paymentId));
+  }
+
+  /** The owner has approved another payment for the same purchase, which takes over the earlier one's names. */
+  supersede(earlierId: string, laterId: string): void {
+    this.transaction(() => {
+      this.update(earlierId, { superseded: true });
+      this.sql.run(
+        "INSERT OR IGNORE INTO intents SELECT intent_id, ? FROM intents WHERE payment_id = ?",
+        laterId,
+        earlierId,
+      );
+    });
+  }
+
   #account(before: Payment | undefined, after: Payment): void {
     this.tallies.apply(before, after);
     // A reserved payment already counts as sent, so that move is not worth a record.

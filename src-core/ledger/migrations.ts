@@ -74,6 +74,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX payments_struck ON payments (host, moved_at) WHERE state = 'settled' AND delivery = 'failed';
 
   CREATE TABLE intents (intent_id TEXT NOT NULL, payment_id TEXT NOT NULL, PRIMARY KEY (intent_id, payment_id)) STRICT, WITHOUT ROWID;
+  CREATE INDEX intents_by_payment ON intents (payment_id);
 
   -- Running sums, as text: an 18-decimal amount outgrows SQLite's integers.
   CREATE TABLE tallies (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;

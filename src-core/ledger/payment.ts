@@ -31,6 +31,8 @@ export interface Target {
   method: string;
   keepsBody: boolean;
   keepsCredentials: boolean;
+  /** The origin that sent the request on to another host over plain http, where anyone on the way could have done so. */
+  steeredBy?: string;
 }
 
 /** A delivered response, without its body. */
@@ -103,6 +105,8 @@ export interface Payment {
   /** The merchant's Retry-After. */
   retryAt: number | null;
   resentSettled: boolean;
+  /** Where the merchant redirected to after taking the payment, if the content has yet to come from there. */
+  resultAt?: Target;
   /** The owner approved another payment for the same purchase. */
   superseded: boolean;
 

@@ -8,7 +8,7 @@ export type SettingKey =
   | "trayHasConnected"
   | "keychainWallet"
   | "keyBackedUp"
-  | "payfetchChoice"
+  | `payfetch ${string}`
   | "fleetMember"
   | "fleetPolicy"
   | "fleetReportedSeq"

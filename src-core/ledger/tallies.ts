@@ -1,6 +1,7 @@
+import { HOUR, SECOND } from "../limits.ts";
 import type { Address, Token } from "../money/catalog.ts";
-import type { Spent } from "../policy/facts.ts";
-import { countedMicroUsd, isDelivered, isHeld, type Payment } from "./payment.ts";
+import type { Spent, WindowScope } from "../policy/facts.ts";
+import { countedMicroUsd, isDelivered, isHeld, type Payment, type ReservedPayment } from "./payment.ts";
 import type { Sql } from "./sql.ts";
 
 export interface Tally {
@@ -23,6 +24,20 @@ function tokenKey(token: Token, payer: Address): string {
   return `${token.network} ${token.address} ${payer}`;
 }
 
+/** In order of time, so that a range of keys is a range of hours. */
+function hourKey(test: boolean, { payTo, mandate }: WindowScope, ms: number): string {
+  const scope = JSON.stringify(mandate === undefined ? [payTo] : [null, mandate]);
+  return `${book(test)} hour ${scope} ${String(Math.max(0, Math.floor(ms / HOUR))).padStart(10, "0")}`;
+}
+
+/** The same as the table's `moved_at`. */
+function movedAt({ reservation, finding }: ReservedPayment): number {
+  return Math.max(
+    reservation.at,
+    Math.min(reservation.validBefore * SECOND, finding?.blockTime ?? finding?.at ?? Infinity),
+  );
+}
+
 /** What one payment adds to each running sum. The sums are always exactly this, added over all payments. */
 export function contributions(payment: Payment): [key: string, amount: bigint][] {
   const { reservation, offer, host, agent } = payment;
@@ -36,6 +51,9 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
     for (const scope of ["total", `day ${day}`, `host ${day} ${host}`, `agent ${day} ${agent}`]) {
       entries.push([`${prefix} ${scope}`, counted]);
     }
+    const scopes = [{}, { payTo: offer.payTo }, ...(payment.mandate === null ? [] : [{ mandate: payment.mandate }])];
+    for (const scope of scopes)
+      entries.push([hourKey(payment.test, scope, movedAt(payment as ReservedPayment)), counted]);
   }
   if (isHeld(payment)) {
     const token = tokenKey(offer.token, reservation.payer);
@@ -115,16 +133,28 @@ export class Tallies {
       host: used(`host ${day} ${host}`),
       agent: used(`agent ${day} ${agent}`),
       total: used("total"),
-      inWindow: (spanMs, { payTo = null, mandate = null }) =>
-        BigInt(
-          this.#sql.value<string>(
-            `SELECT CAST(coalesce(sum(counted), 0) AS TEXT) FROM payments INDEXED BY payments_by_move
-             WHERE counted IS NOT NULL AND test = @test AND moved_at > @since
-               AND (@payTo IS NULL OR pay_to = @payTo) AND (@mandate IS NULL OR mandate = @mandate)`,
-            { test: Number(test), since: now - spanMs, payTo, mandate },
-          ) ?? 0,
-        ),
+      inWindow: (spanMs, scope) => this.#since(test, scope, now - spanMs),
     };
+  }
+
+  /** Whole hours come from their sums, so only the hour in which the window begins is read payment by payment. */
+  #since(test: boolean, scope: WindowScope, since: number): bigint {
+    const sum = this.#sql.value<string>(
+      `SELECT CAST((SELECT coalesce(sum(CAST(value AS INTEGER)), 0) FROM tallies WHERE key > @firstHour AND key <= @lastHour)
+         + (SELECT coalesce(sum(counted), 0) FROM payments INDEXED BY payments_by_move
+            WHERE counted IS NOT NULL AND test = @test AND moved_at > @since AND moved_at < @nextHour
+              AND (@payTo IS NULL OR pay_to = @payTo) AND (@mandate IS NULL OR mandate = @mandate)) AS TEXT)`,
+      {
+        test: Number(test),
+        since,
+        nextHour: (Math.max(0, Math.floor(since / HOUR)) + 1) * HOUR,
+        firstHour: hourKey(test, scope, since),
+        lastHour: hourKey(test, scope, Number.MAX_SAFE_INTEGER),
+        payTo: scope.payTo ?? null,
+        mandate: scope.mandate ?? null,
+      },
+    );
+    return BigInt(sum ?? 0);
   }
 
   tokenHolds(token: Token, payer: Address): TokenHolds {

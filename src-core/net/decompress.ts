@@ -2,7 +2,8 @@ import { pipeline, type Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
 import type { HeaderMap } from "../invoice/decode.ts";
 
-export const ACCEPT_ENCODING = "gzip, deflate, br";
+/** Not deflate: servers disagree on what it means, and content that cannot be decoded would be paid for and lost. */
+export const ACCEPT_ENCODING = "gzip, br";
 
 const MAX_ENCODINGS = 3;
 

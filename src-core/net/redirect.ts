@@ -1,5 +1,6 @@
 import type { HeaderMap } from "../invoice/decode.ts";
 import type { Target } from "../ledger/payment.ts";
+import { isLoopback, siteOf } from "../policy/hosts.ts";
 import type { HttpResponse } from "./transport.ts";
 
 /** Any other header may be a credential, whatever it is called. */
@@ -17,11 +18,16 @@ export function redirectOf(from: Target, { status, headers: { location } }: Http
   const url = URL.parse(Buffer.from(location, "latin1").toString(), from.url);
   if (!url) return undefined;
   url.hash = url.username = url.password = "";
+  const origin = new URL(from.url);
+  const source = siteOf(origin);
   const becomesGet = status === 303 ? from.method !== "HEAD" : status < 303 && from.method === "POST";
   return {
     url: url.href,
     method: becomesGet ? "GET" : from.method,
+    steeredBy:
+      from.steeredBy ??
+      (!source.secure && !isLoopback(source.host) && url.hostname !== origin.hostname ? origin.origin : undefined),
     keepsBody: from.keepsBody && !becomesGet,
-    keepsCredentials: from.keepsCredentials && url.origin === new URL(from.url).origin,
+    keepsCredentials: from.keepsCredentials && url.origin === origin.origin,
   };
 }

@@ -74,7 +74,7 @@ export class Controls {
       }
       case "skip_import":
         return ledger.transaction(() => {
-          ledger.settings.set("payfetchChoice", "skipped");
+          ledger.settings.set(`payfetch ${loosening.dir}`, "skipped");
           ledger.noteOwner("import", "payfetch's ledger was left out");
         });
       case "leave_fleet":
@@ -119,7 +119,7 @@ export class Controls {
       case "clear_autodeny":
         return ledger.merchants.autoDeniedUntil(loosening.host, clock.now()) !== null;
       case "skip_import":
-        return ledger.settings.get("payfetchChoice") === undefined;
+        return ledger.settings.get(`payfetch ${loosening.dir}`) === undefined;
       case "leave_fleet":
         return fleet.joined;
     }

@@ -35,7 +35,9 @@ export class DesktopSession {
   environment(): Environment {
     const usual = usualSessionVariables();
     const { DBUS_SESSION_BUS_ADDRESS: bus, ...stored } = this.#stored().variables;
-    const storedBus = bus && !usual.XDG_RUNTIME_DIR ? { DBUS_SESSION_BUS_ADDRESS: bus } : {};
+    const socket = /^unix:path=([^,]+)/.exec(bus ?? "")?.[1];
+    const isUsable = socket ? existsSync(socket) : !usual.XDG_RUNTIME_DIR;
+    const storedBus = bus && isUsable ? { DBUS_SESSION_BUS_ADDRESS: bus } : {};
     return { ...stored, ...storedBus, ...usual, ...process.env, ...this.#seen?.variables };
   }
 

@@ -8,7 +8,9 @@ import type { MandateLimits, Policy } from "./schema.ts";
 /** The limits of the client's mandate, if this policy honours it. */
 export function mandateLimits(policy: Policy, facts: Facts): MandateLimits | undefined {
   // A member's own mandates are no business of its fleet's, unless the fleet requires one of its own.
-  return honoured(policy, facts) ?? (policy.ofFleet && !policy.requireMandate ? {} : undefined);
+  const { mandate } = facts.tightening;
+  const own = mandate?.kind === "signed" ? mandate.limits : {};
+  return honoured(policy, facts) ?? (policy.ofFleet && !policy.requireMandate ? own : undefined);
 }
 
 function honoured(
@@ -63,7 +65,12 @@ export function checkMandate(policy: Policy, facts: Facts): Refusal | undefined 
   if (limits.payTo && limits.payTo !== offer.payTo) {
     return refuse("mandate_payee_mismatch", `pays only ${limits.payTo}, and the invoice names ${offer.payTo}`);
   }
-  const { network = offer.token.network, asset = offer.token.address } = mandate.kind === "verified" ? mandate : {};
+  const {
+    network = offer.token.network,
+    asset = offer.token.address,
+    resource = facts.resource,
+  } = mandate.kind === "verified" ? mandate : {};
+  if (resource !== facts.resource) return refuse("mandate_host_mismatch", "is for another URL");
   if (network !== offer.token.network || asset !== offer.token.address)
     return refuse("mandate_token_mismatch", "is for another token or network");
   if (limits.maxPaymentUsd !== undefined && offer.priceMicroUsd > limits.maxPaymentUsd) {

@@ -4,7 +4,7 @@ import { checkBudgets } from "./check-budgets.ts";
 import { checkMandate } from "./check-mandate.ts";
 import { checkAutoDeny, checkSite, OWNER_ONLY } from "./check-site.ts";
 import type { AskReason, Facts } from "./facts.ts";
-import { isLoopback, matchesHost } from "./hosts.ts";
+import { isLoopback, matchesHost, type Site } from "./hosts.ts";
 import type { Refusal } from "./refusal.ts";
 import type { Policy } from "./schema.ts";
 
@@ -55,9 +55,10 @@ const checkNetwork: Check = (policy, { offer: { token }, tightening }) => {
   };
 };
 
-const checkTransport: Check = (policy, { site, tightening }) => {
-  if (site.secure || isLoopback(site.host)) return undefined;
-  if (!tightening.secureOnly && matchesHost(policy.allowInsecureHttp, site)) return undefined;
+const checkTransport: Check = (policy, { site, steeredBy, tightening }) => {
+  const isSafe = (hop: Site): boolean =>
+    hop.secure || isLoopback(hop.host) || (!tightening.secureOnly && matchesHost(policy.allowInsecureHttp, hop));
+  if (isSafe(site) && isSafe(steeredBy ?? site)) return undefined;
   return {
     code: "insecure_payment",
     rule: "allowInsecureHttp",

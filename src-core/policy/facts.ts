@@ -14,7 +14,7 @@ export type MandateClaim =
   | { kind: "named"; id: string }
   | { kind: "signed"; id: string; issuer: Address; wallet: Address | null; limits: MandateLimits }
   /** From the verifier of a program that embeds the core, which is the owner's own code. */
-  | { kind: "verified"; id: string; limits: MandateLimits; network?: string; asset?: string }
+  | { kind: "verified"; id: string; limits: MandateLimits; network?: string; asset?: string; resource?: string }
   | { kind: "unreadable"; id: string };
 
 /** What a client or a call asks for. Each can only take away from what the policy allows. */
@@ -55,7 +55,12 @@ export type AskReason = "threshold" | "above_quote" | Repeat;
 /** Everything that a decision rests on. */
 export interface Facts {
   now: number;
+  /** Where the invoice came from. */
   site: Site;
+  /** The same, as a URL without its query. */
+  resource: string;
+  /** A plain http site that redirected there. */
+  steeredBy: Site | null;
   offer: PricedOffer;
   payer: Address | null;
   tightening: Tightening;

@@ -2,7 +2,7 @@ import { isAddress } from "viem";
 import { z } from "zod";
 import { MAX_USD } from "../limits.ts";
 import { findNetwork, lowerAddress, NETWORKS } from "../money/catalog.ts";
-import { toMicroUsd } from "../money/usd.ts";
+import { toMicroUsd, toUsd } from "../money/usd.ts";
 import { formatHostPattern, type HostPattern, parseHostPattern } from "./hosts.ts";
 import { parseSpan } from "./span.ts";
 
@@ -36,6 +36,12 @@ function readNumber<Out>(read: (value: number) => Out | undefined, message: stri
 export const usd = readNumber(
   (value) => (value >= 0 && value <= MAX_USD ? toMicroUsd(value) : undefined),
   "must be an amount in dollars, zero or more, written like 0.50",
+);
+
+/** A price is never rounded down, since every cap would then allow more than it says. */
+export const price = readNumber(
+  (value) => (value > 0 && value <= MAX_USD && toUsd(toMicroUsd(value)) === value ? toMicroUsd(value) : undefined),
+  "must be an amount in dollars above zero, with at most six decimal places",
 );
 
 export function whole(min: number, max: number): z.ZodType<number, number | string> {

@@ -20,6 +20,10 @@ export function siteOf(url: URL): Site {
   return { host: canonicalHost(url.hostname), port: Number(url.port || (secure ? 443 : 80)), secure };
 }
 
+export function withoutQuery({ origin, pathname }: URL): string {
+  return origin + pathname;
+}
+
 export function isLoopback(host: string): boolean {
   return host === "localhost" || (ipaddr.isValid(host) && ipaddr.process(host).range() === "loopback");
 }
@@ -41,7 +45,10 @@ export function parseHostPattern(entry: string): HostPattern | undefined {
   const port = match[3] === undefined ? null : Number(match[3]);
   // "10.0.0.0/8" would otherwise read as one host with a path.
   const isRange = ipaddr.isValidCIDR(text);
-  if (host === "" || host.startsWith(".") || isRange || port === 0 || (port ?? 0) > 65535) return undefined;
+  // A slip of the pen would otherwise name a host that does not exist, and leave the one that was meant unlisted.
+  const isName =
+    /^[\w-]+(\.[\w-]+)*$/.test(host) && !/^https?$/.test(host) && !/[\p{Pi}\p{Pf}]|,[\w*.-]+\.[a-z]{2,}$/u.test(text);
+  if (!(isName || ipaddr.isValid(host)) || isRange || port === 0 || (port ?? 0) > 65535) return undefined;
   return { host, subdomains: match[1] !== undefined, port };
 }
 

@@ -13,6 +13,7 @@ import {
   NETWORK_MESSAGE,
   network,
   oneOf,
+  price,
   span,
   usd,
   whole,
@@ -61,7 +62,7 @@ const token = group({
   decimals: whole(0, 36),
   name: z.string("must be the name in the token's EIP-712 domain"),
   version: z.string('must be the version in the token\'s EIP-712 domain, in quotes, like "1"'),
-  priceUsd: usd.refine((price) => price > 0n, "must be above zero").describe("What one whole token is worth."),
+  priceUsd: price.describe("What one whole token is worth."),
 }).refine(
   (added) => !TOKENS.some((known) => known.network === added.network && known.address === added.address),
   "is already in Purser's catalog; remove it",
@@ -124,7 +125,13 @@ export const policySchema = group({
     openTray: flag.prefault(true).describe("Start the tray when a payment is waiting."),
   }).prefault({}),
   networks: networks.prefault({ "eip155:84532": {} }).describe("Where Purser may pay, by CAIP-2 id."),
-  tokens: listOf(token).prefault([]).describe("Tokens to pay with, beyond Purser's catalog."),
+  tokens: listOf(token)
+    .refine(
+      (tokens) => new Set(tokens.map((added) => added.network + added.address)).size === tokens.length,
+      "lists a token twice",
+    )
+    .prefault([])
+    .describe("Tokens to pay with, beyond Purser's catalog."),
   maxAuthorizationSeconds: whole(MIN_LIFETIME_SECONDS + 4, 86_400)
     .prefault(DEFAULT_LIFETIME_SECONDS)
     .describe("The longest that a signed payment stays spendable."),

@@ -2,7 +2,6 @@ import type { Payment } from "../ledger/payment.ts";
 import { DENIAL_STICKS_MS } from "../limits.ts";
 import { formatUsd } from "../money/usd.ts";
 import { ASK_REASONS, decide } from "../policy/decide.ts";
-import { siteOf } from "../policy/hosts.ts";
 import { approvalExpiresAt } from "./approvals.ts";
 import { LEFT } from "./attempt.ts";
 import type { Ending } from "./call.ts";
@@ -35,10 +34,7 @@ export async function awaitOwner(errand: Errand, payment: Payment, rules: Rules)
   if (!errand.signer) return errand.unlockWallet();
   attempt.concerns(payment);
   // This caller may not be the one that asked, and should not wait for an answer that it could not use.
-  const decision = decide(
-    rules.policies,
-    errand.facts(payment.offer, siteOf(new URL(payment.target.url)), rules, null),
-  );
+  const decision = decide(rules.policies, errand.facts(payment.offer, payment.target, rules, null));
   if (decision.verdict === "refuse") return attempt.refuse(decision.refusal);
   if (attempt.call.mode !== "pay")
     return attempt.end("dry_run", "This request is already waiting for the owner.", { decision: "would_ask" });
@@ -46,7 +42,7 @@ export async function awaitOwner(errand: Errand, payment: Payment, rules: Rules)
   deps.ledger.bindIntent(attempt.receipt.intentId, payment.id);
   errand.endTurn();
   const queued = rules.policies.some(({ approval }) => approval.mode === "queue");
-  const attendance = handovers.attend(payment.id);
+  const attendance = handovers.attend(payment.id, errand.request.headersHash);
   const { answered, stop } = approvals.watch(payment.id);
   try {
     attempt.call.onProgress?.({ stage: "approval" });

@@ -90,6 +90,8 @@ export class Attempt {
   readonly startedAt: number;
   history: MerchantHistory | null = null;
   payment: Payment | null = null;
+  /** An earlier payment for the same purchase. If it was or may be charged, a refusal of this call must not say otherwise. */
+  earlier: Payment | undefined;
   /** The caller gave up, or has waited as long as a call may. */
   left = false;
   readonly #ledger: Ledger;
@@ -151,6 +153,8 @@ export class Attempt {
       if (!(error instanceof LedgerError)) throw error;
       receipt.notes = [...receipt.notes, "receipt_not_recorded"];
     }
-    return { ...ending, receipt, payment, charged: chargedFor(payment), history: this.history, ...more };
+    const charged =
+      receipt.outcome === "free" ? "no" : chargedFor(payment?.reservation ? payment : (this.earlier ?? null));
+    return { ...ending, receipt, payment, charged, history: this.history, ...more };
   }
 }

@@ -59,8 +59,7 @@ export class Buy {
     const invoiced = this.#invoiced ?? this.#approvedInvoice(step.approved);
     if (!invoiced) return this.#probe(rules);
     const { invoice, target } = invoiced;
-    const site = siteOf(new URL(target.url));
-    attempt.receipt.host = site.host;
+    attempt.receipt.host = siteOf(new URL(target.url)).host;
     if (isFlaw(invoice) || invoice.offers.length === 0) return this.#refuseInvoice(invoice);
 
     const signer = this.#errand.signer;
@@ -72,7 +71,7 @@ export class Buy {
       payWith: call.payWith,
       refreshed: this.#refreshed,
       isApproved: (offer) => step.approved !== null && covers(step.approved, offer, target),
-      factsFor: (offer) => this.#errand.facts(offer, site, rules, step.repeat),
+      factsFor: (offer) => this.#errand.facts(offer, target, rules, step.repeat),
     });
     if (!("code" in signer) && choice.unread.length > 0) {
       const read = async (network: string): Promise<unknown> =>
@@ -110,7 +109,7 @@ export class Buy {
 
   async #probe(rules: Rules): Promise<StepResult> {
     const { attempt, request, probes, deps } = this.#errand;
-    const probed = await probes.run(attempt, request, rules, () => this.#errand.endTurn());
+    const probed = await probes.run(attempt, request, rules, () => this.#errand.endTurn("free"));
     if (probed === LEFT) return AGAIN;
     if (probed.kind === "refused") return attempt.refuse(probed.refusal);
     if (probed.redirects > 0) attempt.receipt.notes.push(`redirected:${probed.redirects}`);
@@ -224,8 +223,10 @@ export class Buy {
         row = { ...this.#errand.blankPayment(), ...terms, ...state, asks: reasons };
         ledger.create(row);
       }
+      // Other intents may have waited for the same approval. It pays for this one, and they have bought nothing.
+      if (approval) ledger.unbindIntents(row.id);
       ledger.bindIntent(attempt.receipt.intentId, row.id);
-      if (!mustAsk) for (const { id } of replaces) ledger.update(id, { superseded: true });
+      if (!mustAsk) for (const { id } of replaces) ledger.supersede(id, row.id);
       return row;
     });
     attempt.concerns(payment);

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Payment } from "../ledger/payment.ts";
+import type { Payment, Target } from "../ledger/payment.ts";
 import { networkOf } from "../money/catalog.ts";
 import type { Facts, PricedOffer, Repeat } from "../policy/facts.ts";
-import type { Site } from "../policy/hosts.ts";
+import { siteOf, withoutQuery } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Signer } from "../wallet/signer.ts";
 import type { Approvals } from "./approvals.ts";
@@ -38,11 +38,11 @@ export class Errand implements Services {
   readonly attempt: Attempt;
   readonly request: PaidRequest;
   /** Lets identical calls that arrived meanwhile look at the ledger. */
-  readonly endTurn: () => void;
+  readonly endTurn: (found?: "free") => void;
   #unlocked: Signer | Refusal | undefined;
   #hasMadePayment = false;
 
-  constructor(services: Services, attempt: Attempt, request: PaidRequest, endTurn: () => void) {
+  constructor(services: Services, attempt: Attempt, request: PaidRequest, endTurn: (found?: "free") => void) {
     this.deps = services.deps;
     this.approvals = services.approvals;
     this.flights = services.flights;
@@ -64,14 +64,18 @@ export class Errand implements Services {
     return AGAIN;
   }
 
-  facts(offer: PricedOffer, site: Site, rules: Rules, repeat: Repeat | null): Facts {
+  facts(offer: PricedOffer, target: Target, rules: Rules, repeat: Repeat | null): Facts {
     const { ledger, clock } = this.deps;
     const { agent, tightening, mode } = this.attempt.call;
     const now = clock.now();
     const { signer } = this;
+    const url = new URL(target.url);
+    const site = siteOf(url);
     return {
       now,
       site,
+      resource: withoutQuery(url),
+      steeredBy: target.steeredBy ? siteOf(new URL(target.steeredBy)) : null,
       offer,
       payer: signer && "address" in signer ? signer.address : null,
       tightening,

@@ -20,6 +20,19 @@ export interface Answer {
   redirects: number;
 }
 
+const NEVER_CONNECTED = [
+  "ECONNREFUSED",
+  "ENOTFOUND",
+  "EAI_AGAIN",
+  "ENETUNREACH",
+  "EHOSTUNREACH",
+  "UND_ERR_CONNECT_TIMEOUT",
+];
+
+export function neverConnected(error: unknown): boolean {
+  return NEVER_CONNECTED.includes(codeOf(error) ?? "");
+}
+
 export interface Trip {
   from: Target;
   /** Sent with the first request only. */
@@ -27,6 +40,7 @@ export interface Trip {
   /** A further check on each site, before it is contacted. */
   check?(site: Site): Refusal | undefined;
   onResponse?(response: HttpResponse): void;
+  onRedirect?(next: Target): void;
 }
 
 /** One request and the redirects that follow it, under the host rules and one deadline. */
@@ -47,7 +61,7 @@ export class Exchange {
     );
   }
 
-  async follow({ from, payment, check, onResponse }: Trip): Promise<Answer | Refusal> {
+  async follow({ from, payment, check, onResponse, onRedirect }: Trip): Promise<Answer | Refusal> {
     const { policies } = this.#rules;
     let target = from;
     for (let redirects = 0; ; redirects++) {
@@ -77,6 +91,7 @@ export class Exchange {
       }
       if (redirects === MAX_REDIRECTS)
         return { code: "too_many_redirects", message: `${site.host} redirects more than ${MAX_REDIRECTS} times.` };
+      onRedirect?.(next);
       target = next;
     }
   }

@@ -1,24 +1,22 @@
 import { messageOf } from "../errors.ts";
 import type { HeaderMap } from "../invoice/decode.ts";
 import { paymentHeader } from "../invoice/payment-header.ts";
-import { readClaim } from "../invoice/read-claim.ts";
 import { LedgerError } from "../ledger/ledger.ts";
 import type { Payment, ReservedPayment } from "../ledger/payment.ts";
 import type { Receipt } from "../ledger/record.ts";
 import { SECOND, SIGN_TIMEOUT_MS } from "../limits.ts";
-import { readRetryAfter } from "../net/retry-after.ts";
 import { PAUSED } from "../policy/decide.ts";
 import type { Facts } from "../policy/facts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { SCHEMES } from "../schemes/index.ts";
 import type { Signer } from "../wallet/signer.ts";
 import { type Attempt, chargedFor, refusedEnding } from "./attempt.ts";
-import type { Call, Ending } from "./call.ts";
+import type { Call, Ending, Progress } from "./call.ts";
 import type { PurchaseDeps, Rules } from "./deps.ts";
-import { Exchange } from "./exchange.ts";
 import type { Handovers } from "./handovers.ts";
 import { contentOf, describeDelivery, describeFailure, isSuccess, type Landing } from "./landing.ts";
 import type { PaidRequest } from "./request.ts";
+import { sendPayment } from "./send-payment.ts";
 
 export interface Launch {
   attempt: Attempt;
@@ -55,7 +53,12 @@ export class Flight {
       const prepared = await this.#prepare();
       const stopped = "code" in prepared ? prepared : this.#clearToSend();
       if (stopped) return this.#stop(stopped);
-      return this.#land(await this.#send((prepared as { header: HeaderMap }).header));
+      const onProgress = (progress: Progress): void => {
+        for (const call of this.listeners) call.onProgress?.(progress);
+      };
+      return this.#land(
+        await sendPayment(this.#deps, this.#launch, (prepared as { header: HeaderMap }).header, onProgress),
+      );
     } finally {
       this.#onLanded();
     }
@@ -72,7 +75,7 @@ export class Flight {
       if (fleet?.joined) {
         const [refusal] = await Promise.all([fleet.reserve(payment, facts, attempt.receipt.intentId), onDisk]);
         // What was sent before is already in the fleet's budget, or is from before the fleet.
-        if (refusal && payment.lastAttemptAt === null) return refusal;
+        if (refusal && (payment.lastAttemptAt === null || refusal.code === "paused")) return refusal;
       }
       cancelTimeout = clock.after(SIGN_TIMEOUT_MS, () =>
         timeout.reject(new Error(`it took over ${SIGN_TIMEOUT_MS / SECOND} s`)),
@@ -111,54 +114,6 @@ export class Flight {
     }
   }
 
-  async #send(header: HeaderMap): Promise<Landing> {
-    const { payment, request, rules, attempt } = this.#launch;
-    const exchange = new Exchange(this.#deps, rules, request);
-    const landing: Landing = { status: null, response: null, failure: null, claim: null, retryAt: null };
-    // The merchant's claim comes with its answer to the payment, which may be a redirect.
-    let first: HeaderMap | undefined;
-    try {
-      const answer = await exchange.follow({
-        from: payment.target,
-        payment: header,
-        onResponse: ({ status, headers }) => {
-          first ??= headers;
-          landing.status = status;
-          landing.retryAt = readRetryAfter(headers["retry-after"], this.#deps.clock.now());
-        },
-      });
-      if ("code" in answer) landing.failure = answer;
-      else {
-        const { response, target, redirects } = answer;
-        if (redirects > 0) this.#draft.notes = [...this.#draft.notes, "redirected_after_payment"];
-        const claimed = Object.entries(first ?? {}).filter(([name]) => /^(x-)?payment-(response|receipt)$/.test(name));
-        const head = {
-          url: target.url,
-          status: response.status,
-          headers: { ...response.headers, ...Object.fromEntries(claimed) },
-        };
-        const sink = isSuccess(head.status) ? attempt.call.stream?.(head) : undefined;
-        const body = await exchange.download(
-          response,
-          this.#draft.id,
-          (progress) => {
-            for (const call of this.listeners) call.onProgress?.(progress);
-          },
-          sink,
-        );
-        landing.response = { ...head, body, ageMs: null };
-      }
-    } catch (error) {
-      landing.failure = exchange.explain(error);
-    } finally {
-      exchange.deadline.clear();
-    }
-    landing.claim = first
-      ? readClaim(first, isSuccess(landing.status) ? null : (landing.response?.body.bytes ?? null))
-      : null;
-    return landing;
-  }
-
   /** Nothing left the process this time. If nothing ever has, the hold goes. */
   #stop(refusal: Refusal): Ending {
     const ending = refusedEnding(this.#draft, refusal, this.#deps.clock.now());
@@ -170,10 +125,12 @@ export class Flight {
   #land(landing: Landing): Ending {
     const { ledger, clock } = this.#deps;
     const { attempt, payment: launched } = this.#launch;
-    const { status, response, failure, claim, retryAt } = landing;
+    const { status, response, failure, claim, retryAt, resultAt, unheard } = landing;
     const now = clock.now();
     const delivered = response && isSuccess(status) ? response : null;
-    const current = ledger.payments.get(launched.id) ?? launched;
+    const stored = ledger.payments.get(launched.id) ?? launched;
+    // The one resend of a settled payment is not used up by a merchant that could not take it.
+    const current = unheard ? { ...stored, resentSettled: launched.resentSettled } : stored;
     const { outcome, next } = delivered
       ? { outcome: "paid_delivered" as const, next: describeDelivery(current) }
       : describeFailure(current, landing);
@@ -183,7 +140,11 @@ export class Flight {
       outcome,
       explanation: delivered ? null : next,
       claim,
-      notes: [...this.#draft.notes, ...(failure ? [failure.code] : [])],
+      notes: [
+        ...this.#draft.notes,
+        ...(resultAt ? ["redirected_after_payment"] : []),
+        ...(failure ? [failure.code] : []),
+      ],
       http:
         status === null
           ? null
@@ -196,8 +157,8 @@ export class Flight {
             },
     };
     const changes: Partial<Payment> = delivered
-      ? { delivery: "delivered", content: contentOf(delivered, receipt.id, now), retryAt: null }
-      : { delivery: "failed", retryAt };
+      ? { delivery: "delivered", content: contentOf(delivered, receipt.id, now), retryAt: null, resultAt: undefined }
+      : { delivery: "failed", retryAt, resultAt, resentSettled: current.resentSettled };
     // A later refusal of the same authorization does not unsay a claim that it was settled.
     const { payment, recorded } = this.#close(receipt, {
       ...changes,

@@ -1,5 +1,4 @@
-import type { ReservedPayment } from "../ledger/payment.ts";
-import { type Attempt, LEFT } from "./attempt.ts";
+import { LEFT } from "./attempt.ts";
 import type { CallResult, Ending } from "./call.ts";
 import type { PurchaseDeps } from "./deps.ts";
 import { Flight, type Launch } from "./flight.ts";
@@ -33,13 +32,17 @@ export class Flights {
     const { id } = launch.payment;
     const flight = new Flight(this.#deps, this.#handovers, launch, () => this.#flying.delete(id));
     this.#flying.set(id, { flight, ending: flight.fly() });
-    return this.join(launch.attempt, launch.payment);
+    return this.join(launch);
   }
 
-  async join(attempt: Attempt, payment: ReservedPayment): Promise<CallResult | Ending> {
+  async join({
+    attempt,
+    request,
+    payment,
+  }: Pick<Launch, "attempt" | "request" | "payment">): Promise<CallResult | Ending> {
     const flying = this.#flying.get(payment.id);
     if (!flying) throw new Error(`Payment ${payment.id} is not in flight`);
-    const handover = this.#handovers.attend(payment.id);
+    const handover = this.#handovers.attend(payment.id, request.headersHash);
     flying.flight.listeners.add(attempt.call);
     attempt.call.onProgress?.({ stage: "paying" });
     let result: CallResult | undefined;

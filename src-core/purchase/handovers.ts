@@ -4,7 +4,8 @@ import type { CallResponse, Handover } from "./call.ts";
 import type { PurchaseDeps } from "./deps.ts";
 
 interface Attendance {
-  callers: number;
+  /** The header hash of each call. */
+  callers: string[];
   /** Content that has arrived, for as long as a caller may still take it from memory. */
   response: CallResponse | null;
   /** A caller was given the file's path, so the file is now theirs. */
@@ -24,14 +25,19 @@ export class Handovers {
     return this.#attendance.has(paymentId);
   }
 
+  attendants(paymentId: string): readonly string[] {
+    return this.#attendance.get(paymentId)?.callers ?? [];
+  }
+
   /** Counts a caller in until it reports back. */
-  attend(paymentId: string): Handover {
-    const attendance = this.#attendance.get(paymentId) ?? { callers: 0, response: null, keepFile: false };
+  attend(paymentId: string, headersHash: string): Handover {
+    const attendance = this.#attendance.get(paymentId) ?? { callers: [], response: null, keepFile: false };
     this.#attendance.set(paymentId, attendance);
-    attendance.callers++;
+    attendance.callers.push(headersHash);
     let state: "attending" | "received" | "lost" = "attending";
     const leave = (): void => {
-      if (--attendance.callers > 0) return;
+      attendance.callers.splice(attendance.callers.indexOf(headersHash), 1);
+      if (attendance.callers.length > 0) return;
       this.#attendance.delete(paymentId);
       this.#putAway(paymentId, attendance);
     };
@@ -59,7 +65,7 @@ export class Handovers {
   arrived(paymentId: string, response: CallResponse): void {
     const attendance = this.#attendance.get(paymentId);
     if (attendance) attendance.response = response;
-    else this.#putAway(paymentId, { callers: 0, response, keepFile: false });
+    else this.#putAway(paymentId, { callers: [], response, keepFile: false });
   }
 
   /** Undefined if the content went with a crash. */

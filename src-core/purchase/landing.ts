@@ -1,6 +1,6 @@
 import type { HeaderMap } from "../invoice/decode.ts";
 import { CLAIM_HEADERS, type Claim } from "../invoice/read-claim.ts";
-import type { Content, Payment } from "../ledger/payment.ts";
+import type { Content, Payment, Target } from "../ledger/payment.ts";
 import type { Outcome } from "../ledger/record.ts";
 import { formatUsd } from "../money/usd.ts";
 import type { Refusal } from "../policy/refusal.ts";
@@ -14,6 +14,10 @@ export interface Landing {
   failure: Refusal | null;
   claim: Claim | null;
   retryAt: number | null;
+  /** Where the answer to the payment redirected to. */
+  resultAt: Target | undefined;
+  /** The merchant was down or too busy, so it has not yet said no. */
+  unheard: boolean;
 }
 
 const KEPT_HEADERS = ["content-type", "content-encoding", "content-disposition", ...CLAIM_HEADERS];

@@ -17,7 +17,7 @@ export type Step =
   | { kind: "duplicate" | "paid_for_nothing"; payment: ReservedPayment }
   | { kind: "retry_after" | "expiring"; payment: ReservedPayment }
   | { kind: "conflict" }
-  | { kind: "wait" | "denied"; payment: Payment }
+  | { kind: "wait" | "denied"; payment: Payment; replaces: ReservedPayment[] }
   | { kind: "buy"; approved: Payment | null; repeat: Repeat | null; replaces: ReservedPayment[] };
 
 export interface Situation {
@@ -30,8 +30,8 @@ export interface Situation {
   byRequest: readonly Payment[];
   now: number;
   inFlight(payment: Payment): boolean;
-  /** A caller is waiting for it, or is being handed it. */
-  attended(payment: Payment): boolean;
+  /** The header hashes of the calls that are waiting for it, or are being handed it. */
+  attendants(payment: Payment): readonly string[];
   /** The chain should have decided it by now, and cannot be read. */
   unverifiable(payment: ReservedPayment): boolean;
 }
@@ -42,10 +42,14 @@ interface Candidate {
 }
 
 /** Retries change tokens, trace headers and intent ids, so the same agent also takes up what nobody is waiting for. */
-function candidates({ request, agent, hasIntent, byIntent, byRequest, attended }: Situation): Candidate[] {
+function candidates({ request, agent, hasIntent, byIntent, byRequest, attendants }: Situation): Candidate[] {
   const own = byRequest.filter((payment) => payment.agent === agent && !byIntent.some(({ id }) => id === payment.id));
-  const isNamed = (payment: Payment): boolean => !hasIntent && payment.headersHash === request.headersHash;
-  const others = [...own.filter(isNamed), ...own.filter((payment) => !isNamed(payment) && !attended(payment))];
+  const isNamed = (payment: Payment): boolean =>
+    !hasIntent && [payment.headersHash, ...attendants(payment)].includes(request.headersHash);
+  const others = [
+    ...own.filter(isNamed),
+    ...own.filter((payment) => !isNamed(payment) && attendants(payment).length === 0),
+  ];
   return [
     ...byIntent.map((payment) => ({ payment, byIntent: true })),
     ...others.map((payment) => ({ payment, byIntent: false })),
@@ -68,10 +72,11 @@ function claimOf(payment: ReservedPayment, byIntent: boolean, situation: Situati
     return left < 0 && situation.unverifiable(payment) ? "unverified" : { kind: "expiring", payment };
   }
   if (payment.state !== "settled") return undefined;
-  const recent = now - Math.max(payment.changedAt, payment.lastAttemptAt ?? 0) < REPAY_APPROVAL_MS;
-  if (!byIntent && (payment.superseded || !recent)) return undefined;
+  if (!byIntent && payment.superseded) return undefined;
   if (!payment.resentSettled) return resend;
-  return byIntent ? { kind: "paid_for_nothing", payment } : "paid_before";
+  if (byIntent) return { kind: "paid_for_nothing", payment };
+  const since = Math.max(payment.changedAt, payment.lastAttemptAt ?? 0, payment.retryAt ?? 0);
+  return now - since < REPAY_APPROVAL_MS ? "paid_before" : undefined;
 }
 
 /** The table of "the same purchase" in docs/payments.md, as a pure function. */
@@ -104,6 +109,6 @@ export function nextStep(situation: Situation): Step {
     ({ state, changedAt }) => state === "denied" && now - changedAt < DENIAL_STICKS_MS,
   );
   const waiting = asked.find(({ state }) => state === "waiting");
-  if (waiting) return { kind: "wait", payment: waiting };
-  return denied ? { kind: "denied", payment: denied } : { kind: "buy", approved: null, repeat, replaces };
+  if (waiting) return { kind: "wait", payment: waiting, replaces };
+  return denied ? { kind: "denied", payment: denied, replaces } : { kind: "buy", approved: null, repeat, replaces };
 }

@@ -20,7 +20,7 @@ export class Purchases {
   readonly approvals: Approvals;
   readonly #services: Services;
   /** By purchase name, the call that is finding out whether there is anything to pay. */
-  readonly #turns = new Map<string, Promise<void>>();
+  readonly #turns = new Map<string, Promise<"free" | undefined>>();
   #calls = 0;
 
   constructor(deps: PurchaseDeps) {
@@ -56,7 +56,7 @@ export class Purchases {
         { code: "ledger_unavailable", message: error.message },
         clock.now(),
       );
-      ending = { ...refused, charged: attempt.payment?.reservation ? "maybe" : "no" };
+      ending = { ...refused, charged: (attempt.earlier ?? attempt.payment)?.reservation ? "maybe" : "no" };
     } finally {
       this.#calls--;
       attempt.dispose();
@@ -96,14 +96,16 @@ export class Purchases {
       call.intentId === undefined
         ? `${request.requestHash} ${request.headersHash} ${call.agent}`
         : `intent ${call.intentId}`;
-    const earlier = this.#turns.get(name);
-    const turn = Promise.withResolvers<void>();
-    const endTurn = (): void => {
+    const turn = Promise.withResolvers<"free" | undefined>();
+    const endTurn = (found?: "free"): void => {
       if (this.#turns.get(name) === turn.promise) this.#turns.delete(name);
-      turn.resolve();
+      turn.resolve(found);
     };
-    if (earlier) await attempt.until(earlier);
-    else if (call.mode === "pay") this.#turns.set(name, turn.promise);
+    // Once a request is known to be free, those behind it need not go one by one.
+    let found: unknown;
+    for (let earlier = this.#turns.get(name); earlier && !found; earlier = this.#turns.get(name))
+      found = await attempt.until(earlier);
+    if (!found && call.mode === "pay") this.#turns.set(name, turn.promise);
     try {
       return await runErrand(new Errand(this.#services, attempt, request, endTurn));
     } finally {

@@ -1,7 +1,6 @@
 import type { ReservedPayment } from "../ledger/payment.ts";
 import { POLL_BUSY_MS, SECOND } from "../limits.ts";
 import { checkResend } from "../policy/decide.ts";
-import { siteOf } from "../policy/hosts.ts";
 import { chargedFor } from "./attempt.ts";
 import type { Ending } from "./call.ts";
 import type { Rules } from "./deps.ts";
@@ -27,7 +26,7 @@ export function join(errand: Errand, payment: ReservedPayment): StepResult | Pro
   if (attempt.call.mode !== "pay") return wouldResume(errand);
   deps.ledger.bindIntent(attempt.receipt.intentId, payment.id);
   errand.endTurn();
-  return flights.join(attempt, payment);
+  return flights.join({ attempt, request: errand.request, payment });
 }
 
 export function collect(errand: Errand, payment: ReservedPayment): StepResult {
@@ -48,7 +47,7 @@ export function collect(errand: Errand, payment: ReservedPayment): StepResult {
   Object.assign(attempt.receipt, { http: delivery.http, claim: delivery.claim, notes: ["collected"] });
   const next = `An earlier call paid for this ${Math.round((response.ageMs ?? 0) / SECOND)} s ago and did not get it. Nothing more was paid.`;
   const ending = attempt.end("paid_delivered", next, { response });
-  const handover = handovers.attend(payment.id);
+  const handover = handovers.attend(payment.id, errand.request.headersHash);
   handovers.arrived(payment.id, response);
   return { ...ending, handover };
 }
@@ -62,7 +61,7 @@ export function resend(errand: Errand, payment: ReservedPayment, rules: Rules): 
   }
   attempt.concerns(payment);
   if ("code" in signer) return attempt.refuse(signer);
-  const facts = errand.facts(payment.offer, siteOf(new URL(payment.target.url)), rules, null);
+  const facts = errand.facts(payment.offer, payment.target, rules, null);
   const refusal = checkResend(rules.policies, facts);
   if (refusal) return attempt.refuse(refusal);
   if (signer.address !== payment.reservation.payer) {

@@ -72,10 +72,7 @@ export async function runErrand(errand: Errand): Promise<CallResult | Ending> {
   for (;;) {
     if (signal.aborted) return attempt.refuse(CANCELLED);
     if (attempt.left)
-      return attempt.end(
-        "payment_in_progress",
-        "The request is still under way, and this call has paid nothing. Repeat the same call to go on.",
-      );
+      return attempt.end("payment_in_progress", "The request is still under way. Repeat the same call to go on.");
     const step = nextStep({
       request,
       agent,
@@ -84,9 +81,10 @@ export async function runErrand(errand: Errand): Promise<CallResult | Ending> {
       byRequest: ledger.payments.resumable(request.requestHash),
       now: clock.now(),
       inFlight: ({ id }) => flights.has(id),
-      attended: ({ id }) => handovers.isAttended(id),
+      attendants: ({ id }) => handovers.attendants(id),
       unverifiable,
     });
+    attempt.earlier = "replaces" in step ? step.replaces[0] : "payment" in step ? step.payment : undefined;
     const result = await act(step);
     if (result !== AGAIN) return result;
   }

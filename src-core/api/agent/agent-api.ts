@@ -62,8 +62,9 @@ export async function firstLook(core: Core, testOnly: boolean): Promise<void> {
 function workingApi(core: Core, client: Client): AgentApi {
   const { ledger, purchases } = core;
   const tightening = (): Tightening => {
-    const unimported = client.payfetchDir !== undefined && ledger.settings.get("payfetchChoice") === undefined;
-    const message = `This client is set up for payfetch, whose limits and spending in ${client.payfetchDir} have not been imported. Nothing is paid until the owner has chosen what to do with them; \`purser doctor\` tells them how.`;
+    const unimported =
+      client.payfetchDir !== undefined && ledger.settings.get(`payfetch ${client.payfetchDir}`) === undefined;
+    const message = `This client is set up for payfetch, whose limits and spending in ${client.payfetchDir} have not been imported. Nothing is paid until the owner has chosen what to do with them; tell them so.`;
     return {
       testOnly: client.testOnly,
       mandate: client.mandate,

@@ -1,10 +1,10 @@
 import { createReadStream } from "node:fs";
 import { z } from "zod";
 import { UserError } from "../../errors.ts";
-import { MAX_SOCKET_MESSAGE_BYTES } from "../../limits.ts";
+import { MAX_SOCKET_MESSAGE_BYTES, STALLED_READER_MS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
 import { findNetwork } from "../../money/catalog.ts";
-import type { BodySink, CallResult, Handover } from "../../purchase/call.ts";
+import type { CallResult, Handover } from "../../purchase/call.ts";
 import type { AgentMethods, AgentNotices } from "../contract/agent-methods.ts";
 import type { Link } from "../contract/link.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
@@ -53,7 +53,7 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
     unfollow?.();
   });
 
-  const sink: BodySink = (chunk) => {
+  const sink = (chunk: Uint8Array): Promise<void> | undefined => {
     if (gone.signal.aborted) return undefined;
     return tell("chunk", { base64: Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("base64") })
       ? undefined
@@ -88,7 +88,12 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
         stream(head) {
           streamed = true;
           tell("head", head);
-          return sink;
+          return (chunk) => {
+            const drained = sink(chunk);
+            // A merchant will not wait for ever. With the reader gone, the download goes on to disk.
+            const timer = drained && setTimeout(() => link.socket.destroy(), STALLED_READER_MS);
+            return drained?.finally(() => clearTimeout(timer));
+          };
         },
       });
       handover = result.handover;

@@ -75,10 +75,10 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
       if (!report) throw new UserError("There is no report to send.");
       await sendOutcomeReport(working(core), report);
     },
-    diagnose: async () => ({
+    diagnose: async ({ payfetchDir }) => ({
       trayOpen: working(core).tray.isOpen,
       agents: agents(),
-      payfetchChosen: working(core).ledger.settings.get("payfetchChoice") !== undefined,
+      payfetchChosen: working(core).ledger.settings.get(`payfetch ${payfetchDir}`) !== undefined,
     }),
   };
   serveRpc(link, methods, core.log);

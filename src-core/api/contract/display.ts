@@ -30,3 +30,8 @@ export const OUTCOME_LABELS: Readonly<Record<string, string>> = {
   dry_run: "Quote",
   free: "Free",
 };
+
+/** It is the end of a host name that says whose it is, so a long one loses its beginning. */
+export function shortHost(host: string, maxLength: number): string {
+  return host.length > maxLength ? `…${host.slice(1 - maxLength)}` : host;
+}

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UserError } from "../../errors.ts";
@@ -36,7 +36,9 @@ export function dataDirOf(environment: Environment): string {
 }
 
 export function payfetchDirOf(environment: Environment): string {
-  return toPath(environment.PAYFETCH_DATA_DIR?.trim() || "~/.payfetch");
+  const dir = toPath(environment.PAYFETCH_DATA_DIR?.trim() || "~/.payfetch");
+  // The owner's choice is kept by directory, so each needs one name.
+  return existsSync(dir) ? realpathSync(dir) : dir;
 }
 
 export function walletOf(environment: Environment): WalletClaim | undefined {

@@ -124,7 +124,7 @@ export type Loosening =
   | { action: "accept_policy"; fileHash: string }
   | { action: "clear_autodeny"; host: string }
   | { action: "leave_fleet" }
-  | { action: "skip_import" };
+  | { action: "skip_import"; dir: string };
 
 export interface ClientView {
   id: string;
@@ -183,6 +183,8 @@ export interface ImportReport {
   /** How far the source's integrity files could be checked. */
   integrity: string[];
   problems: string[];
+  /** False if the policy could not be read. Clients that are set up for payfetch then still cannot pay. */
+  complete: boolean;
   /** What the imported policy would send to anyone but a merchant or the chain. */
   thirdParties: string[];
 }
@@ -191,6 +193,7 @@ export interface HttpSettings {
   host: string;
   port: number;
   testOnly: boolean;
+  payfetchDir?: string;
   tokens: { token: string; agent: string; mandate?: string }[];
 }
 
@@ -209,7 +212,7 @@ export interface CliMethods extends SharedOwnerMethods {
   outcomeReport(params: { id: string }): Promise<{ url: string; report: Record<string, unknown> }>;
   /** Sends the report that `outcomeReport` last returned. */
   sendOutcomeReport(): Promise<void>;
-  diagnose(): Promise<{ trayOpen: boolean; agents: string[]; payfetchChosen: boolean }>;
+  diagnose(params: { payfetchDir?: string }): Promise<{ trayOpen: boolean; agents: string[]; payfetchChosen: boolean }>;
 }
 
 export interface OwnerNotices {

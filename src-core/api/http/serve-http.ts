@@ -53,7 +53,7 @@ async function health(core: Core | BrokenCore, api: AgentApi, response: ServerRe
 /** Opt-in HTTP on loopback. Every route that can spend needs a bearer token. */
 export async function serveHttp(
   core: Core | BrokenCore,
-  { host, port, testOnly, tokens }: HttpSettings,
+  { host, port, testOnly, payfetchDir, tokens }: HttpSettings,
 ): Promise<HttpFront> {
   if (!isLoopback(host))
     throw new UserError(`HTTP is served on loopback only, and ${host} is not that. Use 127.0.0.1.`);
@@ -61,13 +61,13 @@ export async function serveHttp(
     throw new UserError(`The HTTP token must be at least ${MIN_TOKEN_LENGTH} characters.`);
   const holders = await Promise.all(
     tokens.map(async ({ token, agent, mandate }) => {
-      const client = { testOnly, mandate: mandate === undefined ? null : await readMandateClaim(mandate) };
+      const client = { testOnly, payfetchDir, mandate: mandate === undefined ? null : await readMandateClaim(mandate) };
       const apiFor = (ownName: () => string | undefined): AgentApi =>
         createAgentApi(core, { ...client, agent: () => agent || ownName() || "http" });
       return { token, api: apiFor(() => undefined), sessions: new McpSessions(apiFor, core.log) };
     }),
   );
-  const anonymous = createAgentApi(core, { testOnly, mandate: null, agent: () => "http" });
+  const anonymous = createAgentApi(core, { testOnly, payfetchDir, mandate: null, agent: () => "http" });
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
     const refuse = (status: number, code: string, error: string): Promise<boolean> =>

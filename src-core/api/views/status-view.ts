@@ -109,7 +109,8 @@ function problemsOf(
   const { address, problem: walletProblem } = core.wallet.view;
   const unseen = outflows.filter(({ ts }) => ts > Number(core.ledger.settings.get("outflowsSeenUntil") ?? 0));
   const unreadable = networks.flatMap((id) => {
-    const problem = core.wallet.address && core.reconciler.view(id, core.wallet.address)?.problem;
+    const view = core.wallet.address && core.reconciler.view(id, core.wallet.address);
+    const problem = view?.problem ?? (view?.backlogProblem && `for older blocks, ${view.backlogProblem}`);
     return problem
       ? {
           code: "chain_unreadable",
