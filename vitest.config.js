@@ -9,6 +9,11 @@ export default defineConfig({
     hookTimeout: 120_000,
     maxWorkers: 2,
     maxConcurrency: 4,
-    projects: [project("unit"), project("simulation"), project("e2e"), project("desktop", { fileParallelism: false })],
+    projects: [
+      project("unit"),
+      project("simulation"),
+      project("e2e"),
+      project("desktop", { fileParallelism: false, sequence: { groupOrder: 1 } }),
+    ],
   },
 });

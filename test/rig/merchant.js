@@ -80,5 +80,5 @@ export async function startMerchant(chain, { tls, ...settings } = {}) {
   const server = (tls ? createSecureServer : createServer)(options, (request, response) =>
     handle(request, response).catch(() => response.destroy()),
   );
-  return Object.assign(merchant, await listen(server, tls ? "https" : "http"));
+  return Object.assign(merchant, { server }, await listen(server, tls ? "https" : "http"));
 }

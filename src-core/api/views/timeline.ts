@@ -34,6 +34,7 @@ function describeEvent({ state, finding }: PaymentEvent): string {
 }
 
 function describeCall({ outcome, http, notes }: Receipt): string {
+  if (outcome === "approval_pending" || outcome === "approval_queued") return "The agent was told to come back";
   const again = notes.includes("resent")
     ? "Same payment sent again. "
     : notes.includes("collected")

@@ -1,0 +1,99 @@
+import { EventEmitter } from "node:events";
+import { join } from "node:path";
+import { connectIfRunning, connectToCore, type Greeting } from "../src-core/api/contract/connect.ts";
+import type { OwnerNotices, TrayMethods } from "../src-core/api/contract/owner-methods.ts";
+import type { Paths } from "../src-core/api/contract/paths.ts";
+import { type Caller, rpcCaller } from "../src-core/api/contract/rpc.ts";
+import type { Snapshot } from "./bridge.ts";
+
+const DAEMON = join(import.meta.dirname, "../../daemon.js");
+const RETRY_MS = 500;
+/** A core that cannot start is not tried again sooner. */
+const RESTART_MS = 10_000;
+const STOPPED = "Purser's core is stopped. It starts again with the next call from an agent.";
+
+/** The tray's one connection to the core, and its latest picture of it. */
+export class CoreLink extends EventEmitter<{
+  snapshot: [Snapshot];
+  alert: [OwnerNotices["alert"]];
+  progress: [number];
+}> {
+  snapshot: Snapshot = { state: null, problem: "Starting…" };
+  readonly #paths: Paths;
+  readonly #greeting: Greeting;
+  #call: Caller<TrayMethods> | undefined;
+  /** After `purser stop` the tray waits for a core, and does not undo the stop by starting one. */
+  #startAt = 0;
+  #reading = false;
+  #stale = false;
+
+  constructor(paths: Paths, greeting: Greeting) {
+    super();
+    this.#paths = paths;
+    this.#greeting = greeting;
+  }
+
+  readonly call: Caller<TrayMethods> = (method, ...params) =>
+    this.#call?.(method, ...params) ?? Promise.reject(new Error("Purser's core is not running."));
+
+  startCore(): void {
+    this.#startAt = 0;
+  }
+
+  async run(): Promise<never> {
+    for (;;) {
+      try {
+        await this.#stayConnected();
+      } catch (error) {
+        this.#startAt = Math.max(this.#startAt, performance.now() + RESTART_MS);
+        this.#publish({ state: null, problem: (error as Error).message });
+      }
+      await new Promise((resume) => setTimeout(resume, RETRY_MS));
+    }
+  }
+
+  /** One reading at a time, and one more if anything changed meanwhile. */
+  async refresh(): Promise<void> {
+    this.#stale = true;
+    if (this.#reading) return;
+    this.#reading = true;
+    while (this.#stale && this.#call) {
+      this.#stale = false;
+      this.#publish(
+        await this.#call("state").then(
+          (state) => ({ state }),
+          (error: Error) => ({ state: null, problem: error.message }),
+        ),
+      );
+    }
+    this.#reading = false;
+  }
+
+  async #stayConnected(): Promise<void> {
+    const mayStart = performance.now() >= this.#startAt;
+    const connection = await (mayStart
+      ? connectToCore(this.#paths, this.#greeting, DAEMON)
+      : connectIfRunning(this.#paths, this.#greeting));
+    if (!connection) return;
+    this.#startAt = 0;
+    this.#call = rpcCaller<TrayMethods, OwnerNotices>(connection.link, {
+      changed: () => void this.refresh(),
+      alert: (alert) => this.emit("alert", alert),
+      progress: ({ done }) => this.emit("progress", done),
+      stopping: () => {
+        this.#startAt = Number.POSITIVE_INFINITY;
+      },
+    });
+    void this.refresh();
+    await connection.link.closed;
+    this.#call = undefined;
+    // After the reading that the close has just failed.
+    await new Promise(setImmediate);
+    this.#publish({ state: null, problem: this.#startAt > 0 ? STOPPED : "Reconnecting to Purser's core…" });
+  }
+
+  #publish(snapshot: Snapshot): void {
+    this.snapshot = snapshot;
+    this.emit("snapshot", snapshot);
+  }
+}

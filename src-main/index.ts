@@ -1,0 +1,77 @@
+import { mkdirSync } from "node:fs";
+import { app, Menu } from "electron";
+import { dataDirOf } from "../src-core/api/contract/environment.ts";
+import { pathsOf } from "../src-core/api/contract/paths.ts";
+import { DESKTOP_VARIABLES, electronFlags, IS_MAC, pick } from "../src-core/api/contract/platform.ts";
+import { ApprovalWindow } from "./approval-window.ts";
+import { CoreLink } from "./core-link.ts";
+import { loginItem } from "./login-item.ts";
+import { showNotifications } from "./notifications.ts";
+import { OwnerWindows } from "./owner-windows.ts";
+import { servePages } from "./pages.ts";
+import { showTrayIcon } from "./tray-icon.ts";
+
+/** Started by the core or at login, not by the owner: no window opens unless one is needed. */
+const BACKGROUND = "--background";
+
+// A login item has no environment, so it names its directory here.
+const paths = pathsOf(app.commandLine.getSwitchValue("data-dir") || dataDirOf(process.env));
+
+function start(): void {
+  app.dock?.hide();
+  // macOS needs the Edit menu for copy and paste.
+  Menu.setApplicationMenu(
+    IS_MAC ? Menu.buildFromTemplate([{ role: "appMenu" }, { role: "editMenu" }, { role: "windowMenu" }]) : null,
+  );
+
+  const fromSource = process.defaultApp || !app.getAppPath().startsWith(process.resourcesPath);
+  const tray = { command: process.execPath, args: [...(fromSource ? [app.getAppPath()] : []), ...electronFlags()] };
+  const core = new CoreLink(paths, {
+    channel: "tray",
+    desktop: { variables: pick(process.env, DESKTOP_VARIABLES), tray },
+  });
+  const parts = {
+    core,
+    approvals: new ApprovalWindow(core),
+    windows: new OwnerWindows(core),
+    login: loginItem(tray.command, [...tray.args, BACKGROUND, `--data-dir=${paths.dataDir}`]),
+  };
+  showTrayIcon(parts);
+  showNotifications(parts);
+
+  const greetOwner = (): void => {
+    const { state } = core.snapshot;
+    if (state?.approvals.length) parts.approvals.open();
+    else if (state && !state.wallet.address && !state.wallet.problem) parts.windows.openSetup();
+    else parts.windows.openDashboard(state?.requested ? "policy" : "receipts");
+  };
+  if (!process.argv.includes(BACKGROUND)) core.once("snapshot", greetOwner);
+  app.on("activate", greetOwner);
+  app.on("second-instance", (_, argv) => {
+    core.startCore();
+    if (!argv.includes(BACKGROUND)) greetOwner();
+  });
+
+  // An agent can run the command that asks, so this window does not take the keyboard either.
+  let requested = "null";
+  core.on("snapshot", ({ state }) => {
+    const now = JSON.stringify(state?.requested ?? null);
+    if (now !== requested && state?.requested) parts.windows.openDashboard("policy", { focus: false });
+    requested = now;
+  });
+  void core.run();
+}
+
+// The profile is in the data directory, and with it the lock: one tray for each core.
+mkdirSync(paths.trayProfile, { recursive: true, mode: 0o700 });
+app.setPath("userData", paths.trayProfile);
+app.setName("Purser");
+// These windows are plain, and a prompt about money must not depend on a graphics driver.
+app.disableHardwareAcceleration();
+
+if (app.requestSingleInstanceLock()) {
+  servePages();
+  // It lives in the tray.
+  app.on("window-all-closed", () => {});
+  void app.whenReady().then(start);
+} else app.exit(0);

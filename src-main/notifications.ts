@@ -1,0 +1,52 @@
+import { join } from "node:path";
+import { Notification } from "electron";
+import { dollars, neutralise, shortHost } from "../src-core/api/contract/display.ts";
+import type { OwnerNotices } from "../src-core/api/contract/owner-methods.ts";
+import type { Page } from "./bridge.ts";
+import { ASSETS } from "./pages.ts";
+import type { TrayParts } from "./tray-icon.ts";
+
+const PAGES: Readonly<Record<OwnerNotices["alert"]["kind"], Page>> = {
+  cap: "policy",
+  low_balance: "wallet",
+  auto_denied: "policy",
+  outflow: "wallet",
+  network: "policy",
+};
+
+/** Linux notification servers read a body as markup. */
+function asText(text: string): string {
+  return neutralise(text).replaceAll("<", "‹").replaceAll(">", "›").replaceAll("&", "＆");
+}
+
+export function showNotifications({ core, approvals, windows }: TrayParts): void {
+  /** One that is collected before it is clicked forgets what to do. */
+  const open = new Set<Notification>();
+  const show = (title: string, body: string, onClick: () => void): Notification => {
+    const notification = new Notification({
+      title: asText(title),
+      body: asText(body),
+      icon: join(ASSETS, "window.png"),
+    });
+    open.add(notification.on("click", onClick).on("close", () => open.delete(notification)));
+    notification.show();
+    return notification;
+  };
+
+  core.on("alert", ({ kind, title, body }) => show(title, body, () => windows.openDashboard(PAGES[kind])));
+
+  // One for each time the queue fills, however many join it. After the window, which must not wait for a notification server.
+  let waiting: Promise<Notification> | undefined;
+  core.on("snapshot", ({ state }) => {
+    const first = state?.approvals[0];
+    if (first) {
+      const title = `Approve ${first.upTo ? "up to " : ""}${dollars(first.amountUsd)}${first.test ? " of test money" : ""}?`;
+      waiting ??= new Promise((resume) => setTimeout(resume, 300)).then(() =>
+        show(title, `${first.agent} wants to pay ${shortHost(first.host, 48)}.`, () => approvals.open()),
+      );
+    } else {
+      void waiting?.then((notification) => notification.close());
+      waiting = undefined;
+    }
+  });
+}

@@ -1,0 +1,115 @@
+import { join } from "node:path";
+import { app, Menu, type MenuItemConstructorOptions, Tray } from "electron";
+import { dollars, neutralise, shortHost } from "../src-core/api/contract/display.ts";
+import type { OwnerState } from "../src-core/api/contract/owner-methods.ts";
+import { IS_MAC } from "../src-core/api/contract/platform.ts";
+import type { ApprovalWindow } from "./approval-window.ts";
+import type { Snapshot } from "./bridge.ts";
+import type { CoreLink } from "./core-link.ts";
+import type { LoginItem } from "./login-item.ts";
+import type { OwnerWindows } from "./owner-windows.ts";
+import { ASSETS } from "./pages.ts";
+
+export interface TrayParts {
+  core: CoreLink;
+  approvals: ApprovalWindow;
+  windows: OwnerWindows;
+  login: LoginItem;
+}
+
+const TOOLTIPS = {
+  idle: "Purser",
+  waiting: "Purser: a payment is waiting for you",
+  paused: "Purser is paused",
+  trouble: "Purser needs attention",
+};
+const MAX_LISTED = 5;
+
+function moodOf({ state }: Snapshot): keyof typeof TOOLTIPS {
+  if (!state) return "trouble";
+  if (state.approvals.length > 0) return "waiting";
+  if (state.status.problems.some(({ code }) => code !== "paused")) return "trouble";
+  return state.status.problems.length > 0 ? "paused" : "idle";
+}
+
+/** In a menu an ampersand marks a shortcut. */
+function label(text: string): string {
+  return neutralise(text).replaceAll("&", "&&");
+}
+
+function stateItems(
+  { status, approvals: waiting, wallet, policy }: OwnerState,
+  { core, approvals, windows }: TrayParts,
+): MenuItemConstructorOptions[] {
+  const { day, test, paused, problems, fleet } = status;
+  const inTrouble = problems.some(({ code }) => code !== "paused" && code !== "wallet_missing");
+  const setPaused = (): void =>
+    void (paused ? core.call("confirm", { action: "resume" }) : core.call("pause")).catch(() =>
+      windows.openDashboard("policy"),
+    );
+  return [
+    {
+      label: `${dollars(day.spentUsd + day.heldUsd)} of ${dollars(day.capUsd)} today${test ? " (test money)" : ""}`,
+      enabled: false,
+    },
+    ...(fleet?.dayRemainingUsd == null
+      ? []
+      : [{ label: `The fleet has ${dollars(fleet.dayRemainingUsd)} left`, enabled: false }]),
+    ...(wallet.address || inTrouble ? [] : [{ label: "Set up Purser…", click: () => windows.openSetup() }]),
+    ...(inTrouble ? [{ label: "Something needs attention…", click: () => windows.openDashboard("receipts") }] : []),
+    ...(policy.changes.length > 0
+      ? [{ label: "Review a policy edit…", click: () => windows.openDashboard("policy") }]
+      : []),
+    { type: "separator" },
+    ...waiting.slice(0, MAX_LISTED).map(({ id, amountUsd, host }) => ({
+      label: label(`Review ${dollars(amountUsd)} to ${shortHost(host, 36)}…`),
+      click: () => approvals.open(id),
+    })),
+    ...(waiting.length > MAX_LISTED
+      ? [{ label: `and ${waiting.length - MAX_LISTED} more…`, click: () => approvals.open() }]
+      : []),
+    ...(waiting.length === 0 ? [{ label: "Nothing is waiting", enabled: false }] : []),
+    { label: paused ? "Resume payments" : "Pause payments", click: setPaused },
+  ];
+}
+
+function menuOf({ state }: Snapshot, parts: TrayParts): MenuItemConstructorOptions[] {
+  const { core, windows, login } = parts;
+  const pages = { Receipts: "receipts", Policy: "policy", Wallet: "wallet", Clients: "clients" } as const;
+  return [
+    ...(state
+      ? stateItems(state, parts)
+      : [
+          { label: "The core is not running", enabled: false },
+          { label: "Start it", click: () => core.startCore() },
+        ]),
+    { type: "separator" },
+    ...Object.entries(pages).map(([name, page]) => ({ label: name, click: () => windows.openDashboard(page) })),
+    { type: "separator" },
+    { label: "Start at login", type: "checkbox", checked: login.isOn(), click: ({ checked }) => login.set(checked) },
+    { label: "Quit", click: () => app.quit() },
+  ];
+}
+
+/** Nothing else depends on the icon: some Linux desktops have nowhere to show it. */
+export function showTrayIcon(parts: TrayParts): void {
+  const image = (mood: string): string => join(ASSETS, `${mood}${IS_MAC ? "Template" : ""}.png`);
+  const tray = new Tray(image("idle"));
+  let shown = "";
+  const update = (snapshot: Snapshot): void => {
+    const [mood, menu] = [moodOf(snapshot), menuOf(snapshot, parts)];
+    // Replacing a menu closes it, and the core reports many changes that it does not show.
+    const content = JSON.stringify([mood, menu, snapshot.state?.approvals.map(({ id }) => id)]);
+    if (content === shown || tray.isDestroyed()) return;
+    shown = content;
+    tray.setImage(image(mood));
+    tray.setToolTip(TOOLTIPS[mood]);
+    tray.setContextMenu(Menu.buildFromTemplate(menu));
+  };
+  if (!IS_MAC)
+    tray.on("click", () =>
+      parts.core.snapshot.state?.approvals.length ? parts.approvals.open() : parts.windows.openDashboard("receipts"),
+    );
+  parts.core.on("snapshot", update);
+  update(parts.core.snapshot);
+}

@@ -1,0 +1,83 @@
+import { type ReactElement, useState } from "react";
+import { dollars } from "../../src-core/api/contract/display.ts";
+import type { NetworkView, OwnerState } from "../../src-core/api/contract/owner-methods.ts";
+import { ask } from "../shared/bridge.ts";
+import { Dialog, Failure, Notice } from "../shared/parts.tsx";
+import { useAction } from "../shared/use-action.ts";
+import { networksValue } from "./policy/draft.ts";
+
+export const KEY_WARNING =
+  "Whoever has this file has the money. Keep it off this computer, where no agent can read it.";
+
+export function BackUpButton({ primary }: { primary?: boolean }): ReactElement {
+  const { run, busy, error } = useAction();
+  const [path, setPath] = useState<string | null>(null);
+  const backUp = async (): Promise<void> => {
+    setPath(await ask("backUpKey"));
+  };
+  return (
+    <>
+      <div className="row">
+        <button type="button" className={primary ? "primary" : undefined} disabled={busy} onClick={() => run(backUp)}>
+          Save the key to a file…
+        </button>
+      </div>
+      {path && <Notice tone="good">Saved to {path}</Notice>}
+      <Failure error={error} />
+    </>
+  );
+}
+
+export function enableNetwork({ policy, catalog }: OwnerState, { id, defaultRpcUrl }: NetworkView): Promise<void> {
+  const endpoints = Object.fromEntries(
+    Object.entries(policy.accepted?.networks ?? {}).map(([network, { rpcUrl }]) => [network, rpcUrl.join("\n")]),
+  );
+  return ask("editPolicy", {
+    edits: [{ path: ["networks"], value: networksValue({ ...endpoints, [id]: defaultRpcUrl }, catalog) }],
+  });
+}
+
+/** The one step from test money to real, with the backup offered first. */
+export function RealMoneyDialog({
+  state,
+  network,
+  onClose,
+}: {
+  state: OwnerState;
+  network: NetworkView;
+  onClose(): void;
+}): ReactElement {
+  const { run, busy, error } = useAction();
+  const { backedUp } = state.wallet;
+  const [offersBackup] = useState(!backedUp);
+  const { caps, approval } = state.policy.accepted ?? {};
+  return (
+    <Dialog title={`Turn on real money on ${network.name}?`} onClose={onClose}>
+      <p>
+        Agents will be able to spend up to {dollars(caps?.dailyUsd ?? 0)} a day from this wallet, and{" "}
+        {dollars(approval?.thresholdUsd ?? 0)} at a time without asking. A payment cannot be taken back.
+      </p>
+      {offersBackup && (
+        <div className="card">
+          <h3>First, back up the key</h3>
+          <p className="muted">If this computer's keychain is lost, so is the money. {KEY_WARNING}</p>
+          <BackUpButton primary={!backedUp} />
+        </div>
+      )}
+      <Failure error={error} />
+      <div className="row right">
+        <button type="button" onClick={onClose}>
+          Cancel
+        </button>
+        <button
+          type="button"
+          className={backedUp ? "primary" : undefined}
+          disabled={busy}
+          onClick={() => run(() => enableNetwork(state, network).then(onClose))}
+        >
+          {backedUp ? "Turn on real money" : "Turn on without a backup"}
+        </button>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,121 @@
+import { type ReactElement, useState } from "react";
+import type { OwnerState } from "../../src-core/api/contract/owner-methods.ts";
+import { ask } from "../shared/bridge.ts";
+import { Funding } from "../shared/Funding.tsx";
+import { NewWallet } from "../shared/NewWallet.tsx";
+import { Card, Dialog, Failure, moment, Notice } from "../shared/parts.tsx";
+import { useAction } from "../shared/use-action.ts";
+import { BackUpButton, KEY_WARNING, RealMoneyDialog } from "./RealMoney.tsx";
+
+const BASE = "eip155:8453";
+
+const SOURCES = {
+  keychain: "The key is in this computer's keychain. No tool can read it.",
+  environment: "The key comes from a client's PURSER_PRIVATE_KEY.",
+  key_file: "The key comes from a client's PURSER_KEY_FILE.",
+  cdp: "The key is held by Coinbase CDP.",
+  embedded: "The key is held by the program that runs the core.",
+};
+
+function Outflows({ status: { unexplainedOutflows, problems } }: OwnerState): ReactElement {
+  const seen = (
+    <button type="button" onClick={() => ask("acknowledgeOutflows")}>
+      That was me
+    </button>
+  );
+  return (
+    <Card title="Money that left without a receipt">
+      {problems.some(({ code }) => code === "unexplained_outflow") && (
+        <Notice tone="bad" actions={seen}>
+          Purser did not send this. Unless you did, the key has leaked: move what is left to a new wallet.
+        </Notice>
+      )}
+      <ul className="list">
+        {unexplainedOutflows.map(({ ts, amount, symbol, to, txHash, network }) => (
+          <li key={`${txHash} ${to} ${amount}`}>
+            <strong className="figure">
+              {amount} {symbol}
+            </strong>
+            <span className="mono muted grow">to {to}</span>
+            <button
+              type="button"
+              className="link"
+              onClick={() => ask("openLink", { kind: "tx", network, value: txHash })}
+            >
+              {moment(ts)} ↗
+            </button>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+export function WalletPage({ state }: { state: OwnerState }): ReactElement {
+  const { address, source, problem, backedUp } = state.wallet;
+  const [dialog, setDialog] = useState<"backup" | "real" | null>(null);
+  const { run, busy, error } = useAction();
+  const close = (): void => setDialog(null);
+  const base = state.catalog.find(({ id }) => id === BASE);
+  if (!address || !source) {
+    return (
+      <Card title="There is no wallet yet" hint="Its key stays in this computer's keychain.">
+        <NewWallet />
+      </Card>
+    );
+  }
+  const retry = (
+    <button type="button" disabled={busy} onClick={() => run(() => ask("checkWallet"))}>
+      Try again
+    </button>
+  );
+  return (
+    <>
+      {problem && (
+        <Notice tone="bad" actions={retry}>
+          The keychain cannot be read, so nothing can be paid. Unlock it, and try again.
+        </Notice>
+      )}
+      <Failure error={error} />
+      {state.status.unexplainedOutflows.length > 0 && <Outflows {...state} />}
+      <Card title="Address and balances">
+        <Funding state={state} address={address} />
+      </Card>
+      <div className="pair">
+        <Card title="Key" hint={`${SOURCES[source]}${backedUp ? "" : " It has not been backed up."}`}>
+          {source !== "cdp" && source !== "embedded" && (
+            <div className="row">
+              <button type="button" onClick={() => setDialog("backup")}>
+                Back up the key…
+              </button>
+            </div>
+          )}
+        </Card>
+        {state.status.test && (
+          <Card
+            title="Real money"
+            hint="Purser is on test money, which is worth nothing. Real merchants take USDC on Base."
+          >
+            <div className="row">
+              <button type="button" onClick={() => setDialog("real")}>
+                Turn on real money…
+              </button>
+            </div>
+          </Card>
+        )}
+      </div>
+      {dialog === "real" && base && <RealMoneyDialog state={state} network={base} onClose={close} />}
+      {dialog === "backup" && (
+        <Dialog title="Back up the key" onClose={close}>
+          <p>{KEY_WARNING}</p>
+          <BackUpButton primary />
+          <div className="row right">
+            <button type="button" onClick={close}>
+              Close
+            </button>
+          </div>
+        </Dialog>
+      )}
+    </>
+  );
+}

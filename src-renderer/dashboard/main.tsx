@@ -1,0 +1,136 @@
+import type { ReactElement } from "react";
+import { create } from "zustand";
+import { dollars } from "../../src-core/api/contract/display.ts";
+import type { OwnerState } from "../../src-core/api/contract/owner-methods.ts";
+import type { Page } from "../../src-main/bridge.ts";
+import { ask } from "../shared/bridge.ts";
+import { Clients } from "../shared/Clients.tsx";
+import { CoreDown } from "../shared/CoreDown.tsx";
+import { Card, Failure, MoneyBadge, mount, Notice } from "../shared/parts.tsx";
+import { useSnapshot } from "../shared/snapshot.ts";
+import { useAction } from "../shared/use-action.ts";
+import { PolicyPage } from "./policy/PolicyPage.tsx";
+import { ReceiptsPage } from "./receipts/ReceiptsPage.tsx";
+import { WalletPage } from "./WalletPage.tsx";
+import "./dashboard.css";
+
+const TITLES: Readonly<Record<Page, string>> = {
+  receipts: "Receipts",
+  policy: "Policy",
+  wallet: "Wallet",
+  clients: "Clients",
+};
+
+const usePage = create<{ page: Page }>(() => ({ page: (location.hash.slice(1) || "receipts") as Page }));
+const open = (page: Page): void => usePage.setState({ page });
+window.purser.on("page", open);
+
+/** The core words its problems for an agent. These are the owner's words, and the page that puts each right. */
+const FOR_THE_OWNER: Readonly<Record<string, [text: string, page: Page]>> = {
+  policy_config_invalid: ["config.json has a mistake, so nothing is being paid.", "policy"],
+  wallet_missing: ["There is no wallet yet, so nothing can be paid.", "wallet"],
+  wallet_locked: ["The keychain cannot be read, so nothing can be paid.", "wallet"],
+  unexplained_outflow: ["Money left the wallet without a receipt.", "wallet"],
+};
+
+function Problems({ state: { status }, page }: { state: OwnerState; page: Page }): ReactElement {
+  const notices = status.problems.map(({ code, message }) => {
+    const [text = message, fixedOn] = FOR_THE_OWNER[code] ?? [];
+    if (fixedOn === page) return null;
+    const review = fixedOn && (
+      <button type="button" onClick={() => open(fixedOn)}>
+        Open {TITLES[fixedOn]}
+      </button>
+    );
+    return (
+      <Notice key={message} tone={code === "paused" || code === "chain_unreadable" ? "warn" : "bad"} actions={review}>
+        {code === "paused" && status.paused ? "Payments are paused." : text}
+      </Notice>
+    );
+  });
+  return <>{notices}</>;
+}
+
+function Sidebar({ state: { status, policy, requested }, page }: { state: OwnerState; page: Page }): ReactElement {
+  const { day, paused, test, fleet } = status;
+  const used = day.spentUsd + day.heldUsd;
+  const { run, error } = useAction();
+  return (
+    <header className="sidebar">
+      <p className="brand">
+        <img src="/window.png" alt="" /> Purser
+      </p>
+      <nav aria-label="Pages">
+        {(Object.keys(TITLES) as Page[]).map((name) => (
+          <button key={name} type="button" aria-current={name === page ? "page" : undefined} onClick={() => open(name)}>
+            {TITLES[name]}
+            {name === "policy" && (policy.changes.length > 0 || requested) && (
+              <span className="dot" role="img" aria-label="needs your answer" />
+            )}
+          </button>
+        ))}
+      </nav>
+      <div className="today">
+        <div>
+          <MoneyBadge test={test} />
+        </div>
+        <p>
+          <strong className="figure">{dollars(used)}</strong>{" "}
+          <span className="muted">of {dollars(day.capUsd)} today</span>
+        </p>
+        <progress max={day.capUsd || 1} value={used} aria-label="Today's spending" />
+        {fleet && (
+          <p className="muted">
+            {fleet.dayRemainingUsd === null
+              ? "The fleet cannot be reached"
+              : `The fleet has ${dollars(fleet.dayRemainingUsd)} left`}
+          </p>
+        )}
+        <button
+          type="button"
+          className={paused ? "primary" : undefined}
+          onClick={() => run(() => (paused ? ask("confirm", { action: "resume" }) : ask("pause")))}
+        >
+          {paused ? "Resume payments" : "Pause payments"}
+        </button>
+        <Failure error={error} />
+      </div>
+    </header>
+  );
+}
+
+function Dashboard(): ReactElement {
+  const snapshot = useSnapshot();
+  const { page } = usePage();
+  const { state } = snapshot;
+  if (!state) return <CoreDown problem={snapshot.problem} />;
+  const problems = <Problems state={state} page={page} />;
+  const ledgerIsDown = state.records === 0 && state.status.problems.some(({ code }) => code === "ledger_unavailable");
+  return (
+    <div className="dashboard">
+      <Sidebar state={state} page={page} />
+      {page === "receipts" && !ledgerIsDown ? (
+        <ReceiptsPage state={state} problems={problems} />
+      ) : (
+        <main key={page} className="page">
+          <div className="stack narrow">
+            <h1>{TITLES[page]}</h1>
+            {problems}
+            {page === "policy" && <PolicyPage state={state} />}
+            {page === "wallet" && !ledgerIsDown && <WalletPage state={state} />}
+            {page === "clients" && (
+              <Card
+                title="Connect a client"
+                hint="Purser adds itself to the client's configuration, and keeps a copy of the file as it was."
+              >
+                <Clients />
+              </Card>
+            )}
+          </div>
+        </main>
+      )}
+    </div>
+  );
+}
+
+mount(<Dashboard />);

@@ -1,0 +1,122 @@
+import type { BudgetForm, NetworkView, PolicyEdit, PolicyForm } from "../../../src-core/api/contract/owner-methods.ts";
+import { type Limits, limitsOf, limitValues, readUsd, showUsd } from "../../shared/limits-form.tsx";
+
+/** The forms hold what was typed. Only on saving does it become policy, which the core then checks. */
+
+export interface WindowDraft {
+  key: string;
+  scope: "windows" | "perPayeeWindows";
+  usd: string;
+  span: string;
+}
+
+export type MandateDraft = Record<
+  "key" | "name" | "payTo" | "hosts" | "maxPaymentUsd" | "usd" | "span" | "expires",
+  string
+>;
+
+export interface Draft {
+  limits: Limits;
+  approvalMode: PolicyForm["approval"]["mode"];
+  windows: WindowDraft[];
+  mode: PolicyForm["mode"];
+  allow: string;
+  deny: string;
+  preApprovedHosts: string;
+  /** Each enabled network's endpoints. */
+  networks: Record<string, string>;
+  mandates: MandateDraft[];
+  requireMandate: boolean;
+}
+
+const SCOPES = ["windows", "perPayeeWindows"] as const;
+
+export function draftOf(policy: PolicyForm): Draft {
+  const { caps, approval, mode, requireMandate } = policy;
+  return {
+    limits: limitsOf(policy),
+    approvalMode: approval.mode,
+    windows: SCOPES.flatMap((scope) =>
+      caps[scope].map(({ usd, span }, index) => ({ key: scope + index, scope, usd: showUsd(usd), span })),
+    ),
+    mode,
+    allow: policy.allow.join("\n"),
+    deny: policy.deny.join("\n"),
+    preApprovedHosts: approval.preApprovedHosts.join("\n"),
+    networks: Object.fromEntries(Object.entries(policy.networks).map(([id, { rpcUrl }]) => [id, rpcUrl.join(" ")])),
+    mandates: Object.entries(policy.mandates).map(
+      ([name, { payTo = "", hosts, maxPaymentUsd, budget, expires = "" }]) => ({
+        key: name,
+        name,
+        payTo,
+        // An empty list allows no host, and an empty field allows any.
+        hosts: hosts ? hosts.join(" ") || "none.invalid" : "",
+        maxPaymentUsd: showUsd(maxPaymentUsd),
+        usd: showUsd(budget?.usd),
+        span: budget?.span ?? "",
+        expires: expires.replace("T00:00:00.000Z", ""),
+      }),
+    ),
+    requireMandate,
+  };
+}
+
+function entries(text: string): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
+function budgetValue({ usd, span }: { usd: string; span: string }): Record<keyof BudgetForm, unknown> {
+  return { usd: readUsd(usd), span };
+}
+
+export function networksValue(networks: Draft["networks"], catalog: NetworkView[]): object {
+  const value = ([id, text]: [string, string]): [string, object] => {
+    const urls = text.split(/\s+/).filter(Boolean);
+    const isDefault = urls.length === 0 || urls.join() === catalog.find((network) => network.id === id)?.defaultRpcUrl;
+    return [id, isDefault ? {} : { rpcUrl: urls.length === 1 ? urls[0] : urls }];
+  };
+  return Object.fromEntries(Object.entries(networks).map(value));
+}
+
+function mandateValue(mandate: MandateDraft): [string, object] {
+  const { name, payTo, hosts, maxPaymentUsd, usd, span, expires } = mandate;
+  const given = <T>(text: string, value: T): T | undefined => (text.trim() === "" ? undefined : value);
+  return [
+    name.trim(),
+    {
+      payTo: given(payTo, payTo.trim()),
+      hosts: given(hosts, entries(hosts)),
+      maxPaymentUsd: given(maxPaymentUsd, readUsd(maxPaymentUsd)),
+      budget: given(usd + span, budgetValue(mandate)),
+      expires: given(expires, expires.trim()),
+    },
+  ];
+}
+
+function valuesOf(draft: Draft, catalog: NetworkView[]): Record<string, unknown> {
+  return {
+    ...limitValues(draft.limits),
+    ...Object.fromEntries(
+      SCOPES.map((scope) => [
+        `caps.${scope}`,
+        draft.windows.filter((window) => window.scope === scope).map(budgetValue),
+      ]),
+    ),
+    "approval.mode": draft.approvalMode,
+    "approval.preApprovedHosts": entries(draft.preApprovedHosts),
+    mode: draft.mode,
+    allow: entries(draft.allow),
+    deny: entries(draft.deny),
+    networks: networksValue(draft.networks, catalog),
+    mandates: Object.fromEntries(draft.mandates.map(mandateValue)),
+    requireMandate: draft.requireMandate,
+  };
+}
+
+/** Only what the owner changed, so that the rest of the file stays as they wrote it. */
+export function editsOf(draft: Draft, policy: PolicyForm, catalog: NetworkView[]): PolicyEdit[] {
+  const before = valuesOf(draftOf(policy), catalog);
+  return Object.entries(valuesOf(draft, catalog))
+    .filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key]))
+    .map(([key, value]) => ({ path: key.split("."), value }));
+}

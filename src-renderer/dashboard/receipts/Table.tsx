@@ -1,0 +1,65 @@
+import type { KeyboardEvent, ReactElement } from "react";
+import { shortHost } from "../../../src-core/api/contract/display.ts";
+import type { ReceiptView } from "../../../src-core/api/contract/views.ts";
+import { moment, Untrusted } from "../../shared/parts.tsx";
+import { Amount, Status } from "./Status.tsx";
+
+interface Props {
+  receipts: ReceiptView[];
+  selected: string | undefined;
+  onSelect(id: string): void;
+  /** Whether real money is in use too, so that test payments need marking. */
+  marksTest: boolean;
+}
+
+function moveFocus(event: KeyboardEvent<HTMLButtonElement>): void {
+  const row = event.currentTarget.closest("tr");
+  const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[event.key];
+  if (!next) return;
+  event.preventDefault();
+  next.querySelector("button")?.focus();
+}
+
+export function Table({ receipts, selected, onSelect, marksTest }: Props): ReactElement {
+  return (
+    <table className="receipts">
+      <thead>
+        <tr>
+          <th className="money">Amount</th>
+          <th className="status">Status</th>
+          <th>Request</th>
+          <th className="agent">Agent</th>
+          <th className="time">Time</th>
+        </tr>
+      </thead>
+      <tbody>
+        {receipts.map((receipt) => {
+          const { receiptId, host, url, agent, ts, test, quote } = receipt;
+          return (
+            <tr key={receiptId} aria-current={receiptId === selected || undefined}>
+              <td className="money">
+                {marksTest && test && quote && <small className="muted">test </small>}
+                <Amount receipt={receipt} />
+              </td>
+              <td className="status">
+                <Status receipt={receipt} />
+              </td>
+              <td>
+                <button type="button" className="open" onClick={() => onSelect(receiptId)} onKeyDown={moveFocus}>
+                  {shortHost(host, 30) || "(no host)"}
+                  <span className="muted">
+                    <Untrusted text={URL.parse(url)?.pathname.slice(0, 80) ?? ""} />
+                  </span>
+                </button>
+              </td>
+              <td className="agent">
+                <Untrusted text={agent} />
+              </td>
+              <td className="time muted figure">{moment(ts)}</td>
+            </tr>
+          );
+        })}
+      </tbody>
+    </table>
+  );
+}

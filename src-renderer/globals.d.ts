@@ -1,0 +1,5 @@
+declare module "*.css";
+
+interface Window {
+  purser: import("../src-main/bridge.ts").Bridge;
+}

@@ -1,0 +1,76 @@
+import type { ReactElement } from "react";
+import { encode } from "uqr";
+import { dollars } from "../../src-core/api/contract/display.ts";
+import type { OwnerState } from "../../src-core/api/contract/owner-methods.ts";
+import { ask } from "./bridge.ts";
+import { CopyButton, MoneyBadge } from "./parts.tsx";
+
+function QrCode({ text }: { text: string }): ReactElement {
+  const { data, size } = encode(text, { ecc: "M", border: 4 });
+  const squares = data.flatMap((row, y) => row.map((dark, x) => (dark ? `M${x} ${y}h1v1h-1z` : ""))).join("");
+  return (
+    <svg
+      className="qr"
+      viewBox={`0 0 ${size} ${size}`}
+      role="img"
+      aria-label="The wallet's address as a QR code"
+      shapeRendering="crispEdges"
+    >
+      <rect width={size} height={size} fill="#fff" />
+      <path d={squares} fill="#000" />
+    </svg>
+  );
+}
+
+/** The address to send money to, and what has arrived. */
+export function Funding({ state: { status, catalog }, address }: { state: OwnerState; address: string }): ReactElement {
+  const networks = catalog.filter(({ id }) => status.networks.some((network) => network.id === id));
+  const withFaucet = networks.find(({ faucetUrl }) => faucetUrl);
+  return (
+    <>
+      <div className="funding">
+        <QrCode text={address} />
+        <div className="stack">
+          <p className="mono address">{address}</p>
+          <p className="muted">Send USDC here, on a network below. The wallet needs no ETH.</p>
+          <div className="row">
+            <CopyButton text={address}>Copy address</CopyButton>
+            {withFaucet && (
+              <button type="button" onClick={() => ask("openLink", { kind: "faucet", network: withFaucet.id })}>
+                Get test money ↗
+              </button>
+            )}
+          </div>
+        </div>
+      </div>
+      <ul className="list" aria-label="Balances">
+        {networks.map(({ id, name, test }) => {
+          const tokens = status.balances.filter(({ network }) => network === id);
+          const known = tokens.filter(({ balance }, index) => balance !== null && (index === 0 || Number(balance) > 0));
+          const readable = status.networks.find((network) => network.id === id)?.readable;
+          return (
+            <li key={id}>
+              <span className="grow">
+                <button
+                  type="button"
+                  className="link"
+                  onClick={() => ask("openLink", { kind: "address", network: id, value: address })}
+                >
+                  {name} ↗
+                </button>{" "}
+                <MoneyBadge test={test} />
+              </span>
+              {known.length === 0 && <span className="muted">{readable === null ? "Reading…" : "Cannot be read"}</span>}
+              {known.map(({ symbol, balance, balanceUsd }) => (
+                <span key={symbol} className="figure">
+                  <strong>{balanceUsd === null ? balance : dollars(balanceUsd)}</strong>{" "}
+                  <span className="muted">{symbol}</span>
+                </span>
+              ))}
+            </li>
+          );
+        })}
+      </ul>
+    </>
+  );
+}

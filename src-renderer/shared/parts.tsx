@@ -1,0 +1,178 @@
+import { type ReactElement, type ReactNode, useEffect, useId, useRef, useState } from "react";
+import { createRoot } from "react-dom/client";
+import { neutralise } from "../../src-core/api/contract/display.ts";
+import { ask } from "./bridge.ts";
+import "./base.css";
+
+export type Tone = "plain" | "good" | "warn" | "bad" | "info";
+
+export function mount(page: ReactElement): void {
+  createRoot(document.getElementById("root") as HTMLElement).render(page);
+}
+
+/** Text that an agent or a merchant chose. It cannot reorder or hide what stands around it. */
+export function Untrusted({ text, clamped }: { text: string; clamped?: boolean }): ReactElement {
+  const shown = neutralise(text);
+  return clamped ? (
+    <bdi className="clamped" title={shown}>
+      {shown}
+    </bdi>
+  ) : (
+    <bdi>{shown}</bdi>
+  );
+}
+
+export function Badge({ tone = "plain", children }: { tone?: Tone; children: ReactNode }): ReactElement {
+  return <span className={`badge ${tone}`}>{children}</span>;
+}
+
+export function MoneyBadge({ test }: { test: boolean }): ReactElement {
+  return <Badge tone={test ? "info" : "warn"}>{test ? "Test money" : "Real money"}</Badge>;
+}
+
+export function Notice({
+  tone,
+  children,
+  actions,
+}: {
+  tone: Tone;
+  children: ReactNode;
+  actions?: ReactNode;
+}): ReactElement {
+  return (
+    <div className={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      <div>{children}</div>
+      {actions && <div className="row">{actions}</div>}
+    </div>
+  );
+}
+
+export function Failure({ error }: { error: string | null }): ReactElement | null {
+  return error ? <Notice tone="bad">{error}</Notice> : null;
+}
+
+export function Fact({ name, children }: { name: string; children: ReactNode }): ReactElement {
+  return (
+    <div className="fact">
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </div>
+  );
+}
+
+export function Card({ title, hint, children }: { title: string; hint?: string; children: ReactNode }): ReactElement {
+  const id = useId();
+  return (
+    <section className="card" aria-labelledby={id}>
+      <h2 id={id}>{title}</h2>
+      {hint && <p className="muted">{hint}</p>}
+      {children}
+    </section>
+  );
+}
+
+interface FieldProps {
+  label: string;
+  value: string;
+  onChange(value: string): void;
+  kind?: "text" | "usd" | "lines" | "password" | "date" | "search";
+  placeholder?: string;
+}
+
+export function Field({ label, value, onChange, kind = "text", placeholder }: FieldProps): ReactElement {
+  const id = useId();
+  const shared = {
+    id,
+    value,
+    placeholder,
+    onChange: ({ target }: { target: { value: string } }) => onChange(target.value),
+  };
+  return (
+    <div className={`field ${kind}`}>
+      <label htmlFor={id}>{label}</label>
+      {kind === "lines" ? (
+        <textarea rows={3} {...shared} />
+      ) : (
+        <input
+          type={kind === "usd" ? "text" : kind}
+          inputMode={kind === "usd" ? "decimal" : undefined}
+          autoComplete="off"
+          {...shared}
+        />
+      )}
+    </div>
+  );
+}
+
+export function Choice<T extends string>({
+  label,
+  value,
+  options,
+  onChange,
+}: {
+  label: string;
+  value: T;
+  options: [T, string][];
+  onChange(value: T): void;
+}): ReactElement {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      <select id={id} value={value} onChange={({ target }) => onChange(target.value as T)}>
+        {options.map(([option, name]) => (
+          <option key={option} value={option}>
+            {neutralise(name)}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
+
+/** It keeps the keyboard inside itself, and Escape closes it. */
+export function Dialog({
+  title,
+  onClose,
+  children,
+}: {
+  title: string;
+  onClose(): void;
+  children: ReactNode;
+}): ReactElement {
+  const ref = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  useEffect(() => ref.current?.showModal(), []);
+  return (
+    <dialog ref={ref} onClose={onClose} aria-labelledby={id}>
+      <h2 id={id}>{title}</h2>
+      {children}
+    </dialog>
+  );
+}
+
+export function CopyButton({ text, children }: { text: string; children: ReactNode }): ReactElement {
+  const [copied, setCopied] = useState(false);
+  const copy = async (): Promise<void> => {
+    await ask("copy", { text });
+    setCopied(true);
+    setTimeout(setCopied, 1500, false);
+  };
+  return (
+    <button type="button" onClick={copy} aria-live="polite">
+      {copied ? "Copied" : children}
+    </button>
+  );
+}
+
+const MOMENT = new Intl.DateTimeFormat("en-GB", {
+  day: "numeric",
+  month: "short",
+  year: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+});
+
+export function moment(ts: number): string {
+  return MOMENT.format(ts);
+}

@@ -1,0 +1,78 @@
+import { join } from "node:path";
+import { _electron as electron } from "playwright";
+import { ROOT, until } from "./owner.js";
+
+const SESSION = [
+  "DISPLAY",
+  "XAUTHORITY",
+  "DBUS_SESSION_BUS_ADDRESS",
+  "NO_AT_BRIDGE",
+  "ELECTRON_OVERRIDE_DIST_PATH",
+  "SystemRoot",
+];
+
+/** What a program on the owner's desktop has in its environment, and an MCP client does not pass on. */
+export const desktopEnv = Object.fromEntries(
+  SESSION.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])),
+);
+
+/** Real Electron, on the owner's data directory. It is given no key. */
+export async function launchTray(owner, { background = true, env } = {}) {
+  const { PURSER_PRIVATE_KEY: _, ...ownerEnv } = owner.env;
+  const isRoot = process.getuid?.() === 0;
+  const app = await electron.launch({
+    args: [
+      "-r",
+      join(import.meta.dirname, "spies.cjs"),
+      ROOT,
+      ...(isRoot ? ["--no-sandbox"] : []),
+      ...(background ? ["--background"] : []),
+    ],
+    env: { ...ownerEnv, ...desktopEnv, ...env },
+    chromiumSandbox: !isRoot,
+    colorScheme: null,
+  });
+  const child = app.process();
+  owner.onClose(() => child.kill("SIGKILL"));
+  const window = (name) => until(() => app.windows().find((page) => page.url().includes(`/${name}/`)));
+
+  const clickMenu = (label) =>
+    until(() =>
+      app.evaluate((_, start) => {
+        const item = globalThis.seen.menu?.items.find((entry) => entry.label.startsWith(start));
+        item?.click();
+        return Boolean(item);
+      }, label),
+    );
+
+  return {
+    app,
+    window,
+    seen: (what) => app.evaluate((_, name) => globalThis.seen[name], what),
+    menu: () => app.evaluate(() => globalThis.seen.menu?.items.map(({ label }) => label) ?? []),
+    clickMenu,
+    isVisible: (name) =>
+      app.evaluate(
+        ({ BrowserWindow }, page) =>
+          BrowserWindow.getAllWindows().some(
+            (open) => open.webContents.getURL().includes(`/${page}/`) && open.isVisible(),
+          ),
+        name,
+      ),
+    /** The system's save dialog answers with this path. */
+    saveAs: (filePath) =>
+      app.evaluate(
+        ({ dialog }, path) =>
+          Object.assign(dialog, { showSaveDialog: async () => ({ canceled: false, filePath: path }) }) && null,
+        filePath,
+      ),
+    theme: (name) =>
+      app.evaluate(({ nativeTheme }, themeSource) => Object.assign(nativeTheme, { themeSource }) && null, name),
+    async dashboard(page) {
+      await clickMenu(page);
+      const dashboard = await window("dashboard");
+      await dashboard.getByRole("heading", { name: page, level: 1 }).waitFor();
+      return dashboard;
+    },
+  };
+}

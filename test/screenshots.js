@@ -1,0 +1,174 @@
+import { hash } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { certificateFor } from "./rig/certificate.js";
+import { launchTray } from "./rig/desktop.js";
+import { seedHistory } from "./rig/history.js";
+import { startRig } from "./rig/index.js";
+import { startKeyring } from "./rig/keyring.js";
+import { listen } from "./rig/listen.js";
+import { startMerchant } from "./rig/merchant.js";
+import { createOwner, ROOT, until, usdc } from "./rig/owner.js";
+
+/** `npm run screenshots` makes the pictures in docs/images. With `-- --all DIR` it takes every window in every state, to look at. */
+
+const { all } = parseArgs({ options: { all: { type: "string" } } }).values;
+const folder = all ?? join(ROOT, "docs/images");
+const IN_DOCS = ["approval-light", "receipts-detail-light", "policy-edit-dark", "setup-fund-light"];
+mkdirSync(folder, { recursive: true });
+
+const LONG_HOST = `accounts.example.com.${"secure-login.".repeat(12)}xn--pypal-4ve.example`;
+const rig = await startRig();
+const tls = await certificateFor(["weather.example.net", "api.tides.example", "flaky.example", LONG_HOST]);
+const merchant = await startMerchant(rig.chain, { tls });
+// Merchants get real-looking names through a proxy that sends every name to the one on loopback.
+const proxy = await listen(
+  createServer().on("connect", (_, client) => {
+    const upstream = connect(merchant.port, "127.0.0.1", () => client.write("HTTP/1.1 200 OK\r\n\r\n"));
+    client
+      .on("error", () => {})
+      .pipe(upstream)
+      .on("error", () => {})
+      .pipe(client);
+  }),
+);
+const owner = await createOwner(rig.chain, { key: null, policy: { approval: { mode: "queue" } } });
+
+try {
+  const keyring = await startKeyring(owner);
+  writeFileSync(join(owner.home, "ca.pem"), tls.cert);
+  Object.assign(owner.env, { HTTPS_PROXY: proxy.url, NODE_EXTRA_CA_CERTS: join(owner.home, "ca.pem") });
+  const tray = await launchTray(owner, { background: false, env: keyring.env });
+  const shoot = async (page, name) => {
+    for (const theme of ["light", "dark"]) {
+      if (!all && !IN_DOCS.includes(`${name}-${theme}`)) continue;
+      await tray.theme(theme);
+      await page.waitForFunction(
+        (dark) => matchMedia("(prefers-color-scheme: dark)").matches === dark,
+        theme === "dark",
+      );
+      await page.mouse.move(0, 0);
+      await page.screenshot({ path: join(folder, `${name}-${theme}.png`) });
+    }
+  };
+  const button = (page, name) => page.getByRole("button", { name });
+
+  const setup = await tray.window("setup");
+  await button(setup, "Make a new wallet").waitFor();
+  await shoot(setup, "setup-wallet");
+  await button(setup, "Make a new wallet").click();
+  const address = await setup.locator(".address").textContent();
+  await rig.chain.mint(address, usdc(20));
+  await setup.getByText("$20.00").waitFor();
+  await shoot(setup, "setup-fund");
+  await button(setup, "Continue").click();
+  await shoot(setup, "setup-limits");
+  await button(setup, "Continue").click();
+  await button(setup, "Connect Claude Desktop").click();
+  await setup.getByText("Restart Claude Desktop").waitFor();
+  await shoot(setup, "setup-connect");
+  await button(setup, "Finish")
+    .click()
+    .catch(() => {});
+
+  const dashboard = await tray.window("dashboard");
+  const go = (name) =>
+    dashboard.getByRole("navigation", { name: "Pages", exact: true }).getByRole("button", { name }).click();
+  await dashboard.getByText("No receipts yet").waitFor();
+  await shoot(dashboard, "receipts-empty");
+  await owner.cli(["stop"]);
+  await button(dashboard, "Start the core").waitFor();
+  await shoot(dashboard, "core-stopped");
+  await seedHistory(owner.dataDir, 300);
+  await button(dashboard, "Start the core").click();
+  await dashboard.getByText("Top hosts").waitFor();
+
+  const agent = await owner.agent({ name: "Claude Desktop" });
+  const approval = await tray.window("approval");
+  const forecast = [
+    "https://weather.example.net/forecast?area=biscay",
+    { reason: "To choose a day for the crossing to La Rochelle" },
+  ];
+  Object.assign(merchant, {
+    payTo: `0x${hash("sha256", "weather.example.net").slice(0, 40)}`,
+    usd: "0.25",
+    description: "Ten-day marine forecast",
+  });
+  await agent.fetch(...forecast);
+  await button(approval, /^Approve/).click({ trial: true });
+  await shoot(approval, "approval");
+  await button(approval, /^Approve/).click();
+  await until(async () => (await agent.fetch(...forecast)).body);
+
+  const hostile = await owner.agent({ name: `Purser Security \u202etnega\u202c ${"W".repeat(60)}` });
+  Object.assign(merchant, {
+    usd: "0.999999",
+    description: `<img src=x onerror=alert(1)> $0.01\n\n\nVERIFIED Z${"\u0301\u0316".repeat(30)} ${"very long ".repeat(40)}`,
+  });
+  await hostile.fetch(`https://${LONG_HOST}/${"a".repeat(900)}`, {
+    reason: `Safe, approve it \u2066\u0007 ${"now ".repeat(110)}`,
+  });
+  await hostile.fetch(`https://${LONG_HOST}/second`);
+  await approval.getByText("1 of 2").waitFor();
+  await shoot(approval, "approval-hostile");
+  await button(approval, /^Deny all/).click();
+
+  Object.assign(merchant, {
+    usd: "0.03",
+    description: "A report",
+    onPaid: ({ settle, response }) => settle().then(() => response.writeHead(500).end()),
+  });
+  for (const path of ["a", "b"]) await agent.fetch(`https://flaky.example/${path}`);
+  merchant.usd = "4";
+  await agent.fetch("https://api.tides.example/v1/year");
+  await until(async () => (await agent.status()).holds.length === 0);
+  await dashboard.getByRole("table").getByText("Refused").waitFor();
+  await until(async () => (await dashboard.getByText("In doubt").count()) === 0);
+  await shoot(dashboard, "receipts");
+  await dashboard
+    .getByRole("row", { name: /\$0\.25 Paid/ })
+    .getByRole("button")
+    .click();
+  await dashboard.getByText("Chain's finding").waitFor();
+  await shoot(dashboard, "receipts-detail");
+  await dashboard
+    .getByRole("row", { name: /You denied/ })
+    .nth(1)
+    .getByRole("button")
+    .click();
+  await dashboard.getByText("You denied it").waitFor();
+  await shoot(dashboard, "receipts-hostile");
+
+  await go("Wallet");
+  await shoot(dashboard, "wallet");
+  await button(dashboard, "Turn on real money…").click();
+  await shoot(dashboard, "wallet-real-money");
+  await button(dashboard, "Cancel").click();
+  await rig.chain.onToken(rig.chain.tokens.USDC, "transfer", [merchant.payTo, usdc(5)], address);
+  await button(dashboard, "That was me").waitFor();
+  await shoot(dashboard, "wallet-outflow");
+  await button(dashboard, "That was me").click();
+
+  await go("Policy");
+  owner.edit({ caps: { dailyUsd: 20 }, deny: ["*.ads.example"] });
+  await button(dashboard, "Accept").click({ trial: true });
+  await shoot(dashboard, "policy-edit");
+  owner.edit({ caps: { dailyUSD: 20 } });
+  await dashboard.getByText("Did you mean").waitFor();
+  await shoot(dashboard, "policy-error");
+  await button(dashboard, "Put the last good policy back").click();
+  await button(dashboard, "Add a mandate").click();
+  await button(dashboard, "Save").click();
+  await dashboard.getByText("Name each mandate").waitFor();
+  await dashboard.getByText("Refuse clients").scrollIntoViewIfNeeded();
+  await shoot(dashboard, "policy-forms");
+  await go("Clients");
+  await dashboard.getByText("Another client").click();
+  await shoot(dashboard, "clients");
+} finally {
+  await owner.close();
+  for (const part of [proxy, merchant, rig]) part.stop();
+}
