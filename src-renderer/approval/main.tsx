@@ -17,7 +17,7 @@ void askApproval("prompt").then(show);
 function Host({ name }: { name: string }): ReactElement {
   const dot = name.indexOf(".") + 1;
   return dot === 0 ? (
-    <>{name}</>
+    <span>{name}</span>
   ) : (
     <>
       {name.slice(0, dot)}

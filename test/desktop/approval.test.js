@@ -118,9 +118,7 @@ test("the window appears without taking the keyboard", async ({ rig, newOwner, e
   const tray = await launchTray(owner);
   await tray.dashboard("Receipts");
   const active = () => execFileSync("xdotool", ["getwindowfocus", "getwindowname"], { encoding: "utf8" }).trim();
-  await until(() =>
-    tray.app.evaluate(({ BrowserWindow }) => BrowserWindow.getFocusedWindow()?.getTitle() === "Purser"),
-  );
+  await until(() => tray.inMain(({ BrowserWindow }) => BrowserWindow.getFocusedWindow()?.getTitle() === "Purser"));
   await agent.fetch(`${rig.shop.url}/forecast`);
   await approve(await tray.window("approval")).click({ trial: true });
   expect([await tray.isVisible("approval"), active()]).toEqual([true, "Purser"]);
@@ -166,7 +164,7 @@ test("hostile text stays text, and pushes nothing out of view", async ({ newOwne
   const page = await tray.window("approval");
   await approve(page).click({ trial: true });
 
-  const text = await page.locator("body").textContent();
+  const text = await page.locator("main").textContent();
   expect(text).toContain(markup);
   expect(text).not.toMatch(/[\p{Cc}\p{Cf}]/u);
   expect(await page.locator("img").count()).toBe(0);

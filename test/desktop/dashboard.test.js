@@ -64,7 +64,7 @@ test("the receipt browser is live, and searches, filters, pages and exports", as
 
   const detail = page.getByRole("complementary", { name: "Receipt" });
   await rows(page).nth(1).getByRole("button").press("Enter");
-  await button(detail, "Open the transaction in the explorer").click();
+  await detail.getByTitle("Open the transaction in the explorer").click();
   await until(
     async () => (await tray.seen("opened")).join() === `https://sepolia.basescan.org/tx/${paid.payment.txRef}`,
   );

@@ -141,7 +141,7 @@ test("windows are sandboxed, load nothing remote, and reach only their own metho
   const { approvalId: id } = await agent.fetch(`${rig.shop.url}/forecast`);
   const approval = await tray.window("approval");
 
-  const preferences = await tray.app.evaluate(({ webContents }) =>
+  const preferences = await tray.inMain(({ webContents }) =>
     webContents.getAllWebContents().map((contents) => contents.getLastWebPreferences()),
   );
   expect(preferences).toMatchObject(Array(2).fill({ sandbox: true, contextIsolation: true, nodeIntegration: false }));

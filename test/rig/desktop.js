@@ -36,9 +36,17 @@ export async function launchTray(owner, { background = true, env } = {}) {
   owner.onClose(() => child.kill("SIGKILL"));
   const window = (name) => until(() => app.windows().find((page) => page.url().includes(`/${name}/`)));
 
+  // The debugger may interrupt the app in the middle of anything, so the work waits for a turn of its own.
+  const inMain = (work, argument) =>
+    app.evaluate(
+      (modules, [source, value]) =>
+        new Promise((resolve) => setImmediate(() => resolve(new Function(`return ${source}`)()(modules, value)))),
+      [String(work), argument],
+    );
+
   const clickMenu = (label) =>
     until(() =>
-      app.evaluate((_, start) => {
+      inMain((_, start) => {
         const item = globalThis.seen.menu?.items.find((entry) => entry.label.startsWith(start));
         item?.click();
         return Boolean(item);
@@ -48,11 +56,12 @@ export async function launchTray(owner, { background = true, env } = {}) {
   return {
     app,
     window,
-    seen: (what) => app.evaluate((_, name) => globalThis.seen[name], what),
-    menu: () => app.evaluate(() => globalThis.seen.menu?.items.map(({ label }) => label) ?? []),
+    inMain,
+    seen: (what) => inMain((_, name) => globalThis.seen[name], what),
+    menu: () => inMain(() => globalThis.seen.menu?.items.map(({ label }) => label) ?? []),
     clickMenu,
     isVisible: (name) =>
-      app.evaluate(
+      inMain(
         ({ BrowserWindow }, page) =>
           BrowserWindow.getAllWindows().some(
             (open) => open.webContents.getURL().includes(`/${page}/`) && open.isVisible(),
@@ -61,13 +70,13 @@ export async function launchTray(owner, { background = true, env } = {}) {
       ),
     /** The system's save dialog answers with this path. */
     saveAs: (filePath) =>
-      app.evaluate(
+      inMain(
         ({ dialog }, path) =>
           Object.assign(dialog, { showSaveDialog: async () => ({ canceled: false, filePath: path }) }) && null,
         filePath,
       ),
     theme: (name) =>
-      app.evaluate(({ nativeTheme }, themeSource) => Object.assign(nativeTheme, { themeSource }) && null, name),
+      inMain(({ nativeTheme }, themeSource) => Object.assign(nativeTheme, { themeSource }) && null, name),
     async dashboard(page) {
       await clickMenu(page);
       const dashboard = await window("dashboard");

@@ -15,7 +15,11 @@ const SHOPS = [
 const AGENTS = ["Claude Desktop", "Claude Code", "Cursor"];
 
 /** Writes `count` settled purchases, spread over `days` up to yesterday, through the real ledger code. No core may be running. */
-export async function seedHistory(dataDir, count, { days = 28, payer = `0x${"11".repeat(20)}` } = {}) {
+export async function seedHistory(
+  dataDir,
+  count,
+  { days = 28, block = 1_000_000_000, payer = `0x${"11".repeat(20)}` } = {},
+) {
   const folder = join(dataDir, "private");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const end = Math.floor(Date.now() / 86_400_000) * 86_400_000 - 1000;
@@ -101,7 +105,7 @@ export async function seedHistory(dataDir, count, { days = 28, payer = `0x${"11"
       finding: {
         kind: "transfer",
         at: now,
-        block: 1_000_000_000 + n,
+        block: block + n,
         blockTime: now,
         txHash,
         logIndex: 1,

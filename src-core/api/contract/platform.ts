@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdtempSync, openSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 
@@ -62,6 +62,16 @@ export function usualSessionVariables(): Record<string, string> {
 
 export function hasDisplay(environment: Environment): boolean {
   return process.platform !== "linux" || Boolean(environment.DISPLAY || environment.WAYLAND_DISPLAY);
+}
+
+/**
+ * Chromium leaves its files and sockets open across exec, and a core would hold them for life, the tray's single-instance
+ * socket among them. This gives a handle on /dev/null for each place from 3 up, to pass in their stead.
+ */
+export function coverOpenFiles(): number[] {
+  if (IS_WINDOWS || !process.versions.electron) return [];
+  const highest = Math.max(...readdirSync("/dev/fd").map(Number));
+  return Array<number>(highest - 2).fill(openSync("/dev/null", "r"));
 }
 
 /** Chromium will not start as root with its sandbox on. Nobody else loses it. */

@@ -1,4 +1,5 @@
-import { DESKTOP_VARIABLES, type Environment, pick } from "./platform.ts";
+import { closeSync } from "node:fs";
+import { coverOpenFiles, DESKTOP_VARIABLES, type Environment, pick } from "./platform.ts";
 
 /** All that a core inherits. It outlives the client that starts it, so it gets no key and no other secret of that client's. */
 const INHERITED = [
@@ -31,22 +32,24 @@ export interface StartedCore {
 export async function startCore(script: string, dataDir: string, environment: Environment): Promise<StartedCore> {
   // Most clients find a core running, and should not pay for loading this.
   const { spawn } = await import("node:child_process");
+  const cover = coverOpenFiles();
   const child = spawn(process.execPath, [script], {
     cwd: "/",
     env: { ...pick(environment, INHERITED), ...AS_NODE, PURSER_DATA_DIR: dataDir },
     detached: true,
     windowsHide: true,
-    stdio: ["ignore", "ignore", "pipe"],
+    stdio: ["ignore", "ignore", "pipe", ...cover],
   });
+  if (cover[0] !== undefined) closeSync(cover[0]);
   const started: StartedCore = {
     ended: undefined,
     detach() {
-      child.stderr.destroy();
+      child.stderr?.destroy();
       child.unref();
     },
   };
   let said = "";
-  child.stderr.on("data", (chunk: Buffer) => {
+  child.stderr?.on("data", (chunk: Buffer) => {
     said += chunk;
   });
   child.on("error", (error) => {

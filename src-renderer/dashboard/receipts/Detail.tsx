@@ -46,7 +46,7 @@ function ClaimAndFinding({
           <button
             type="button"
             className="link mono"
-            aria-label="Open the transaction in the explorer"
+            title="Open the transaction in the explorer"
             onClick={() => ask("openLink", { kind: "tx", network, value: txHash })}
           >
             {shortHash(txHash)} ↗
