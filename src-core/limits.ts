@@ -117,6 +117,8 @@ export const VAULT_RATE_FRESH_MS = MINUTE;
 export const CHAIN_WAIT_MS = 5 * SECOND;
 /** An endpoint whose newest block is older than this is behind. */
 export const CHAIN_BEHIND_MS = 30 * SECOND;
+/** A balance from a block this old is no reason to refuse. */
+export const STALE_BALANCE_MS = 30 * MINUTE;
 /** A payment still open this long after it expired means that the chain cannot be read. */
 export const LAPSE_OVERDUE_MS = 2 * MINUTE;
 /** The widest eth_getLogs range tried; it is halved for an endpoint that refuses it. */

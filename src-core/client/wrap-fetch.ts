@@ -93,15 +93,18 @@ function readsOnce(input: string | URL | Request, init: RequestInit): boolean {
     : Symbol.asyncIterator in Object(init.body);
 }
 
-/** A `fetch` that pays a 402 through the Purser core, under the owner's policy. Any other answer passes through untouched. */
-export function wrapFetchWithPayment(fetch: typeof globalThis.fetch, given: PaymentOptions = {}): PaidFetch {
+/**
+ * A `fetch` that pays a 402 through the Purser core, under the owner's policy. The given `fetch` makes the first request, and any
+ * other answer passes through untouched. With `null` the core makes that one too, so a denied host gets no request at all.
+ */
+export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, given: PaymentOptions = {}): PaidFetch {
   const options = { ...given, privateKey: given.privateKey ?? (process.env.PARALLEL_PRIVATE_KEY || undefined) };
   const limits = limitsOf(options);
 
   return async (input, { intentId, reason, ...init }: PaidRequestInit = {}) => {
     const kept = readsOnce(input, init) ? new Request(input, { ...init, duplex: "half" } as RequestInit) : undefined;
-    const first = await (kept ? fetch(kept.clone()) : fetch(input, init));
-    if (first.status !== 402) {
+    const first = fetch && (await (kept ? fetch(kept.clone()) : fetch(input, init)));
+    if (first && first.status !== 402) {
       void kept?.body?.cancel().catch(() => {});
       return first;
     }
@@ -117,11 +120,11 @@ export function wrapFetchWithPayment(fetch: typeof globalThis.fetch, given: Paym
     };
     try {
       const response = await paidResponse(params, options, request.signal, options.timeoutMs ?? MINUTE);
-      void first.body?.cancel().catch(() => {});
+      void first?.body?.cancel().catch(() => {});
       return response;
     } catch (error) {
-      if (error instanceof X402FetchError && error.result?.passedOver?.[0]?.cause === "not_x402") return first;
-      void first.body?.cancel().catch(() => {});
+      if (first && error instanceof X402FetchError && error.result?.passedOver?.[0]?.cause === "not_x402") return first;
+      void first?.body?.cancel().catch(() => {});
       throw error;
     }
   };

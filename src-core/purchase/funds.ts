@@ -3,7 +3,7 @@ import type { Holding } from "../chain/chain-reader.ts";
 import type { ChainView } from "../chain/network-link.ts";
 import type { Offer } from "../invoice/offer.ts";
 import type { TokenHolds } from "../ledger/tallies.ts";
-import { VAULT_RATE_FRESH_MS } from "../limits.ts";
+import { SECOND, STALE_BALANCE_MS, VAULT_RATE_FRESH_MS } from "../limits.ts";
 import { type Address, networkOf } from "../money/catalog.ts";
 import { divideRoundingUp, ONE_DOLLAR, valueInMicroUsd } from "../money/usd.ts";
 import type { Refusal } from "../policy/refusal.ts";
@@ -63,7 +63,8 @@ export function checkFunds(offer: Offer, view: ChainView | null, holds: TokenHol
       message: `On ${network}, ${token.symbol}'s contract has another signing domain or decimals than Purser expects, so no payment could settle.`,
     };
   }
-  const holding = view?.problem === null ? view.holdings.get(token.address) : undefined;
+  const isCurrent = view?.problem === null && view.at - (view.head?.timestamp ?? 0) * SECOND < STALE_BALANCE_MS;
+  const holding = isCurrent ? view.holdings.get(token.address) : undefined;
   if (holding?.balance != null && holding.balance - holds.all < amountAtomic) {
     const show = (amount: bigint): string => `${formatUnits(amount, token.decimals)} ${token.symbol}`;
     const held = holds.all > 0n ? `, of which open payments hold ${show(holds.all)}` : "";

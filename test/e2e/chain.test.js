@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { toHex } from "viem";
 import { describe } from "vitest";
 import { startChain } from "../rig/chain.js";
 import { reaches, test, until, usdc } from "./fixtures.js";
@@ -171,7 +172,7 @@ describe.concurrent("an endpoint in trouble", () => {
   const USELESS = {
     down: () => ({ status: 502 }),
     hung: () => new Promise(() => {}),
-    behind: (call, forward) => (isLatest(call) ? forward({ ...call, params: ["0x1", false] }) : undefined),
+    behind: (call, forward, head) => (isLatest(call) ? forward({ ...call, params: [toHex(head), false] }) : undefined),
     "on the wrong chain": ({ method }) => (method === "eth_chainId" ? { result: "0x1" } : undefined),
   };
   const AWKWARD = {
@@ -187,16 +188,16 @@ describe.concurrent("an endpoint in trouble", () => {
   test.for(Object.keys(USELESS))(
     "one that is %s blocks no payment and releases no hold, and the next in the list does the work",
     async (trouble, { rig, newOwner, newMerchant, newRpc, expect }) => {
-      const [bad, spare] = [await newRpc(USELESS[trouble]), await newRpc(USELESS.down)];
+      const [bad, spare] = [await newRpc(), await newRpc(USELESS.down)];
       const owner = await newOwner({
         policy: via(rig.chain, `${bad.url}/secret-api-key`, spare.url),
-        funds: trouble === "behind" ? 0 : 10,
       });
       const merchant = await newMerchant({
         lifetime: 6,
         onPaid: ({ url, settle, deliver }) => (url === "/settled" ? settle().then(deliver) : deliver()),
       });
-      if (trouble === "behind") await rig.chain.mint(owner.address, usdc(1));
+      const head = await rig.chain.client.getBlockNumber();
+      bad.intercept = (call, forward) => USELESS[trouble](call, forward, head);
       const agent = await owner.agent();
       await agent.status();
       const unsettled = await agent.fetch(`${merchant.url}/unsettled`);

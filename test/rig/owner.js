@@ -99,7 +99,7 @@ export async function createOwner(
   const home = mkdtempSync(join(tmpdir(), "purser-test-"));
   const dataDir = join(home, folder);
   const account = key && privateKeyToAccount(key);
-  const cleanups = [];
+  const [cleanups, agents] = [[], []];
   const policyText = (changes) =>
     JSON.stringify(
       { networks: { [chain.network]: { rpcUrl: chain.url } }, allowPrivateTargets: true, ...policy, ...changes },
@@ -131,6 +131,7 @@ export async function createOwner(
     paid: async () => usdc(funds) - (await chain.balanceOf(account.address)),
     async agent({ env, ...options } = {}) {
       const agent = await connectAgent({ env: { ...owner.env, ...env }, ...options });
+      agents.push(agent);
       cleanups.push(agent.close);
       return agent;
     },
@@ -186,6 +187,8 @@ export async function createOwner(
       if (!pid || pid === process.pid || !isRunning(pid)) return;
       process.kill(pid, "SIGKILL");
       await until(() => !isRunning(pid));
+      // A call that races the relay's noticing is told to repeat itself. This one takes that fall.
+      await Promise.allSettled(agents.map(({ client }) => client.ping()));
     },
     onClose: (cleanup) => cleanups.push(cleanup),
     async close() {

@@ -1,0 +1,320 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe } from "vitest";
+import { configOf } from "../../src-core/fleet/database.ts";
+import { certificateFor } from "../rig/certificate.js";
+import { formFleet, query, startPostgres, startWire } from "../rig/postgres.js";
+import { test as base, reaches, until } from "./fixtures.js";
+
+const test = base.extend({
+  postgres: [
+    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const postgres = await startPostgres();
+      await use(postgres);
+      await postgres.stop();
+    },
+    { scope: "file" },
+  ],
+});
+
+const verdict = ({ denyCode, outcome }) => denyCode ?? outcome;
+const PAID = "paid_delivered";
+const ROOMY = { caps: { dailyUsd: 50, perHostDailyUsd: 50 } };
+
+async function fleetOf({ postgres, newOwner, newMerchant }, size, policy, viaPort) {
+  const owners = await Promise.all(Array.from({ length: size }, () => newOwner({ policy: ROOMY })));
+  const [adminUrl, merchant] = [await postgres.newDatabase(), await newMerchant()];
+  const urls = await formFleet(adminUrl, owners, policy, viaPort);
+  const agents = await Promise.all(owners.map((owner) => owner.agent()));
+  let count = 0;
+  return {
+    owners,
+    agents,
+    urls,
+    adminUrl,
+    merchant,
+    buy: async (member, input) => verdict(await agents[member].fetch(`${merchant.url}/${count++}`, input)),
+    admin: (command, ...args) => owners[0].cli(["fleet", command, adminUrl, ...args]),
+    counted: async () =>
+      Number((await query(adminUrl, "SELECT coalesce(sum(counted), 0) AS sum FROM purser.reservations")).rows[0].sum),
+  };
+}
+
+test("eight cores racing for a cap of 100 payments sign exactly 100", async ({
+  postgres,
+  newOwner,
+  newMerchant,
+  expect,
+}) => {
+  const { buy, merchant, admin, agents } = await fleetOf({ postgres, newOwner, newMerchant }, 8, {
+    caps: { dailyUsd: 1, perHostDailyUsd: 9 },
+  });
+  const verdicts = await Promise.all(Array.from({ length: 240 }, (_, n) => buy(n % 8)));
+  expect([
+    merchant.nonces().length,
+    verdicts.filter((code) => code === PAID).length,
+    verdicts.filter((code) => code === "budget_exhausted:day").length,
+  ]).toEqual([100, 100, 140]);
+  const status = await until(async () => {
+    const now = (await admin("status", "--json")).json();
+    return now.byHost[0].heldUsd === 0 && now;
+  });
+  expect([status.byHost, status.byMember.reduce((sum, { payments }) => sum + payments, 0)]).toMatchObject([
+    [{ key: "127.0.0.1", spentUsd: 1 }],
+    100,
+  ]);
+  expect((await agents[7].status()).fleet).toEqual({
+    member: "m7",
+    reachable: true,
+    paused: false,
+    daySpentUsd: 1,
+    dayRemainingUsd: 0,
+  });
+});
+
+test("and never more while the database crashes, commits go unanswered and members are killed", async ({
+  newOwner,
+  newMerchant,
+  expect,
+}) => {
+  const postgres = await startPostgres();
+  const wire = await startWire(postgres.port);
+  try {
+    const { buy, merchant, owners, counted } = await fleetOf(
+      { postgres, newOwner, newMerchant },
+      8,
+      { caps: { totalUsd: 1, dailyUsd: 9, perHostDailyUsd: 9 }, maxAuthorizationSeconds: 10 },
+      wire.port,
+    );
+    let reservations = 0;
+    wire.cut = () => ++reservations % 15 === 0 && reservations < 100;
+    let chaosIsOver = false;
+    const racing = owners.map(async (_, member) => {
+      while (!chaosIsOver) await Promise.all([buy(member), sleep(150)]);
+    });
+    for (const [signed, trouble] of [
+      [10, () => owners[1].killCore()],
+      [25, () => postgres.crash().then(postgres.start)],
+      [45, () => owners[2].killCore()],
+      [60, () => postgres.crash().then(postgres.start)],
+      [75, () => owners[3].killCore()],
+    ]) {
+      await until(() => merchant.nonces().length >= signed);
+      await trouble();
+    }
+    chaosIsOver = true;
+    await Promise.all(racing);
+    expect([merchant.nonces().length <= 100, wire.cuts > 0]).toEqual([true, true]);
+
+    // What was reserved and never spent comes back, so the whole cap is used in the end, and no more.
+    let member = 0;
+    const moved = async () =>
+      (await Promise.all(owners.map((owner) => owner.paid()))).reduce((sum, paid) => sum + paid);
+    await until(
+      async () => (await buy(member++ % 8)) === "budget_exhausted:total" && (await moved()) === 1_000_000n,
+      90_000,
+    );
+    expect([merchant.nonces().length <= 103, await counted(), await moved()]).toEqual([true, 1_000_000, 1_000_000n]);
+  } finally {
+    wire.stop();
+    await postgres.stop();
+  }
+});
+
+describe.concurrent("a fleet", () => {
+  test("a payment passes the local policy and the fleet's, which can change or pause", async ({
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const { buy, owners, agents, admin, merchant } = await fleetOf({ postgres, newOwner, newMerchant }, 2, {
+      deny: ["localhost"],
+      caps: { perPayeeWindows: [{ usd: 0.02, span: "2h" }] },
+    });
+    expect([await buy(0), await buy(1), await buy(0), verdict(await agents[1].fetch("http://localhost:1/"))]).toEqual([
+      PAID,
+      PAID,
+      "budget_exhausted:payee",
+      "host_denied",
+    ]);
+    expect((await agents[1].quote(merchant.url)).decision).toMatchObject({
+      decision: "would_deny",
+      rule: "fleet.caps.perPayeeWindows",
+    });
+    const change = (policy) => {
+      writeFileSync(join(owners[0].home, "new.json"), owners[0].policyText(policy));
+      return admin("policy", "--policy", "new.json");
+    };
+    await change({ caps: { perCallUsd: 0.005 } });
+    expect(await buy(1)).toBe("per_call_cap_exceeded");
+    await change(ROOMY);
+    owners[1].edit({ caps: { dailyUsd: 0.01 } });
+    await agents[0].status();
+    await agents[1].status();
+    expect([await buy(0), await buy(1)]).toEqual([PAID, "budget_exhausted:day"]);
+
+    merchant.onPaid = ({ response }) => response.writeHead(500).end();
+    await agents[0].fetch(merchant.url);
+    await admin("pause");
+    expect([await buy(0), verdict(await agents[0].fetch(merchant.url))]).toEqual(["paused", "paused"]);
+    await admin("resume");
+    expect(await buy(0)).toBe("unknown_settlement");
+  });
+
+  test("an intentId is paid once across the fleet, and is free again if its payment lapses", async ({
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const { agents, merchant } = await fleetOf({ postgres, newOwner, newMerchant }, 2, ROOMY);
+    const buy = (agent, intentId) => agent.fetch(`${merchant.url}/${intentId}`, { intentId });
+    expect((await Promise.all(agents.map((agent) => buy(agent, "a")))).map(verdict).sort()).toEqual([
+      "duplicate_intent",
+      PAID,
+    ]);
+    Object.assign(merchant, { lifetime: 6, onPaid: ({ response }) => response.writeHead(500).end() });
+    const failed = await buy(agents[0], "b");
+    expect([verdict(await buy(agents[1], "b")), merchant.nonces().length]).toEqual(["duplicate_intent", 2]);
+    await reaches(agents[0], failed, "lapsed");
+    await agents[0].status();
+    expect(verdict(await buy(agents[1], "b"))).toBe("unknown_settlement");
+  });
+
+  test("a member's role cannot raise a cap or touch another member's rows", async ({
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const { agents, urls, merchant, counted, admin, buy } = await fleetOf({ postgres, newOwner, newMerchant }, 2, {
+      caps: { dailyUsd: 0.02 },
+    });
+    const { payment } = await agents[0].fetch(merchant.url);
+    const forbidden = [
+      "SELECT * FROM purser.reservations",
+      "UPDATE purser.fleet SET limits = '{}'",
+      "DELETE FROM purser.totals",
+      "CREATE TABLE purser.mine ()",
+      `SELECT purser.set_state('m0', '${payment.paymentId}', 'released', 0, '')`,
+      "SET ROLE admin",
+    ];
+    for (const sql of forbidden) await expect(query(urls[1], sql)).rejects.toThrow("permission denied");
+    await query(urls[1], "SELECT purser.report($1)", [JSON.stringify([{ id: payment.paymentId, state: "released" }])]);
+    for (const price of ["20000", "-10000"]) {
+      const { rows } = await query(urls[1], "SELECT purser.reserve($1, 1, false) AS answer", [
+        { id: crypto.randomUUID(), price, test: true, host: "h", lifetime: 1 },
+      ]);
+      expect(rows[0].answer.verdict).toBe("over");
+    }
+    expect(await counted()).toBe(10_000);
+    await admin("remove", "m1");
+    expect([await buy(1), await buy(0)]).toEqual(["fleet_unavailable", PAID]);
+  });
+
+  test("a reservation whose answer was lost is released, and the member recovers by itself", async ({
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const wire = await startWire(postgres.port);
+    const { buy, counted, merchant, owners, urls, agents } = await fleetOf(
+      { postgres, newOwner, newMerchant },
+      1,
+      ROOMY,
+      wire.port,
+    );
+    owners[0].onClose(wire.stop);
+    wire.cut = () => true;
+    expect([await buy(0), wire.cuts, merchant.payments]).toEqual(["fleet_unavailable", 1, []]);
+    wire.cut = () => false;
+    await until(async () => (await buy(0)) === PAID);
+    expect(await counted()).toBe(10_000);
+    const kept =
+      JSON.stringify([await agents[0].receipts(), await agents[0].status()]) +
+      readFileSync(owners[0].file("private/core.log"));
+    expect(kept).not.toContain(new URL(urls[0]).password);
+  });
+
+  test("the admin releases a dead member's holds only on the chain's evidence", async ({
+    rig,
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const { buy, counted, merchant, owners, agents, admin } = await fleetOf(
+      { postgres, newOwner, newMerchant },
+      1,
+      ROOMY,
+    );
+    merchant.onPaid = ({ response }) => response.writeHead(500).end();
+    for (const lifetime of [300, 8, 12]) {
+      merchant.lifetime = lifetime;
+      await buy(0);
+    }
+    await agents[0].close();
+    await owners[0].killCore();
+    await rig.chain.settle(merchant.payments[2].payload);
+    await until(
+      async () =>
+        (await admin("release", "--json")).code === 0 &&
+        (await counted()) === 20_000 &&
+        (await admin("status", "--json")).json().byMember[0].spentUsd === 0.01,
+    );
+    expect((await admin("status", "--json")).json().byMember).toMatchObject([{ spentUsd: 0.01, heldUsd: 0.01 }]);
+  });
+
+  test("leaving is the owner's to confirm, and deleting the URL is no way out", async ({
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const {
+      buy,
+      owners: [owner],
+    } = await fleetOf({ postgres, newOwner, newMerchant }, 1, { caps: { dailyUsd: 0 } });
+    await owner.cli(["stop"]);
+    writeFileSync(owner.file("private/fleet.url"), "");
+    expect(await buy(0)).toBe("budget_exhausted:day");
+    const tray = await owner.tray();
+    expect([(await owner.cli(["fleet", "leave"])).code, await buy(0)]).toEqual([4, "budget_exhausted:day"]);
+    await tray.call("confirm", (await tray.call("state")).requested);
+    expect(await buy(0)).toBe(PAID);
+  });
+
+  test("TLS is verified, and cannot be turned off beyond loopback", async ({ newOwner, expect }) => {
+    expect(configOf("postgres://u:p@db.example/fleet?sslmode=require&uselibpqcompat=true").ssl).toEqual({
+      rejectUnauthorized: true,
+    });
+    expect(configOf("postgres://u:p@127.0.0.1/fleet?host=db.example")).toMatchObject({
+      host: "db.example",
+      ssl: { rejectUnauthorized: true },
+    });
+    for (const mode of ["disable", "no-verify"])
+      expect(() => configOf(`postgres://u:p@db.example/fleet?sslmode=${mode}`)).toThrow(
+        "only for a database on this machine",
+      );
+    const [tls, owner] = [await certificateFor(["127.0.0.1", "localhost"]), await newOwner({ key: null })];
+    const secure = await startPostgres({ tls });
+    owner.onClose(secure.stop);
+    writeFileSync(join(owner.home, "ca.pem"), tls.cert);
+    const init = async (more) =>
+      owner.cli([
+        "fleet",
+        "init",
+        `${await secure.newDatabase()}?sslmode=verify-full${more}`,
+        "--policy",
+        owner.file("config.json"),
+      ]);
+    expect([(await init("")).stderr, (await init("&sslrootcert=ca.pem")).code]).toEqual([
+      expect.stringContaining("self-signed"),
+      0,
+    ]);
+  });
+});
