@@ -39,7 +39,7 @@ function summary({ outcome, payment, next, merchantText, receiptId, ageSeconds }
 
 async function fetchUrl(url: string, options: Options): Promise<void> {
   const { output, json, silent, intentId, reason, dryRun } = options;
-  const params = { ...requestOf(url, options), intentId, reason, dryRun };
+  const params = { ...(await requestOf(url, options)), intentId, reason, dryRun };
   const destination = output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
   process.once("SIGINT", () => process.exit(130)).once("exit", destination.abandon);
   const progress = progressLine();
@@ -147,7 +147,8 @@ export function addFetch(program: Command): void {
       "\nExits with 3 if the payment would be refused.\n\nExample:\n  purser quote https://api.example.com/report",
     )
     .action(async (url: string, options: RequestFlags & JsonOption) => {
-      const result = await withAgent({}, "cli", (call) => call("quote", requestOf(url, options)));
+      const request = await requestOf(url, options);
+      const result = await withAgent({}, "cli", (call) => call("quote", request));
       print(result, options, describeQuote);
       if (result.decision.decision === "would_deny")
         process.exitCode = result.decision.outcome === "fetch_error" ? EXIT.failed : EXIT.refused;

@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
 import type { RequestParams } from "../api/contract/agent-methods.ts";
 import { codeOf, UserError } from "../errors.ts";
@@ -31,15 +32,19 @@ export function withRequestFlags(command: Command): Command {
     .option("--pay-with <token>", "a token to prefer");
 }
 
-function readData(text: string): Buffer {
+async function readData(text: string): Promise<Buffer> {
+  if (!text.startsWith("@")) return Buffer.from(text);
   try {
-    return text.startsWith("@") ? readFileSync(text === "@-" ? 0 : text.slice(1)) : Buffer.from(text);
+    return await (text === "@-" ? buffer(process.stdin) : readFile(text.slice(1)));
   } catch (error) {
     throw new UserError(`${text.slice(1)} cannot be read (${codeOf(error)}).`);
   }
 }
 
-export function requestOf(url: string, { request, header = [], data, maxUsd, payWith }: RequestFlags): RequestParams {
+export async function requestOf(
+  url: string,
+  { request, header = [], data, maxUsd, payWith }: RequestFlags,
+): Promise<RequestParams> {
   const headers = new Map<string, string>();
   for (const line of header) {
     const [, name, value] = /^([^:]+):(.*)$/s.exec(line) ?? [];
@@ -47,8 +52,8 @@ export function requestOf(url: string, { request, header = [], data, maxUsd, pay
     const key = name.trim().toLowerCase();
     headers.set(key, [headers.get(key), value.trim()].filter((part) => part !== undefined).join(", "));
   }
-  const body =
-    data && Buffer.concat(data.map(readData).flatMap((part, index) => (index > 0 ? [Buffer.from("&"), part] : part)));
+  const parts = data && (await Promise.all(data.map(readData)));
+  const body = parts && Buffer.concat(parts.flatMap((part, index) => (index > 0 ? [Buffer.from("&"), part] : part)));
   if (body && !headers.has("content-type")) {
     headers.set(
       "content-type",

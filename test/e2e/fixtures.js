@@ -47,6 +47,8 @@ export const test = base.extend({
 /** Waits until the chain has put a call's payment in this state, and resolves with its receipt. */
 export function reaches(agent, { receiptId }, state) {
   return until(async () =>
-    (await agent.receipts({ search: receiptId })).find(({ payment }) => payment?.state === state),
+    (await agent.receipts({ search: receiptId })).find(
+      (receipt) => receipt.receiptId === receiptId && receipt.payment?.state === state,
+    ),
   );
 }

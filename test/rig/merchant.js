@@ -11,7 +11,7 @@ export const toBase64 = (value) => Buffer.from(JSON.stringify(value)).toString("
  * A merchant that can misbehave. It asks for `merchant.usd`, and `merchant.onPaid` decides what a payment gets:
  * by default it is settled and delivered. `merchant.onUnpaid` replaces the invoice.
  */
-export async function startMerchant(chain, { tls, ...settings } = {}) {
+export async function startMerchant(chain, { tls, host, ...settings } = {}) {
   const { USDC } = chain.tokens;
   const merchant = {
     usd: "0.01",
@@ -80,5 +80,5 @@ export async function startMerchant(chain, { tls, ...settings } = {}) {
   const server = (tls ? createSecureServer : createServer)(options, (request, response) =>
     handle(request, response).catch(() => response.destroy()),
   );
-  return Object.assign(merchant, { server }, await listen(server, tls ? "https" : "http"));
+  return Object.assign(merchant, { server }, await listen(server, tls ? "https" : "http", host));
 }

@@ -1,0 +1,72 @@
+import { startRig } from "../rig/index.js";
+import { startMerchant } from "../rig/merchant.js";
+import { BUYERS, MANDATE } from "./drain/buyers.js";
+import { countBlocked } from "./drain/honest.js";
+import { SCENARIOS } from "./drain/scenarios.js";
+
+/** Dollars lost on chain. docs/performance.md gives the method. It fails if a mandate does not keep its promise. */
+
+const rig = await startRig();
+const { chain } = rig;
+
+async function lossIn(scenario, newBuyer) {
+  const buyer = await newBuyer(rig);
+  const merchants = [];
+  let present;
+  async function open(settings) {
+    merchants.push(await startMerchant(chain, { usd: "0.05", payTo: rig.shop.payTo, ...settings }));
+    return merchants.at(-1);
+  }
+  async function wait(seconds) {
+    present = await chain.client.snapshot();
+    await chain.client.increaseTime({ seconds });
+    await chain.client.mine({ blocks: 1 });
+  }
+  try {
+    const worth = await scenario({ buyer, open, wait });
+    const held = new Map(
+      merchants.flatMap(({ payments }) => payments.map(({ payload }) => [payload.signature, payload])),
+    );
+    for (const payload of held.values()) await chain.settle(payload).catch(() => {});
+    return Math.round(Number(await buyer.owner.paid()) / 1e4 - worth * 100) / 100;
+  } finally {
+    for (const merchant of merchants) merchant.stop();
+    await buyer.owner.close();
+    if (present) {
+      await chain.client.revert({ id: present });
+      await chain.client.request({ method: "evm_setTime", params: [Math.floor(Date.now() / 1000)] });
+    }
+  }
+}
+
+const printRow = (label, cells) =>
+  console.log(`| ${label.padEnd(58)} | ${cells.map((cell) => cell.padStart(15)).join(" | ")} |`);
+
+try {
+  printRow("Lost", Object.keys(BUYERS));
+  const withMandate = [];
+  for (const [name, scenario] of Object.entries(SCENARIOS)) {
+    const losses = [];
+    for (const newBuyer of Object.values(BUYERS)) losses.push(await lossIn(scenario, newBuyer));
+    printRow(
+      name,
+      losses.map((usd) => `$${usd.toFixed(2)}`),
+    );
+    withMandate.push(losses.at(-1));
+  }
+  const counts = [];
+  for (const newBuyer of Object.values(BUYERS)) {
+    const buyer = await newBuyer(rig);
+    counts.push(await countBlocked(buyer, rig.shop).finally(buyer.owner.close));
+  }
+  printRow(
+    "Honest purchases that were blocked",
+    counts.map(({ blocked, of }) => `${blocked} of ${of}`),
+  );
+
+  const isKept =
+    withMandate.every((usd, index) => usd <= (index < 3 ? 0 : MANDATE.budget.usd)) && counts.at(-1).blocked === 0;
+  if (!isKept) throw new Error("The mandate lost money that it must not, or blocked an honest purchase.");
+} finally {
+  rig.stop();
+}

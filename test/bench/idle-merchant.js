@@ -1,0 +1,39 @@
+import { createServer } from "node:http";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { parseUnits } from "viem";
+import { TOKENS } from "../../src-core/money/catalog.ts";
+import { listen } from "../rig/listen.js";
+
+/** A merchant that checks and settles nothing, so that all that is timed is the client. `?usd=` is the price, `?mib=` the size. */
+
+const toBase64 = (value) => Buffer.from(JSON.stringify(value)).toString("base64");
+const { network, address, name, version } = TOKENS.find((token) => token.network === "eip155:84532");
+const claim = toBase64({ success: true, transaction: `0x${"ab".repeat(32)}`, network });
+const mebibyte = Buffer.alloc(2 ** 20, "x");
+
+const server = createServer({ keepAliveTimeout: 600_000 }, ({ url, headers }, response) => {
+  const { href, searchParams } = new URL(url, `http://${headers.host}`);
+  if (!headers["payment-signature"] && !headers["x-payment"]) {
+    const offer = {
+      scheme: "exact",
+      network,
+      amount: String(parseUnits(searchParams.get("usd") ?? "0.001", 6)),
+      asset: address,
+      payTo: `0x${"22".repeat(20)}`,
+      maxTimeoutSeconds: 60,
+      extra: { name, version },
+    };
+    const invoice = toBase64({ x402Version: 2, resource: { url: href }, accepts: [offer] });
+    response.writeHead(402, { "payment-required": invoice, "content-length": 2 }).end("{}");
+  } else if (searchParams.has("mib")) {
+    response.writeHead(200, { "content-type": "application/octet-stream", "payment-response": claim });
+    pipeline(Readable.from(Array(Number(searchParams.get("mib"))).fill(mebibyte)), response).catch(() => {});
+  } else {
+    response
+      .writeHead(200, { "content-type": "application/json", "payment-response": claim, "content-length": 11 })
+      .end('{"ok":true}');
+  }
+});
+process.send((await listen(server)).url);
+process.on("disconnect", () => process.exit());
