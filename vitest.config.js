@@ -13,7 +13,10 @@ export default defineConfig({
       project("unit"),
       project("simulation"),
       project("e2e"),
-      project("desktop", { fileParallelism: false, sequence: { groupOrder: 1 } }),
+      // These drive X11 and the GNOME keyring.
+      ...(process.platform === "linux"
+        ? [project("desktop", { fileParallelism: false, sequence: { groupOrder: 1 } })]
+        : []),
     ],
   },
 });

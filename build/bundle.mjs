@@ -1,5 +1,6 @@
-import { chmodSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { noticesFor } from "./notices.mjs";
 
 /** Bundles the core, the command line, the library and the relay into dist/. It runs on Node 20 too, as `npm ci` may. */
 
@@ -16,6 +17,11 @@ const common = {
   platform: "node",
   outdir: "dist",
   logLevel: "warning",
+  // Less to read and to keep in memory. Names stay, so that a stack in the log can be followed.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  legalComments: "none",
   // Native code, and an SDK that few users need.
   external: ["better-sqlite3", "@github/keytar", "@coinbase/cdp-sdk", "pg-native"],
   // jsonc-parser's CommonJS build cannot be bundled.
@@ -25,7 +31,7 @@ const common = {
 mkdirSync("dist", { recursive: true });
 for (const name of readdirSync("dist")) if (/\.c?js$/.test(name)) rmSync(`dist/${name}`);
 
-await Promise.all([
+const [core] = await Promise.all([
   build({
     ...common,
     entryPoints: {
@@ -37,6 +43,7 @@ await Promise.all([
       "keychain-helper": "src-core/wallet/keychain-helper.ts",
     },
     format: "esm",
+    metafile: true,
     target: "node22.12",
     // Every chunk lies in dist/ itself, so `import.meta.dirname` is the same folder in all of them.
     splitting: true,
@@ -56,3 +63,15 @@ await Promise.all([
 ]);
 
 for (const name of ["purser", "purser-mcp"]) chmodSync(`dist/${name}.cjs`, 0o755);
+
+const { outputFiles } = await build({
+  ...common,
+  entryPoints: ["src-core/api/mcp/describe-server.ts"],
+  format: "esm",
+  write: false,
+});
+const { describeServer } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0]?.text ?? "")}`);
+writeFileSync("dist/mcp-server.json", JSON.stringify(await describeServer()));
+
+const inWindows = ["react", "react-dom", "scheduler", "zustand"].map((name) => `node_modules/${name}`);
+writeFileSync("dist/LICENSES.txt", noticesFor([...Object.keys(core.metafile.inputs), ...inWindows]));

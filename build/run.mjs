@@ -25,7 +25,7 @@ const TASKS = {
     runOnDesktop("vitest", "run", ...args);
   },
   "test:package"(args) {
-    needDebianPackages(["7zip", "unzip"]);
+    needDebianPackages(["7zip"]);
     runOnDesktop("vitest", "run", "--config", "test/package/vitest.config.js", ...args);
   },
   bench: (args) => runOnDesktop("node", "test/bench/speed.js", ...args),

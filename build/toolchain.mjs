@@ -27,7 +27,7 @@ const ELECTRON = {
   sha256: "93cf8d8b92a274d59282c3db8d80edf37f42385e44f0cbcb31c0bb782cfc28ed",
 };
 
-const ELECTRON_LIBRARIES = ["libgtk-3-0", "libnss3", "libasound2", "libgbm1", "libnotify4", "libsecret-1-0"];
+export const ELECTRON_LIBRARIES = ["libgtk-3-0", "libnss3", "libasound2", "libgbm1", "libnotify4", "libsecret-1-0"];
 const TEST_DESKTOP = [
   "xvfb",
   "xauth",

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { connectToCore } from "../src-core/api/contract/connect.ts";
 import { clientSettingsOf, dataDirOf } from "../src-core/api/contract/environment.ts";
@@ -12,7 +13,14 @@ let failed = false;
 async function connect(): Promise<Link> {
   failed = true;
   const greeting = { channel: "mcp", ...clientSettingsOf(process.env) } as const;
-  ({ link } = await connectToCore(pathsOf(dataDirOf(process.env)), greeting, join(__dirname, "daemon.js")));
+  const answerMeanwhile = (): void =>
+    relay.standIn(JSON.parse(readFileSync(join(__dirname, "mcp-server.json"), "utf8")));
+  ({ link } = await connectToCore(
+    pathsOf(dataDirOf(process.env)),
+    greeting,
+    join(__dirname, "daemon.js"),
+    answerMeanwhile,
+  ));
   failed = false;
   return link;
 }

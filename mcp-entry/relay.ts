@@ -1,4 +1,4 @@
-import { MCP_RECEIVED } from "../src-core/api/contract/agent-methods.ts";
+import { MCP_RECEIVED, type ServerDescription } from "../src-core/api/contract/agent-methods.ts";
 import { CORE_GONE, parseLine } from "../src-core/api/contract/lines.ts";
 import type { Link } from "../src-core/api/contract/link.ts";
 
@@ -7,7 +7,7 @@ type Id = string | number;
 interface Message {
   id?: Id | null;
   method?: string;
-  params?: { requestId?: Id };
+  params?: { requestId?: Id; protocolVersion?: string };
 }
 
 /** The id of an `initialize` that the relay sends for its client. The answer is not the client's to see. */
@@ -36,6 +36,8 @@ export class Relay {
   /** Lines that wait for a connection that is being made. */
   #queue: string[] | undefined;
   #onDrained: (() => void) | undefined;
+  /** Set while a core is starting. */
+  #description: ServerDescription | undefined;
 
   constructor(connect: () => Promise<Link>, write: (line: string, written?: () => void) => void) {
     this.#connect = connect;
@@ -55,6 +57,21 @@ export class Relay {
     if (this.#link) this.#link.sendLine(line);
     // A notification alone is no reason to start a core.
     else if (this.#queue || this.#pending.size > 0) this.open().push(line);
+    if (this.#description) this.standIn(this.#description);
+  }
+
+  /** Answers what never changes while a core starts, so that the client's own start does not wait. The core still hears each line. */
+  standIn(description: ServerDescription): void {
+    this.#description = description;
+    const { protocolVersion = "" } = this.#initialize?.params ?? {};
+    const agreed = description.protocolVersions.includes(protocolVersion) && { protocolVersion };
+    for (const [id, method] of this.#pending) {
+      const result =
+        method === "initialize"
+          ? { ...description.initialize, ...agreed }
+          : method === "tools/list" && description.tools;
+      if (result) this.#answer(id, JSON.stringify({ jsonrpc: "2.0", id, result }));
+    }
   }
 
   /** For a line that has no id to answer to. */
@@ -69,8 +86,8 @@ export class Relay {
     this.#queue = queue;
     this.#connect().then(
       (link) => {
-        [this.#link, this.#queue] = [link, undefined];
-        link.listen((line) => this.#fromCore(link, line));
+        [this.#link, this.#queue, this.#description] = [link, undefined, undefined];
+        link.listen((line) => this.#fromCore(line));
         for (const line of queue) link.sendLine(line);
         void link.closed.then(() => {
           this.#link = undefined;
@@ -79,7 +96,7 @@ export class Relay {
         this.#checkDrained();
       },
       (error: Error) => {
-        this.#queue = undefined;
+        [this.#queue, this.#description] = [undefined, undefined];
         console.error(`purser-mcp: ${error.message}`);
         this.#failPending(error.message, "no");
       },
@@ -97,13 +114,14 @@ export class Relay {
     this.#checkDrained();
   }
 
-  #fromCore(link: Link, line: string): void {
+  #fromCore(line: string): void {
     const { id, method } = parseLine(line) as Message;
-    if (method !== undefined || id == null) {
-      this.#write(line);
-      return;
-    }
-    const asked = this.#pending.get(id);
+    if (method !== undefined || id == null) this.#write(line);
+    else this.#answer(id, line);
+  }
+
+  #answer(id: Id, line: string): void {
+    const [asked, link] = [this.#pending.get(id), this.#link];
     if (asked === undefined) return;
     this.#pending.delete(id);
     if (asked === "initialize") {
@@ -111,7 +129,7 @@ export class Relay {
       this.#handshake.splice(0, 2, JSON.stringify({ ...this.#initialize, id: REPLAY_ID }), JSON.stringify(initialized));
     }
     this.#write(line, () => {
-      if (asked === "tools/call") link.send({ jsonrpc: "2.0", method: MCP_RECEIVED, params: { requestId: id } });
+      if (asked === "tools/call") link?.send({ jsonrpc: "2.0", method: MCP_RECEIVED, params: { requestId: id } });
       this.#checkDrained();
     });
   }

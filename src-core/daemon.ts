@@ -1,3 +1,5 @@
+import { enableCompileCache, flushCompileCache } from "node:module";
+import { setFlagsFromString } from "node:v8";
 import { dataDirOf } from "./api/contract/environment.ts";
 import { pathsOf } from "./api/contract/paths.ts";
 import { claimDataDir } from "./data-dir.ts";
@@ -9,8 +11,12 @@ async function main(): Promise<void> {
   const lock = claimDataDir(paths);
   // Of twenty that start at once, nineteen end here, before loading the rest.
   if (!lock) return;
+  enableCompileCache(paths.compileCache);
+  // Optimising the HTTP parser's WebAssembly takes over 10 MB that are never given back.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   const { runCore } = await import("./run-core.ts");
   const { core, stop, stopped } = await runCore(paths, lock, { exitWhenIdle: true });
+  flushCompileCache();
   process.stderr.on("error", () => {});
   process.on("SIGTERM", stop).on("SIGINT", stop);
   process.on("uncaughtExceptionMonitor", (error) => core.log(`Crashed: ${error.stack}`));

@@ -1,4 +1,4 @@
-import { chmodSync, closeSync, mkdirSync, openSync } from "node:fs";
+import { chmodSync, closeSync, mkdirSync, openSync, statSync } from "node:fs";
 import type { Paths } from "./api/contract/paths.ts";
 import { isSharedWithGroup } from "./api/contract/platform.ts";
 import { codeOf, UserError } from "./errors.ts";
@@ -9,8 +9,10 @@ export function claimDataDir(paths: Paths): Lock | undefined {
   try {
     for (const folder of [paths.private, paths.agent]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     chmodSync(paths.private, 0o700);
-    mkdirSync(paths.downloads, { recursive: true });
-    chmodSync(paths.downloads, isSharedWithGroup(paths.agent) ? 0o2750 : 0o700);
+    const mode = isSharedWithGroup(paths.agent) ? 0o750 : 0o700;
+    mkdirSync(paths.downloads, { recursive: true, mode });
+    // Only if need be: a chmod by someone outside the folder's group drops the bit that passes that group on.
+    if ((statSync(paths.downloads).mode & 0o777) !== mode) chmodSync(paths.downloads, 0o2000 | mode);
     // Only if it is new: closing any handle to a file drops this process's locks on it.
     closeSync(openSync(paths.lock, "wx", 0o600));
   } catch (error) {

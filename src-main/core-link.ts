@@ -1,12 +1,16 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
+import { app } from "electron";
 import { connectIfRunning, connectToCore, type Greeting } from "../src-core/api/contract/connect.ts";
 import type { OwnerNotices, TrayMethods } from "../src-core/api/contract/owner-methods.ts";
 import type { Paths } from "../src-core/api/contract/paths.ts";
 import { type Caller, rpcCaller } from "../src-core/api/contract/rpc.ts";
 import type { Snapshot } from "./bridge.ts";
 
-const DAEMON = join(import.meta.dirname, "../../daemon.js");
+/** In the desktop app the tray is in an archive, and the core lies beside it. */
+const DAEMON = app.isPackaged
+  ? join(process.resourcesPath, "core/dist/daemon.js")
+  : join(import.meta.dirname, "../../daemon.js");
 const RETRY_MS = 500;
 /** A core that cannot start is not tried again sooner. */
 const RESTART_MS = 10_000;

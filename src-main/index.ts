@@ -24,8 +24,7 @@ function start(): void {
     IS_MAC ? Menu.buildFromTemplate([{ role: "appMenu" }, { role: "editMenu" }, { role: "windowMenu" }]) : null,
   );
 
-  const fromSource = process.defaultApp || !app.getAppPath().startsWith(process.resourcesPath);
-  const tray = { command: process.execPath, args: [...(fromSource ? [app.getAppPath()] : []), ...electronFlags()] };
+  const tray = { command: process.execPath, args: [...(app.isPackaged ? [] : [app.getAppPath()]), ...electronFlags()] };
   const core = new CoreLink(paths, {
     channel: "tray",
     desktop: { variables: pick(process.env, DESKTOP_VARIABLES), tray },

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, rmSync } from "node:fs";
 import { createServer, type Server } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 import type { BrokenCore, Core } from "../core.ts";
 import { UserError } from "../errors.ts";
 import { replaceFile } from "../files.ts";

@@ -9,7 +9,7 @@ import {
   toHex,
 } from "viem";
 import { multicall } from "viem/actions";
-import { z } from "zod";
+import * as z from "zod";
 import { NONCES_PER_CALL, SECOND } from "../limits.ts";
 import { type Address, type Hex, lowerAddress, type Network, PERMIT2, type Token } from "../money/catalog.ts";
 import { SCHEMES } from "../schemes/index.ts";

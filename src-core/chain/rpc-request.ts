@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { parseObject } from "../invoice/decode.ts";
 import {
   LONGEST_RPC_TIMEOUT_MS,

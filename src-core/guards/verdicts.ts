@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { plainName } from "../invoice/decode.ts";
 import type { GuardResult } from "../ledger/record.ts";
 import type { Policy } from "../policy/schema.ts";

@@ -2,7 +2,7 @@ import { createHmac, hash } from "node:crypto";
 import { createReadStream, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { z } from "zod";
+import * as z from "zod";
 import { parseLine } from "../api/contract/lines.ts";
 import { readText } from "../files.ts";
 import { MAX_USD } from "../limits.ts";

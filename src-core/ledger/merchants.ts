@@ -38,7 +38,7 @@ export class Merchants {
     const clearedAt = Number(this.#settings.get(`cleared ${host}`) ?? 0);
     const since = Math.max(clearedAt, now - AUTO_DENY_MS - STRIKE_WINDOW_MS);
     const strikes = this.#sql.column<number>(
-      `SELECT moved_at ${STRUCK} AND host = ? AND moved_at > ? ORDER BY moved_at DESC`,
+      `SELECT moved_at ${STRUCK} AND host = +? AND moved_at > +? ORDER BY moved_at DESC`,
       host,
       since,
     );

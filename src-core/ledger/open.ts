@@ -63,6 +63,8 @@ function openDatabase(files: LedgerFiles): Database.Database {
     db.prepare("INSERT OR IGNORE INTO settings VALUES ('ledgerId', ?)").run(randomUUID());
     // From here commits do not wait for the disk. `durable` does, off the main thread, where it matters.
     db.pragma("synchronous = NORMAL");
+    // A checkpoint does wait, on the main thread. At the default of 1,000 pages there would be one every 25 payments.
+    db.pragma("wal_autocheckpoint = 8000");
     return db;
   } catch (error) {
     db.close();

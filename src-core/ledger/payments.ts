@@ -41,7 +41,7 @@ export class Payments {
   /** Newest first. */
   resumable(requestHash: string): Payment[] {
     return this.#select(
-      "INDEXED BY payments_by_request WHERE resumable AND request_hash = ? ORDER BY rowid DESC",
+      "INDEXED BY payments_by_request WHERE resumable AND request_hash = +? ORDER BY rowid DESC",
       requestHash,
     );
   }

@@ -1,6 +1,6 @@
 import type { Database, Statement } from "better-sqlite3";
 
-/** Runs SQL, preparing each statement once. */
+/** Runs SQL, preparing each statement once. Against a partial index SQLite plans afresh for each value of `?`, and not for `+?`. */
 export class Sql {
   readonly db: Database;
   readonly #statements = new Map<string, Statement>();

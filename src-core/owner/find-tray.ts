@@ -35,10 +35,8 @@ function electronBinary(dataDir: string, environment: Environment): string | und
 
 /** The command that opens this installation's tray, if its runtime is here. */
 export function findTray(dataDir: string, environment: Environment): Desktop["tray"] {
-  if (process.versions.electron) {
-    const packaged = PACKAGE_ROOT.startsWith(process.resourcesPath);
-    return { command: process.execPath, args: [...(packaged ? [] : [PACKAGE_ROOT]), ...electronFlags()] };
-  }
+  const isInDesktopApp = process.versions.electron && PACKAGE_ROOT.startsWith(process.resourcesPath);
+  if (isInDesktopApp) return { command: process.execPath, args: electronFlags() };
   const command = electronBinary(dataDir, environment);
   return command ? { command, args: [PACKAGE_ROOT, ...electronFlags()] } : undefined;
 }

@@ -1,5 +1,5 @@
 import { isAddress } from "viem";
-import { z } from "zod";
+import * as z from "zod";
 import { MAX_USD } from "../limits.ts";
 import { findNetwork, lowerAddress, NETWORKS } from "../money/catalog.ts";
 import { toMicroUsd, toUsd } from "../money/usd.ts";

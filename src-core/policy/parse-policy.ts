@@ -8,7 +8,7 @@ import {
   printParseErrorCode,
   visit,
 } from "jsonc-parser";
-import type { z } from "zod";
+import type * as z from "zod";
 import { UserError } from "../errors.ts";
 import { MAX_POLICY_BYTES, MAX_POLICY_DEPTH } from "../limits.ts";
 import { type Policy, policyJsonSchema, policySchema } from "./schema.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS } from "../limits.ts";
 import { findNetwork, TOKENS } from "../money/catalog.ts";
 import {

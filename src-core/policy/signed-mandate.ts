@@ -1,5 +1,5 @@
 import { recoverTypedDataAddress, type TypedDataDefinition, zeroAddress } from "viem";
-import { z } from "zod";
+import * as z from "zod";
 import { SECOND } from "../limits.ts";
 import { type Hex, lowerAddress } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";

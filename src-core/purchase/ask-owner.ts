@@ -1,3 +1,4 @@
+import { GET_TRAY } from "../get-tray.ts";
 import type { Payment } from "../ledger/payment.ts";
 import { DENIAL_STICKS_MS } from "../limits.ts";
 import { formatUsd } from "../money/usd.ts";
@@ -12,7 +13,7 @@ function pending(payment: Payment, trayIsOpen: boolean): string {
   const why = payment.asks.map((reason) => ASK_REASONS[reason]).join(" and ");
   const how = trayIsOpen
     ? "Tell them that it is waiting in the Purser tray"
-    : "The tray is not open: ask them to open the Purser app, or to run `purser tray`";
+    : `The tray is not open: ask them to open the Purser app, or to run \`purser tray\`. ${GET_TRAY}`;
   const until = new Date(approvalExpiresAt(payment)).toISOString();
   return `The owner has to approve ${formatUsd(payment.offer.priceMicroUsd)}, because ${why}. ${how}. Then repeat the same call, before ${until}.`;
 }

@@ -6,6 +6,7 @@ import type { WalletClaim } from "../api/contract/hello.ts";
 import { readKeyText } from "../api/contract/key-text.ts";
 import type { WalletView } from "../api/contract/owner-methods.ts";
 import { UserError } from "../errors.ts";
+import { GET_TRAY } from "../get-tray.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Address, type Hex, lowerAddress } from "../money/catalog.ts";
 import type { Refusal } from "../policy/refusal.ts";
@@ -15,7 +16,7 @@ import type { Signer, SignerSource } from "./signer.ts";
 
 export const NO_WALLET: Refusal = {
   code: "wallet_missing",
-  message: "Purser has no wallet yet. Ask the owner to make one in the Purser app, or with `purser wallet create`.",
+  message: `Purser has no wallet yet. Ask the owner to make one in the Purser app, or with \`purser wallet create\`. ${GET_TRAY}.`,
 };
 
 const NO_KEYCHAIN_HINT =

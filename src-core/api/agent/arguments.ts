@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { OUTCOMES } from "../../ledger/record.ts";
 import { MAX_INTENT_ID_LENGTH, MAX_REASON_LENGTH, MAX_RECEIPTS_PER_PAGE, MAX_USD } from "../../limits.ts";
 import { toMicroUsd } from "../../money/usd.ts";

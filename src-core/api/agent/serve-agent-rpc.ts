@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { z } from "zod";
+import * as z from "zod";
 import { UserError } from "../../errors.ts";
 import { MAX_SOCKET_MESSAGE_BYTES, STALLED_READER_MS } from "../../limits.ts";
 import type { Log } from "../../log.ts";

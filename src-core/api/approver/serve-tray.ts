@@ -1,7 +1,7 @@
 import { createWriteStream, rmSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { connectClient, listClients } from "../../clients/connect.ts";
 import { type BrokenCore, type Core, working } from "../../core.ts";
 import type { LedgerRecord } from "../../ledger/record.ts";

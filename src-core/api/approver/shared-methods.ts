@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type BrokenCore, type Core, working } from "../../core.ts";
 import type { Loosening, SharedOwnerMethods, WalletView } from "../contract/owner-methods.ts";
 import { ownerState } from "./owner-state.ts";

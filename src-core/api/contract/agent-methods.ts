@@ -53,3 +53,10 @@ export interface AgentNotices {
 
 /** The relay's notice to the core that a response has reached its client. */
 export const MCP_RECEIVED = "notifications/purser/received";
+
+/** What the MCP server answers to `initialize` and `tools/list`. */
+export interface ServerDescription {
+  protocolVersions: string[];
+  initialize: object;
+  tools: object;
+}

@@ -79,7 +79,12 @@ function isOlder(version: string): boolean {
 }
 
 /** Connects to the directory's core, starting one if there is none, or if the one that runs is from before an upgrade. */
-export async function connectToCore(paths: Paths, greeting: Greeting, coreScript: string): Promise<Connection> {
+export async function connectToCore(
+  paths: Paths,
+  greeting: Greeting,
+  coreScript: string,
+  onStarting?: () => void,
+): Promise<Connection> {
   const giveUpAt = performance.now() + CORE_START_TIMEOUT_MS;
   let core: StartedCore | undefined;
   let startAgainAt = 0;
@@ -98,6 +103,7 @@ export async function connectToCore(paths: Paths, greeting: Greeting, coreScript
       if (core?.ended) throw new UserError(`Purser's core could not start. ${core.ended}`);
       // The core that held the lock may have been on its way out.
       if (!core || (core.ended === "" && performance.now() > startAgainAt)) {
+        onStarting?.();
         core = await startCore(coreScript, paths.dataDir, process.env);
         startAgainAt = performance.now() + SECOND;
       }

@@ -19,6 +19,7 @@ export function pathsOf(dataDir: string) {
     trayProfile: join(owner, "tray"),
     httpTokens: join(owner, "http-tokens.json"),
     fleet: join(owner, "fleet.url"),
+    compileCache: join(owner, "compile-cache"),
     lock: join(owner, "core.lock"),
     log: join(owner, "core.log"),
     ledger: join(owner, "ledger.db"),

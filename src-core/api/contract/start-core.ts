@@ -33,9 +33,10 @@ export async function startCore(script: string, dataDir: string, environment: En
   // Most clients find a core running, and should not pay for loading this.
   const { spawn } = await import("node:child_process");
   const cover = coverOpenFiles();
-  const child = spawn(process.execPath, [script], {
+  // A core mostly waits. A small young heap and one malloc arena keep it small, at little cost in speed.
+  const child = spawn(process.execPath, ["--max-semi-space-size=2", script], {
     cwd: "/",
-    env: { ...pick(environment, INHERITED), ...AS_NODE, PURSER_DATA_DIR: dataDir },
+    env: { ...pick(environment, INHERITED), ...AS_NODE, MALLOC_ARENA_MAX: "1", PURSER_DATA_DIR: dataDir },
     detached: true,
     windowsHide: true,
     stdio: ["ignore", "ignore", "pipe", ...cover],

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { ServerResponse } from "node:http";
-import { z } from "zod";
+import * as z from "zod";
 import { CLAIM_HEADERS } from "../../invoice/read-claim.ts";
 import { MAX_HTTP_INLINE_BYTES } from "../../limits.ts";
 import type { Body } from "../../net/body.ts";

@@ -1,6 +1,6 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { CallToolResult, RequestId } from "@modelcontextprotocol/sdk/types.js";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Log } from "../../log.ts";
 import { VERSION } from "../../version.ts";
 import type { AgentApi, AgentCall } from "../agent/agent-api.ts";

@@ -1,5 +1,5 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
-import { z } from "zod";
+import * as z from "zod";
 import { OUTCOMES } from "../../ledger/record.ts";
 import { purchaseArguments, receiptQuery, requestArguments } from "../agent/arguments.ts";
 

@@ -1,0 +1,47 @@
+import { execFile } from "node:child_process";
+import { mkdtempSync, readlinkSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { onTestFinished } from "vitest";
+import { ROOT } from "../rig/owner.js";
+
+export { test, until, usdc } from "../e2e/fixtures.js";
+
+/** Resolves with what the program printed, and rejects with that if it fails. */
+export async function run(command, args, options) {
+  try {
+    return (await promisify(execFile)(command, args, { cwd: ROOT, maxBuffer: 2 ** 26, ...options })).stdout;
+  } catch (error) {
+    throw new Error(`${error.message}\n${error.stdout}`);
+  }
+}
+
+export function emptyFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "purser install ")));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Installs into an empty project, with every compiler replaced by a program that fails. */
+export async function npmInstall(source) {
+  const cwd = emptyFolder();
+  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
+  const env = { ...process.env, CC: "false", CXX: "false", MAKE: "false" };
+  await run("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", source], { cwd, env });
+  return cwd;
+}
+
+export async function packTarball() {
+  const folder = emptyFolder();
+  const [{ filename, files }] = JSON.parse(
+    await run("npm", ["pack", "--json", "--ignore-scripts", "--pack-destination", folder]),
+  );
+  return { tarball: join(folder, filename), files: files.map(({ path }) => path) };
+}
+
+/** For a tray that the product itself started. Its lock names its process. */
+export function closeTrayLater(owner) {
+  const pid = Number(readlinkSync(owner.file("private/tray/SingletonLock")).split("-").at(-1));
+  owner.onClose(() => process.kill(pid, "SIGKILL"));
+}

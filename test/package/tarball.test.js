@@ -1,0 +1,14 @@
+import { npmInstall, packTarball, test } from "./install.js";
+import { usePackage } from "./use-package.js";
+
+test("npm's tarball holds only the product, and all of it works", async ({ rig, newOwner, expect }) => {
+  const { tarball, files } = await packTarball();
+  expect(files.filter((path) => !/^(dist|docs)\//.test(path)).sort()).toEqual([
+    "CHANGELOG.md",
+    "LICENSE",
+    "README.md",
+    "package.json",
+  ]);
+  expect(files.filter((path) => /\b(test|rig)\b/.test(path))).toEqual([]);
+  await usePackage(await npmInstall(tarball), { rig, newOwner, expect });
+});
