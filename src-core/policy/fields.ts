@@ -52,8 +52,11 @@ export function whole(min: number, max: number): z.ZodType<number, number | stri
 
 export const flag = z.boolean("must be true or false, without quotes");
 
-export function oneOf<const T extends readonly [string, ...string[]]>(words: T): z.ZodEnum<{ [K in T[number]]: K }> {
-  return z.enum(words, `must be one of ${words.map((word) => `"${word}"`).join(", ")}`);
+export function oneOf<const T extends readonly [string, ...string[]]>(words: T): z.ZodType<T[number]> {
+  return z.preprocess(
+    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
+    z.enum(words, `must be one of ${words.map((word) => `"${word}"`).join(", ")}`),
+  );
 }
 
 export function listOf<T extends z.ZodType>(item: T): z.ZodArray<T> {

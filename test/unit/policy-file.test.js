@@ -18,6 +18,7 @@ test.for([
   ["trailing commas", CLEAN.replace('"]', '",],')],
   ["an amount in quotes", CLEAN.replace("0.5", '"0.50"')],
   ["an amount with its sign", CLEAN.replace("0.5", '"$0.50"')],
+  ["a word in capitals", CLEAN.replace("{", '{ "mode": " Open",')],
   ["a span in words", CLEAN.replace("24h", "1 day")],
   ["a host pasted as a URL", CLEAN.replace("ads.example", " HTTPS://Ads.Example./banner?x=1 ")],
 ])("a file with %s means the same", ([, text]) => {
