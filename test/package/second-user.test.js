@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { chmodSync, cpSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { connectAgent } from "../rig/owner.js";
@@ -35,9 +35,9 @@ test("an agent with a user of its own pays and gets downloads, and reaches nothi
   ];
   const purser = [node, join(dist, "purser.cjs")];
   // This Node, and any libraries of its own, may lie in a home that others cannot enter.
-  cpSync(process.execPath, node);
+  copyFileSync(process.execPath, node);
   for (const [, name, path] of (await run("ldd", [process.execPath])).matchAll(/(\S+) => (?!\/lib|\/usr\/lib)(\/\S+)/g))
-    cpSync(path, join(folder, name), { dereference: true });
+    copyFileSync(path, join(folder, name));
   chmodSync(folder, 0o755);
 
   const wallet = await newOwner();
