@@ -31,10 +31,11 @@ test("an agent with a user of its own pays and gets downloads, and reaches nothi
     `HOME=${folder}`,
     `PURSER_DATA_DIR=${dataDir}`,
     `LD_LIBRARY_PATH=${folder}`,
+    "OPENSSL_CONF=/dev/null",
     ...words,
   ];
   const purser = [node, join(dist, "purser.cjs")];
-  // This Node, and any libraries of its own, may lie in a home that others cannot enter.
+  // This Node, and any libraries and settings of its own, may lie in a home that others cannot enter.
   copyFileSync(process.execPath, node);
   for (const [, name, path] of (await run("ldd", [process.execPath])).matchAll(/(\S+) => (?!\/lib|\/usr\/lib)(\/\S+)/g))
     copyFileSync(path, join(folder, name));
