@@ -5,7 +5,7 @@ import { say } from "./output.ts";
 
 async function connect(id: string, options: { print?: boolean; remove?: boolean }): Promise<void> {
   const { connectClient, disconnectClient, snippetFor } = await import("../clients/connect.ts");
-  if (options.print) return void process.stdout.write(snippetFor(id, paths().dataDir));
+  if (options.print) return void process.stdout.write(snippetFor(id, paths().dataDir, process.env));
   const { path, changed, backup } = options.remove
     ? disconnectClient(id, process.env)
     : connectClient(id, paths().dataDir, process.env);

@@ -34,7 +34,7 @@ const FIXES: Readonly<Record<string, [name: string, fix: string]>> = {
   ],
   paused: ["pause", "Run `purser resume`. A fleet is resumed by its admin, with `purser fleet resume`."],
   fleet_unavailable: ["fleet", "Check the database and the network. Purser reconnects by itself."],
-  unexplained_outflow: ["outflows", "`purser status` lists them. If they were yours, mark them as seen in the tray."],
+  unexplained_outflow: ["outflows", "`purser status` lists them. If they were yours, run `purser clear-outflows`."],
 };
 
 function checkWallet({ wallet }: OwnerState): Check {

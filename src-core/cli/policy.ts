@@ -89,6 +89,16 @@ export function addPolicy(program: Command): void {
       ),
     );
   program
+    .command("clear-outflows")
+    .description("mark the money that left without a payment as seen")
+    .action(() =>
+      withOwner(async (call) =>
+        (await call("state")).status.problems.some(({ code }) => code === "unexplained_outflow")
+          ? loosen(call, { action: "clear_outflows" }, "It is marked as seen.")
+          : say("There is nothing to mark."),
+      ),
+    );
+  program
     .command("clear-autodeny <host>")
     .description("unblock a host that took payments and delivered nothing")
     .option("--json", "print JSON")

@@ -52,7 +52,7 @@ export async function storeKey(
     address,
     lines: [
       `The key of ${address} is in ${resolve(keyFile)}`,
-      "Set PURSER_KEY_FILE to that path in each client's configuration, and keep a copy of the file.",
+      "Keep a copy of the file. To pay from it, export PURSER_KEY_FILE with that path; `purser connect` passes it on.",
     ],
   };
 }
@@ -85,7 +85,10 @@ export function addWallet(program: Command): void {
     .option("--json", "print JSON")
     .action(async (options: JsonOption) => {
       const view = await withOwner((call) => call("checkWallet"));
-      if (!view.address) throw new UserError("There is no wallet yet. Run `purser wallet create`.");
+      if (!view.address)
+        throw new UserError(
+          "There is no wallet yet. Run `purser wallet create`, or set PURSER_KEY_FILE if you have a key file.",
+        );
       print(view, options, describe);
     });
 }

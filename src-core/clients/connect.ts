@@ -1,5 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { keyFileOf } from "../api/contract/environment.ts";
 import type { ClientView } from "../api/contract/owner-methods.ts";
 import type { Environment } from "../api/contract/platform.ts";
 import { AS_NODE } from "../api/contract/start-core.ts";
@@ -28,8 +29,16 @@ function formatOf({ section }: McpClient): Format {
 }
 
 /** Clients start servers with a bare PATH, so both paths are absolute. What the user added to an entry, such as a mandate, stays. */
-function entryFor(client: McpClient, dataDir: string, existing: JsonObject = {}): JsonObject {
-  const env = { PURSER_AGENT: client.name, ...asObject(existing.env), PURSER_DATA_DIR: dataDir, ...AS_NODE };
+function entryFor(client: McpClient, dataDir: string, environment: Environment, existing: JsonObject = {}): JsonObject {
+  // A key file's path is no secret, and a core that the client starts has no other way to the wallet.
+  const keyFile = keyFileOf(environment);
+  const env = {
+    PURSER_AGENT: client.name,
+    ...(keyFile && { PURSER_KEY_FILE: keyFile }),
+    ...asObject(existing.env),
+    PURSER_DATA_DIR: dataDir,
+    ...AS_NODE,
+  };
   return {
     ...existing,
     ...(client.typed && { type: "stdio" }),
@@ -74,16 +83,16 @@ function change(
 }
 
 export function connectClient(id: string, dataDir: string, environment: Environment): Connected {
-  return change(id, environment, (client, existing) => entryFor(client, dataDir, existing));
+  return change(id, environment, (client, existing) => entryFor(client, dataDir, environment, existing));
 }
 
 export function disconnectClient(id: string, environment: Environment): Connected {
   return change(id, environment, () => undefined);
 }
 
-export function snippetFor(id: string, dataDir: string): string {
+export function snippetFor(id: string, dataDir: string, environment: Environment): string {
   const client = clientOf(id);
-  return formatOf(client).write("", client.section, entryFor(client, dataDir));
+  return formatOf(client).write("", client.section, entryFor(client, dataDir, environment));
 }
 
 /** `stale` means that the entry starts a file that is no longer there. */
@@ -106,7 +115,7 @@ export function listClients(dataDir: string, environment: Environment): (ClientV
       configPath,
       connected: entry !== undefined && !stale,
       stale,
-      snippet: snippetFor(client.id, dataDir),
+      snippet: snippetFor(client.id, dataDir, environment),
     };
   });
 }

@@ -72,6 +72,8 @@ export class Controls {
           ledger.noteOwner("clear_autodeny", host);
         });
       }
+      case "clear_outflows":
+        return this.acknowledgeOutflows();
       case "skip_import":
         return ledger.transaction(() => {
           ledger.settings.set(`payfetch ${loosening.dir}`, "skipped");
@@ -118,6 +120,8 @@ export class Controls {
         return ledger.settings.get("paused") !== undefined;
       case "clear_autodeny":
         return ledger.merchants.autoDeniedUntil(loosening.host, clock.now()) !== null;
+      case "clear_outflows":
+        return (ledger.outflows(1)[0]?.ts ?? 0) > Number(ledger.settings.get("outflowsSeenUntil") ?? 0);
       case "skip_import":
         return ledger.settings.get(`payfetch ${loosening.dir}`) === undefined;
       case "leave_fleet":

@@ -33,9 +33,14 @@ export function refuseAsDenied({ attempt }: Errand, payment: Payment): Ending {
 export async function awaitOwner(errand: Errand, payment: Payment, rules: Rules): Promise<StepResult> {
   const { attempt, deps, approvals, handovers } = errand;
   if (!errand.signer) return errand.unlockWallet();
-  attempt.concerns(payment);
   // This caller may not be the one that asked, and should not wait for an answer that it could not use.
   const decision = decide(rules.policies, errand.facts(payment.offer, payment.target, rules, null));
+  // The owner has since raised the threshold, which answers the only question that was asked.
+  if (decision.verdict === "pay" && payment.asks.every((reason) => reason === "threshold")) {
+    deps.ledger.update(payment.id, { state: "expired" });
+    return AGAIN;
+  }
+  attempt.concerns(payment);
   if (decision.verdict === "refuse") return attempt.refuse(decision.refusal);
   if (attempt.call.mode !== "pay")
     return attempt.end("dry_run", "This request is already waiting for the owner.", { decision: "would_ask" });

@@ -16,7 +16,7 @@ import type { Signer, SignerSource } from "./signer.ts";
 
 export const NO_WALLET: Refusal = {
   code: "wallet_missing",
-  message: `Purser has no wallet yet. Ask the owner to make one in the Purser app, or with \`purser wallet create\`. ${GET_TRAY}.`,
+  message: `Purser has no wallet yet. Ask the owner to set PURSER_KEY_FILE if they have a key file, or else to make one in the Purser app, or with \`purser wallet create\`. ${GET_TRAY}.`,
 };
 
 const NO_KEYCHAIN_HINT =

@@ -195,3 +195,25 @@ describe.concurrent("purser doctor", () => {
     });
   });
 });
+
+test("with no desktop: a key file reaches a connected client, and a raised threshold frees a waiting payment", async ({
+  rig,
+  newOwner,
+  expect,
+}) => {
+  const owner = await newOwner({ key: null });
+  const { address } = (await owner.cli(["wallet", "create", "--key-file", "wallet.key", "--json"])).json();
+  await rig.chain.mint(address, usdc(1));
+  await owner.cli(["connect", "cursor"], { env: { PURSER_KEY_FILE: "wallet.key" } });
+  const agent = await owner.agent(JSON.parse(readFileSync(join(owner.home, ".cursor/mcp.json"))).mcpServers.purser);
+  const buy = async () => (await agent.fetch(`${rig.shop.url}/forecast`)).outcome;
+  expect(await buy()).toBe("approval_pending");
+  owner.edit({ approval: { thresholdUsd: 0.3 } });
+  expect(await buy()).toBe("approval_pending");
+  await owner.cli(["policy", "accept", "--yes"]);
+  expect(await buy()).toBe("paid_delivered");
+  expect([(await agent.call("approve_pending", {})).approvals, await rig.chain.balanceOf(address)]).toEqual([
+    [],
+    usdc(0.75),
+  ]);
+});

@@ -176,7 +176,10 @@ describe.concurrent("the two sockets", () => {
         ),
       ]).toEqual([path, []]);
     }
-    expect(paths.filter((path) => !path.endsWith("config.json") && statSync(path).mode & 0o077)).toEqual([]);
+    // The rig wrote the one, and Node keeps its compiled code in the other.
+    expect(paths.filter((path) => !/config\.json$|compile-cache/.test(path) && statSync(path).mode & 0o077)).toEqual(
+      [],
+    );
   });
 
   test("a version mismatch says which side to restart", async ({ newOwner, expect }) => {

@@ -52,7 +52,6 @@ test("a newer client takes over from an older core, which first finishes its pay
 test("what the relay answers while a core starts is what the core answers", async ({ newOwner, expect }) => {
   const owner = await newOwner();
   const first = await owner.agent();
-  await first.status();
   const { client } = await owner.agent();
   const told = (one) => [one.getServerVersion(), one.getServerCapabilities(), one.getInstructions()];
   expect(told(first.client)).toEqual(told(client));

@@ -3,10 +3,13 @@ import { usePackage } from "./use-package.js";
 
 test("npm's tarball holds only the product, and all of it works", async ({ rig, newOwner, expect }) => {
   const { tarball, files } = await packTarball();
-  expect(files.filter((path) => !/^(dist|docs)\//.test(path)).sort()).toEqual([
+  expect(files.filter((path) => !/^(dist|docs|examples)\//.test(path)).sort()).toEqual([
     "CHANGELOG.md",
+    "CONTRIBUTING.md",
     "LICENSE",
     "README.md",
+    "SECURITY.md",
+    "build/purser.service",
     "package.json",
   ]);
   expect(files.filter((path) => /\b(test|rig)\b/.test(path))).toEqual([]);

@@ -133,6 +133,8 @@ export async function createOwner(
       const agent = await connectAgent({ env: { ...owner.env, ...env }, ...options });
       agents.push(agent);
       cleanups.push(agent.close);
+      // The relay answers the handshake by itself. This waits for the core.
+      await agent.client.ping();
       return agent;
     },
     spawn(args, { env, node = [], ...options } = {}) {

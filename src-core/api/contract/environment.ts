@@ -35,6 +35,11 @@ export function dataDirOf(environment: Environment): string {
   return toPath(read(environment, "DATA_DIR")?.value ?? "~/.purser");
 }
 
+export function keyFileOf(environment: Environment): string | undefined {
+  const file = read(environment, "KEY_FILE");
+  return file && toPath(file.value);
+}
+
 export function payfetchDirOf(environment: Environment): string {
   const dir = toPath(environment.PAYFETCH_DATA_DIR?.trim() || "~/.payfetch");
   // The owner's choice is kept by directory, so each needs one name.

@@ -124,6 +124,7 @@ export type Loosening =
   | { action: "accept_policy"; fileHash: string }
   | { action: "clear_autodeny"; host: string }
   | { action: "leave_fleet" }
+  | { action: "clear_outflows" }
   | { action: "skip_import"; dir: string };
 
 export interface ClientView {

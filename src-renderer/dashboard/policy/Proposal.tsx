@@ -21,6 +21,7 @@ const QUESTIONS: Readonly<Record<Exclude<Loosening["action"], "accept_policy">, 
   resume: "resume payments",
   clear_autodeny: "unblock",
   leave_fleet: "leave the fleet, whose budget would then no longer apply",
+  clear_outflows: "mark the money that left without a payment as seen",
   skip_import: "go on without payfetch's limits and spending",
 };
 
