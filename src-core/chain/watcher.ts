@@ -6,7 +6,6 @@ import {
   DEEP_REORG_BLOCKS,
   LAPSES_PER_PASS,
   LIVE_BLOCKS,
-  MINUTE,
   NONCES_PER_CALL,
   POLL_BUSY_MS,
   SECOND,
@@ -15,8 +14,10 @@ import type { Address, Network, Token } from "../money/catalog.ts";
 import { BalanceCheck } from "./balance-check.ts";
 import { type Block, type ChainLog, type ChainReader, type Holding, RpcError } from "./chain-reader.ts";
 import { CalldataNonces, type Evidence, readEvidence, takeTransferOf } from "./evidence.ts";
+import { findUndone } from "./find-undone.ts";
 import { Findings } from "./findings.ts";
 import { type BlockRange, blockAt, type LogRanges } from "./log-ranges.ts";
+import { MissingLogs } from "./missing-logs.ts";
 
 /** How far the chain has been read. */
 interface Cursor {
@@ -38,8 +39,7 @@ export class Watcher {
   readonly #clock: Clock;
   readonly #balances = new BalanceCheck();
   readonly #calldata = new CalldataNonces();
-  /** When each payment's missing log was last searched for. */
-  readonly #searchedAt = new Map<string, number>();
+  readonly #missingLogs = new MissingLogs();
   #cursor: Cursor | undefined;
 
   constructor(network: Network, payer: Address, ledger: Ledger, clock: Clock) {
@@ -85,18 +85,18 @@ export class Watcher {
     const expired = this.#held("eip3009", deep.timestamp);
     const oldest = expired.length < NONCES_PER_CALL ? this.#held("eip3009", FOREVER, NONCES_PER_CALL) : expired;
     const due = unexplained([...oldest, ...this.#held("permit2", FOREVER)]);
-    const [stillUsed, usedWhenDeep] = await Promise.all([
-      reader.noncesUsed(vanished, head.number),
+    const [undone, usedWhenDeep] = await Promise.all([
+      findUndone(reader, vanished, head.number),
       reader.noncesUsed(due, deep.number),
     ]);
     const used = due.filter((_, index) => usedWhenDeep[index] === true);
     const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
-    const missing = unread ? undefined : await this.#rangeOfMissingLogs(reader, used, deep);
+    const missing = unread ? undefined : await this.#missingLogs.rangeFor(reader, used, deep.number, this.#clock.now());
     if (missing && gaps.every(([, to]) => to < missing[0])) gaps.push(missing);
     const readTo = (unread && cursor.readTo === this.#cursor?.deep.number && this.#cursor.deep) || deep;
 
     this.#commit({ deep: readTo, gaps, watchedFrom: cursor.watchedFrom }, evidence, used, tokens, (findings) => {
-      for (const payment of vanished.filter((_, index) => stillUsed[index] === false)) findings.undoSettlement(payment);
+      for (const payment of undone) findings.undoSettlement(payment);
       const place = { block: deep.number, blockTime: deep.timestamp * SECOND, txHash: null, logIndex: null };
       for (const [index, payment] of due.entries()) {
         if (usedWhenDeep[index] === false && deep.timestamp > payment.reservation.validBefore)
@@ -185,25 +185,6 @@ export class Watcher {
       doubtFrom: readTo + 1,
       doubtTo: FOREVER,
     };
-  }
-
-  /** A used EIP-3009 nonce has a log somewhere, and only that log tells a payment from a cancellation. */
-  async #rangeOfMissingLogs(
-    reader: ChainReader,
-    used: ReservedPayment[],
-    deep: Block,
-  ): Promise<BlockRange | undefined> {
-    const now = this.#clock.now();
-    for (const [id, at] of this.#searchedAt) if (now - at > MINUTE) this.#searchedAt.delete(id);
-    const missing = used.filter(({ id, offer }) => offer.transfer === "eip3009" && !this.#searchedAt.has(id));
-    if (missing.length === 0) return undefined;
-    const from = await blockAt(
-      reader,
-      Math.min(...missing.map(({ reservation }) => reservation.validAfter)),
-      deep.number,
-    );
-    for (const { id } of missing) this.#searchedAt.set(id, now);
-    return [from, deep.number];
   }
 
   /** Findings and cursor are one transaction, so a crash skips no block. `used` are held payments whose nonce is spent. */

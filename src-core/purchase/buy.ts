@@ -233,7 +233,15 @@ export class Buy {
     this.#errand.endTurn();
     return mustAsk
       ? AGAIN
-      : flights.launch({ attempt, request, rules, signer, facts: choice.facts, payment: payment as ReservedPayment });
+      : flights.launch({
+          attempt,
+          request,
+          rules,
+          signer,
+          facts: choice.facts,
+          replaces,
+          payment: payment as ReservedPayment,
+        });
   }
 
   #reserve(

@@ -26,6 +26,8 @@ export interface Launch {
   facts: Facts;
   /** Its `openReceiptId` is the attempt's. */
   payment: ReservedPayment;
+  /** Earlier payments for the same purchase, which the owner let this one supersede. */
+  replaces?: readonly Payment[];
 }
 
 export const CANCELLED: Refusal = { code: "cancelled", message: "The caller gave up before anything was paid." };
@@ -187,6 +189,9 @@ export class Flight {
       return ledger.transaction(() => {
         ledger.append(receipt);
         const payment = ledger.update(launched.id, { ...changes, openReceiptId: null });
+        // A payment that never left replaces nothing.
+        if (payment.state === "released")
+          for (const { id } of this.#launch.replaces ?? []) ledger.update(id, { superseded: false });
         if (payment.delivery === "delivered") ledger.merchants.notePaid(payment);
         return { payment, recorded: true };
       });

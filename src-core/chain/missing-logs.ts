@@ -1,0 +1,29 @@
+import type { ReservedPayment } from "../ledger/payment.ts";
+import { MINUTE, WRONG_CLOCK_SECONDS } from "../limits.ts";
+import type { ChainReader } from "./chain-reader.ts";
+import { type BlockRange, blockAt } from "./log-ranges.ts";
+
+/** A used EIP-3009 nonce has a log somewhere, and only that log tells a payment from a cancellation. */
+export class MissingLogs {
+  /** When each payment's log was last searched for. */
+  #searchedAt = new Map<string, number>();
+
+  /** The blocks to read again for held payments whose nonce is `used`, at most once a minute for each. */
+  async rangeFor(
+    reader: ChainReader,
+    used: ReservedPayment[],
+    newest: number,
+    now: number,
+  ): Promise<BlockRange | undefined> {
+    const before = this.#searchedAt;
+    const open = used.filter(({ offer }) => offer.transfer === "eip3009");
+    const isDue = (id: string): boolean => Math.abs(now - (before.get(id) ?? -Infinity)) > MINUTE;
+    // A cancellation, unlike a payment, can come before validAfter.
+    const starts = open
+      .filter(({ id }) => isDue(id))
+      .map(({ id, reservation }) => reservation.validAfter - (before.has(id) ? WRONG_CLOCK_SECONDS : 0));
+    const from = starts.length > 0 ? await blockAt(reader, Math.min(...starts), newest) : undefined;
+    this.#searchedAt = new Map(open.map(({ id }) => [id, isDue(id) ? now : (before.get(id) as number)]));
+    return from === undefined ? undefined : [from, newest];
+  }
+}
