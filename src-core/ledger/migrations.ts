@@ -26,7 +26,8 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE UNIQUE INDEX records_by_id ON records (id) WHERE id IS NOT NULL;
   CREATE INDEX records_by_payment ON records (payment_id) WHERE payment_id IS NOT NULL;
-  CREATE INDEX receipts_by_time ON records (ts) WHERE kind = 'receipt';
+  -- It holds all that a search or filter tests, so that only the matches are read from the table.
+  CREATE INDEX receipts_by_time ON records (ts, seq, host, agent, outcome, network, id, payment_id, words) WHERE kind = 'receipt';
   CREATE INDEX receipts_by_host ON records (host, ts) WHERE kind = 'receipt';
   CREATE INDEX receipts_by_outcome ON records (outcome, ts) WHERE kind = 'receipt';
   CREATE INDEX outflows ON records (ts) WHERE kind = 'outflow';
@@ -68,6 +69,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX payments_asked ON payments (state) WHERE state IN ('waiting', 'approved');
   CREATE INDEX payments_held ON payments (network, payer, transfer, valid_before) WHERE state IN ('reserved', 'sent');
   CREATE INDEX payments_settled ON payments (network, block) WHERE state = 'settled';
+  CREATE INDEX payments_by_transaction ON payments (tx_hash) WHERE tx_hash IS NOT NULL;
   CREATE INDEX payments_by_move ON payments (test, moved_at, counted, pay_to, mandate) WHERE counted IS NOT NULL;
   CREATE INDEX payments_by_time ON payments (reserved_at, test, state, day, host, agent, network, counted) WHERE counted IS NOT NULL;
   CREATE INDEX payments_unfinished ON payments (delivery) WHERE open_receipt IS NOT NULL OR delivery = 'delivered';

@@ -106,7 +106,9 @@ export class Search {
       ...sameAs(filter, ["host", "agent", "network"]),
       ...between(filter, "reserved_at"),
       ...(byReceipt.length > 0
-        ? [`id IN (SELECT payment_id FROM records WHERE kind = 'receipt' AND ${byReceipt.join(" AND ")})`]
+        ? [
+            `id IN (SELECT payment_id FROM records INDEXED BY receipts_by_time WHERE kind = 'receipt' AND ${byReceipt.join(" AND ")})`,
+          ]
         : []),
     ];
     const rows = this.#sql.rows<Total>(
