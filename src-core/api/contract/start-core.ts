@@ -22,6 +22,9 @@ const INHERITED = [
 /** Inside the desktop app the executable is Electron, and this makes it plain Node. */
 export const AS_NODE: Record<string, string> = process.versions.electron ? { ELECTRON_RUN_AS_NODE: "1" } : {};
 
+/** A core mostly waits. A small young heap, and a malloc that gives memory back, cost it little speed. */
+const SMALL = { flags: ["--max-semi-space-size=2"], env: { MALLOC_ARENA_MAX: "1", MALLOC_MMAP_THRESHOLD_: "131072" } };
+
 export interface StartedCore {
   /** Set once the process has ended: what it said if it failed, or "" if another core holds the lock. */
   ended: string | undefined;
@@ -33,10 +36,9 @@ export async function startCore(script: string, dataDir: string, environment: En
   // Most clients find a core running, and should not pay for loading this.
   const { spawn } = await import("node:child_process");
   const cover = coverOpenFiles();
-  // A core mostly waits. A small young heap and one malloc arena keep it small, at little cost in speed.
-  const child = spawn(process.execPath, ["--max-semi-space-size=2", script], {
+  const child = spawn(process.execPath, [...SMALL.flags, script], {
     cwd: "/",
-    env: { ...pick(environment, INHERITED), ...AS_NODE, MALLOC_ARENA_MAX: "1", PURSER_DATA_DIR: dataDir },
+    env: { ...pick(environment, INHERITED), ...AS_NODE, ...SMALL.env, PURSER_DATA_DIR: dataDir },
     detached: true,
     windowsHide: true,
     stdio: ["ignore", "ignore", "pipe", ...cover],
