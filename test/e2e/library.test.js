@@ -1,7 +1,6 @@
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readdirSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { generatePrivateKey } from "viem/accounts";
@@ -176,14 +175,9 @@ describe.concurrent("wrapFetchWithPayment", () => {
 });
 
 describe.concurrent("the examples", () => {
-  const bun = () =>
-    createRequire(import.meta.url).resolve(
-      `@oven/bun-${process.platform.replace("win32", "windows")}-${process.arch.replace("arm64", "aarch64")}/bin/bun${process.platform === "win32" ? ".exe" : ""}`,
-    );
-
   test.for([
     ["Node, with native modules forbidden", () => [process.execPath, "--no-addons"]],
-    ["Bun", () => [bun()]],
+    ["Bun", () => [join(ROOT, "node_modules/bun/bin/bun.exe")]],
   ])("the script pays and exits by itself under %s", async ([, runtime], { rig, newOwner, expect }) => {
     const owner = await newOwner();
     owner.env.DO_NOT_TRACK = "1";
