@@ -233,7 +233,8 @@ describe.concurrent("a fleet", () => {
     expect([await buy(0), wire.cuts, merchant.payments]).toEqual(["fleet_unavailable", 1, []]);
     wire.cut = () => false;
     await until(async () => (await buy(0)) === PAID);
-    expect(await counted()).toBe(10_000);
+    // The release goes with the member's next report, which the new payment may have overtaken.
+    await until(async () => (await counted()) === 10_000);
     const kept =
       JSON.stringify([await agents[0].receipts(), await agents[0].status()]) +
       readFileSync(owners[0].file("private/core.log"));
