@@ -32,7 +32,6 @@ export const PASSED_THROUGH = [
   "dismissRequest",
   "rejectPolicy",
   "editPolicy",
-  "acknowledgeOutflows",
   "receipts",
   "receipt",
   "createWallet",

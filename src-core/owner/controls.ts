@@ -56,7 +56,7 @@ export class Controls {
   }
 
   async loosen(loosening: Loosening): Promise<void> {
-    const { ledger, policies, clock, fleet } = this.#core;
+    const { ledger, policies, clock, fleet, changes } = this.#core;
     switch (loosening.action) {
       case "accept_policy":
         return policies.accept(loosening.fileHash);
@@ -73,7 +73,8 @@ export class Controls {
         });
       }
       case "clear_outflows":
-        return this.acknowledgeOutflows();
+        ledger.transaction(() => ledger.settings.set("outflowsSeenUntil", String(ledger.outflows(1)[0]?.ts ?? 0)));
+        return void changes.emit("change");
       case "skip_import":
         return ledger.transaction(() => {
           ledger.settings.set(`payfetch ${loosening.dir}`, "skipped");
@@ -95,12 +96,6 @@ export class Controls {
     policies.edit((text) => [
       { path: ["deny"], value: [...new Set([...((valueAt(text, ["deny"]) as string[] | undefined) ?? []), entry])] },
     ]);
-  }
-
-  acknowledgeOutflows(): void {
-    const { ledger, changes } = this.#core;
-    ledger.transaction(() => ledger.settings.set("outflowsSeenUntil", String(ledger.outflows(1)[0]?.ts ?? 0)));
-    changes.emit("change");
   }
 
   keyBackedUp(): void {

@@ -19,7 +19,7 @@ const SOURCES = {
 
 function Outflows({ status: { unexplainedOutflows, problems } }: OwnerState): ReactElement {
   const seen = (
-    <button type="button" onClick={() => ask("acknowledgeOutflows")}>
+    <button type="button" onClick={() => ask("confirm", { action: "clear_outflows" })}>
       That was me
     </button>
   );

@@ -86,7 +86,6 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     dismissRequest: () => core().controls.dismissRequest(),
     rejectPolicy: (params) => core().policies.reject(text(params, "fileHash")),
     editPolicy: (params) => core().policies.edit(() => policyEdits.parse(params.edits)),
-    acknowledgeOutflows: () => core().controls.acknowledgeOutflows(),
     receipts: (query) => listReceipts(core().reader, receiptQuery.parse(query)),
     async receipt(params) {
       const detail = await core().reader.run("detail", text(params, "id"));

@@ -155,7 +155,6 @@ export interface TrayMethods extends SharedOwnerMethods {
   dismissRequest(): void;
   rejectPolicy(params: { fileHash: string }): void;
   editPolicy(params: { edits: PolicyEdit[] }): void;
-  acknowledgeOutflows(): void;
   receipts(query: Omit<ReceiptQuery, "compact">): Promise<ReceiptsView<ReceiptView>>;
   receipt(params: { id: string }): Promise<ReceiptDetail | null>;
   /** Returns how many were written. */
