@@ -4,6 +4,7 @@ import { dataDirOf } from "./api/contract/environment.ts";
 import { pathsOf } from "./api/contract/paths.ts";
 import { claimDataDir } from "./data-dir.ts";
 import { UserError } from "./errors.ts";
+import { QUIET_MS } from "./limits.ts";
 
 /** The core as clients start it. Whoever started it hears of a failure on stderr; after that there is only the log. */
 async function main(): Promise<void> {
@@ -12,11 +13,14 @@ async function main(): Promise<void> {
   // Of twenty that start at once, nineteen end here, before loading the rest.
   if (!lock) return;
   enableCompileCache(paths.compileCache);
-  // Optimising the HTTP parser's WebAssembly takes over 10 MB that are never given back.
-  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
+  // Optimising WebAssembly takes over 10 MB that are never given back, so only a busy core does it.
+  setFlagsFromString("--wasm-tiering-budget=500000000");
   const { runCore } = await import("./run-core.ts");
   const { core, stop, stopped } = await runCore(paths, lock, { exitWhenIdle: true });
   flushCompileCache();
+  // V8 keeps what it took for a burst of work for as long as the reconciler allocates at all.
+  const shrink = setTimeout(() => gc?.({ type: "major", flavor: "last-resort" }), QUIET_MS);
+  if ("ledger" in core) core.ledger.on("record", () => shrink.refresh());
   process.stderr.on("error", () => {});
   process.on("SIGTERM", stop).on("SIGINT", stop);
   process.on("uncaughtExceptionMonitor", (error) => core.log(`Crashed: ${error.stack}`));

@@ -139,6 +139,8 @@ export const MAX_POLICY_DEPTH = 16;
 /** Keeps every sum of micro-dollars exact, in SQLite and in a JSON number. */
 export const MAX_USD = 1_000_000_000;
 export const IDLE_EXIT_MS = 10 * MINUTE;
+/** After this long with no new record, a core gives back the memory that it does not need. */
+export const QUIET_MS = 20 * SECOND;
 export const CORE_START_TIMEOUT_MS = 30 * SECOND;
 /** How long a stopping core waits for payments in flight. */
 export const DRAIN_MS = 20 * SECOND;
@@ -148,6 +150,8 @@ export const KEYCHAIN_TIMEOUT_MS = 5 * SECOND;
 export const KEYCHAIN_PROMPT_MS = MINUTE;
 /** Each of the log's two files. */
 export const MAX_LOG_BYTES = MiB;
+/** Of each of the ledger's busy tables: enough for the payments of a burst, and their sums. */
+export const CACHED_ROWS = 128;
 /** Up to this size the whole ledger is checked for damage at each start; past it, by `purser verify`. */
 export const MAX_STARTUP_CHECK_BYTES = 16 * MiB;
 /** Threads for long reads. Each ends when it has been idle, to give its memory back. */

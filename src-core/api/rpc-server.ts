@@ -1,7 +1,7 @@
 import { createJSONRPCErrorResponse, JSONRPCErrorCode, JSONRPCServer } from "json-rpc-2.0";
 import { ZodError } from "zod";
 import { messageOf, UserError } from "../errors.ts";
-import { explainLedgerError } from "../ledger/ledger.ts";
+import { explainLedgerError } from "../ledger/errors.ts";
 import type { Log } from "../log.ts";
 import { describeInvalid } from "./agent/arguments.ts";
 import type { Link } from "./contract/link.ts";

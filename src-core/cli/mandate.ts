@@ -56,7 +56,7 @@ async function sign({
   // In the signed form zero means "no limit", the opposite of what it would seem to say.
   if (limits.maxPaymentUsd === 0n || limits.budget?.usd === 0n || (limits.expires ?? Infinity) <= Date.now())
     throw new UserError("Amounts must be above zero, and --expires must lie ahead.");
-  const issuer = localSigner(readKeyFile(keyFile));
+  const issuer = await localSigner(readKeyFile(keyFile));
   console.log(await signMandate({ name, wallet, limits }, issuer.sign));
   warn(`Set that as PURSER_MANDATE. It is honoured where the policy's mandateIssuers lists ${issuer.address}`);
 }

@@ -44,7 +44,7 @@ export async function storeKey(
       ],
     };
   }
-  const { generatePrivateKey, privateKeyToAddress } = await import("viem/accounts");
+  const { generatePrivateKey, privateKeyToAddress } = await import("../wallet/new-key.ts");
   const key = given ?? generatePrivateKey();
   writeKeyFile(resolve(keyFile), key);
   const address = privateKeyToAddress(key);

@@ -1,9 +1,9 @@
 import { EventEmitter } from "node:events";
 import type { Database } from "better-sqlite3";
 import { type Clock, utcDay } from "../clock.ts";
-import { codeOf, messageOf, UserError } from "../errors.ts";
+import { LedgerError } from "./errors.ts";
 import { Merchants } from "./merchants.ts";
-import { encodePayment, NEXT_STATES, type Payment } from "./payment.ts";
+import { NEXT_STATES, type Payment } from "./payment.ts";
 import { Payments } from "./payments.ts";
 import {
   chainHash,
@@ -18,26 +18,14 @@ import {
 import { Settings } from "./settings.ts";
 import { Sql } from "./sql.ts";
 import { Tallies } from "./tallies.ts";
+import { type Shared, Transactions } from "./transactions.ts";
 
-/** The ledger cannot be read or written, so nothing may be paid. */
-export class LedgerError extends UserError {}
-
-export const RESTORE_HINT =
-  "Purser has not changed or replaced it. The owner can restore a backup, as docs/ledger.md describes.";
-
-/** Turns SQLite's errors into the owner's terms, and leaves any other as it is. */
-export function explainLedgerError(error: unknown): unknown {
-  const code = codeOf(error);
-  if (code === "SQLITE_FULL" || code?.startsWith("SQLITE_IOERR")) {
-    return new LedgerError(
-      "The ledger cannot be written: the disk is full or failing. Payments resume once it has room.",
-    );
-  }
-  if (code?.startsWith("SQLITE_CORRUPT") || code === "SQLITE_NOTADB")
-    return new LedgerError(`The ledger is corrupt. ${RESTORE_HINT}`);
-  return code?.startsWith("SQLITE_")
-    ? new LedgerError(`The ledger cannot be used (${messageOf(error)}). ${RESTORE_HINT}`)
-    : error;
+/** What the ledger waits for. The simulation passes its own. */
+export interface Disk {
+  /** Resolves once every commit so far would survive a power cut. */
+  sync(): Promise<void>;
+  /** Runs `commit` once the work that is ready now has had its turn. */
+  soon(commit: () => void): void;
 }
 
 /** Every write to the ledger. It tells of each record once its transaction has committed. */
@@ -47,17 +35,17 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   readonly payments: Payments;
   readonly tallies: Tallies;
   readonly merchants: Merchants;
-  /** Resolves once every transaction committed so far would survive a power cut. */
-  readonly durable: () => Promise<void>;
   /** Why the last write failed, until one succeeds. Damage stays. */
   fault: LedgerError | null = null;
   readonly #clock: Clock;
-  #damaged = false;
+  readonly #disk: Disk;
+  readonly #transactions: Transactions;
   /** Kept here rather than read back, so that rows cut from under a running core leave a gap that shows. */
   #head: Head;
-  #uncommitted: LedgerRecord[] = [];
+  #uncommitted: { record: LedgerRecord; head: Head }[] = [];
+  readonly #untold: LedgerRecord[] = [];
 
-  constructor(db: Database, clock: Clock, durable: () => Promise<void>) {
+  constructor(db: Database, clock: Clock, disk: Disk) {
     super();
     this.setMaxListeners(0);
     this.sql = new Sql(db);
@@ -65,46 +53,54 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.payments = new Payments(this.sql);
     this.tallies = new Tallies(this.sql);
     this.merchants = new Merchants(this.sql, this.settings, this.tallies);
-    this.durable = durable;
     this.#clock = clock;
+    this.#disk = disk;
     this.#head = this.sql.rows<Head>("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1")[0] ?? EMPTY_HEAD;
+    this.#transactions = new Transactions(this.sql, disk.soon, {
+      committed: () => {
+        for (const { record, head } of this.#uncommitted.splice(0)) {
+          this.#untold.push(record);
+          [this.#head, this.fault] = [head, null];
+        }
+      },
+      rolledBack: (error) => {
+        this.#uncommitted = [];
+        if (error instanceof LedgerError) this.fault = error;
+      },
+      ended: () => {
+        for (let record = this.#untold.shift(); record; record = this.#untold.shift()) this.emit("record", record);
+      },
+    });
   }
 
+  /** The newest record that was committed. */
   get head(): Head {
     return this.#head;
   }
 
-  /** All or nothing. Inside another transaction it is part of that one. */
+  /** All or nothing, and committed when it returns. Inside another transaction it is part of that one. */
   transaction<T>(work: () => T): T {
-    if (this.sql.db.inTransaction) return work();
-    if (this.#damaged) throw this.fault;
-    const head = this.#head;
-    let result: T;
-    try {
-      this.sql.run("BEGIN IMMEDIATE");
-      result = work();
-      this.sql.run("COMMIT");
-    } catch (error) {
-      this.#head = head;
-      this.#uncommitted = [];
-      if (this.sql.db.inTransaction) this.sql.run("ROLLBACK");
-      const explained = explainLedgerError(error);
-      if (explained instanceof LedgerError) this.fault = explained;
-      this.#damaged = codeOf(error)?.startsWith("SQLITE_CORRUPT") ?? false;
-      throw explained;
-    }
-    if (this.#head !== head) this.fault = null;
-    for (const record of this.#uncommitted.splice(0)) this.emit("record", record);
-    return result;
+    return this.#transactions.alone(work);
+  }
+
+  /** For the writes of each payment. Whatever must not happen without the write has to wait for `committed`. */
+  sharedTransaction<T>(work: () => T): Shared<T> {
+    return this.#transactions.shared(work);
+  }
+
+  /** Resolves once every write so far would survive a power cut. */
+  async durable(): Promise<void> {
+    this.#transactions.commitShared();
+    await this.#disk.sync();
   }
 
   append(record: LedgerRecord): void {
     this.transaction(() => {
       const body = JSON.stringify(record);
-      const head = { seq: this.#head.seq + 1, hash: chainHash(this.#head, body) };
+      const previous = this.#uncommitted.at(-1)?.head ?? this.#head;
+      const head = { seq: previous.seq + 1, hash: chainHash(previous, body) };
       this.sql.run("INSERT INTO records (seq, hash, body) VALUES (?, ?, ?)", head.seq, head.hash, body);
-      this.#head = head;
-      this.#uncommitted.push(record);
+      this.#uncommitted.push({ record, head });
     });
   }
 
@@ -134,7 +130,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
 
   create(payment: Payment): void {
     this.transaction(() => {
-      this.sql.run("INSERT INTO payments (id, body) VALUES (?, ?)", payment.id, encodePayment(payment));
+      this.payments.insert(payment);
       this.#account(undefined, payment);
     });
   }
@@ -150,7 +146,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
           throw new Error(`A ${before.state} payment cannot become ${after.state}`);
         after.changedAt = this.#clock.now();
       }
-      this.sql.run("UPDATE payments SET body = ? WHERE id = ?", encodePayment(after), id);
+      this.payments.replace(after, changes);
       this.#account(before, after);
       return after as T;
     });

@@ -3,7 +3,7 @@ import type { Database } from "better-sqlite3";
 /**
  * Migration n brings a ledger from `user_version` n − 1 to n. A released migration is never edited.
  *
- * Rows hold one JSON document, and each indexed column is generated from it, so the two cannot disagree.
+ * Rows hold JSON, and each indexed column is generated from it, so the two cannot disagree.
  */
 export const MIGRATIONS: readonly string[] = [
   `
@@ -35,7 +35,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE payments (
     id TEXT NOT NULL UNIQUE,
     state TEXT AS (body ->> 'state') STORED,
-    delivery TEXT AS (body ->> 'delivery') STORED,
+    delivery TEXT AS (sending ->> 'delivery') STORED,
     request_hash TEXT AS (body ->> 'requestHash') STORED,
     host TEXT AS (body ->> 'host') STORED,
     agent TEXT AS (body ->> 'agent') STORED,
@@ -50,7 +50,7 @@ export const MIGRATIONS: readonly string[] = [
     valid_before INTEGER AS (body ->> '$.reservation.validBefore') STORED,
     reserved_at INTEGER AS (body ->> '$.reservation.at') STORED,
     day TEXT AS (body ->> '$.reservation.day') STORED,
-    open_receipt TEXT AS (body ->> 'openReceiptId') STORED,
+    open_receipt TEXT AS (sending ->> 'openReceiptId') STORED,
     block INTEGER AS (body ->> '$.finding.block') STORED,
     tx_hash TEXT AS (body ->> '$.finding.txHash') STORED,
     -- The last moment at which the money could move, or did. Rolling windows count a payment from here.
@@ -62,7 +62,8 @@ export const MIGRATIONS: readonly string[] = [
     -- A later call may still have to do with this payment.
     resumable INTEGER AS (delivery = 'delivered'
       OR (delivery <> 'handed_over' AND state NOT IN ('expired', 'released', 'lapsed'))) STORED,
-    body TEXT NOT NULL
+    body TEXT NOT NULL,
+    sending TEXT NOT NULL
   ) STRICT;
   CREATE UNIQUE INDEX payments_by_nonce ON payments (nonce, network, token, payer) WHERE nonce IS NOT NULL;
   CREATE INDEX payments_by_request ON payments (request_hash) WHERE resumable;

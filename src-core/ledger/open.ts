@@ -8,7 +8,8 @@ import { messageOf } from "../errors.ts";
 import { replaceFile } from "../files.ts";
 import { MAX_STARTUP_CHECK_BYTES, SECOND } from "../limits.ts";
 import { formatAnchor, readAnchor } from "./anchor.ts";
-import { explainLedgerError, Ledger, LedgerError, RESTORE_HINT } from "./ledger.ts";
+import { explainLedgerError, LedgerError, RESTORE_HINT } from "./errors.ts";
+import { Ledger } from "./ledger.ts";
 import { MIGRATIONS, migrate, versionOf } from "./migrations.ts";
 import type { Head } from "./record.ts";
 
@@ -76,17 +77,17 @@ function openDatabase(files: LedgerFiles): Database.Database {
 export function openLedger(files: LedgerFiles, clock: Clock): OpenLedger {
   const db = openDatabase(files);
   const log = openSync(`${files.ledger}-wal`, "r+");
-  const durable = coalesce(() =>
+  const sync = coalesce(() =>
     syncFile(log).catch((error: unknown) => {
       throw new LedgerError(`The ledger cannot be written to disk (${messageOf(error)}).`);
     }),
   );
-  const ledger = new Ledger(db, clock, durable);
+  const ledger = new Ledger(db, clock, { sync, soon: setImmediate });
 
   // The anchor follows the disk, so that a power cut never looks like a cut tail.
   const moveAnchor = coalesce(async () => {
     const { head } = ledger;
-    await durable();
+    await sync();
     replaceFile(files.anchor, formatAnchor(head));
   });
   let cancelMove: (() => void) | undefined;
@@ -105,7 +106,10 @@ export function openLedger(files: LedgerFiles, clock: Clock): OpenLedger {
     async close() {
       ledger.off("record", scheduleMove);
       cancelMove?.();
-      await moveAnchor().catch(() => {});
+      await ledger
+        .durable()
+        .then(moveAnchor)
+        .catch(() => {});
       closeSync(log);
       db.close();
     },

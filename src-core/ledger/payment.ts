@@ -136,16 +136,3 @@ export function countedMicroUsd(payment: Payment): bigint {
   if (payment.state === "settled") return BigInt(payment.finding?.chargedMicroUsd ?? payment.offer.priceMicroUsd);
   return isHeld(payment) ? payment.offer.priceMicroUsd : 0n;
 }
-
-export function encodePayment(payment: Payment): string {
-  const { amountAtomic, priceMicroUsd } = payment.offer;
-  const offer = { ...payment.offer, amountAtomic: String(amountAtomic), priceMicroUsd: String(priceMicroUsd) };
-  return JSON.stringify({ ...payment, offer });
-}
-
-export function decodePayment(text: string): Payment {
-  const payment = JSON.parse(text) as Payment;
-  payment.offer.amountAtomic = BigInt(payment.offer.amountAtomic);
-  payment.offer.priceMicroUsd = BigInt(payment.offer.priceMicroUsd);
-  return payment;
-}

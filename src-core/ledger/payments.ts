@@ -1,24 +1,49 @@
 import type { Offer } from "../invoice/offer.ts";
 import type { Address, Hex } from "../money/catalog.ts";
-import { decodePayment, type Payment, type ReservedPayment } from "./payment.ts";
+import type { Payment, ReservedPayment } from "./payment.ts";
+import { decodePayment, encodeBody, encodeSending, onlySending, type PaymentRow } from "./payment-row.ts";
+import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 
 const HELD = "INDEXED BY payments_held WHERE state IN ('reserved', 'sent')";
 
-/** Ways to find payments. Each reads one index, whatever the size of the ledger. */
+/** The payments table. Each way to find one reads one index, whatever the size of the ledger. */
 export class Payments {
   readonly #sql: Sql;
+  readonly #cache: RowCache<Payment | undefined>;
 
   constructor(sql: Sql) {
     this.#sql = sql;
+    this.#cache = sql.cache();
+  }
+
+  /** Like `replace`, for the Ledger alone, which keeps the sums and records in step. */
+  insert(payment: Payment): void {
+    this.#sql.run(
+      "INSERT INTO payments (id, body, sending) VALUES (?, ?, ?)",
+      payment.id,
+      encodeBody(payment),
+      encodeSending(payment),
+    );
+    this.#cache.set(payment.id, payment);
+  }
+
+  replace(payment: Payment, changes: Partial<Payment>): void {
+    const sending = encodeSending(payment);
+    if (onlySending(changes)) this.#sql.run("UPDATE payments SET sending = ? WHERE id = ?", sending, payment.id);
+    else
+      this.#sql.run("UPDATE payments SET body = ?, sending = ? WHERE id = ?", encodeBody(payment), sending, payment.id);
+    this.#cache.set(payment.id, payment);
   }
 
   #select<T extends Payment>(clause: string, ...parameters: unknown[]): T[] {
-    return this.#sql.column<string>(`SELECT body FROM payments ${clause}`, ...parameters).map(decodePayment) as T[];
+    return this.#sql
+      .rows<PaymentRow>(`SELECT body, sending FROM payments ${clause}`, ...parameters)
+      .map(decodePayment) as T[];
   }
 
   get(id: string): Payment | undefined {
-    return this.#select("WHERE id = ?", id)[0];
+    return this.#cache.get(id, () => this.#select("WHERE id = ?", id)[0]);
   }
 
   byNonce(network: string, token: Address, payer: Address, nonce: Hex): ReservedPayment | undefined {
@@ -97,10 +122,10 @@ export class Payments {
     limit: number,
   ): { payments: ReservedPayment[]; last: number } {
     const query =
-      "SELECT rowid, body FROM payments NOT INDEXED WHERE rowid > ? AND network = ? AND payer = ? ORDER BY rowid LIMIT ?";
-    const rows = this.#sql.rows<{ rowid: number; body: string }>(query, after, network, payer, limit);
+      "SELECT rowid, body, sending FROM payments NOT INDEXED WHERE rowid > ? AND network = ? AND payer = ? ORDER BY rowid LIMIT ?";
+    const rows = this.#sql.rows<PaymentRow & { rowid: number }>(query, after, network, payer, limit);
     return {
-      payments: rows.map(({ body }) => decodePayment(body) as ReservedPayment),
+      payments: rows.map(decodePayment) as ReservedPayment[],
       last: rows.at(-1)?.rowid ?? after,
     };
   }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { MAX_READER_THREADS, READER_IDLE_MS } from "../limits.ts";
-import { explainLedgerError } from "./ledger.ts";
+import { explainLedgerError } from "./errors.ts";
 import type { ReaderJobs, ReaderReply } from "./reader-thread.ts";
 
 /** Runs long reads on other threads, so that a search, an export or `verify` never holds up a payment. */

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Declared } from "../invoice/describe-wire.ts";
 import type { PassedOver } from "../invoice/offer.ts";
 import type { Claim } from "../invoice/read-claim.ts";
@@ -134,9 +134,7 @@ export interface Head {
 export const EMPTY_HEAD: Head = { seq: 0, hash: "" };
 
 export function chainHash(previous: Head, body: string): string {
-  return createHash("sha256")
-    .update(`${previous.seq + 1}\n${previous.hash}\n${body}`)
-    .digest("hex");
+  return hash("sha256", `${previous.seq + 1}\n${previous.hash}\n${body}`);
 }
 
 export function termsOf({ offer, reservation: r, host, agent, mandate, test }: Payment): string {

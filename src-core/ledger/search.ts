@@ -1,5 +1,6 @@
 import type { Address } from "../money/catalog.ts";
-import { decodePayment, type Payment } from "./payment.ts";
+import type { Payment } from "./payment.ts";
+import { decodePayment, type PaymentRow } from "./payment-row.ts";
 import type { LedgerRecord, PaymentEvent, Receipt } from "./record.ts";
 import type { Sql } from "./sql.ts";
 
@@ -73,7 +74,7 @@ export class Search {
 
   #entry(body: string): Entry {
     const receipt = JSON.parse(body) as Receipt;
-    const payment = this.#sql.value<string>("SELECT body FROM payments WHERE id = ?", receipt.paymentId);
+    const [payment] = this.#sql.rows<PaymentRow>("SELECT body, sending FROM payments WHERE id = ?", receipt.paymentId);
     return { receipt, payment: payment === undefined ? null : decodePayment(payment) };
   }
 

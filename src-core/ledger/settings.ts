@@ -1,3 +1,4 @@
+import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 
 export type SettingKey =
@@ -20,24 +21,25 @@ export type SettingKey =
 /** Small facts that must survive a restart. */
 export class Settings {
   readonly #sql: Sql;
+  readonly #cache: RowCache<string | undefined>;
 
   constructor(sql: Sql) {
     this.#sql = sql;
+    this.#cache = sql.cache();
   }
 
   get(key: SettingKey): string | undefined {
-    return this.#sql.value("SELECT value FROM settings WHERE key = ?", key);
+    return this.#cache.get(key, () => this.#sql.value("SELECT value FROM settings WHERE key = ?", key));
   }
 
   set(key: SettingKey, value: string): void {
-    this.#sql.run(
-      "INSERT INTO settings VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE value <> excluded.value",
-      key,
-      value,
-    );
+    if (this.get(key) === value) return;
+    this.#sql.run("INSERT INTO settings VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value", key, value);
+    this.#cache.set(key, value);
   }
 
   remove(key: SettingKey): void {
     this.#sql.run("DELETE FROM settings WHERE key = ?", key);
+    this.#cache.set(key, undefined);
   }
 }

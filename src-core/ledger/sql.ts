@@ -1,9 +1,11 @@
 import type { Database, Statement } from "better-sqlite3";
+import { RowCache } from "./row-cache.ts";
 
 /** Runs SQL, preparing each statement once. Against a partial index SQLite plans afresh for each value of `?`, and not for `+?`. */
 export class Sql {
   readonly db: Database;
   readonly #statements = new Map<string, Statement>();
+  readonly #caches: { clear(): void }[] = [];
 
   constructor(db: Database) {
     this.db = db;
@@ -16,6 +18,18 @@ export class Sql {
       this.#statements.set(text, statement);
     }
     return statement;
+  }
+
+  /** For copies of rows, which a rollback empties. Only the connection that writes may have them, as no other would hear of a change. */
+  cache<T>(): RowCache<T> {
+    const cache = new RowCache<T>();
+    this.#caches.push(cache);
+    return cache;
+  }
+
+  rollBack(): void {
+    for (const cache of this.#caches) cache.clear();
+    if (this.db.inTransaction) this.run("ROLLBACK");
   }
 
   run(text: string, ...parameters: unknown[]): void {

@@ -2,6 +2,7 @@ import { HOUR, SECOND } from "../limits.ts";
 import type { Address, Token } from "../money/catalog.ts";
 import type { Spent, WindowScope } from "../policy/facts.ts";
 import { countedMicroUsd, isDelivered, isHeld, type Payment, type ReservedPayment } from "./payment.ts";
+import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 
 export interface Tally {
@@ -70,13 +71,17 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
 /** Running sums over the payments, so that a decision costs the same at a million receipts as at none. */
 export class Tallies {
   readonly #sql: Sql;
+  readonly #cache: RowCache<bigint>;
 
   constructor(sql: Sql) {
     this.#sql = sql;
+    this.#cache = sql.cache();
   }
 
   #get(key: string): bigint {
-    return BigInt(this.#sql.value<string>("SELECT value FROM tallies WHERE key = ?", key) ?? 0);
+    return this.#cache.get(key, () =>
+      BigInt(this.#sql.value<string>("SELECT value FROM tallies WHERE key = ?", key) ?? 0),
+    );
   }
 
   apply(before: Payment | undefined, after: Payment): void {
@@ -85,11 +90,13 @@ export class Tallies {
       changes.set(key, (changes.get(key) ?? 0n) - amount);
     for (const [key, change] of changes) {
       if (change === 0n) continue;
+      const sum = this.#get(key) + change;
       this.#sql.run(
         "INSERT INTO tallies VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
         key,
-        String(this.#get(key) + change),
+        String(sum),
       );
+      this.#cache.set(key, sum);
     }
   }
 

@@ -1,5 +1,6 @@
 import type { Database } from "better-sqlite3";
-import { decodePayment, type Payment } from "./payment.ts";
+import type { Payment } from "./payment.ts";
+import { decodePayment, type PaymentRow } from "./payment-row.ts";
 import { chainHash, EMPTY_HEAD, type Head, type PaymentEvent, termsOf } from "./record.ts";
 import { contributions } from "./tallies.ts";
 
@@ -70,8 +71,8 @@ function checkPayments(db: Database): Fault | null {
     )
     .pluck();
   const sums = new Map<string, bigint>();
-  for (const body of db.prepare<[], string>("SELECT body FROM payments").pluck().iterate()) {
-    const payment = decodePayment(body);
+  for (const row of db.prepare<[], PaymentRow>("SELECT body, sending FROM payments").iterate()) {
+    const payment = decodePayment(row);
     const event = lastEvent.get(payment.id);
     if (!agrees(payment, event === undefined ? undefined : (JSON.parse(event) as PaymentEvent))) {
       return { kind: "payment", seq: null, message: `Payment ${payment.id} was edited: it differs from its records.` };

@@ -1,7 +1,8 @@
-import { randomUUID } from "node:crypto";
 import type { Clock } from "../clock.ts";
-import { type Ledger, LedgerError } from "../ledger/ledger.ts";
+import { LedgerError } from "../ledger/errors.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
+import { newId } from "../ledger/new-id.ts";
 import { isDelivered, isHeld, type Payment } from "../ledger/payment.ts";
 import type { Outcome, Receipt } from "../ledger/record.ts";
 import { MAX_URL_LENGTH } from "../limits.ts";
@@ -94,6 +95,8 @@ export class Attempt {
   earlier: Payment | undefined;
   /** The caller gave up, or has waited as long as a call may. */
   left = false;
+  /** A flight owes a receipt under this call's id. If the call ends first, it needs one of its own. */
+  launched = false;
   readonly #ledger: Ledger;
   readonly #clock: Clock;
   readonly #leaving = Promise.withResolvers<typeof LEFT>();
@@ -101,7 +104,7 @@ export class Attempt {
 
   constructor(call: Call, ledger: Ledger, clock: Clock, patienceMs: number) {
     this.call = call;
-    this.receipt = receiptFor(call, randomUUID());
+    this.receipt = receiptFor(call, newId());
     this.startedAt = clock.now();
     this.#ledger = ledger;
     this.#clock = clock;
@@ -142,10 +145,9 @@ export class Attempt {
   }
 
   #record(ending: Ending, more: Partial<Ending>): Ending {
-    // A flight owes a receipt under this call's id. If the call ends first, it needs one of its own.
     const payment = this.payment && (this.#ledger.payments.get(this.payment.id) ?? null);
-    const receipt =
-      payment?.openReceiptId === ending.receipt.id ? { ...ending.receipt, id: randomUUID() } : ending.receipt;
+    // A reservation that was undone has left no row to point to.
+    const receipt = { ...ending.receipt, paymentId: payment?.id ?? null, ...(this.launched && { id: newId() }) };
     try {
       this.#ledger.append(receipt);
     } catch (error) {

@@ -204,7 +204,7 @@ export class Buy {
     if (attempt.receipt.rule?.startsWith("approval.preApproved"))
       attempt.receipt.notes.push(`preapproved:${attempt.receipt.rule.endsWith("Hosts") ? "host" : "cap"}`);
 
-    const payment = ledger.transaction((): Payment => {
+    const write = (): Payment => {
       if (approved && !approval) ledger.update(approved.id, { state: "expired" });
       const terms = {
         agent: attempt.call.agent,
@@ -228,20 +228,14 @@ export class Buy {
       ledger.bindIntent(attempt.receipt.intentId, row.id);
       if (!mustAsk) for (const { id } of replaces) ledger.supersede(id, row.id);
       return row;
-    });
+    };
+    const reserving = mustAsk ? undefined : ledger.sharedTransaction(write);
+    const payment = reserving?.result ?? ledger.transaction(write);
     attempt.concerns(payment);
     this.#errand.endTurn();
-    return mustAsk
-      ? AGAIN
-      : flights.launch({
-          attempt,
-          request,
-          rules,
-          signer,
-          facts: choice.facts,
-          replaces,
-          payment: payment as ReservedPayment,
-        });
+    if (!reserving) return AGAIN;
+    const launch = { attempt, request, rules, signer, facts: choice.facts, replaces, reserved: reserving.committed };
+    return flights.launch({ ...launch, payment: payment as ReservedPayment });
   }
 
   #reserve(

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { newId } from "../ledger/new-id.ts";
 import type { Payment, Target } from "../ledger/payment.ts";
 import { networkOf } from "../money/catalog.ts";
 import type { Facts, PricedOffer, Repeat } from "../policy/facts.ts";
@@ -112,7 +112,7 @@ export class Errand implements Services {
     const { id, host, reason, test, rule } = this.attempt.receipt;
     const { method, url, requestHash, headersHash } = this.request;
     const now = this.deps.clock.now();
-    const paymentId = this.#hasMadePayment ? randomUUID() : id;
+    const paymentId = this.#hasMadePayment ? newId() : id;
     this.#hasMadePayment = true;
     return {
       id: paymentId,

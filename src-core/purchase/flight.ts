@@ -1,7 +1,7 @@
 import { messageOf } from "../errors.ts";
 import type { HeaderMap } from "../invoice/decode.ts";
 import { paymentHeader } from "../invoice/payment-header.ts";
-import { LedgerError } from "../ledger/ledger.ts";
+import { LedgerError } from "../ledger/errors.ts";
 import type { Payment, ReservedPayment } from "../ledger/payment.ts";
 import type { Receipt } from "../ledger/record.ts";
 import { SECOND, SIGN_TIMEOUT_MS } from "../limits.ts";
@@ -28,9 +28,16 @@ export interface Launch {
   payment: ReservedPayment;
   /** Earlier payments for the same purchase, which the owner let this one supersede. */
   replaces?: readonly Payment[];
+  /** For a new payment, the commit of its reservation. */
+  reserved?: Promise<void>;
 }
 
 export const CANCELLED: Refusal = { code: "cancelled", message: "The caller gave up before anything was paid." };
+
+function asRefusal(error: unknown): Refusal {
+  if (error instanceof LedgerError) return { code: "ledger_unavailable", message: error.message };
+  throw error;
+}
 
 /** One signing and sending of a reserved payment. It runs to its receipt whether or not anyone is still waiting. */
 export class Flight {
@@ -41,7 +48,7 @@ export class Flight {
   readonly #draft: Receipt;
   readonly #onLanded: () => void;
 
-  /** `onLanded` is called in the same turn as the ledger is told, so that no call sees the one without the other. */
+  /** `onLanded` is called once the ledger has the ending. Until then a call for the same purchase joins this flight. */
   constructor(deps: PurchaseDeps, handovers: Handovers, launch: Launch, onLanded: () => void) {
     this.#deps = deps;
     this.#handovers = handovers;
@@ -52,15 +59,16 @@ export class Flight {
 
   async fly(): Promise<Ending> {
     try {
+      const unreserved = await this.#launch.reserved?.catch(asRefusal);
+      if (unreserved) return this.#abandon(unreserved);
       const prepared = await this.#prepare();
-      const stopped = "code" in prepared ? prepared : this.#clearToSend();
-      if (stopped) return this.#stop(stopped);
+      if ("code" in prepared) return await this.#stop(prepared);
+      const stopped = await this.#clearToSend().catch(asRefusal);
+      if (stopped) return await this.#stop(stopped);
       const onProgress = (progress: Progress): void => {
         for (const call of this.listeners) call.onProgress?.(progress);
       };
-      return this.#land(
-        await sendPayment(this.#deps, this.#launch, (prepared as { header: HeaderMap }).header, onProgress),
-      );
+      return await this.#land(await sendPayment(this.#deps, this.#launch, prepared.header, onProgress));
     } finally {
       this.#onLanded();
     }
@@ -86,7 +94,7 @@ export class Flight {
       const [signed] = await Promise.all([Promise.race([signing, timeout.promise]), onDisk]);
       return { header: paymentHeader(payment.offer, signed, payment.id) };
     } catch (error) {
-      if (error instanceof LedgerError) return { code: "ledger_unavailable", message: error.message };
+      if (error instanceof LedgerError) return asRefusal(error);
       return {
         code: "signing_failed",
         message: `The wallet could not sign (${messageOf(error).split("\n")[0]}). Nothing was sent; try again.`,
@@ -97,34 +105,36 @@ export class Flight {
   }
 
   /** Signing may have taken a while. */
-  #clearToSend(): Refusal | undefined {
+  async #clearToSend(): Promise<Refusal | undefined> {
     const { ledger, clock } = this.#deps;
     const { payment, attempt } = this.#launch;
     if (attempt.call.signal.aborted && !this.#handovers.isAttended(payment.id)) return CANCELLED;
-    try {
-      if (ledger.settings.get("paused")) return PAUSED;
-      const state = payment.state === "reserved" ? { state: "sent" as const } : {};
-      ledger.update(payment.id, {
-        ...state,
-        lastAttemptAt: clock.now(),
-        resentSettled: payment.resentSettled || payment.state === "settled",
-      });
-      return undefined;
-    } catch (error) {
-      if (error instanceof LedgerError) return { code: "ledger_unavailable", message: error.message };
-      throw error;
-    }
+    if (ledger.settings.get("paused")) return PAUSED;
+    const changes = {
+      ...(payment.state === "reserved" && { state: "sent" as const }),
+      lastAttemptAt: clock.now(),
+      resentSettled: payment.resentSettled || payment.state === "settled",
+    };
+    await ledger.sharedTransaction(() => ledger.update(payment.id, changes)).committed;
+    return undefined;
+  }
+
+  /** The reservation was undone, so there is no payment to close. */
+  #abandon(refusal: Refusal): Ending {
+    const draft = { ...this.#draft, paymentId: null, notes: [...this.#draft.notes, "receipt_not_recorded"] };
+    const ending = refusedEnding(draft, refusal, this.#deps.clock.now());
+    return { ...ending, charged: chargedFor(this.#launch.attempt.earlier ?? null) };
   }
 
   /** Nothing left the process this time. If nothing ever has, the hold goes. */
-  #stop(refusal: Refusal): Ending {
+  async #stop(refusal: Refusal): Promise<Ending> {
     const ending = refusedEnding(this.#draft, refusal, this.#deps.clock.now());
     const release = this.#launch.payment.state === "reserved" ? { state: "released" as const } : {};
-    const { payment } = this.#close(ending.receipt, release);
+    const { payment } = await this.#close(ending.receipt, release);
     return { ...ending, payment, charged: "state" in release ? "no" : chargedFor(payment) };
   }
 
-  #land(landing: Landing): Ending {
+  async #land(landing: Landing): Promise<Ending> {
     const { ledger, clock } = this.#deps;
     const { attempt, payment: launched } = this.#launch;
     const { status, response, failure, claim, retryAt, resultAt, unheard } = landing;
@@ -162,10 +172,12 @@ export class Flight {
       ? { delivery: "delivered", content: contentOf(delivered, receipt.id, now), retryAt: null, resultAt: undefined }
       : { delivery: "failed", retryAt, resultAt, resentSettled: current.resentSettled };
     // A later refusal of the same authorization does not unsay a claim that it was settled.
-    const { payment, recorded } = this.#close(receipt, {
+    const { payment, recorded } = await this.#close(receipt, {
       ...changes,
       claim: current.claim?.success && !claim?.success ? current.claim : claim,
     });
+    // In one step with the content's arrival, so that a call either joins in time or collects.
+    this.#onLanded();
     if (delivered && recorded) this.#handovers.arrived(payment.id, delivered);
     if (!delivered && response?.body.path && !this.#handovers.isAttended(payment.id))
       this.#deps.downloads.remove(response.body.path);
@@ -182,19 +194,21 @@ export class Flight {
   }
 
   /** If this cannot be written, the row still owes its receipt, and housekeeping writes one when it can. */
-  #close(receipt: Receipt, changes: Partial<Payment>): { payment: Payment; recorded: boolean } {
+  async #close(receipt: Receipt, changes: Partial<Payment>): Promise<{ payment: Payment; recorded: boolean }> {
     const { ledger } = this.#deps;
     const launched = this.#launch.payment;
     try {
-      return ledger.transaction(() => {
+      const { result, committed } = ledger.sharedTransaction(() => {
         ledger.append(receipt);
         const payment = ledger.update(launched.id, { ...changes, openReceiptId: null });
         // A payment that never left replaces nothing.
         if (payment.state === "released")
           for (const { id } of this.#launch.replaces ?? []) ledger.update(id, { superseded: false });
         if (payment.delivery === "delivered") ledger.merchants.notePaid(payment);
-        return { payment, recorded: true };
+        return payment;
       });
+      await committed;
+      return { payment: result, recorded: true };
     } catch (error) {
       if (!(error instanceof LedgerError)) throw error;
       receipt.notes = [...receipt.notes, "receipt_not_recorded"];

@@ -30,7 +30,10 @@ export class Flights {
 
   launch(launch: Launch): Promise<CallResult | Ending> {
     const { id } = launch.payment;
-    const flight = new Flight(this.#deps, this.#handovers, launch, () => this.#flying.delete(id));
+    launch.attempt.launched = true;
+    const flight: Flight = new Flight(this.#deps, this.#handovers, launch, () => {
+      if (this.#flying.get(id)?.flight === flight) this.#flying.delete(id);
+    });
     this.#flying.set(id, { flight, ending: flight.fly() });
     return this.join(launch);
   }

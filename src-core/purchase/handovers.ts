@@ -1,4 +1,4 @@
-import { LedgerError } from "../ledger/ledger.ts";
+import { LedgerError } from "../ledger/errors.ts";
 import type { Payment } from "../ledger/payment.ts";
 import type { CallResponse, Handover } from "./call.ts";
 import type { PurchaseDeps } from "./deps.ts";
@@ -31,6 +31,7 @@ export class Handovers {
 
   /** Counts a caller in until it reports back. */
   attend(paymentId: string, headersHash: string): Handover {
+    const { ledger } = this.#deps;
     const attendance = this.#attendance.get(paymentId) ?? { callers: [], response: null, keepFile: false };
     this.#attendance.set(paymentId, attendance);
     attendance.callers.push(headersHash);
@@ -46,7 +47,8 @@ export class Handovers {
         if (state !== "attending") return;
         state = "received";
         attendance.keepFile ||= keepFile;
-        if (attendance.response) this.#write(() => this.#deps.ledger.update(paymentId, { delivery: "handed_over" }));
+        const handOver = (): unknown => ledger.update(paymentId, { delivery: "handed_over" });
+        if (attendance.response) this.#write(() => ledger.sharedTransaction(handOver));
         leave();
       },
       lost: () => {
@@ -54,7 +56,7 @@ export class Handovers {
         state = "lost";
         if (before === "attending") leave();
         else if (before === "received" && attendance.response) {
-          this.#write(() => this.#deps.ledger.update(paymentId, { delivery: "delivered" }));
+          this.#write(() => ledger.update(paymentId, { delivery: "delivered" }));
           this.arrived(paymentId, attendance.response);
         }
       },

@@ -1,4 +1,4 @@
-import { explainLedgerError, LedgerError } from "../ledger/ledger.ts";
+import { explainLedgerError, LedgerError } from "../ledger/errors.ts";
 import { MAX_CALLS_IN_FLIGHT, SECOND } from "../limits.ts";
 import { Approvals } from "./approvals.ts";
 import { Attempt, refusedEnding } from "./attempt.ts";

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { getAddress } from "viem";
-import { generatePrivateKey } from "viem/accounts";
 import type { WalletClaim } from "../api/contract/hello.ts";
 import { readKeyText } from "../api/contract/key-text.ts";
 import type { WalletView } from "../api/contract/owner-methods.ts";
@@ -77,7 +76,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     await this.#change(async () => {
       if (claim.kind === "key") {
         const key = readKeyText(claim.key, "The client's wallet");
-        this.use({ signer: localSigner(key), source: claim.source, key });
+        this.use({ signer: await localSigner(key), source: claim.source, key });
       } else {
         const { cdpSigner } = await import("./cdp-signer.ts");
         this.use({ signer: await cdpSigner(claim, { create: this.address === null }), source: "cdp" });
@@ -104,13 +103,13 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     return this.#addToKeychain(async () => {
       // A write that timed out, or that a crash followed, may have landed after all.
       const own = (await this.#keychain.accounts()).find((account) => account.startsWith(this.#account("")));
-      return own ? this.#keychain.read(own) : generatePrivateKey();
+      return own ? this.#keychain.read(own) : (await import("./new-key.ts")).generatePrivateKey();
     });
   }
 
-  import(text: string): Promise<void> {
+  async import(text: string): Promise<void> {
     const key = readKeyText(text, "The input");
-    return this.#addToKeychain(async () => key, localSigner(key).address);
+    return this.#addToKeychain(async () => key, (await localSigner(key)).address);
   }
 
   /** Wallets that other data directories put in the keychain. */
@@ -162,7 +161,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
       }
       try {
         const key = readKeyText(await findKey(), "The keychain's entry");
-        const signer = localSigner(key);
+        const signer = await localSigner(key);
         await this.#keychain.add(this.#account(signer.address), key);
         this.#ledger.transaction(() => {
           this.#ledger.settings.set("keychainWallet", signer.address);
@@ -182,7 +181,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     if (this.#held || !address) return this.#held?.signer ?? NO_WALLET;
     try {
       const key = readKeyText(await this.#keychain.read(this.#account(address)), "The keychain's entry");
-      const signer = localSigner(key);
+      const signer = await localSigner(key);
       if (signer.address !== address) throw new KeychainError("The keychain's entry holds another wallet's key.");
       this.#hold({ signer, source: "keychain", key });
       return signer;

@@ -1,6 +1,7 @@
-import { hash, randomUUID } from "node:crypto";
+import { hash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { newId } from "../../src-core/ledger/new-id.ts";
 import { openLedger } from "../../src-core/ledger/open.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
 import { aboutPayment, draftReceipt } from "../../src-core/purchase/receipt.ts";
@@ -35,7 +36,7 @@ export async function seedHistory(
     const noise = hash("sha256", String(n));
     const [host, path, price, description] = SHOPS[Number.parseInt(noise.slice(0, 4), 16) % SHOPS.length];
     now = Math.floor(end - days * 86_400_000 * (1 - (n + 1) / count) ** 1.3);
-    const [id, seconds, txHash] = [randomUUID(), Math.floor(now / 1000), `0x${noise}`];
+    const [id, seconds, txHash] = [newId({ msecs: now }), Math.floor(now / 1000), `0x${noise}`];
     const subject = {
       agent: AGENTS[Number.parseInt(noise.slice(4, 6), 16) % AGENTS.length],
       method: "GET",

@@ -1,5 +1,6 @@
 import Database from "better-sqlite3";
 import { Reconciler } from "../../src-core/chain/reconciler.ts";
+import { LedgerError } from "../../src-core/ledger/errors.ts";
 import { Ledger } from "../../src-core/ledger/ledger.ts";
 import { migrate } from "../../src-core/ledger/migrations.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
@@ -10,7 +11,7 @@ import { checkAtRest, checkEveryStep } from "./invariants.js";
 import { createMerchants } from "./merchants.js";
 import { createRandom, createScheduler } from "./scheduler.js";
 
-const STEPS = 160;
+const STEPS = 200;
 const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];
 const PAYER = `0x${"aa".repeat(20)}`;
 const [TOKEN] = TOKENS;
@@ -28,17 +29,33 @@ const EMPTY_LEDGER = (() => {
 
 const settleDown = () => new Promise(setImmediate);
 
+const unlessDiskIsFull = (move) => () => {
+  try {
+    move();
+  } catch (error) {
+    if (!(error instanceof LedgerError)) throw error;
+  }
+};
+
 /** One life of the core: the real ledger, purchase path and reconciler, with everything that they wait for in the scheduler's hands. */
 function boot(world, db, sabotage) {
   const { random, files } = world;
   const scheduler = createScheduler(world.time);
   const { clock, later } = scheduler;
-  const durable = () => {
+  const sync = () => {
     const image = db.serialize();
     const order = ++world.disk.asked;
     return later(() => order > world.disk.synced && Object.assign(world.disk, { image, synced: order }));
   };
-  const ledger = new Ledger(db, clock, durable);
+  const ledger = new Ledger(db, clock, { sync, soon: (commit) => void later(commit) });
+  const run = ledger.sql.run.bind(ledger.sql);
+  ledger.sql.run = (text, ...values) => {
+    if (world.disk.failures > 0 && text !== "ROLLBACK" && random.chance(text === "COMMIT" ? 0.5 : 0.02)) {
+      world.disk.failures--;
+      throw new Database.SqliteError("database or disk is full", "SQLITE_FULL");
+    }
+    run(text, ...values);
+  };
   const readers = [world.chain.reader(later)];
   const signer = {
     address: PAYER,
@@ -96,7 +113,7 @@ function createWorld(seed) {
     policy,
     approved: new Map(),
     files: new Map(),
-    disk: { image: EMPTY_LEDGER, asked: 0, synced: 0 },
+    disk: { image: EMPTY_LEDGER, asked: 0, synced: 0, failures: 0 },
     outcomes: [],
   };
 }
@@ -143,6 +160,8 @@ export async function simulate(seed, sabotage) {
   }
 
   function crash({ powerCut }) {
+    core.ledger.sql.rollBack();
+    world.disk.failures = 0;
     if (powerCut) core.db.close();
     // Whatever the old core was waiting for never comes.
     core = boot(world, powerCut ? new Database(world.disk.image) : core.db, sabotage);
@@ -169,7 +188,7 @@ export async function simulate(seed, sabotage) {
     [45, finishSome],
     [18, call],
     [7, () => void core.reconciler.poll()],
-    [6, answerOwner],
+    [6, unlessDiskIsFull(answerOwner)],
     [7, () => pass(random.pick([SECOND, 5 * SECOND, 30 * SECOND, 4 * MINUTE]))],
     [1, () => pass(random.pick([11 * MINUTE, 2 * HOUR, 24 * HOUR]))],
     [1, () => Object.assign(time, { skew: random.pick([0, 0, -HOUR, -MINUTE, MINUTE, 9 * MINUTE, 24 * HOUR]) })],
@@ -183,7 +202,8 @@ export async function simulate(seed, sabotage) {
       () =>
         Object.assign(chain, { fault: random.pick([undefined, undefined, "down", "behind", "narrow", "forgetful"]) }),
     ],
-    [1, () => core.purchases.tidy()],
+    [1, unlessDiskIsFull(() => core.purchases.tidy())],
+    [1, () => Object.assign(world.disk, { failures: 1 + random.below(3) })],
   ].flatMap(([weight, move]) => Array(weight).fill(move));
 
   async function step(move) {

@@ -22,6 +22,7 @@ test(`the promises hold under ${seeds.length} random interleavings`, { timeout: 
     "budget_exhausted:day",
     "budget_exhausted:host",
     "signing_failed",
+    "ledger_unavailable",
   ];
   expect([...outcomes]).toEqual(expect.arrayContaining(seeds.length >= 1000 ? reached : []));
 });
@@ -48,6 +49,10 @@ const BROKEN = {
   "a missing log is believed without asking the contract": [
     ({ reader }) => Object.assign(reader, { noncesUsed: async (payments) => payments.map(() => false) }),
     /differs from the chain|paid twice|exceeds a cap/,
+  ],
+  "what was undone on disk is kept in memory": [
+    ({ ledger: { sql } }) => Object.assign(sql, { rollBack: () => sql.db.inTransaction && sql.run("ROLLBACK") }),
+    /differs from the chain|does not verify|cannot become|without its row/,
   ],
   "the core answers its own approvals": [
     ({ deps, purchases: { approvals } }) =>

@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { utcDay } from "../../clock.ts";
 import type { BrokenCore, Core } from "../../core.ts";
+import { newId } from "../../ledger/new-id.ts";
 import { MAX_AGENT_NAME_LENGTH } from "../../limits.ts";
 import { toUsd } from "../../money/usd.ts";
 import type { Tightening } from "../../policy/facts.ts";
@@ -116,7 +116,7 @@ function brokenApi({ fault }: BrokenCore, client: Client): AgentApi {
   };
   return {
     async fetch(call) {
-      const draft = receiptFor({ ...call, agent: agentName(client), tightening: OWNER_TIGHTENING }, randomUUID());
+      const draft = receiptFor({ ...call, agent: agentName(client), tightening: OWNER_TIGHTENING }, newId());
       return {
         ...refusedEnding({ ...draft, notes: ["receipt_not_recorded"] }, refusal, Date.now()),
         handover: { received() {}, lost() {} },

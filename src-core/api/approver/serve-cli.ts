@@ -5,7 +5,7 @@ import { type BrokenCore, type Core, working } from "../../core.ts";
 import { UserError } from "../../errors.ts";
 import { type OutcomeReport, prepareOutcomeReport, sendOutcomeReport } from "../../guards/outcome-report.ts";
 import { readAnchor } from "../../ledger/anchor.ts";
-import { explainLedgerError, LedgerError } from "../../ledger/ledger.ts";
+import { explainLedgerError, LedgerError } from "../../ledger/errors.ts";
 import { EMPTY_HEAD } from "../../ledger/record.ts";
 import type { Link } from "../contract/link.ts";
 import type { CliMethods, OwnerNotices, VerificationView } from "../contract/owner-methods.ts";

@@ -22,8 +22,11 @@ const INHERITED = [
 /** Inside the desktop app the executable is Electron, and this makes it plain Node. */
 export const AS_NODE: Record<string, string> = process.versions.electron ? { ELECTRON_RUN_AS_NODE: "1" } : {};
 
-/** A core mostly waits. A small young heap, and a malloc that gives memory back, cost it little speed. */
-const SMALL = { flags: ["--max-semi-space-size=2"], env: { MALLOC_ARENA_MAX: "1", MALLOC_MMAP_THRESHOLD_: "131072" } };
+/** A core mostly waits, so it gives memory back then. A smaller young heap than this one would slow a burst of payments. */
+const SMALL = {
+  flags: ["--max-semi-space-size=8", "--expose-gc"],
+  env: { MALLOC_ARENA_MAX: "1", MALLOC_MMAP_THRESHOLD_: "131072" },
+};
 
 export interface StartedCore {
   /** Set once the process has ended: what it said if it failed, or "" if another core holds the lock. */

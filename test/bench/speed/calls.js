@@ -28,8 +28,8 @@ export async function calls({ chain, merchant, arm }) {
     const latency = await interleave(each(timed), 1500, 500);
     const rates = await interleave(
       each((call) => rate(call, 640, 32)),
-      7,
-      1,
+      21,
+      2,
     );
     for (const name of Object.keys(arms).slice(1)) {
       reportRatio(`${name}: paid call, p50 / official`, latency[name], latency.official, "ms", { atMost: 2.5 });
