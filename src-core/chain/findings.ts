@@ -49,11 +49,13 @@ export class Findings {
         finding?.kind === "transfer" &&
         finding.txHash === transfer.txHash &&
         finding.block === transfer.block;
-      if (known || state === "reserved" || state === "released") continue;
-      this.#ledger.update(payment.id, {
-        state: "settled",
-        finding: this.#finding("transfer", payment, transfer.amount, transfer),
-      });
+      if (state === "reserved" || state === "released") continue;
+      const holdsRest = transfer.amount < payment.offer.amountAtomic && transfer.block > deepBlock;
+      if (!known) {
+        const found = this.#finding("transfer", payment, transfer.amount, transfer);
+        this.#ledger.update(payment.id, { state: "settled", finding: holdsRest ? { ...found, rest: "held" } : found });
+      } else if (finding.rest === "held" && !holdsRest)
+        this.#ledger.update(payment.id, { finding: { ...finding, rest: "returned" } });
     }
     for (const { payment, log } of voided) {
       if (log.block > deepBlock) continue;
@@ -69,7 +71,8 @@ export class Findings {
 
   /** A Permit2 nonce is used, and no calldata says for how much. Only the maximum is safe to assume. */
   settleAtMaximum(payment: ReservedPayment, place: Place): void {
-    if (this.#stateOf(payment) !== "sent") return;
+    const current = this.#ledger.payments.get(payment.id);
+    if (current?.state !== "sent" && current?.finding?.rest !== "held") return;
     this.#ledger.update(payment.id, {
       state: "settled",
       finding: this.#finding("nonce_used", payment, payment.offer.amountAtomic, place),

@@ -98,6 +98,10 @@ export class Watcher {
     this.#commit({ deep: readTo, gaps, watchedFrom: cursor.watchedFrom }, evidence, used, tokens, (findings) => {
       for (const payment of undone) findings.undoSettlement(payment);
       const place = { block: deep.number, blockTime: deep.timestamp * SECOND, txHash: null, logIndex: null };
+      // These blocks are not read again, and what a metered payment took in them was not seen to last.
+      for (const payment of vanished.filter((payment) => !undone.includes(payment)))
+        if (payment.finding?.rest === "held" && payment.finding.block <= readTo.number)
+          findings.settleAtMaximum(payment, place);
       for (const [index, payment] of due.entries()) {
         if (usedWhenDeep[index] === false && deep.timestamp > payment.reservation.validBefore)
           findings.lapse(payment, "expired", place);

@@ -92,6 +92,7 @@ export function reservationOf(
 /** Undefined for a payment that the fleet has no row for. */
 export function changeOf({ id, state, finding }: Payment): object | undefined {
   if (finding?.kind === "imported") return undefined;
+  if (finding?.rest === "held") return { id, state: "held" };
   if (state === "settled") return { id, state, charged: finding?.chargedMicroUsd, tx: finding?.txHash };
   if (state === "lapsed" || state === "released") return { id, state };
   return state === "sent" ? { id, state: "held" } : undefined;

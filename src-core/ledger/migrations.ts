@@ -56,9 +56,10 @@ export const MIGRATIONS: readonly string[] = [
     -- The last moment at which the money could move, or did. Rolling windows count a payment from here.
     moved_at INTEGER AS (max(reserved_at, min(valid_before * 1000,
       coalesce(body ->> '$.finding.blockTime', body ->> '$.finding.at', valid_before * 1000)))) STORED,
-    counted INTEGER AS (CASE
-      WHEN state = 'settled' THEN body ->> '$.finding.chargedMicroUsd'
-      WHEN state IN ('reserved', 'sent') THEN body ->> '$.offer.priceMicroUsd' END) STORED,
+    spent INTEGER AS (CASE WHEN state = 'settled' THEN body ->> '$.finding.chargedMicroUsd' END) STORED,
+    -- Spent and held together.
+    counted INTEGER AS (CASE WHEN state IN ('reserved', 'sent') OR body ->> '$.finding.rest' = 'held'
+      THEN body ->> '$.offer.priceMicroUsd' ELSE spent END) STORED,
     -- A later call may still have to do with this payment.
     resumable INTEGER AS (delivery = 'delivered'
       OR (delivery <> 'handed_over' AND state NOT IN ('expired', 'released', 'lapsed'))) STORED,
@@ -72,7 +73,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX payments_settled ON payments (network, block) WHERE state = 'settled';
   CREATE INDEX payments_by_transaction ON payments (tx_hash) WHERE tx_hash IS NOT NULL;
   CREATE INDEX payments_by_move ON payments (test, moved_at, counted, pay_to, mandate) WHERE counted IS NOT NULL;
-  CREATE INDEX payments_by_time ON payments (reserved_at, test, state, day, host, agent, network, counted) WHERE counted IS NOT NULL;
+  CREATE INDEX payments_by_time ON payments (reserved_at, test, day, host, agent, network, spent, counted) WHERE counted IS NOT NULL;
   CREATE INDEX payments_unfinished ON payments (delivery) WHERE open_receipt IS NOT NULL OR delivery = 'delivered';
   CREATE INDEX payments_struck ON payments (host, moved_at) WHERE state = 'settled' AND delivery = 'failed';
 

@@ -67,6 +67,11 @@ export interface Finding {
   /** Strings of integers. For `upto`, what was really charged. */
   chargedAtomic: string;
   chargedMicroUsd: string;
+  /**
+   * What a metered payment did not take. While a reorganisation could let the same signature take it after all, it is
+   * `held`. The finding that ends that wait says `returned`.
+   */
+  rest?: "held" | "returned";
 }
 
 /** One purchase's money, from the invoice to the chain's finding. Times are in ms. */
@@ -131,8 +136,15 @@ export function isDelivered({ delivery }: Payment): boolean {
   return delivery === "delivered" || delivery === "handed_over";
 }
 
-/** What the payment takes from the budgets. */
+/** What the payment costs: its charge once settled, and its price while held. */
 export function countedMicroUsd(payment: Payment): bigint {
   if (payment.state === "settled") return BigInt(payment.finding?.chargedMicroUsd ?? payment.offer.priceMicroUsd);
   return isHeld(payment) ? payment.offer.priceMicroUsd : 0n;
+}
+
+/** What the payment takes from the budgets. */
+export function tallyOf(payment: Payment): { spent: bigint; held: bigint } {
+  const spent = payment.state === "settled" ? countedMicroUsd(payment) : 0n;
+  const mayTakeAll = isHeld(payment) || payment.finding?.rest === "held";
+  return { spent, held: mayTakeAll ? payment.offer.priceMicroUsd - spent : 0n };
 }

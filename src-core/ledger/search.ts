@@ -114,8 +114,8 @@ export class Search {
     ];
     const rows = this.#sql.rows<Total>(
       `SELECT ${by} AS key, test, count(*) AS payments,
-         CAST(sum(iif(state = 'settled', counted, 0)) AS TEXT) AS spentMicroUsd,
-         CAST(sum(iif(state = 'settled', 0, counted)) AS TEXT) AS heldMicroUsd
+         CAST(sum(coalesce(spent, 0)) AS TEXT) AS spentMicroUsd,
+         CAST(sum(counted - coalesce(spent, 0)) AS TEXT) AS heldMicroUsd
        FROM payments ${byReceipt.length > 0 ? "" : "INDEXED BY payments_by_time"} WHERE ${clauses.join(" AND ")}
        GROUP BY key, test ORDER BY ${by === "day" ? "key" : "sum(counted)"} DESC`,
       parameters(filter),

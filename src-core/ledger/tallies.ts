@@ -1,7 +1,7 @@
 import { HOUR, SECOND } from "../limits.ts";
 import type { Address, Token } from "../money/catalog.ts";
 import type { Spent, WindowScope } from "../policy/facts.ts";
-import { countedMicroUsd, isDelivered, isHeld, type Payment, type ReservedPayment } from "./payment.ts";
+import { isDelivered, isHeld, type Payment, type ReservedPayment, tallyOf } from "./payment.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 
@@ -45,12 +45,13 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
   if (!reservation) return [];
   const entries: [string, bigint][] = [];
   const tally = book(payment.test);
-  const counted = countedMicroUsd(payment);
+  const { spent, held } = tallyOf(payment);
+  const counted = spent + held;
   if (counted > 0n) {
-    const prefix = `${tally} ${isHeld(payment) ? "held" : "spent"}`;
     const { day } = reservation;
     for (const scope of ["total", `day ${day}`, `host ${day} ${host}`, `agent ${day} ${agent}`]) {
-      entries.push([`${prefix} ${scope}`, counted]);
+      if (spent > 0n) entries.push([`${tally} spent ${scope}`, spent]);
+      if (held > 0n) entries.push([`${tally} held ${scope}`, held]);
     }
     const scopes = [{}, { payTo: offer.payTo }, ...(payment.mandate === null ? [] : [{ mandate: payment.mandate }])];
     for (const scope of scopes)

@@ -4,7 +4,7 @@ import { describe } from "vitest";
 import { FORWARDER, startChain } from "../rig/chain.js";
 import { toBase64 } from "../rig/merchant.js";
 import { randomAddress } from "../rig/shop.js";
-import { test as base, reaches, usdc } from "./fixtures.js";
+import { test as base, reaches, until, usdc } from "./fixtures.js";
 
 const test = base.extend({
   mainnet: [
@@ -40,11 +40,50 @@ describe.concurrent("Permit2", () => {
     const result = await agent.fetch(url);
     expect(result.next).toContain("up to $0.10");
     expect((await reaches(agent, result, "settled")).payment.settledAmountUsd).toBe(0.025);
+    await until(async () => (await agent.status()).day.heldUsd === 0);
     expect([
       await owner.paid(),
       (await agent.status()).day.remainingUsd,
       (await owner.cli(["verify", "--chain"])).code,
     ]).toEqual([usdc(0.025), 1.975, 0]);
+  });
+
+  test("what upto did not take stays held while a reorganisation could take it", async ({
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const chain = await startChain({ blockTime: 0 });
+    const [owner, merchant] = [await newOwner({ chain }), await newMerchant({ chain })];
+    owner.onClose(chain.stop);
+    await allowPermit2(chain, owner, 1);
+    merchant.offers = () => [
+      merchant.offer({ scheme: "upto", amount: "100000", extra: { facilitatorAddress: chain.operator } }),
+    ];
+    merchant.onPaid = ({ response }) => response.end("the goods");
+    const take = async (dollars) => {
+      const { permit2Authorization: signed, signature } = merchant.payments[0].payload;
+      const terms = [signed, usdc(dollars), owner.address, signed.witness, signature];
+      await chain.send(x402UptoPermit2ProxyAddress, chain.contracts.UptoProxy.abi, "settle", terms);
+    };
+    const agent = await owner.agent();
+    const result = await agent.fetch(merchant.url);
+    const tallies = async () => {
+      const [{ day }, { total }] = [await agent.status(), await agent.call("list_receipts", { totalsBy: "day" })];
+      expect(total.test).toMatchObject({ spentUsd: day.spentUsd, heldUsd: day.heldUsd });
+      return [day.spentUsd, day.heldUsd, day.remainingUsd];
+    };
+
+    await take(0.025);
+    await reaches(agent, result, "settled");
+    expect(await tallies()).toEqual([0.025, 0.075, 1.9]);
+    await chain.client.request({ method: "anvil_reorg", params: [1, []] });
+    await take(0.06);
+    await until(async () => (await agent.status()).day.spentUsd === 0.06);
+    expect(await tallies()).toEqual([0.06, 0.04, 1.9]);
+    await chain.client.mine({ blocks: 10, interval: 0 });
+    await until(async () => (await agent.status()).day.heldUsd === 0);
+    expect([await tallies(), (await owner.cli(["verify", "--chain"])).code]).toEqual([[0.06, 0, 1.94], 0]);
   });
 
   test("a gasless permit is for that amount only, and one is open at a time", async ({
@@ -63,6 +102,8 @@ describe.concurrent("Permit2", () => {
       args: [owner.address, PERMIT2_ADDRESS],
     });
     expect([left, await owner.paid()]).toEqual([usdc(0.03), usdc(0.11)]);
+
+    await until(async () => (await agent.status()).day.heldUsd === 0);
 
     // After a receipt for zero the whole maximum can still be settled, so it stays held.
     const zero = await buy("0");

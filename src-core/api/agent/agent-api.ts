@@ -101,7 +101,10 @@ function workingApi(core: Core, client: Client): AgentApi {
       })),
     pause: () => core.controls.pause(),
     follow(listener) {
-      const onRecord = (record: Parameters<typeof auditEvent>[1]): void => listener(auditEvent(ledger, record));
+      const onRecord = (record: Parameters<typeof auditEvent>[1]): void => {
+        const event = auditEvent(ledger, record);
+        if (event) listener(event);
+      };
       ledger.on("record", onRecord);
       return () => ledger.off("record", onRecord);
     },

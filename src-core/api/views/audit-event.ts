@@ -5,7 +5,8 @@ import { toUsd } from "../../money/usd.ts";
 import type { AuditEvent } from "../contract/views.ts";
 import { outflowView, receiptView } from "./receipt-view.ts";
 
-export function auditEvent(ledger: Ledger, record: LedgerRecord): AuditEvent {
+/** Undefined for a record that would only tell of a settlement a second time. */
+export function auditEvent(ledger: Ledger, record: LedgerRecord): AuditEvent | undefined {
   switch (record.kind) {
     case "receipt": {
       const payment = record.paymentId === null ? null : (ledger.payments.get(record.paymentId) ?? null);
@@ -13,6 +14,7 @@ export function auditEvent(ledger: Ledger, record: LedgerRecord): AuditEvent {
     }
     case "payment": {
       const { ts, paymentId, state, finding } = record;
+      if (finding?.rest === "returned") return undefined;
       const { host, offer } = ledger.payments.get(paymentId) as Payment;
       const charged = state === "settled" ? finding : null;
       return {

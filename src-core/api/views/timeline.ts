@@ -19,6 +19,7 @@ const ENTERED: Readonly<Record<PaymentState, string>> = {
 function describeEvent({ state, finding }: PaymentEvent): string {
   switch (finding?.kind) {
     case "transfer":
+      if (finding.rest === "returned") return "The rest of the hold was given back";
       return `Settled for ${formatUsd(BigInt(finding.chargedMicroUsd))} in block ${finding.block}`;
     case "nonce_used":
       return "Its nonce is used and no amount is shown, so the maximum counts";
