@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 const project = (name, more) => ({ extends: true, test: { name, include: [`test/${name}/**/*.test.js`], ...more } });
+const realTime = { setupFiles: ["test/rig/not-at-midnight.js"] };
 
 export default defineConfig({
   test: {
@@ -12,10 +13,10 @@ export default defineConfig({
     projects: [
       project("unit"),
       project("simulation"),
-      project("e2e"),
+      project("e2e", realTime),
       // These drive X11 and the GNOME keyring.
       ...(process.platform === "linux"
-        ? [project("desktop", { fileParallelism: false, sequence: { groupOrder: 1 } })]
+        ? [project("desktop", { ...realTime, fileParallelism: false, sequence: { groupOrder: 1 } })]
         : []),
     ],
   },

@@ -135,7 +135,7 @@ describe.concurrent("wrapFetchWithPayment", () => {
       return wrap(owner)(merchant.url);
     };
     const FAILURES = [
-      [() => wrap(owner, { dailyBudget: "0.015" })(tides), { code: "BUDGET_EXCEEDED" }],
+      [() => wrap(owner, { dailyBudget: "0.015" })(`${tides}?again`), { code: "BUDGET_EXCEEDED" }],
       [() => wrap(owner, { maxAmount: "0.005" })(tides), { code: "AMOUNT_EXCEEDS_MAX" }],
       [() => wrap(owner, { maxAmount: "100" })(`${rig.shop.url}/item?usd=2`), { code: "AMOUNT_EXCEEDS_MAX" }],
       [

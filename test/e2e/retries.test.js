@@ -96,9 +96,11 @@ describe.concurrent("one purchase, one authorization", () => {
   test("an intentId is bought once by whoever asks, and names one request", async ({ rig, newOwner, expect }) => {
     const owner = await newOwner();
     const [first, second] = [await owner.agent({ name: "one" }), await owner.agent({ name: "two" })];
-    await first.fetch(`${rig.shop.url}/tides`, { intentId: "order-1" });
+    const buy = (agent) => agent.fetch(`${rig.shop.url}/tides`, { intentId: "order-1" });
+    // The second call also makes sure that the core has heard of the hand-over, which it does only after the client.
+    expect([(await buy(first)).outcome, (await buy(first)).denyCode]).toEqual(["paid_delivered", "duplicate_intent"]);
     await owner.killCore();
-    expect(await second.fetch(`${rig.shop.url}/tides`, { intentId: "order-1" })).toMatchObject({
+    expect(await buy(second)).toMatchObject({
       denyCode: "duplicate_intent",
       charged: "no",
     });
