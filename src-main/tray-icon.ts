@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { app, Menu, type MenuItemConstructorOptions, Tray } from "electron";
-import { dollars, neutralise, shortHost } from "../src-core/api/contract/display.ts";
+import { dollars, neutralise, ofCapToday, shortHost } from "../src-core/api/contract/display.ts";
 import type { OwnerState } from "../src-core/api/contract/owner-methods.ts";
 import { IS_MAC } from "../src-core/api/contract/platform.ts";
 import type { ApprovalWindow } from "./approval-window.ts";
@@ -49,7 +49,7 @@ function stateItems(
     );
   return [
     {
-      label: `${dollars(day.spentUsd + day.heldUsd)} of ${dollars(day.capUsd)} today${test ? " (test money)" : ""}`,
+      label: `${dollars(day.spentUsd + day.heldUsd)} ${ofCapToday(status)}${test ? " (test money)" : ""}`,
       enabled: false,
     },
     ...(fleet?.dayRemainingUsd == null

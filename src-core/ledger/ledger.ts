@@ -122,6 +122,14 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     return bodies.map((body) => JSON.parse(body) as Outflow);
   }
 
+  hasUnseenOutflow(): boolean {
+    return (this.outflows(1)[0]?.ts ?? 0) > Number(this.settings.get("outflowsSeenUntil") ?? 0);
+  }
+
+  markOutflowsSeen(): void {
+    this.transaction(() => this.settings.set("outflowsSeenUntil", String(this.outflows(1)[0]?.ts ?? 0)));
+  }
+
   /** The budget day never moves backwards, so setting the clock back refills nothing. */
   today(): string {
     const [day, last = ""] = [utcDay(this.#clock.now()), this.settings.get("lastDay")];

@@ -73,7 +73,7 @@ export class Controls {
         });
       }
       case "clear_outflows":
-        ledger.transaction(() => ledger.settings.set("outflowsSeenUntil", String(ledger.outflows(1)[0]?.ts ?? 0)));
+        ledger.markOutflowsSeen();
         return void changes.emit("change");
       case "skip_import":
         return ledger.transaction(() => {
@@ -116,7 +116,7 @@ export class Controls {
       case "clear_autodeny":
         return ledger.merchants.autoDeniedUntil(loosening.host, clock.now()) !== null;
       case "clear_outflows":
-        return (ledger.outflows(1)[0]?.ts ?? 0) > Number(ledger.settings.get("outflowsSeenUntil") ?? 0);
+        return ledger.hasUnseenOutflow();
       case "skip_import":
         return ledger.settings.get(`payfetch ${loosening.dir}`) === undefined;
       case "leave_fleet":

@@ -1,6 +1,6 @@
 import type { ReactElement } from "react";
 import { create } from "zustand";
-import { dollars } from "../../src-core/api/contract/display.ts";
+import { dollars, ofCapToday } from "../../src-core/api/contract/display.ts";
 import type { OwnerState } from "../../src-core/api/contract/owner-methods.ts";
 import type { Page } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
@@ -75,10 +75,9 @@ function Sidebar({ state: { status, policy, requested }, page }: { state: OwnerS
           <MoneyBadge test={test} />
         </div>
         <p>
-          <strong className="figure">{dollars(used)}</strong>{" "}
-          <span className="muted">of {dollars(day.capUsd)} today</span>
+          <strong className="figure">{dollars(used)}</strong> <span className="muted">{ofCapToday(status)}</span>
         </p>
-        <progress max={day.capUsd || 1} value={used} aria-label="Today's spending" />
+        {day.capUsd > 0 && <progress max={day.capUsd} value={used} aria-label="Today's spending" />}
         {fleet && (
           <p className="muted">
             {fleet.dayRemainingUsd === null

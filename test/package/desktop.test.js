@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright";
 import { beforeAll } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { certificateFor } from "../rig/certificate.js";
 import { desktopEnv } from "../rig/desktop.js";
 import { ROOT } from "../rig/owner.js";
 import { closeTrayLater, emptyFolder, run, test, until, usdc } from "./install.js";
@@ -84,16 +85,23 @@ test("installed from the .deb, with no Node, a client connects and the owner app
   expect(said.filter((line) => line.includes("Debugger listening"))).toEqual([]);
 });
 
-test("unpacked from the tar.gz, it pays, and the core opens the tray for an approval", async ({
+test("unpacked from the tar.gz, it trusts the system's authorities, pays, and opens the tray for an approval", async ({
   rig,
   newOwner,
+  newMerchant,
   expect,
 }) => {
   const folder = emptyFolder();
   await run("tar", ["-xzf", built(".tar.gz"), "--strip-components=1", "-C", folder]);
-  const owner = await newOwner({ env: { ...withoutNode(), ...session }, policy: { approval: { mode: "queue" } } });
+  const tls = await certificateFor(["127.0.0.1"]);
+  const systemStore = { SSL_CERT_FILE: join(folder, "authorities.pem") };
+  writeFileSync(systemStore.SSL_CERT_FILE, tls.cert);
+  const owner = await newOwner({
+    env: { ...withoutNode(), ...session, ...systemStore },
+    policy: { approval: { mode: "queue" } },
+  });
   const agent = await owner.agent({ command: join(folder, "resources/bin/purser-mcp"), args: [] });
-  expect((await agent.fetch(`${rig.shop.url}/tides`)).body).toContain("highTide");
+  expect((await agent.fetch((await newMerchant({ tls })).url)).outcome).toBe("paid_delivered");
   expect((await agent.fetch(`${rig.shop.url}/forecast`)).next).toContain("waiting in the Purser tray");
   closeTrayLater(owner);
   expect(await owner.paid()).toBe(usdc(0.01));

@@ -1,3 +1,5 @@
+import type { StatusView } from "./views.ts";
+
 /** Turning values into text for people, the same in the tray and on the command line. */
 
 /** Control, direction and invisible characters are shown as what they are, so text cannot move, hide or recolour other text. */
@@ -12,6 +14,11 @@ const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "U
 
 export function dollars(usd: number): string {
   return DOLLARS.format(usd);
+}
+
+/** The words after today's spending. A policy that cannot be read has no cap to name. */
+export function ofCapToday({ day, problems }: StatusView): string {
+  return problems.some(({ code }) => code === "policy_config_invalid") ? "today" : `of ${dollars(day.capUsd)} today`;
 }
 
 export const OUTCOME_LABELS: Readonly<Record<string, string>> = {

@@ -14,13 +14,16 @@ const INHERITED = [
     "no_proxy",
     "NODE_EXTRA_CA_CERTS",
     "NODE_USE_SYSTEM_CA",
+    "SSL_CERT_FILE",
   ],
   ...["ELECTRON_OVERRIDE_DIST_PATH", "PURSER_CDP_BASE_PATH"],
   ...DESKTOP_VARIABLES,
 ];
 
-/** Inside the desktop app the executable is Electron, and this makes it plain Node. */
-export const AS_NODE: Record<string, string> = process.versions.electron ? { ELECTRON_RUN_AS_NODE: "1" } : {};
+/** The desktop app's executable is Electron. This makes it plain Node, which its fuses keep from reading NODE_EXTRA_CA_CERTS. */
+export const AS_NODE: Record<string, string> = process.versions.electron
+  ? { ELECTRON_RUN_AS_NODE: "1", NODE_USE_SYSTEM_CA: "1" }
+  : {};
 
 /** A core mostly waits, so it gives memory back then. A smaller young heap than this one would slow a burst of payments. */
 const SMALL = {

@@ -1,7 +1,6 @@
 import { formatUnits, getAddress } from "viem";
 import type { Core } from "../../core.ts";
 import { countedMicroUsd, isDelivered } from "../../ledger/payment.ts";
-import type { Outflow } from "../../ledger/record.ts";
 import type { Tally } from "../../ledger/tallies.ts";
 import { type Address, networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
@@ -99,15 +98,9 @@ function balancesOf(core: Core, networks: string[], payer: Address): BalanceView
     });
 }
 
-function problemsOf(
-  core: Core,
-  networks: string[],
-  outflows: Outflow[],
-  tightening: Tightening,
-): StatusView["problems"] {
+function problemsOf(core: Core, networks: string[], tightening: Tightening): StatusView["problems"] {
   const rules = core.rules();
   const { address, problem: walletProblem } = core.wallet.view;
-  const unseen = outflows.filter(({ ts }) => ts > Number(core.ledger.settings.get("outflowsSeenUntil") ?? 0));
   const unreadable = networks.flatMap((id) => {
     const view = core.wallet.address && core.reconciler.view(id, core.wallet.address);
     const problem = view?.problem ?? (view?.backlogProblem && `for older blocks, ${view.backlogProblem}`);
@@ -126,7 +119,7 @@ function problemsOf(
     core.fleet.problem,
     address === null && NO_WALLET,
     walletProblem !== null && { code: "wallet_locked", message: walletProblem },
-    unseen.length > 0 && {
+    core.ledger.hasUnseenOutflow() && {
       code: "unexplained_outflow",
       message:
         "Money left the wallet without a Purser payment. Unless the owner sent it, the key has leaked: move the rest to a new wallet.",
@@ -152,13 +145,12 @@ export function statusView(core: Core, tightening: Tightening): StatusView {
   const hosts = ledger.tallies
     .hostsOn(test, date)
     .map((host) => [host, tallyView(ledger.tallies.of(test, `host ${date} ${host}`), hostCap)] as const);
-  const outflows = ledger.outflows(MAX_LISTED);
   const payer = wallet.address;
   return {
     date,
     test,
     paused: ledger.settings.get("paused") !== undefined,
-    problems: problemsOf(core, networks, outflows, tightening),
+    problems: problemsOf(core, networks, tightening),
     day: tallyView(
       ledger.tallies.of(test, `day ${date}`),
       cap(({ caps }) => caps.dailyUsd),
@@ -202,7 +194,7 @@ export function statusView(core: Core, tightening: Tightening): StatusView {
         blockTs: view?.head ? view.head.timestamp * 1000 : null,
       };
     }),
-    unexplainedOutflows: outflows.map(outflowView),
+    unexplainedOutflows: ledger.outflows(MAX_LISTED).map(outflowView),
     ...(core.fleet.joined && { fleet: core.fleet.status(test) }),
   };
 }

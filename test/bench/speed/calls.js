@@ -1,13 +1,10 @@
-import { ExactEvmScheme } from "@x402/evm/exact/client";
-import { wrapFetchWithPayment, x402Client } from "@x402/fetch";
-import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 import { connectAgent } from "../../rig/owner.js";
 import { interleave, nextUrl, pay, rate, reportRatio, richOwner, timed } from "../measure.js";
+import { createOfficialFetch } from "../official-fetch.js";
 
 /** A paid call, alone and 32 at a time, against the official client in this process. */
 export async function calls({ chain, merchant, arm }) {
-  const scheme = new ExactEvmScheme(privateKeyToAccount(generatePrivateKey()));
-  const officialFetch = wrapFetchWithPayment(fetch, new x402Client().register(chain.network, scheme));
+  const officialFetch = createOfficialFetch();
   const owner = await richOwner(chain);
   const [agent, other] = [await owner.agent(), arm && (await connectAgent(arm))];
   const arms = {
