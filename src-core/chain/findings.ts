@@ -71,8 +71,7 @@ export class Findings {
 
   /** A Permit2 nonce is used, and no calldata says for how much. Only the maximum is safe to assume. */
   settleAtMaximum(payment: ReservedPayment, place: Place): void {
-    const current = this.#ledger.payments.get(payment.id);
-    if (current?.state !== "sent" && current?.finding?.rest !== "held") return;
+    if (this.#stateOf(payment) !== "sent") return;
     this.#ledger.update(payment.id, {
       state: "settled",
       finding: this.#finding("nonce_used", payment, payment.offer.amountAtomic, place),

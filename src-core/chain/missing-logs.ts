@@ -3,20 +3,22 @@ import { MINUTE, WRONG_CLOCK_SECONDS } from "../limits.ts";
 import type { ChainReader } from "./chain-reader.ts";
 import { type BlockRange, blockAt } from "./log-ranges.ts";
 
-/** A used EIP-3009 nonce has a log somewhere, and only that log tells a payment from a cancellation. */
+/**
+ * Looks again for logs that an endpoint left out. Only its log tells whether a used EIP-3009 nonce was paid or cancelled,
+ * and whether what a metered payment took has lasted.
+ */
 export class MissingLogs {
   /** When each payment's log was last searched for. */
   #searchedAt = new Map<string, number>();
 
-  /** The blocks to read again for held payments whose nonce is `used`, at most once a minute for each. */
+  /** The blocks to read again for the logs of `open` payments, at most once a minute for each. */
   async rangeFor(
     reader: ChainReader,
-    used: ReservedPayment[],
+    open: ReservedPayment[],
     newest: number,
     now: number,
   ): Promise<BlockRange | undefined> {
     const before = this.#searchedAt;
-    const open = used.filter(({ offer }) => offer.transfer === "eip3009");
     const isDue = (id: string): boolean => Math.abs(now - (before.get(id) ?? -Infinity)) > MINUTE;
     // A cancellation, unlike a payment, can come before validAfter.
     const starts = open

@@ -91,17 +91,19 @@ export class Watcher {
     ]);
     const used = due.filter((_, index) => usedWhenDeep[index] === true);
     const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
-    const missing = unread ? undefined : await this.#missingLogs.rangeFor(reader, used, deep.number, this.#clock.now());
+    const wanted = [
+      ...used.filter(({ offer }) => offer.transfer === "eip3009"),
+      ...unexplained(this.#ledger.payments.holdingRest(this.#network.id, this.#payer, deep.number)),
+    ];
+    const missing = unread
+      ? undefined
+      : await this.#missingLogs.rangeFor(reader, wanted, deep.number, this.#clock.now());
     if (missing && gaps.every(([, to]) => to < missing[0])) gaps.push(missing);
     const readTo = (unread && cursor.readTo === this.#cursor?.deep.number && this.#cursor.deep) || deep;
 
     this.#commit({ deep: readTo, gaps, watchedFrom: cursor.watchedFrom }, evidence, used, tokens, (findings) => {
       for (const payment of undone) findings.undoSettlement(payment);
       const place = { block: deep.number, blockTime: deep.timestamp * SECOND, txHash: null, logIndex: null };
-      // These blocks are not read again, and what a metered payment took in them was not seen to last.
-      for (const payment of vanished.filter((payment) => !undone.includes(payment)))
-        if (payment.finding?.rest === "held" && payment.finding.block <= readTo.number)
-          findings.settleAtMaximum(payment, place);
       for (const [index, payment] of due.entries()) {
         if (usedWhenDeep[index] === false && deep.timestamp > payment.reservation.validBefore)
           findings.lapse(payment, "expired", place);

@@ -97,7 +97,7 @@ function paymentOf(
     lastAttemptAt: ts,
     retryAt: null,
     resentSettled: true,
-    superseded: true,
+    supersededBy: id,
     delivery: outcome === "paid_delivered" ? "handed_over" : "none",
     content: null,
     claim: paid ? { success: paid.settlementConfirmed ?? null, txHash, amountAtomic: null, reason: null } : null,

@@ -172,7 +172,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   /** The owner has approved another payment for the same purchase, which takes over the earlier one's names. */
   supersede(earlierId: string, laterId: string): void {
     this.transaction(() => {
-      this.update(earlierId, { superseded: true });
+      this.update(earlierId, { supersededBy: laterId });
       this.sql.run(
         "INSERT OR IGNORE INTO intents SELECT intent_id, ? FROM intents WHERE payment_id = ?",
         laterId,

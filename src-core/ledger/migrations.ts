@@ -57,9 +57,9 @@ export const MIGRATIONS: readonly string[] = [
     moved_at INTEGER AS (max(reserved_at, min(valid_before * 1000,
       coalesce(body ->> '$.finding.blockTime', body ->> '$.finding.at', valid_before * 1000)))) STORED,
     spent INTEGER AS (CASE WHEN state = 'settled' THEN body ->> '$.finding.chargedMicroUsd' END) STORED,
+    holds INTEGER AS (state IN ('reserved', 'sent') OR body ->> '$.finding.rest' IS 'held') STORED,
     -- Spent and held together.
-    counted INTEGER AS (CASE WHEN state IN ('reserved', 'sent') OR body ->> '$.finding.rest' = 'held'
-      THEN body ->> '$.offer.priceMicroUsd' ELSE spent END) STORED,
+    counted INTEGER AS (CASE WHEN holds THEN body ->> '$.offer.priceMicroUsd' ELSE spent END) STORED,
     -- A later call may still have to do with this payment.
     resumable INTEGER AS (delivery = 'delivered'
       OR (delivery <> 'handed_over' AND state NOT IN ('expired', 'released', 'lapsed'))) STORED,
@@ -69,7 +69,7 @@ export const MIGRATIONS: readonly string[] = [
   CREATE UNIQUE INDEX payments_by_nonce ON payments (nonce, network, token, payer) WHERE nonce IS NOT NULL;
   CREATE INDEX payments_by_request ON payments (request_hash) WHERE resumable;
   CREATE INDEX payments_asked ON payments (state) WHERE state IN ('waiting', 'approved');
-  CREATE INDEX payments_held ON payments (network, payer, transfer, valid_before) WHERE state IN ('reserved', 'sent');
+  CREATE INDEX payments_held ON payments (network, payer, transfer, valid_before, state) WHERE holds;
   CREATE INDEX payments_settled ON payments (network, block) WHERE state = 'settled';
   CREATE INDEX payments_by_transaction ON payments (tx_hash) WHERE tx_hash IS NOT NULL;
   CREATE INDEX payments_by_move ON payments (test, moved_at, counted, pay_to, mandate) WHERE counted IS NOT NULL;

@@ -112,8 +112,8 @@ export interface Payment {
   resentSettled: boolean;
   /** Where the merchant redirected to after taking the payment, if the content has yet to come from there. */
   resultAt?: Target;
-  /** The owner approved another payment for the same purchase. */
-  superseded: boolean;
+  /** The payment that the owner approved in this one's place. One that must never be taken up again names itself. */
+  supersededBy: string | null;
 
   delivery: Delivery;
   content: Content | null;

@@ -5,7 +5,7 @@ import { decodePayment, encodeBody, encodeSending, onlySending, type PaymentRow 
 import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 
-const HELD = "INDEXED BY payments_held WHERE state IN ('reserved', 'sent')";
+const HELD = "INDEXED BY payments_held WHERE holds";
 
 /** The payments table. Each way to find one reads one index, whatever the size of the ledger. */
 export class Payments {
@@ -104,8 +104,14 @@ export class Payments {
     seconds: number,
     limit: number,
   ): ReservedPayment[] {
-    const clause = `${HELD} AND network = ? AND payer = ? AND transfer = ? AND valid_before < ? ORDER BY valid_before LIMIT ?`;
+    const clause = `${HELD} AND state <> 'settled' AND network = ? AND payer = ? AND transfer = ? AND valid_before < ? ORDER BY valid_before LIMIT ?`;
     return this.#select(clause, network, payer, transfer, seconds, limit);
+  }
+
+  /** Metered payments that settled by this block, and still hold what they did not take. */
+  holdingRest(network: string, payer: Address, block: number): ReservedPayment[] {
+    const clause = `${HELD} AND state = 'settled' AND network = ? AND payer = ? AND transfer = 'permit2' AND block <= ?`;
+    return this.#select(clause, network, payer, block);
   }
 
   settledBetween(network: string, payer: Address, fromBlock: number, toBlock: number): ReservedPayment[] {

@@ -64,9 +64,10 @@ export class Transactions {
     shared.promise.catch(() => {});
     this.#soon(() => {
       try {
-        if (this.#shared === shared) this.commitShared();
+        if (this.#shared === shared && this.#sql.db.open) this.commitShared();
       } catch (error) {
-        if (!(error instanceof LedgerError)) throw error;
+        // Those who wait for the commit have been told.
+        if (!(explainLedgerError(error) instanceof LedgerError)) throw error;
       }
     });
     return shared;

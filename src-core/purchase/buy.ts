@@ -234,7 +234,7 @@ export class Buy {
     attempt.concerns(payment);
     this.#errand.endTurn();
     if (!reserving) return AGAIN;
-    const launch = { attempt, request, rules, signer, facts: choice.facts, replaces, reserved: reserving.committed };
+    const launch = { attempt, request, rules, signer, facts: choice.facts, reserved: reserving.committed };
     return flights.launch({ ...launch, payment: payment as ReservedPayment });
   }
 

@@ -129,7 +129,7 @@ export class Errand implements Services {
       lastAttemptAt: null,
       retryAt: null,
       resentSettled: false,
-      superseded: false,
+      supersededBy: null,
       delivery: "none",
       content: null,
       claim: null,

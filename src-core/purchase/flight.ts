@@ -26,8 +26,6 @@ export interface Launch {
   facts: Facts;
   /** Its `openReceiptId` is the attempt's. */
   payment: ReservedPayment;
-  /** Earlier payments for the same purchase, which the owner let this one supersede. */
-  replaces?: readonly Payment[];
   /** For a new payment, the commit of its reservation. */
   reserved?: Promise<void>;
 }
@@ -47,6 +45,7 @@ export class Flight {
   readonly #launch: Launch;
   readonly #draft: Receipt;
   readonly #onLanded: () => void;
+  #markedAsSent = false;
 
   /** `onLanded` is called once the ledger has the ending. Until then a call for the same purchase joins this flight. */
   constructor(deps: PurchaseDeps, handovers: Handovers, launch: Launch, onLanded: () => void) {
@@ -116,7 +115,8 @@ export class Flight {
       resentSettled: payment.resentSettled || payment.state === "settled",
     };
     await ledger.sharedTransaction(() => ledger.update(payment.id, changes)).committed;
-    return undefined;
+    this.#markedAsSent = true;
+    return ledger.settings.get("paused") ? PAUSED : undefined;
   }
 
   /** The reservation was undone, so there is no payment to close. */
@@ -126,12 +126,13 @@ export class Flight {
     return { ...ending, charged: chargedFor(this.#launch.attempt.earlier ?? null) };
   }
 
-  /** Nothing left the process this time. If nothing ever has, the hold goes. */
+  /** Nothing left the process this time. If the row was never marked as sent, the hold goes. */
   async #stop(refusal: Refusal): Promise<Ending> {
     const ending = refusedEnding(this.#draft, refusal, this.#deps.clock.now());
-    const release = this.#launch.payment.state === "reserved" ? { state: "released" as const } : {};
-    const { payment } = await this.#close(ending.receipt, release);
-    return { ...ending, payment, charged: "state" in release ? "no" : chargedFor(payment) };
+    const { state, resentSettled } = this.#launch.payment;
+    const release = state === "reserved" && !this.#markedAsSent;
+    const { payment } = await this.#close(ending.receipt, release ? { state: "released" } : { resentSettled });
+    return { ...ending, payment, charged: release ? "no" : chargedFor(payment) };
   }
 
   async #land(landing: Landing): Promise<Ending> {
@@ -197,18 +198,20 @@ export class Flight {
   async #close(receipt: Receipt, changes: Partial<Payment>): Promise<{ payment: Payment; recorded: boolean }> {
     const { ledger } = this.#deps;
     const launched = this.#launch.payment;
+    const write = (): Payment => {
+      ledger.append(receipt);
+      const payment = ledger.update(launched.id, { ...changes, openReceiptId: null });
+      if (payment.delivery === "delivered") ledger.merchants.notePaid(payment);
+      return payment;
+    };
     try {
-      const { result, committed } = ledger.sharedTransaction(() => {
-        ledger.append(receipt);
-        const payment = ledger.update(launched.id, { ...changes, openReceiptId: null });
-        // A payment that never left replaces nothing.
-        if (payment.state === "released")
-          for (const { id } of this.#launch.replaces ?? []) ledger.update(id, { superseded: false });
-        if (payment.delivery === "delivered") ledger.merchants.notePaid(payment);
-        return payment;
-      });
-      await committed;
-      return { payment: result, recorded: true };
+      const { result, committed } = ledger.sharedTransaction(write);
+      // Paid content rests on this write, so it does not go down with another payment's.
+      const payment = await committed.then(
+        () => result,
+        () => ledger.transaction(write),
+      );
+      return { payment, recorded: true };
     } catch (error) {
       if (!(error instanceof LedgerError)) throw error;
       receipt.notes = [...receipt.notes, "receipt_not_recorded"];

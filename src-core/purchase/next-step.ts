@@ -29,6 +29,7 @@ export interface Situation {
   /** Unfinished payments with the same method, URL and body, whoever made them. */
   byRequest: readonly Payment[];
   now: number;
+  find(paymentId: string): Payment | undefined;
   inFlight(payment: Payment): boolean;
   /** The header hashes of the calls that are waiting for it, or are being handed it. */
   attendants(payment: Payment): readonly string[];
@@ -56,23 +57,30 @@ function candidates({ request, agent, hasIntent, byIntent, byRequest, attendants
   ];
 }
 
+/** An approval covers one payment. If that one came to nothing, the doubt about the earlier one stands again. */
+function isSuperseded({ supersededBy }: Payment, { find }: Situation): boolean {
+  const later = supersededBy === null ? undefined : find(supersededBy);
+  return later !== undefined && (isHeld(later) || later.state === "settled" || isDelivered(later));
+}
+
 /** What one signed payment asks of a new call: a step, the owner's approval for another payment, or nothing. */
 function claimOf(payment: ReservedPayment, byIntent: boolean, situation: Situation): Step | Repeat | undefined {
   const { now } = situation;
-  if (situation.inFlight(payment)) return { kind: "join", payment };
+  if (situation.inFlight(payment) && payment.state !== "released") return { kind: "join", payment };
   if (isDelivered(payment)) {
     const fresh = byIntent || now - (payment.content?.at ?? 0) < COLLECT_WINDOW_MS;
     if (payment.delivery === "delivered" && fresh) return { kind: "collect", payment };
     return byIntent ? { kind: "duplicate", payment } : undefined;
   }
   const resend: Step = { kind: (payment.retryAt ?? 0) > now ? "retry_after" : "resend", payment };
-  if (isHeld(payment) && !payment.superseded) {
+  const superseded = isSuperseded(payment, situation);
+  if (isHeld(payment) && !superseded) {
     const left = payment.reservation.validBefore * SECOND - now;
     if (left >= RESEND_MARGIN_MS) return resend;
     return left < 0 && situation.unverifiable(payment) ? "unverified" : { kind: "expiring", payment };
   }
   if (payment.state !== "settled") return undefined;
-  if (!byIntent && payment.superseded) return undefined;
+  if (!byIntent && superseded) return undefined;
   if (!payment.resentSettled) return resend;
   if (byIntent) return { kind: "paid_for_nothing", payment };
   const since = Math.max(payment.changedAt, payment.lastAttemptAt ?? 0, payment.retryAt ?? 0);

@@ -80,6 +80,7 @@ export async function runErrand(errand: Errand): Promise<CallResult | Ending> {
       byIntent: intentId === undefined ? [] : ledger.payments.byIntent(intentId),
       byRequest: ledger.payments.resumable(request.requestHash),
       now: clock.now(),
+      find: (id) => ledger.payments.get(id),
       inFlight: ({ id }) => flights.has(id),
       attendants: ({ id }) => handovers.attendants(id),
       unverifiable,

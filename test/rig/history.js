@@ -76,7 +76,7 @@ export async function seedHistory(
         lastAttemptAt: now,
         retryAt: null,
         resentSettled: false,
-        superseded: false,
+        supersededBy: null,
       },
       offer: {
         scheme: "exact",

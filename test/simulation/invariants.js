@@ -5,7 +5,8 @@ function check(holds, invariant, detail = "") {
 }
 
 /** Judged from outside: by what merchants hold, what the owner approved and what the chain shows. */
-export function checkEveryStep({ merchants, chain, policy, approved, rowOf }) {
+export function checkEveryStep({ merchants, chain, policy, approved, rowOf, sentWhilePaused }) {
+  check(!sentWhilePaused, "a signature left during a pause");
   const couldMove = new Map();
   const add = (key, amount) => couldMove.set(key, (couldMove.get(key) ?? 0n) + amount).get(key);
   const authorizations = [...merchants.seen.values()];
@@ -28,9 +29,13 @@ export function checkEveryStep({ merchants, chain, policy, approved, rowOf }) {
   }
   for (const [item, own] of Map.groupBy(authorizations, (authorization) => authorization.item)) {
     // The owner may knowingly pay again.
-    const unasked = own.filter(
-      ({ nonce }) => !approved.get(rowOf(nonce).id)?.asks.some((ask) => ask === "paid_before" || ask === "unverified"),
+    const isRepeat = ({ nonce }) =>
+      approved.get(rowOf(nonce).id)?.asks.some((ask) => ask === "paid_before" || ask === "unverified");
+    // Without an intentId, a repeat that went through has ended its purchase, and the next call begins another.
+    const ended = own.findLastIndex(
+      (one) => !item.intentId && isRepeat(one) && (one.delivered || chain.eventFor(one.nonce)?.charged > 0n),
     );
+    const unasked = own.slice(ended + 1).filter((one) => !isRepeat(one));
     const live = unasked.filter(
       (authorization) => chain.isLive(authorization) && (item.intentId || !authorization.delivered),
     );

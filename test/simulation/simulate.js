@@ -79,7 +79,10 @@ function boot(world, db, sabotage) {
     clock,
     chain: reconciler,
     downloads,
-    transport: world.merchants.transport(later),
+    transport(request) {
+      if (request.headers["payment-signature"] && ledger.settings.get("paused")) world.sentWhilePaused = true;
+      return world.merchants.transport(later)(request);
+    },
     wallet: { ready: () => signer },
     rules: () => RULES,
     summonOwner: async () => true,
@@ -175,6 +178,13 @@ export async function simulate(seed, sabotage) {
       world.approved.set(payment.id, payment);
   }
 
+  function pauseOrResume() {
+    const { ledger } = core;
+    ledger.transaction(() =>
+      random.chance(0.3) ? ledger.settings.set("paused", "yes") : ledger.settings.remove("paused"),
+    );
+  }
+
   const anyAuthorization = (act) => () => merchants.seen.size > 0 && act(random.pick([...merchants.seen.values()]));
   const finishOne = () => core.scheduler.waiting.splice(random.below(core.scheduler.waiting.length), 1)[0]?.();
   async function finishSome() {
@@ -203,6 +213,7 @@ export async function simulate(seed, sabotage) {
         Object.assign(chain, { fault: random.pick([undefined, undefined, "down", "behind", "narrow", "forgetful"]) }),
     ],
     [1, unlessDiskIsFull(() => core.purchases.tidy())],
+    [1, unlessDiskIsFull(pauseOrResume)],
     [1, () => Object.assign(world.disk, { failures: 1 + random.below(3) })],
   ].flatMap(([weight, move]) => Array(weight).fill(move));
 

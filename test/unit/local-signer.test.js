@@ -13,7 +13,10 @@ const payment = fc.record({
   offer: fc.record({
     scheme: fc.constantFrom("exact", "upto"),
     transfer: fc.constantFrom("eip3009", "permit2"),
-    token: fc.constantFrom(...TOKENS),
+    token: fc.oneof(
+      fc.constantFrom(...TOKENS),
+      fc.string({ unit: "grapheme", maxLength: 2 }).map((version) => ({ ...TOKENS[0], version })),
+    ),
     amountAtomic: fc.bigInt(0n, 2n ** 256n - 1n),
     payTo: hex(20),
     facilitator: hex(20),

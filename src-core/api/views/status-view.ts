@@ -1,6 +1,6 @@
 import { formatUnits, getAddress } from "viem";
 import type { Core } from "../../core.ts";
-import { countedMicroUsd, isDelivered } from "../../ledger/payment.ts";
+import { countedMicroUsd, isDelivered, tallyOf } from "../../ledger/payment.ts";
 import type { Tally } from "../../ledger/tallies.ts";
 import { type Address, networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
@@ -160,11 +160,11 @@ export function statusView(core: Core, tightening: Tightening): StatusView {
     windows: windowsOf(core, policies, test, tightening.mandate),
     perCallUsd: toUsd(cap(({ caps }) => caps.perCallUsd)),
     approvalThresholdUsd: toUsd(cap(({ approval }) => approval.thresholdUsd)),
-    holds: ledger.payments.held(test, MAX_LISTED).map(({ id, offer, host, reservation }) => ({
-      holdId: id,
-      amountUsd: toUsd(offer.priceMicroUsd),
-      host,
-      validBeforeTs: reservation.validBefore,
+    holds: ledger.payments.held(test, MAX_LISTED).map((payment) => ({
+      holdId: payment.id,
+      amountUsd: toUsd(tallyOf(payment).held),
+      host: payment.host,
+      validBeforeTs: payment.reservation.validBefore,
     })),
     autoDenied: policies.some(({ autoDeny }) => autoDeny.enabled) ? ledger.merchants.autoDenied(clock.now()) : [],
     recentPayments: ledger.payments.recent(test, 10).map((payment) => ({
