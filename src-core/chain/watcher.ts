@@ -31,6 +31,11 @@ interface Cursor {
 
 const FOREVER = Number.MAX_SAFE_INTEGER;
 
+function withoutThoseIn(found: { payment: ReservedPayment }[]): (payments: ReservedPayment[]) => ReservedPayment[] {
+  const ids = new Set(found.map(({ payment }) => payment.id));
+  return (payments) => payments.filter(({ id }) => !ids.has(id));
+}
+
 /** Compares one wallet's payments on one network with the chain. */
 export class Watcher {
   readonly #network: Network;
@@ -74,12 +79,11 @@ export class Watcher {
       [from, head.number],
     );
     const evidence = await this.#evidence(reader, logs);
-    const explained = new Set([...evidence.paid, ...evidence.voided].map(({ payment }) => payment.id));
-    const unexplained = (payments: ReservedPayment[]): ReservedPayment[] =>
-      payments.filter(({ id }) => !explained.has(id));
+    const unpaid = withoutThoseIn(evidence.paid);
+    const unexplained = withoutThoseIn([...evidence.paid, ...evidence.voided]);
 
     // An endpoint that lags answers with too few logs, so a missing log proves nothing: the contract's state does.
-    const vanished = unexplained(
+    const vanished = unpaid(
       this.#ledger.payments.settledBetween(this.#network.id, this.#payer, cursor.doubtFrom, cursor.doubtTo),
     );
     const expired = this.#held("eip3009", deep.timestamp);
@@ -93,7 +97,7 @@ export class Watcher {
     const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
     const wanted = [
       ...used.filter(({ offer }) => offer.transfer === "eip3009"),
-      ...unexplained(this.#ledger.payments.holdingRest(this.#network.id, this.#payer, deep.number)),
+      ...unpaid(this.#ledger.payments.holdingRest(this.#network.id, this.#payer, deep.number)),
     ];
     const missing = unread
       ? undefined
