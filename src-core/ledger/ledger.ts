@@ -57,6 +57,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.#disk = disk;
     this.#head = this.sql.rows<Head>("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1")[0] ?? EMPTY_HEAD;
     this.#transactions = new Transactions(this.sql, disk.soon, {
+      committing: () => this.tallies.save(),
       committed: () => {
         for (const { record, head } of this.#uncommitted.splice(0)) {
           this.#untold.push(record);
@@ -65,6 +66,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
       },
       rolledBack: (error) => {
         this.#uncommitted = [];
+        this.tallies.discard();
         if (error instanceof LedgerError) this.fault = error;
       },
       ended: () => {

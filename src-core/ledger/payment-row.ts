@@ -27,7 +27,9 @@ export function onlySending(changes: Partial<Payment>): boolean {
 }
 
 export function encodeSending(payment: Payment): string {
-  return JSON.stringify(Object.fromEntries(SENDING.map((field) => [field, payment[field]])));
+  const sending: Record<string, unknown> = {};
+  for (const field of SENDING) sending[field] = payment[field];
+  return JSON.stringify(sending);
 }
 
 export function encodeBody(payment: Payment): string {

@@ -73,25 +73,36 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
 export class Tallies {
   readonly #sql: Sql;
   readonly #cache: RowCache<bigint>;
+  /** What the open transaction adds. Its payments mostly add to the same sums, so each is written once. */
+  readonly #unsaved = new Map<string, bigint>();
 
   constructor(sql: Sql) {
     this.#sql = sql;
     this.#cache = sql.cache();
   }
 
-  #get(key: string): bigint {
+  #stored(key: string): bigint {
     return this.#cache.get(key, () =>
       BigInt(this.#sql.value<string>("SELECT value FROM tallies WHERE key = ?", key) ?? 0),
     );
   }
 
+  #get(key: string): bigint {
+    return this.#stored(key) + (this.#unsaved.get(key) ?? 0n);
+  }
+
   apply(before: Payment | undefined, after: Payment): void {
-    const changes = new Map(contributions(after));
-    for (const [key, amount] of before ? contributions(before) : [])
-      changes.set(key, (changes.get(key) ?? 0n) - amount);
-    for (const [key, change] of changes) {
+    const add = (key: string, change: bigint): unknown =>
+      this.#unsaved.set(key, (this.#unsaved.get(key) ?? 0n) + change);
+    for (const [key, amount] of contributions(after)) add(key, amount);
+    for (const [key, amount] of before ? contributions(before) : []) add(key, -amount);
+  }
+
+  /** The last step of each transaction. */
+  save(): void {
+    for (const [key, change] of this.#unsaved) {
       if (change === 0n) continue;
-      const sum = this.#get(key) + change;
+      const sum = this.#stored(key) + change;
       this.#sql.run(
         "INSERT INTO tallies VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
         key,
@@ -99,6 +110,11 @@ export class Tallies {
       );
       this.#cache.set(key, sum);
     }
+    this.#unsaved.clear();
+  }
+
+  discard(): void {
+    this.#unsaved.clear();
   }
 
   /** `scope` is "total", "day <day>", "host <day> <host>" or "agent <day> <agent>". */
@@ -109,10 +125,13 @@ export class Tallies {
   hostsOn(test: boolean, day: string): string[] {
     const hosts = ["spent", "held"].flatMap((kind) => {
       const prefix = `${book(test)} ${kind} host ${day} `;
-      const keys = this.#sql.column<string>(
-        "SELECT key FROM tallies WHERE key > ? AND key < ? AND value <> '0'",
+      const stored = this.#sql.column<string>(
+        "SELECT key FROM tallies WHERE key > ? AND key < ?",
         prefix,
         `${prefix}\x7f`,
+      );
+      const keys = [...stored, ...this.#unsaved.keys()].filter(
+        (key) => key.startsWith(prefix) && this.#get(key) !== 0n,
       );
       return keys.map((key) => key.slice(prefix.length));
     });
@@ -147,7 +166,8 @@ export class Tallies {
 
   /** Whole hours come from their sums, so only the hour in which the window begins is read payment by payment. */
   #since(test: boolean, scope: WindowScope, since: number): bigint {
-    const sum = this.#sql.value<string>(
+    const [firstHour, lastHour] = [hourKey(test, scope, since), hourKey(test, scope, Number.MAX_SAFE_INTEGER)];
+    const stored = this.#sql.value<string>(
       `SELECT CAST((SELECT coalesce(sum(CAST(value AS INTEGER)), 0) FROM tallies WHERE key > @firstHour AND key <= @lastHour)
          + (SELECT coalesce(sum(counted), 0) FROM payments INDEXED BY payments_by_move
             WHERE counted IS NOT NULL AND test = @test AND moved_at > @since AND moved_at < @nextHour
@@ -156,13 +176,15 @@ export class Tallies {
         test: Number(test),
         since,
         nextHour: (Math.max(0, Math.floor(since / HOUR)) + 1) * HOUR,
-        firstHour: hourKey(test, scope, since),
-        lastHour: hourKey(test, scope, Number.MAX_SAFE_INTEGER),
+        firstHour,
+        lastHour,
         payTo: scope.payTo ?? null,
         mandate: scope.mandate ?? null,
       },
     );
-    return BigInt(sum ?? 0);
+    let sum = BigInt(stored ?? 0);
+    for (const [key, change] of this.#unsaved) if (key > firstHour && key <= lastHour) sum += change;
+    return sum;
   }
 
   tokenHolds(token: Token, payer: Address): TokenHolds {

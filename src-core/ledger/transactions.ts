@@ -9,6 +9,8 @@ export interface Shared<T> {
 }
 
 interface Listener {
+  /** The last chance to write. */
+  committing(): void;
   committed(): void;
   rolledBack(error: unknown): void;
   /** Nothing is half done now, so other code may run. */
@@ -77,9 +79,8 @@ export class Transactions {
     if (this.#damage) throw this.#damage;
     this.#working = true;
     try {
-      if (!this.#shared) this.#sql.run("BEGIN IMMEDIATE");
-      // SQLite may roll back by itself when a read fails. A write must not then go ahead on its own.
-      else if (!this.#sql.db.inTransaction) throw UNDONE;
+      if (this.#shared) this.#checkStillOpen();
+      else this.#sql.run("BEGIN IMMEDIATE");
       return work();
     } catch (error) {
       throw this.#rollBack(error);
@@ -90,6 +91,8 @@ export class Transactions {
 
   #commit(): void {
     try {
+      this.#checkStillOpen();
+      this.#listener.committing();
       this.#sql.run("COMMIT");
     } catch (error) {
       throw this.#rollBack(error);
@@ -97,6 +100,11 @@ export class Transactions {
     this.#shared?.resolve();
     this.#shared = undefined;
     this.#listener.committed();
+  }
+
+  /** SQLite may roll back by itself when a read fails. A write must not then go ahead on its own. */
+  #checkStillOpen(): void {
+    if (!this.#sql.db.inTransaction) throw UNDONE;
   }
 
   #rollBack(cause: unknown): unknown {

@@ -1,6 +1,7 @@
-import { getSignPayload } from "ox/TypedData";
+import { keccak256 } from "ox/Hash";
+import { hashStruct } from "ox/TypedData";
 import { engine } from "ox/wasm/Secp256k1";
-import { bytesToHex, getTypesForEIP712Domain, hexToBytes } from "viem";
+import { bytesToHex, concatHex, domainSeparator, hexToBytes } from "viem";
 import { publicKeyToAddress } from "viem/utils";
 import { type Hex, lowerAddress } from "../money/catalog.ts";
 import type { Signer } from "./signer.ts";
@@ -9,13 +10,16 @@ import type { Signer } from "./signer.ts";
 export async function localSigner(key: Hex): Promise<Signer> {
   const curve = await engine();
   const secret = hexToBytes(key);
+  /** Domains come from the catalog and the policy, so they are few. */
+  const separators = new Map<string, Hex>();
   return {
     address: lowerAddress(publicKeyToAddress(bytesToHex(curve.getPublicKey(secret)))),
-    async sign(typedData) {
-      // Left to itself, ox drops an empty version from the domain.
-      const types = { EIP712Domain: getTypesForEIP712Domain(typedData), ...typedData.types };
-      const digest = hexToBytes(getSignPayload({ ...typedData, types }));
-      const [recovery, ...rs] = curve.sign(digest, secret, { prehash: false, extraEntropy: false });
+    async sign({ domain = {}, types, primaryType, message }) {
+      const name = JSON.stringify(domain);
+      const separator = separators.get(name) ?? domainSeparator({ domain });
+      separators.set(name, separator);
+      const digest = keccak256(concatHex(["0x1901", separator, hashStruct({ data: message, primaryType, types })]));
+      const [recovery, ...rs] = curve.sign(hexToBytes(digest), secret, { prehash: false, extraEntropy: false });
       // The curve library puts the recovery bit first. Ethereum wants it last, as 27 or 28.
       return bytesToHex(Uint8Array.of(...rs, 27 + (recovery as number)));
     },

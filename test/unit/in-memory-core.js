@@ -27,7 +27,7 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
   const db = new Database(":memory:");
   migrate(db);
   const clock = { now: () => core.now, after: () => () => {} };
-  core.ledger = new Ledger(db, clock, { sync: async () => {}, soon: queueMicrotask });
+  core.ledger = new Ledger(db, clock, { sync: async () => {}, soon: setImmediate });
   const transport = async ({ headers }) => {
     const invoice = { "payment-required": JSON.stringify({ x402Version: 2, accepts: [core.offer] }) };
     return {

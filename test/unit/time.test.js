@@ -104,6 +104,12 @@ test("two strikes block a host only if they fall within a week, and for a week",
   expect(await core.buy()).toBe(PAID);
 });
 
+test("payments that share a commit count each other, in a window too", async () => {
+  const core = createCore({ caps: { windows: [{ usd: 0.03, span: "2h" }] } });
+  const outcomes = await Promise.all([1, 2, 3, 4, 5].map((n) => core.buy({ url: `https://shop.example/${n}` })));
+  expect([outcomes.filter((outcome) => outcome === PAID).length, core.signed.length]).toEqual([3, 3]);
+});
+
 test("a window's sum from hourly totals is the sum of its payments", async () => {
   await fc.assert(
     fc.asyncProperty(fc.array(fc.nat(2 * HOUR), { maxLength: 12 }), fc.nat(8 * HOUR), async (gaps, span) => {
