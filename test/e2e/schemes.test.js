@@ -77,6 +77,7 @@ describe.concurrent("Permit2", () => {
     await take(0.025);
     await reaches(agent, result, "settled");
     expect(await tallies()).toEqual([0.025, 0.075, 1.9]);
+    expect((await owner.cli(["receipts", "--csv"])).stdout).toContain(",0.100000,0.025000,0.075000,settled,");
     await chain.client.request({ method: "anvil_reorg", params: [1, []] });
     await take(0.06);
     await until(async () => (await agent.status()).day.spentUsd === 0.06);

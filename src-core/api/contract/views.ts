@@ -154,6 +154,8 @@ export interface ReceiptView {
     /** Held or settled. Zero on all but a payment's first receipt, so that receipts add up. */
     amountUsd: number;
     settledAmountUsd: number;
+    /** What may yet move: the price until it settles, then the rest of a metered price until its block is deep. */
+    heldAmountUsd: number;
     /** The payment's first receipt, if this is a later one. */
     repeatOf: string | null;
     /** The chain's if it has one, else the merchant's claim while the payment is open. */

@@ -13,7 +13,7 @@ const COLUMNS: Readonly<Record<string, (receipt: ReceiptView) => string | number
   money: ({ quote, test }) => quote && (test ? "test" : "real"),
   price_usd: ({ quote }) => quote?.amountUsd.toFixed(6),
   settled_usd: ({ payment }) => payment?.settledAmountUsd.toFixed(6),
-  held_usd: ({ payment }) => payment && (payment.state === "settled" ? 0 : payment.amountUsd).toFixed(6),
+  held_usd: ({ payment }) => payment?.heldAmountUsd.toFixed(6),
   state: ({ payment, approval }) => payment?.state ?? approval?.state,
   network: ({ quote }) => quote?.network,
   token: ({ quote }) => quote?.symbol,

@@ -1,6 +1,6 @@
 import { formatUnits } from "viem";
 import type { MerchantHistory } from "../../ledger/merchants.ts";
-import { countedMicroUsd, isDelivered, isHeld, type Payment } from "../../ledger/payment.ts";
+import { countedMicroUsd, isDelivered, isHeld, type Payment, tallyOf } from "../../ledger/payment.ts";
 import type { GuardResult, Outflow, Receipt, RecordedQuote } from "../../ledger/record.ts";
 import type { Entry } from "../../ledger/search.ts";
 import { networkOf } from "../../money/catalog.ts";
@@ -90,15 +90,17 @@ function paymentView(receipt: Receipt, payment: Payment): ReceiptView["payment"]
   const { id, state, reservation, claim, finding } = payment;
   if (!reservation) return null;
   const isFirst = reservation.receiptId === receipt.id;
-  const amountUsd = isFirst ? toUsd(countedMicroUsd(payment)) : 0;
+  const shown = (microUsd: bigint): number => (isFirst ? toUsd(microUsd) : 0);
+  const { spent, held } = tallyOf(payment);
   return {
     paymentId: id,
     state,
     payerAddress: reservation.payer,
     nonce: reservation.nonce,
     validBeforeTs: reservation.validBefore,
-    amountUsd,
-    settledAmountUsd: state === "settled" ? amountUsd : 0,
+    amountUsd: shown(countedMicroUsd(payment)),
+    settledAmountUsd: shown(spent),
+    heldAmountUsd: shown(held),
     repeatOf: isFirst ? null : reservation.receiptId,
     txRef: txRefOf(payment),
     settlementConfirmed: state === "settled" && finding?.kind !== "imported",
