@@ -61,7 +61,7 @@ export function spentOf({ used }: Extract<ReserveAnswer, { verdict: "over" }>): 
 /** The fleet is told the host and the amount. URLs, agents and intent ids stay on the member. */
 export function reservationOf(
   { offer, site, tightening, now }: Facts,
-  intentId: string | null,
+  intentIds: readonly string[],
   payment?: ReservedPayment,
 ): object {
   const reservation = payment?.reservation;
@@ -76,7 +76,7 @@ export function reservationOf(
     payTo: offer.payTo,
     mandate: mandate?.id,
     windows: budget && [{ span: budget.span, cap: String(budget.usd), mandate: mandate?.id }],
-    intent: intentId === null ? null : hash("sha256", intentId),
+    intents: intentIds.map((intentId) => hash("sha256", intentId)),
     lifetime: reservation && Math.ceil(reservation.validBefore - now / 1000),
     terms: reservation && {
       network,

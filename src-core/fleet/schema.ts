@@ -43,7 +43,8 @@ CREATE INDEX ON purser.reservations (test, moved_at) INCLUDE (counted, pay_to, m
 CREATE INDEX ON purser.reservations (day);
 CREATE INDEX ON purser.reservations (moved_at) WHERE state = 'held';
 
-CREATE TABLE purser.intents (hash text PRIMARY KEY, member text NOT NULL, id uuid NOT NULL);
+-- An intent has several payments if the owner approved a repeat, and is taken while any of them counts.
+CREATE TABLE purser.intents (hash text, member text, id uuid, PRIMARY KEY (hash, member, id));
 
 CREATE TABLE purser.totals (test boolean, scope text, amount bigint NOT NULL, PRIMARY KEY (test, scope)) WITH (fillfactor = 50);
 
@@ -120,6 +121,7 @@ DECLARE
   who text := purser.me();
   price bigint := p ->> 'price';
   is_test boolean := p ->> 'test';
+  hashes text[] := ARRAY(SELECT jsonb_array_elements_text(p -> 'intents'));
   f record;
   on_day date;
   earlier text;
@@ -139,7 +141,7 @@ BEGIN
     IF f.version <> known_version THEN RETURN '{"verdict": "stale"}'; END IF;
     -- A member's own ledger knows when its earlier payment may be repeated. No other member can.
     IF EXISTS (SELECT FROM purser.intents i JOIN purser.reservations r USING (member, id)
-               WHERE i.hash = p ->> 'intent' AND i.member <> who AND r.state IN ('held', 'settled')) THEN
+               WHERE i.hash = ANY (hashes) AND i.member <> who AND r.state IN ('held', 'settled')) THEN
       RETURN '{"verdict": "duplicate"}';
     END IF;
 
@@ -169,10 +171,7 @@ BEGIN
     PERFORM purser.add_to_totals(is_test, on_day, made.host, price), purser.add_to_hours(made, price);
     UPDATE purser.fleet SET last_day = on_day WHERE last_day IS DISTINCT FROM on_day;
   END IF;
-  IF p ->> 'intent' IS NOT NULL THEN
-    INSERT INTO purser.intents AS i VALUES (p ->> 'intent', who, (p ->> 'id')::uuid)
-      ON CONFLICT (hash) DO UPDATE SET member = excluded.member, id = excluded.id WHERE earlier IS NULL;
-  END IF;
+  INSERT INTO purser.intents SELECT unnest(hashes), who, (p ->> 'id')::uuid ON CONFLICT DO NOTHING;
   RETURN '{"verdict": "held"}';
 END $$;
 

@@ -63,6 +63,10 @@ export class Payments {
     );
   }
 
+  intentsOf(paymentId: string): string[] {
+    return this.#sql.column("SELECT intent_id FROM intents WHERE payment_id = ?", paymentId);
+  }
+
   /** Newest first. */
   resumable(requestHash: string): Payment[] {
     return this.#select(

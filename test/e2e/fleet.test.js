@@ -184,6 +184,43 @@ describe.concurrent("a fleet", () => {
     expect(verdict(await buy(agents[1], "b"))).toBe("unknown_settlement");
   });
 
+  test.for([
+    ["the first", 0, "order"],
+    ["the repeat, made under another name,", 1, "order-retry"],
+  ])(
+    "an intentId stays paid if only %s of an approved pair of payments settles",
+    async ([, settling, repeatId], { rig, postgres, newOwner, newMerchant, newRpc, expect }) => {
+      let down = true;
+      const rpc = await newRpc(() => (down ? { status: 503 } : undefined));
+      const policy = { networks: { [rig.chain.network]: { rpcUrl: rpc.url } }, approval: { mode: "queue" } };
+      const owners = [await newOwner({ policy }), await newOwner()];
+      const adminUrl = await postgres.newDatabase();
+      await formFleet(adminUrl, owners, {});
+      const merchant = await newMerchant({
+        lifetime: 8,
+        onPaid: async ({ settle, response }) => {
+          if (merchant.nonces().length === settling + 1) await settle();
+          response.writeHead(500).end();
+        },
+      });
+      const [agent, other, tray] = [await owners[0].agent(), await owners[1].agent(), await owners[0].tray()];
+      const first = await agent.fetch(merchant.url, { intentId: "order" });
+      const repeat = () => agent.fetch(merchant.url, { intentId: repeatId });
+      await sleep(8000);
+      await until(async () => (await repeat()).outcome === "approval_queued");
+      await tray.approve();
+      const pair = [first, await repeat()];
+      down = false;
+      await reaches(agent, pair[settling], "settled");
+      await reaches(agent, pair[1 - settling], "lapsed");
+      await until(
+        async () => !(await query(adminUrl, "SELECT FROM purser.reservations WHERE state = 'held'")).rowCount,
+      );
+      expect(verdict(await other.fetch(merchant.url, { intentId: "order" }))).toBe("duplicate_intent");
+      expect(merchant.nonces()).toHaveLength(2);
+    },
+  );
+
   test("a member's role cannot raise a cap or touch another member's rows", async ({
     postgres,
     newOwner,
