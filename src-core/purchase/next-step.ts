@@ -57,10 +57,16 @@ function candidates({ request, agent, hasIntent, byIntent, byRequest, attendants
   ];
 }
 
-/** An approval covers one payment. If that one came to nothing, the doubt about the earlier one stands again. */
-function isSuperseded({ supersededBy }: Payment, { find }: Situation): boolean {
-  const later = supersededBy === null ? undefined : find(supersededBy);
-  return later !== undefined && (isHeld(later) || later.state === "settled" || isDelivered(later));
+/**
+ * An approval covers one payment. The doubt about the earlier one stands again if that one came to nothing, and for a
+ * call that cannot take it up: nothing else would keep such a call from signing a third.
+ */
+function isSuperseded({ supersededBy }: Payment, situation: Situation): boolean {
+  const later = supersededBy === null ? undefined : situation.find(supersededBy);
+  if (later === undefined) return false;
+  if (later.delivery === "handed_over") return true;
+  const counts = isHeld(later) || later.state === "settled" || isDelivered(later);
+  return counts && candidates(situation).some(({ payment }) => payment.id === later.id);
 }
 
 /** What one signed payment asks of a new call: a step, the owner's approval for another payment, or nothing. */

@@ -67,21 +67,6 @@ test("uncollected content answers the same call for ten minutes, its intentId fo
   ]).toEqual([0, "duplicate_intent", 4]);
 });
 
-test("an approval to pay again is used up, even by a payment that lapses", async () => {
-  const core = createCore();
-  const payInVain = async (changes) => {
-    const { payment, handover } = await core.call({ intentId: "order" });
-    handover.received(false);
-    core.ledger.update(payment.id, { delivery: "failed", content: null, ...changes });
-    core.now += 10 * MINUTE;
-  };
-  await payInVain();
-  expect(await core.buy({ intentId: "order" })).toBe("approval_pending");
-  core.answer("approve");
-  await payInVain({ state: "lapsed" });
-  expect([await core.buy({ intentId: "order" }), core.signed.length]).toEqual(["approval_pending", 2]);
-});
-
 test("two strikes block a host only if they fall within a week, and for a week", async () => {
   const core = createCore();
   const strike = async () => {

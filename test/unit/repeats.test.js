@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { createCore } from "./in-memory-core.js";
+
+/** Leaves a payment undelivered and past its expiry, with a chain that cannot say what became of it. */
+async function payInVain(core, call, changes) {
+  const { payment, handover } = await core.call(call);
+  handover.received(false);
+  core.ledger.update(payment.id, { delivery: "failed", content: null, ...changes });
+  core.now += 600_000;
+}
+
+async function approveRepeat(core, call) {
+  expect(await core.buy(call)).toBe("approval_pending");
+  core.answer("approve");
+}
+
+test("an approval to pay again is used up, even by a payment that lapses", async () => {
+  const [core, call] = [createCore(), { intentId: "order" }];
+  await payInVain(core, call);
+  await approveRepeat(core, call);
+  await payInVain(core, call, { state: "lapsed" });
+  expect([await core.buy(call), core.signed.length]).toEqual(["approval_pending", 2]);
+});
+
+test("a repeat that another agent made does not free the first agent to pay a third time", async () => {
+  const core = createCore();
+  await payInVain(core, { agent: "a", intentId: "order" });
+  await approveRepeat(core, { agent: "b", intentId: "order" });
+  await payInVain(core, { agent: "b", intentId: "order" });
+  expect([await core.buy({ agent: "a", intentId: "retry" }), core.signed.length]).toEqual(["approval_pending", 2]);
+});
+
+test("a call with the first headers does not pay beside a repeat that is in flight with others", async () => {
+  const core = createCore();
+  const [first, second] = [{ headers: { "x-trace": "1" } }, { headers: { "x-trace": "2" } }];
+  await payInVain(core, first);
+  await approveRepeat(core, second);
+  expect(await Promise.all([core.buy(second), core.buy(first)])).toEqual(["paid_delivered", "approval_pending"]);
+  expect(core.signed).toHaveLength(2);
+});
+
+test("once a repeat has been handed over, the same request is a new purchase", async () => {
+  const core = createCore();
+  await payInVain(core);
+  await approveRepeat(core);
+  (await core.call()).handover.received(true);
+  expect([await core.buy(), core.signed.length]).toEqual(["paid_delivered", 3]);
+});
