@@ -9,8 +9,8 @@ export async function findUndone(
 ): Promise<ReservedPayment[]> {
   const usedNow = await reader.noncesUsed(vanished, head);
   const undone = vanished.filter((_, index) => usedNow[index] === false);
-  // A nonce that is used now may have been cancelled since, in which case it was unused at the block that was noted.
-  const doubtful = vanished.filter(({ offer }, index) => usedNow[index] && offer.transfer === "eip3009");
+  // A nonce that is used now may have been cancelled or spent anew, in which case it was unused at the block that was noted.
+  const doubtful = vanished.filter((_, index) => usedNow[index]);
   for (const [block, payments] of Map.groupBy(doubtful, ({ finding }) => Math.min(finding?.block ?? head, head))) {
     // An endpoint may no longer have the state of an old block.
     const usedThen = await reader.noncesUsed(payments, block).catch(() => []);

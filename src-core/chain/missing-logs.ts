@@ -1,5 +1,5 @@
 import type { ReservedPayment } from "../ledger/payment.ts";
-import { MINUTE, WRONG_CLOCK_SECONDS } from "../limits.ts";
+import { LOG_SEARCHES, MINUTE, WRONG_CLOCK_SECONDS } from "../limits.ts";
 import type { ChainReader } from "./chain-reader.ts";
 import { type BlockRange, blockAt } from "./log-ranges.ts";
 
@@ -8,8 +8,12 @@ import { type BlockRange, blockAt } from "./log-ranges.ts";
  * and whether what a metered payment took has lasted.
  */
 export class MissingLogs {
-  /** When each payment's log was last searched for. */
-  #searchedAt = new Map<string, number>();
+  /** How often each payment's log was searched for, and when last. */
+  #searches = new Map<string, { count: number; at: number }>();
+
+  isLost({ id }: ReservedPayment): boolean {
+    return (this.#searches.get(id)?.count ?? 0) > LOG_SEARCHES;
+  }
 
   /** The blocks to read again for the logs of `open` payments, at most once a minute for each. */
   async rangeFor(
@@ -18,14 +22,19 @@ export class MissingLogs {
     newest: number,
     now: number,
   ): Promise<BlockRange | undefined> {
-    const before = this.#searchedAt;
-    const isDue = (id: string): boolean => Math.abs(now - (before.get(id) ?? -Infinity)) > MINUTE;
+    const before = this.#searches;
+    const isDue = (id: string): boolean => Math.abs(now - (before.get(id)?.at ?? -Infinity)) > MINUTE;
     // A cancellation, unlike a payment, can come before validAfter.
     const starts = open
       .filter(({ id }) => isDue(id))
       .map(({ id, reservation }) => reservation.validAfter - (before.has(id) ? WRONG_CLOCK_SECONDS : 0));
     const from = starts.length > 0 ? await blockAt(reader, Math.min(...starts), newest) : undefined;
-    this.#searchedAt = new Map(open.map(({ id }) => [id, isDue(id) ? now : (before.get(id) as number)]));
+    this.#searches = new Map(
+      open.map(({ id }) => {
+        const last = before.get(id);
+        return [id, last && !isDue(id) ? last : { count: (last?.count ?? 0) + 1, at: now }];
+      }),
+    );
     return from === undefined ? undefined : [from, newest];
   }
 }

@@ -45,6 +45,8 @@ export class Watcher {
   readonly #balances = new BalanceCheck();
   readonly #calldata = new CalldataNonces();
   readonly #missingLogs = new MissingLogs();
+  /** Tokens in which money was seen held. One may have left the policy since it was paid in. */
+  readonly #heldIn = new Set<Address>();
   #cursor: Cursor | undefined;
 
   constructor(network: Network, payer: Address, ledger: Ledger, clock: Clock) {
@@ -73,11 +75,7 @@ export class Watcher {
     const gaps: BlockRange[] =
       from > cursor.readTo + 1 ? [...cursor.gaps, [cursor.readTo + 1, from - 1]] : [...cursor.gaps];
 
-    const logs = await ranges.all(
-      this.#payer,
-      tokens.map(({ address }) => address),
-      [from, head.number],
-    );
+    const logs = await ranges.all(this.#payer, this.#addresses(tokens), [from, head.number]);
     const evidence = await this.#evidence(reader, logs);
     const unpaid = withoutThoseIn(evidence.paid);
     const unexplained = withoutThoseIn([...evidence.paid, ...evidence.voided]);
@@ -95,10 +93,9 @@ export class Watcher {
     ]);
     const used = due.filter((_, index) => usedWhenDeep[index] === true);
     const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
-    const wanted = [
-      ...used.filter(({ offer }) => offer.transfer === "eip3009"),
-      ...unpaid(this.#ledger.payments.holdingRest(this.#network.id, this.#payer, deep.number)),
-    ];
+    const unconfirmed = unpaid(this.#ledger.payments.holdingRest(this.#network.id, this.#payer, deep.number));
+    for (const { offer } of [...due, ...unconfirmed]) this.#heldIn.add(offer.token.address);
+    const wanted = [...used.filter(({ offer }) => offer.transfer === "eip3009"), ...unconfirmed];
     const missing = unread
       ? undefined
       : await this.#missingLogs.rangeFor(reader, wanted, deep.number, this.#clock.now());
@@ -113,6 +110,11 @@ export class Watcher {
           findings.lapse(payment, "expired", place);
         if (usedWhenDeep[index] && payment.offer.transfer === "permit2" && gaps.length === 0 && !unread)
           findings.settleAtMaximum(payment, place);
+      }
+      for (const payment of unconfirmed) {
+        if (gaps.length > 0 || !this.#missingLogs.isLost(payment)) continue;
+        findings.undoSettlement(payment);
+        findings.settleAtMaximum(payment, place);
       }
     });
     return holdings;
@@ -133,11 +135,7 @@ export class Watcher {
   }
 
   async #readGap(ranges: LogRanges, tokens: readonly Token[], cursor: Cursor, gap: BlockRange): Promise<void> {
-    const { logs, to } = await ranges.next(
-      this.#payer,
-      tokens.map(({ address }) => address),
-      gap,
-    );
+    const { logs, to } = await ranges.next(this.#payer, this.#addresses(tokens), gap);
     const evidence = await this.#evidence(ranges.reader, logs);
     const candidates = evidence.unexplained.length > 0 ? this.#held("permit2", FOREVER) : [];
     const used = await ranges.reader.noncesUsed(candidates, cursor.deep.number);
@@ -149,6 +147,10 @@ export class Watcher {
       candidates.filter((_, index) => used[index]),
       tokens,
     );
+  }
+
+  #addresses(tokens: readonly Token[]): Address[] {
+    return [...new Set([...tokens.map(({ address }) => address), ...this.#heldIn])];
   }
 
   #held(

@@ -71,9 +71,9 @@ export function createChain(time, token, payer) {
         name: "simulated",
         head: answer(() => blocks.at(chain.fault === "behind" ? -6 : -1)),
         block: answer((number) => blocks[number]),
-        logs: answer((_payer, _tokens, from, to) => {
+        logs: answer((_payer, tokens, from, to) => {
           if (chain.fault === "narrow" && to - from > 2) throw new RpcError("refused", "refused the range");
-          return chain.fault === "forgetful"
+          return chain.fault === "forgetful" || !tokens.includes(token.address)
             ? []
             : blocks
                 .slice(from, to + 1)
