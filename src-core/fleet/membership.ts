@@ -14,7 +14,7 @@ import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { SharedBudget } from "../purchase/deps.ts";
 import type { Database } from "./database.ts";
-import { changeOf, type FleetState, type ReserveAnswer, reservationOf, spentOf } from "./protocol.ts";
+import { changeOf, type FleetState, type Intents, type ReserveAnswer, reservationOf, spentOf } from "./protocol.ts";
 import { FLEET_FORMAT } from "./schema.ts";
 
 const FLEET_PAUSED: Refusal = {
@@ -131,15 +131,15 @@ export class Membership implements SharedBudget {
   }
 
   check(facts: Facts, intentId: string | null): Promise<Refusal | undefined> {
-    return this.#ask(facts, intentId === null ? [] : [intentId]);
+    return this.#ask(facts, { own: intentId, answered: [] });
   }
 
-  reserve(payment: ReservedPayment, facts: Facts): Promise<Refusal | undefined> {
-    return this.#ask(facts, this.#ledger.payments.intentsOf(payment.id), payment);
+  reserve(payment: ReservedPayment, facts: Facts, intentId: string | null): Promise<Refusal | undefined> {
+    return this.#ask(facts, { own: intentId, answered: this.#ledger.payments.intentsOf(payment.id) }, payment);
   }
 
   /** If the answer is lost the payment is refused and released here, and the next report releases whatever the fleet holds. */
-  async #ask(facts: Facts, intentIds: string[], payment?: ReservedPayment): Promise<Refusal | undefined> {
+  async #ask(facts: Facts, intents: Intents, payment?: ReservedPayment): Promise<Refusal | undefined> {
     const decidedUnder = this.policy;
     if (!this.#state && this.#failure === undefined) await this.refresh();
     for (let tries = 0; tries < 2; tries++) {
@@ -150,7 +150,7 @@ export class Membership implements SharedBudget {
         if (decision.verdict === "refuse") return decision.refusal;
         if (decision.verdict === "ask" && !payment?.asks.length) return JUST_CHANGED;
       }
-      const values = [JSON.stringify(reservationOf(facts, intentIds, payment)), state.version, !payment];
+      const values = [JSON.stringify(reservationOf(facts, intents, payment)), state.version, !payment];
       const answer = await this.#use(async (database) => {
         const { rows } = await database.query<{ answer: ReserveAnswer }>({
           name: "reserve",

@@ -58,10 +58,16 @@ export function spentOf({ used }: Extract<ReserveAnswer, { verdict: "over" }>): 
   };
 }
 
+/** The call's own intent id, which no other member may have paid, and all the ids that its payment answers. */
+export interface Intents {
+  own: string | null;
+  answered: readonly string[];
+}
+
 /** The fleet is told the host and the amount. URLs, agents and intent ids stay on the member. */
 export function reservationOf(
   { offer, site, tightening, now }: Facts,
-  intentIds: readonly string[],
+  { own, answered }: Intents,
   payment?: ReservedPayment,
 ): object {
   const reservation = payment?.reservation;
@@ -76,7 +82,8 @@ export function reservationOf(
     payTo: offer.payTo,
     mandate: mandate?.id,
     windows: budget && [{ span: budget.span, cap: String(budget.usd), mandate: mandate?.id }],
-    intents: intentIds.map((intentId) => hash("sha256", intentId)),
+    intent: own === null ? null : hash("sha256", own),
+    answers: answered.map((intentId) => hash("sha256", intentId)),
     lifetime: reservation && Math.ceil(reservation.validBefore - now / 1000),
     terms: reservation && {
       network,

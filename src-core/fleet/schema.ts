@@ -121,7 +121,6 @@ DECLARE
   who text := purser.me();
   price bigint := p ->> 'price';
   is_test boolean := p ->> 'test';
-  hashes text[] := ARRAY(SELECT jsonb_array_elements_text(p -> 'intents'));
   f record;
   on_day date;
   earlier text;
@@ -141,7 +140,7 @@ BEGIN
     IF f.version <> known_version THEN RETURN '{"verdict": "stale"}'; END IF;
     -- A member's own ledger knows when its earlier payment may be repeated. No other member can.
     IF EXISTS (SELECT FROM purser.intents i JOIN purser.reservations r USING (member, id)
-               WHERE i.hash = ANY (hashes) AND i.member <> who AND r.state IN ('held', 'settled')) THEN
+               WHERE i.hash = p ->> 'intent' AND i.member <> who AND r.state IN ('held', 'settled')) THEN
       RETURN '{"verdict": "duplicate"}';
     END IF;
 
@@ -171,7 +170,7 @@ BEGIN
     PERFORM purser.add_to_totals(is_test, on_day, made.host, price), purser.add_to_hours(made, price);
     UPDATE purser.fleet SET last_day = on_day WHERE last_day IS DISTINCT FROM on_day;
   END IF;
-  INSERT INTO purser.intents SELECT unnest(hashes), who, (p ->> 'id')::uuid ON CONFLICT DO NOTHING;
+  INSERT INTO purser.intents SELECT jsonb_array_elements_text(p -> 'answers'), who, (p ->> 'id')::uuid ON CONFLICT DO NOTHING;
   RETURN '{"verdict": "held"}';
 END $$;
 

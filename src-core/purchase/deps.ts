@@ -33,7 +33,7 @@ export interface SharedBudget {
   /** Whether it would take this payment now. It holds nothing. */
   check(facts: Facts, intentId: string | null): Promise<Refusal | undefined>;
   /** Holds the payment's price, once however often it is asked. */
-  reserve(payment: ReservedPayment, facts: Facts): Promise<Refusal | undefined>;
+  reserve(payment: ReservedPayment, facts: Facts, intentId: string | null): Promise<Refusal | undefined>;
 }
 
 /** What the purchase path needs from the world. Tests and the simulation pass their own. */

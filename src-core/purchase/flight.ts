@@ -76,13 +76,13 @@ export class Flight {
   /** The one place where a payment is signed. The signature stays in the process until the row is on disk. */
   async #prepare(): Promise<{ header: HeaderMap } | Refusal> {
     const { ledger, clock, fleet } = this.#deps;
-    const { payment, signer, facts } = this.#launch;
+    const { payment, signer, attempt, facts } = this.#launch;
     const timeout = Promise.withResolvers<never>();
     let cancelTimeout: (() => void) | undefined;
     try {
       const onDisk = ledger.durable();
       if (fleet?.joined) {
-        const [refusal] = await Promise.all([fleet.reserve(payment, facts), onDisk]);
+        const [refusal] = await Promise.all([fleet.reserve(payment, facts, attempt.receipt.intentId), onDisk]);
         // What was sent before is already in the fleet's budget, or is from before the fleet.
         if (refusal && (payment.lastAttemptAt === null || refusal.code === "paused")) return refusal;
       }

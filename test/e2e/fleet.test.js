@@ -204,7 +204,10 @@ describe.concurrent("a fleet", () => {
         },
       });
       const [agent, other, tray] = [await owners[0].agent(), await owners[1].agent(), await owners[0].tray()];
+      expect(verdict(await other.fetch(`${rig.shop.url}/tides`, { intentId: "elsewhere" }))).toBe(PAID);
       const first = await agent.fetch(merchant.url, { intentId: "order" });
+      // The repeat inherits this id too. That another member has paid it must not stand in the repeat's way.
+      await agent.fetch(merchant.url, { intentId: "elsewhere" });
       const repeat = () => agent.fetch(merchant.url, { intentId: repeatId });
       await sleep(8000);
       await until(async () => (await repeat()).outcome === "approval_queued");
