@@ -127,7 +127,7 @@ export const MAX_LOG_RANGE_BLOCKS = 10_000;
 export const BACKLOG_RANGES_PER_PASS = 10;
 /** How far to read again after a reorganisation deeper than the catalog expects. */
 export const DEEP_REORG_BLOCKS = 500;
-/** Searches, a minute apart, for a metered payment's log, before the payment counts as its maximum. */
+/** Searches, a minute apart, for a Permit2 payment's log, before the payment counts as its maximum. */
 export const LOG_SEARCHES = 60;
 /** How much further back a missing log is looked for the second time, in case our clock was ahead at signing. */
 export const WRONG_CLOCK_SECONDS = (2 * DAY) / SECOND;

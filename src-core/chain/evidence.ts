@@ -16,7 +16,7 @@ export interface Evidence {
 
 export type FindPayment = (token: Address, nonce: Hex) => ReservedPayment | undefined;
 
-function isTransferOf({ offer }: ReservedPayment, { token, to, amount }: Transfer): boolean {
+export function isTransferOf({ offer }: ReservedPayment, { token, to, amount }: Transfer): boolean {
   const amountFits = offer.scheme === "upto" ? amount <= offer.amountAtomic : amount === offer.amountAtomic;
   return token === offer.token.address && to === offer.payTo && amountFits;
 }

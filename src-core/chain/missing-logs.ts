@@ -5,14 +5,15 @@ import { type BlockRange, blockAt } from "./log-ranges.ts";
 
 /**
  * Looks again for logs that an endpoint left out. Only its log tells whether a used EIP-3009 nonce was paid or cancelled,
- * and whether what a metered payment took has lasted.
+ * and what a metered payment took, and whether that has lasted.
  */
 export class MissingLogs {
   /** How often each payment's log was searched for, and when last. */
   #searches = new Map<string, { count: number; at: number }>();
 
-  isLost({ id }: ReservedPayment): boolean {
-    return (this.#searches.get(id)?.count ?? 0) > LOG_SEARCHES;
+  /** A used Permit2 nonce is taken as paid in the end. An EIP-3009 one is not, since it may have been cancelled. */
+  isLost({ id, offer }: ReservedPayment): boolean {
+    return offer.transfer === "permit2" && (this.#searches.get(id)?.count ?? 0) >= LOG_SEARCHES;
   }
 
   /** The blocks to read again for the logs of `open` payments, at most once a minute for each. */

@@ -13,7 +13,7 @@ import {
 import type { Address, Network, Token } from "../money/catalog.ts";
 import { BalanceCheck } from "./balance-check.ts";
 import { type Block, type ChainLog, type ChainReader, type Holding, RpcError } from "./chain-reader.ts";
-import { CalldataNonces, type Evidence, readEvidence, takeTransferOf } from "./evidence.ts";
+import { CalldataNonces, type Evidence, isTransferOf, readEvidence, takeTransferOf } from "./evidence.ts";
 import { findUndone } from "./find-undone.ts";
 import { Findings } from "./findings.ts";
 import { type BlockRange, blockAt, type LogRanges } from "./log-ranges.ts";
@@ -84,38 +84,38 @@ export class Watcher {
     const vanished = unpaid(
       this.#ledger.payments.settledBetween(this.#network.id, this.#payer, cursor.doubtFrom, cursor.doubtTo),
     );
+    const undone = await findUndone(reader, vanished, head.number);
     const expired = this.#held("eip3009", deep.timestamp);
     const oldest = expired.length < NONCES_PER_CALL ? this.#held("eip3009", FOREVER, NONCES_PER_CALL) : expired;
-    const due = unexplained([...oldest, ...this.#held("permit2", FOREVER)]);
-    const [undone, usedWhenDeep] = await Promise.all([
-      findUndone(reader, vanished, head.number),
-      reader.noncesUsed(due, deep.number),
-    ]);
+    const due = unexplained([...oldest, ...this.#held("permit2", FOREVER), ...undone]);
+    const usedWhenDeep = await reader.noncesUsed(due, deep.number);
     const used = due.filter((_, index) => usedWhenDeep[index] === true);
+
     const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
     const unconfirmed = unpaid(this.#ledger.payments.holdingRest(this.#network.id, this.#payer, deep.number));
     for (const { offer } of [...due, ...unconfirmed]) this.#heldIn.add(offer.token.address);
-    const wanted = [...used.filter(({ offer }) => offer.transfer === "eip3009"), ...unconfirmed];
+    const hasTransfer = (payment: ReservedPayment): boolean =>
+      payment.offer.transfer === "permit2" && evidence.unexplained.some((transfer) => isTransferOf(payment, transfer));
+    const wanted = [...used.filter((payment) => !hasTransfer(payment)), ...unconfirmed];
+    const lost = gaps.length > 0 || unread ? [] : wanted.filter((payment) => this.#missingLogs.isLost(payment));
+    const lostAndUsed = await reader.noncesUsed(lost, deep.number);
+    const sought = wanted.filter((payment) => !lost.includes(payment));
     const missing = unread
       ? undefined
-      : await this.#missingLogs.rangeFor(reader, wanted, deep.number, this.#clock.now());
+      : await this.#missingLogs.rangeFor(reader, sought, deep.number, this.#clock.now());
     if (missing && gaps.every(([, to]) => to < missing[0])) gaps.push(missing);
     const readTo = (unread && cursor.readTo === this.#cursor?.deep.number && this.#cursor.deep) || deep;
 
-    this.#commit({ deep: readTo, gaps, watchedFrom: cursor.watchedFrom }, evidence, used, tokens, (findings) => {
-      for (const payment of undone) findings.undoSettlement(payment);
+    const next = { deep: readTo, gaps, watchedFrom: cursor.watchedFrom };
+    this.#commit(next, evidence, { used, undone: [...undone, ...lost] }, tokens, (findings) => {
       const place = { block: deep.number, blockTime: deep.timestamp * SECOND, txHash: null, logIndex: null };
       for (const [index, payment] of due.entries()) {
         if (usedWhenDeep[index] === false && deep.timestamp > payment.reservation.validBefore)
           findings.lapse(payment, "expired", place);
-        if (usedWhenDeep[index] && payment.offer.transfer === "permit2" && gaps.length === 0 && !unread)
-          findings.settleAtMaximum(payment, place);
       }
-      for (const payment of unconfirmed) {
-        if (gaps.length > 0 || !this.#missingLogs.isLost(payment)) continue;
-        findings.undoSettlement(payment);
-        findings.settleAtMaximum(payment, place);
-      }
+      // The place that was noted stays, so that its transfer is known as Purser's own if it is read again.
+      for (const payment of lost.filter((_, index) => lostAndUsed[index]))
+        findings.settleAtMaximum(payment, payment.finding ?? place);
     });
     return holdings;
   }
@@ -144,7 +144,7 @@ export class Watcher {
     this.#commit(
       { ...cursor, gaps },
       evidence,
-      candidates.filter((_, index) => used[index]),
+      { used: candidates.filter((_, index) => used[index]), undone: [] },
       tokens,
     );
   }
@@ -203,12 +203,13 @@ export class Watcher {
   #commit(
     cursor: Cursor,
     evidence: Evidence,
-    used: ReservedPayment[],
+    { used, undone }: Record<"used" | "undone", ReservedPayment[]>,
     tokens: readonly Token[],
     more?: (findings: Findings) => void,
   ): void {
     this.#ledger.transaction(() => {
       const findings = new Findings(this.#ledger, this.#clock.now());
+      for (const payment of undone) findings.undoSettlement(payment);
       findings.record(evidence, cursor.deep.number);
       const strays = evidence.unexplained.filter(({ block }) => block <= cursor.deep.number);
       // A facilitator that settles through a contract of its own leaves a transfer with no calldata to name it.

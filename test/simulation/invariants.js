@@ -46,15 +46,11 @@ export function checkEveryStep({ merchants, chain, policy, approved, rowOf, sent
 }
 
 export function checkAtRest({ merchants, chain, rowOf }, ledger) {
-  let overcounted = 0n;
-  for (const { nonce, metered } of merchants.seen.values()) {
+  for (const { nonce } of merchants.seen.values()) {
     const { id, state, finding } = rowOf(nonce);
     const charged = chain.eventFor(nonce)?.charged ?? 0n;
-    // A metered payment whose transfer was never seen counts at its maximum.
-    const isMaximum = metered && finding?.kind === "nonce_used";
-    overcounted += isMaximum ? BigInt(finding.chargedAtomic) - charged : 0n;
     check(
-      state === (charged > 0n ? "settled" : "lapsed") && (isMaximum || BigInt(finding.chargedAtomic) === charged),
+      state === (charged > 0n ? "settled" : "lapsed") && BigInt(finding.chargedAtomic) === charged,
       "at rest the ledger differs from the chain",
       `${state} for ${charged}`,
     );
@@ -65,7 +61,7 @@ export function checkAtRest({ merchants, chain, rowOf }, ledger) {
   }
   const { spent, held } = ledger.tallies.of(true, "total");
   check(
-    spent - overcounted === chain.moved() && held === 0n,
+    spent === chain.moved() && held === 0n,
     "at rest the ledger differs from the chain",
     `${spent} spent and ${held} held, against ${chain.moved()}`,
   );

@@ -26,14 +26,20 @@ async function meteredPayment() {
   const reader = chain.reader(async (work) => work());
   const scene = {
     chain,
+    reader,
+    finding: () => core.ledger.payments.get(payment.id).finding,
+    outflows: () => core.ledger.outflows(9),
     tokens: [TOKEN],
     take: (charged) => chain.settle({ ...payment.reservation, metered: true, amount: MAXIMUM, to: PAYEE }, charged),
     hideCalldata: () => Object.assign(reader, { transaction: async () => ({ to: PAYEE, input: "0x" }) }),
     total: () => core.ledger.tallies.of(true, "total"),
-    async pass(count, seconds = 2) {
+    nextBlock(seconds = 2) {
+      core.now = time.real += seconds * 1000;
+      chain.mine();
+    },
+    async pass(count, seconds) {
       for (let done = 0; done < count; done++) {
-        core.now = time.real += seconds * 1000;
-        chain.mine();
+        scene.nextBlock(seconds);
         await reconciler.poll();
       }
     },
@@ -60,34 +66,62 @@ test("the rest goes back though the token has left the policy", async () => {
   expect(total()).toMatchObject({ spent: CHARGE, held: 0n });
 });
 
-test("a charge that is taken again in a later block, with no calldata to name it, counts as the maximum", async () => {
-  const { chain, take, hideCalldata, pass, total } = await meteredPayment();
+test.for([
+  ["at once", 0],
+  ["only when it is deep", depth + 2],
+])(
+  "a charge taken again with no calldata, and seen %s, counts as the maximum and is no outflow",
+  async ([, unseen]) => {
+    const { chain, take, hideCalldata, nextBlock, pass, total, outflows } = await meteredPayment();
+    chain.reorganise(2);
+    take(MAXIMUM);
+    hideCalldata();
+    for (let block = 0; block < unseen; block++) nextBlock();
+    await pass(depth + 5);
+    expect([total(), outflows()]).toMatchObject([{ spent: MAXIMUM, held: 0n }, []]);
+  },
+);
+
+test("a charge that is mined again keeps its amount, though the endpoint leaves its log out for a while", async () => {
+  const { chain, take, pass, total } = await meteredPayment();
   chain.reorganise(2);
-  take(MAXIMUM);
-  hideCalldata();
-  await pass(depth + 5);
-  expect(total()).toMatchObject({ spent: MAXIMUM, held: 0n });
+  take(CHARGE);
+  chain.fault = "forgetful";
+  await pass(depth + 2);
+  chain.fault = undefined;
+  await pass(5, 31);
+  expect(total()).toMatchObject({ spent: CHARGE, held: 0n });
 });
 
-test("a charge that two reorganisations undo, one of them unseen, lapses", async () => {
-  const { chain, take, pass, total } = await meteredPayment();
+test.for([
+  ["has", true, depth + 5],
+  ["has not", false, 130],
+])("a charge that two reorganisations undo lapses, where the endpoint %s old state", async ([, hasState, passes]) => {
+  const { chain, reader, take, pass, total } = await meteredPayment();
   await pass(depth - 2);
   chain.reorganise(depth);
   take(CHARGE);
   chain.fault = "forgetful";
+  const { noncesUsed } = reader;
+  reader.noncesUsed = async (payments, block) => {
+    if (!hasState && payments.length > 0 && block < (await reader.head()).number) throw new Error("no such state");
+    return noncesUsed(payments, block);
+  };
   await pass(1);
+  reader.noncesUsed = noncesUsed;
   chain.fault = undefined;
   chain.reorganise(2);
-  await pass(depth + 5, 60);
+  await pass(passes, 61);
   expect(total()).toMatchObject({ spent: 0n, held: 0n });
 });
 
 test("a charge whose log cannot be found again holds the rest for an hour, and then counts as the maximum", async () => {
-  const { chain, pass, total } = await meteredPayment();
+  const { chain, pass, total, finding } = await meteredPayment();
+  const { txHash } = finding();
   chain.fault = "forgetful";
   await pass(depth + 5);
   await pass(100, 31);
   expect(total()).toMatchObject({ spent: CHARGE, held: MAXIMUM - CHARGE });
   await pass(30, 31);
-  expect(total()).toMatchObject({ spent: MAXIMUM, held: 0n });
+  expect([total(), finding()]).toMatchObject([{ spent: MAXIMUM, held: 0n }, { txHash }]);
 });
