@@ -49,8 +49,8 @@ export interface CallResponse extends ResponseHead {
 
 /** Whoever shows a result must say whether the caller got it: paid content is kept until then. */
 export interface Handover {
-  /** `keepFile` says that the caller was given the body's path. */
-  received(keepFile: boolean): void;
+  /** `keepFile` says that the caller was given the body's path. It resolves once this is committed, and never rejects. */
+  received(keepFile: boolean): Promise<void> | void;
   /** May also follow `received`, when a cancellation crossed the answer. */
   lost(): void;
 }

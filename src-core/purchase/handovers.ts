@@ -48,8 +48,9 @@ export class Handovers {
         state = "received";
         attendance.keepFile ||= keepFile;
         const handOver = (): unknown => ledger.update(paymentId, { delivery: "handed_over" });
-        if (attendance.response) this.#write(() => ledger.sharedTransaction(handOver));
+        const shared = attendance.response && this.#write(() => ledger.sharedTransaction(handOver));
         leave();
+        return shared?.committed.catch(() => {});
       },
       lost: () => {
         const before = state;
@@ -101,11 +102,12 @@ export class Handovers {
   }
 
   /** With a full disk the row stays as it was, and a later call resends the same authorization. That pays nothing twice. */
-  #write(work: () => void): void {
+  #write<T>(work: () => T): T | undefined {
     try {
-      work();
+      return work();
     } catch (error) {
       if (!(error instanceof LedgerError) && !(error instanceof Error && "syscall" in error)) throw error;
+      return undefined;
     }
   }
 }

@@ -46,3 +46,11 @@ test("once a repeat has been handed over, the same request is a new purchase", a
   (await core.call()).handover.received(true);
   expect([await core.buy(), core.signed.length]).toEqual(["paid_delivered", 3]);
 });
+
+test("a hand-over is committed before its caller is told to go on", async () => {
+  const core = createCore();
+  const { payment, handover } = await core.call();
+  await handover.received(false);
+  core.ledger.sql.rollBack();
+  expect(core.ledger.payments.get(payment.id).delivery).toBe("handed_over");
+});

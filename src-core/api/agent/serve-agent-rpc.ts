@@ -101,9 +101,11 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
       else if (!streamed) await sendBody(result);
       return fetchView(result);
     },
-    received() {
-      handover?.received(false);
+    // The caller goes on when this is answered, so a crash after that must not forget it.
+    async received() {
+      const committed = handover?.received(false);
       handover = undefined;
+      await committed;
     },
     quote: async (input) =>
       quoteResultView(
