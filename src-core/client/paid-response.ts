@@ -33,6 +33,7 @@ export async function paidResponse(
   let connection: AgentConnection | undefined;
   let head: AgentNotices["head"] | undefined;
   let stage: string | undefined;
+  let whole = false;
   let ended = false;
   let controller: ReadableStreamDefaultController<Uint8Array>;
   const body = new ReadableStream<Uint8Array>(
@@ -59,7 +60,14 @@ export async function paidResponse(
     answer.reject(error);
     controller.error(error);
   }
-  const onAbort = (): void => fail(signal.reason);
+  function succeed(): void {
+    if (ended) return;
+    end();
+    controller.close();
+    resolve();
+  }
+  // Once the core may have been told that the body arrived, this is its only copy, and a retry would pay again.
+  const onAbort = (): void => (whole ? succeed() : fail(signal.reason));
   const timer = setTimeout(() => {
     const hint =
       stage === "approval"
@@ -109,13 +117,11 @@ export async function paidResponse(
       throw new X402FetchError(charged === "no" ? "ENGINE_FAILED" : "SETTLEMENT_FAILED", messageOf(error), { charged });
     });
     if (!head || head.status === 402 || result.bodyBytes === null) throw errorFor(result);
+    whole = true;
     connection.link.socket.resume();
     // Before the caller can ask again, or its next call would collect this same content.
     await connection.call("received").catch(() => {});
-    if (ended) return;
-    end();
-    controller.close();
-    resolve();
+    succeed();
   }
 
   signal.addEventListener("abort", onAbort);

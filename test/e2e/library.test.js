@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readdirSync } from "node:fs";
+import { Socket } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { generatePrivateKey } from "viem/accounts";
@@ -265,5 +266,24 @@ test("purser/server runs the core here, with any account, an audit callback and 
     await agent.close();
   } finally {
     await server.close();
+  }
+});
+
+test("an abort that comes as the last byte is acknowledged still gives the paid content", async ({
+  rig,
+  newOwner,
+  expect,
+}) => {
+  const controller = new AbortController();
+  const { write } = Socket.prototype;
+  const spy = vi.spyOn(Socket.prototype, "write").mockImplementation(function (data, ...rest) {
+    if (typeof data === "string" && data.includes('"received"')) queueMicrotask(() => controller.abort());
+    return write.call(this, data, ...rest);
+  });
+  try {
+    const response = await wrap(await newOwner())(`${rig.shop.url}/tides`, { signal: controller.signal });
+    expect([controller.signal.aborted, (await response.json()).highTide]).toEqual([true, "06:42"]);
+  } finally {
+    spy.mockRestore();
   }
 });
