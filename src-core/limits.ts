@@ -129,7 +129,7 @@ export const BACKLOG_RANGES_PER_PASS = 10;
 export const DEEP_REORG_BLOCKS = 500;
 /** Searches, a minute apart, for a Permit2 payment's log, before the payment counts as its maximum. */
 export const LOG_SEARCHES = 60;
-/** How much further back a missing log is looked for the second time, in case our clock was ahead at signing. */
+/** How much further back a missing EIP-3009 log is looked for the second time, in case our clock was ahead at signing. */
 export const WRONG_CLOCK_SECONDS = (2 * DAY) / SECOND;
 /** Nonces asked about in one eth_call, within public endpoints' gas and size limits. */
 export const NONCES_PER_CALL = 100;

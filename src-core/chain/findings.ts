@@ -83,18 +83,9 @@ export class Findings {
     if (this.#stateOf(payment) === "settled") this.#ledger.update(payment.id, { state: "sent", finding: null });
   }
 
-  outflow(
-    { txHash, logIndex, block, to, amount }: Transfer,
-    { network, symbol, decimals }: Token,
-    from: Address,
-  ): void {
+  outflow({ txHash, logIndex, to, amount }: Transfer, { network, symbol, decimals }: Token, from: Address): void {
     const id = `${txHash}:${logIndex}`;
-    const settledThere = this.#ledger.payments.settledBetween(network, from, block, block);
-    if (
-      this.#ledger.record(id) ||
-      settledThere.some(({ finding }) => finding?.txHash === txHash && finding.logIndex === logIndex)
-    )
-      return;
+    if (this.#ledger.record(id)) return;
     this.#ledger.append({
       kind: "outflow",
       id,

@@ -25,17 +25,19 @@ export class MissingLogs {
   ): Promise<BlockRange | undefined> {
     const before = this.#searches;
     const isDue = (id: string): boolean => Math.abs(now - (before.get(id)?.at ?? -Infinity)) > MINUTE;
-    // A cancellation, unlike a payment, can come before validAfter.
+    // An EIP-3009 cancellation, unlike any payment, can come before validAfter.
+    const lookBack = ({ id, offer }: ReservedPayment): number =>
+      offer.transfer === "eip3009" && before.has(id) ? WRONG_CLOCK_SECONDS : 0;
     const starts = open
       .filter(({ id }) => isDue(id))
-      .map(({ id, reservation }) => reservation.validAfter - (before.has(id) ? WRONG_CLOCK_SECONDS : 0));
-    const from = starts.length > 0 ? await blockAt(reader, Math.min(...starts), newest) : undefined;
+      .map((payment) => payment.reservation.validAfter - lookBack(payment));
+    // Noted first, so that an endpoint without the old block fails one pass a minute, and not every pass.
     this.#searches = new Map(
       open.map(({ id }) => {
         const last = before.get(id);
         return [id, last && !isDue(id) ? last : { count: (last?.count ?? 0) + 1, at: now }];
       }),
     );
-    return from === undefined ? undefined : [from, newest];
+    return starts.length > 0 ? [await blockAt(reader, Math.min(...starts), newest), newest] : undefined;
   }
 }

@@ -16,6 +16,8 @@ export interface ChainView {
   backlogProblem: string | null;
   head: Block | null;
   holdings: ReadonlyMap<Address, Holding>;
+  /** Ids of payments that are known to be paid, though they may be held until their log is found. */
+  spent: ReadonlySet<string>;
 }
 
 export interface LinkSource {
@@ -95,6 +97,7 @@ export class NetworkLink {
       backlogProblem: this.#backlogProblem,
       head,
       holdings,
+      spent: this.watcher.spent,
     };
     this.#onView();
   }

@@ -13,7 +13,14 @@ import {
 import type { Address, Network, Token } from "../money/catalog.ts";
 import { BalanceCheck } from "./balance-check.ts";
 import { type Block, type ChainLog, type ChainReader, type Holding, RpcError } from "./chain-reader.ts";
-import { CalldataNonces, type Evidence, isTransferOf, readEvidence, takeTransferOf } from "./evidence.ts";
+import {
+  CalldataNonces,
+  type Evidence,
+  isTransferOf,
+  readEvidence,
+  type Transfer,
+  takeTransferOf,
+} from "./evidence.ts";
 import { findUndone } from "./find-undone.ts";
 import { Findings } from "./findings.ts";
 import { type BlockRange, blockAt, type LogRanges } from "./log-ranges.ts";
@@ -38,6 +45,8 @@ function withoutThoseIn(found: { payment: ReservedPayment }[]): (payments: Reser
 
 /** Compares one wallet's payments on one network with the chain. */
 export class Watcher {
+  /** Ids of the Permit2 payments that the last pass found paid, whether or not it found for how much. */
+  spent: ReadonlySet<string> = new Set();
   readonly #network: Network;
   readonly #payer: Address;
   readonly #ledger: Ledger;
@@ -90,6 +99,7 @@ export class Watcher {
     const due = unexplained([...oldest, ...this.#held("permit2", FOREVER), ...undone]);
     const usedWhenDeep = await reader.noncesUsed(due, deep.number);
     const used = due.filter((_, index) => usedWhenDeep[index] === true);
+    this.spent = new Set(used.filter(({ offer }) => offer.transfer === "permit2").map(({ id }) => id));
 
     const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
     const unconfirmed = unpaid(this.#ledger.payments.holdingRest(this.#network.id, this.#payer, deep.number));
@@ -161,12 +171,19 @@ export class Watcher {
     return this.#ledger.payments.expiringBefore(this.#network.id, this.#payer, transfer, expiringBefore, limit);
   }
 
-  #evidence(reader: ChainReader, logs: ChainLog[]): Promise<Evidence> {
-    return readEvidence(
+  async #evidence(reader: ChainReader, logs: ChainLog[]): Promise<Evidence> {
+    const { payments } = this.#ledger;
+    const evidence = await readEvidence(
       logs,
-      (token, nonce) => this.#ledger.payments.byNonce(this.#network.id, token, this.#payer, nonce),
+      (token, nonce) => payments.byNonce(this.#network.id, token, this.#payer, nonce),
       (txHash) => this.#calldata.of(reader, txHash),
     );
+    // Blocks are read more than once. A transfer that has settled one payment is neither another's nor an outflow.
+    const isTaken = ({ block, txHash, logIndex }: Transfer): boolean =>
+      payments
+        .settledBetween(this.#network.id, this.#payer, block, block)
+        .some(({ finding }) => finding?.txHash === txHash && finding.logIndex === logIndex);
+    return { ...evidence, unexplained: evidence.unexplained.filter((transfer) => !isTaken(transfer)) };
   }
 
   /** Where to read on from, and which settlements are in doubt: from the start, after a deep reorganisation, or as usual. */

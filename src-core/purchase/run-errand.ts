@@ -18,9 +18,10 @@ export async function runErrand(errand: Errand): Promise<CallResult | Ending> {
   const asked = new Map<string, boolean>();
 
   const unverifiable = ({ id, offer, reservation }: ReservedPayment): boolean => {
-    if (!asked.has(id)) return false;
+    const view = chain.view(offer.token.network, reservation.payer);
+    if (!asked.has(id) || view?.spent.has(id)) return false;
     const overdue = clock.now() > reservation.validBefore * SECOND + LAPSE_OVERDUE_MS;
-    return overdue || !asked.get(id) || chain.view(offer.token.network, reservation.payer)?.problem !== null;
+    return overdue || !asked.get(id) || view?.problem !== null;
   };
 
   async function askChain({ id, offer, reservation }: ReservedPayment): Promise<typeof AGAIN> {

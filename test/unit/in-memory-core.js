@@ -15,6 +15,10 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
     now: Date.UTC(2027, 0, 1, 12),
     signed: [],
     files: new Map(),
+    chain: {
+      view: () => ({ problem: "is not read", holdings: new Map(), spent: new Set() }),
+      refresh: async () => true,
+    },
     offer: {
       scheme: "exact",
       network: TOKENS[0].network,
@@ -41,7 +45,7 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
     ledger: core.ledger,
     clock,
     transport,
-    chain: { view: () => ({ problem: "is not read", holdings: new Map() }), refresh: async () => true },
+    chain: { view: (...of) => core.chain.view(...of), refresh: (...of) => core.chain.refresh(...of) },
     downloads: {
       save: (id, _, bytes) => core.files.set(id, bytes) && id,
       load: (path) => core.files.has(path) && { path, bytes: core.files.get(path) },

@@ -1,62 +1,15 @@
 import { expect, test } from "vitest";
-import { Reconciler } from "../../src-core/chain/reconciler.ts";
-import { networkOf, TOKENS } from "../../src-core/money/catalog.ts";
-import { createChain } from "../simulation/chain.js";
-import { createCore, PAYEE } from "./in-memory-core.js";
-
-const [TOKEN] = TOKENS;
-const PAYER = `0x${"aa".repeat(20)}`;
-const { depth } = networkOf(TOKEN.network);
-const [MAXIMUM, CHARGE] = [100_000n, 25_000n];
+import { PAYEE } from "./in-memory-core.js";
+import { CHARGE, depth, MAXIMUM, TOKEN, watchedCore } from "./watched-core.js";
 
 /** A metered payment that took a quarter of its maximum in the newest block. */
 async function meteredPayment() {
-  const core = createCore();
-  const time = { real: core.now };
-  const chain = createChain(time, TOKEN, PAYER);
-  const { payment } = await core.call();
-  const offer = {
-    ...payment.offer,
-    scheme: "upto",
-    transfer: "permit2",
-    amountAtomic: MAXIMUM,
-    priceMicroUsd: MAXIMUM,
-  };
-  core.ledger.update(payment.id, { offer });
-  const reader = chain.reader(async (work) => work());
-  const scene = {
-    chain,
-    reader,
-    finding: () => core.ledger.payments.get(payment.id).finding,
-    outflows: () => core.ledger.outflows(9),
-    tokens: [TOKEN],
-    take: (charged) => chain.settle({ ...payment.reservation, metered: true, amount: MAXIMUM, to: PAYEE }, charged),
-    hideCalldata: () => Object.assign(reader, { transaction: async () => ({ to: PAYEE, input: "0x" }) }),
-    total: () => core.ledger.tallies.of(true, "total"),
-    nextBlock(seconds = 2) {
-      core.now = time.real += seconds * 1000;
-      chain.mine();
-    },
-    async pass(count, seconds) {
-      for (let done = 0; done < count; done++) {
-        scene.nextBlock(seconds);
-        await reconciler.poll();
-      }
-    },
-  };
-  const reconciler = new Reconciler({
-    ledger: core.ledger,
-    clock: { now: () => core.now },
-    wallet: () => PAYER,
-    enabledNetworks: () => [TOKEN.network],
-    tokens: () => scene.tokens,
-    readers: () => [reader],
-  });
-  await scene.pass(10);
-  scene.take(CHARGE);
+  const scene = await watchedCore();
+  const payment = await scene.sendMetered();
+  payment.take(CHARGE);
   await scene.pass(1);
   expect(scene.total()).toMatchObject({ spent: CHARGE, held: MAXIMUM - CHARGE });
-  return scene;
+  return { ...scene, ...payment };
 }
 
 test("the rest goes back though the token has left the policy", async () => {
