@@ -25,19 +25,25 @@ export class MissingLogs {
   ): Promise<BlockRange | undefined> {
     const before = this.#searches;
     const isDue = (id: string): boolean => Math.abs(now - (before.get(id)?.at ?? -Infinity)) > MINUTE;
-    // An EIP-3009 cancellation, unlike any payment, can come before validAfter.
-    const lookBack = ({ id, offer }: ReservedPayment): number =>
-      offer.transfer === "eip3009" && before.has(id) ? WRONG_CLOCK_SECONDS : 0;
-    const starts = open
-      .filter(({ id }) => isDue(id))
-      .map((payment) => payment.reservation.validAfter - lookBack(payment));
-    // Noted first, so that an endpoint without the old block fails one pass a minute, and not every pass.
+    const due = open.filter(({ id }) => isDue(id));
     this.#searches = new Map(
       open.map(({ id }) => {
         const last = before.get(id);
         return [id, last && !isDue(id) ? last : { count: (last?.count ?? 0) + 1, at: now }];
       }),
     );
-    return starts.length > 0 ? [await blockAt(reader, Math.min(...starts), newest), newest] : undefined;
+    if (due.length === 0) return undefined;
+
+    // An EIP-3009 cancellation, unlike any payment, can come before validAfter.
+    const lookBack = ({ id, offer }: ReservedPayment): number =>
+      offer.transfer === "eip3009" && before.has(id) ? WRONG_CLOCK_SECONDS : 0;
+    const widest = Math.min(...due.map((payment) => payment.reservation.validAfter - lookBack(payment)));
+    const narrowest = Math.min(...due.map(({ reservation }) => reservation.validAfter));
+    // An endpoint may lack an old block, and that must not fail the pass in which other payments settle.
+    for (const start of new Set([widest, narrowest])) {
+      const from = await blockAt(reader, start, newest).catch(() => undefined);
+      if (from !== undefined) return [from, newest];
+    }
+    return undefined;
   }
 }

@@ -16,7 +16,7 @@ export interface ChainView {
   backlogProblem: string | null;
   head: Block | null;
   holdings: ReadonlyMap<Address, Holding>;
-  /** Ids of payments that are known to be paid, though they may be held until their log is found. */
+  /** Ids of payments that are known to be paid, and are held while their log is searched for. */
   spent: ReadonlySet<string>;
 }
 

@@ -45,7 +45,7 @@ function withoutThoseIn(found: { payment: ReservedPayment }[]): (payments: Reser
 
 /** Compares one wallet's payments on one network with the chain. */
 export class Watcher {
-  /** Ids of the Permit2 payments that the last pass found paid, whether or not it found for how much. */
+  /** Ids of the Permit2 payments that the last pass found paid, until the search for their log gives up. */
   spent: ReadonlySet<string> = new Set();
   readonly #network: Network;
   readonly #payer: Address;
@@ -99,7 +99,8 @@ export class Watcher {
     const due = unexplained([...oldest, ...this.#held("permit2", FOREVER), ...undone]);
     const usedWhenDeep = await reader.noncesUsed(due, deep.number);
     const used = due.filter((_, index) => usedWhenDeep[index] === true);
-    this.spent = new Set(used.filter(({ offer }) => offer.transfer === "permit2").map(({ id }) => id));
+    const spent = used.filter((payment) => payment.offer.transfer === "permit2" && !this.#missingLogs.isLost(payment));
+    this.spent = new Set(spent.map(({ id }) => id));
 
     const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
     const unconfirmed = unpaid(this.#ledger.payments.holdingRest(this.#network.id, this.#payer, deep.number));

@@ -54,23 +54,51 @@ test("a Permit2 payment's log is found on an endpoint that has no old blocks", a
   expect(total()).toMatchObject({ spent: CHARGE, held: 0n });
 });
 
-test("a search that cannot find its first block keeps no other payment from settling", async () => {
-  const { core, chain, reader, sendMetered, pass, total } = await watchedCore();
-  await pass(300, 30);
-  const { block } = reader;
-  reader.block = async (number) => {
-    if (number < 5) throw new RpcError("refused", "has pruned that block");
-    return block(number);
-  };
+/** An EIP-3009 payment is taken, and the endpoint never gives its logs. */
+async function loseExactPayment({ core, chain, reader }) {
   const { payment, handover } = await core.call();
   await handover.received(false);
   chain.settle({ ...payment.reservation, to: PAYEE }, payment.offer.amountAtomic);
   const { logs } = reader;
   const { txHash } = chain.eventFor(payment.reservation.nonce);
   reader.logs = async (...query) => (await logs(...query)).filter((log) => log.txHash !== txHash);
-  await pass(depth + 5);
-  await pass(10, 31);
+}
+
+test("a search that cannot reach far back for one payment still finds another's log", async () => {
+  const scene = await watchedCore();
+  const { chain, reader, sendMetered, pass, total } = scene;
+  await pass(300, 30);
+  const { block } = reader;
+  reader.block = async (number) => {
+    if (number < 5) throw new RpcError("refused", "has pruned that block");
+    return block(number);
+  };
+  await loseExactPayment(scene);
   (await sendMetered()).take(CHARGE);
-  await pass(3);
+  chain.fault = "forgetful";
+  await pass(depth + 10, 61);
+  chain.fault = undefined;
+  await pass(5, 61);
   expect(total().spent).toBe(CHARGE);
+});
+
+test("the owner is asked about a spent payment once its search has come to nothing", async () => {
+  const scene = await watchedCore();
+  const { core, chain, reader, sendMetered, pass } = scene;
+  await pass(20, 3600);
+  const { logs } = reader;
+  reader.logs = async (payer, tokens, from, to) => {
+    if (from < 20) throw new RpcError("refused", "has pruned those blocks");
+    return logs(payer, tokens, from, to);
+  };
+  await loseExactPayment(scene);
+  const call = { intentId: "order" };
+  const { id, take } = await sendMetered(call);
+  core.ledger.update(id, { delivery: "failed", content: null });
+  take(CHARGE);
+  chain.fault = "forgetful";
+  await pass(30, 61);
+  expect(await core.buy(call)).toBe("authorization_expiring");
+  await pass(60, 61);
+  expect(await core.buy(call)).toBe("approval_pending");
 });
