@@ -5,6 +5,7 @@ import { TOKENS } from "../../src-core/money/catalog.ts";
 import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
 import { Purchases } from "../../src-core/purchase/purchases.ts";
 
+export const PAYER = `0x${"aa".repeat(20)}`;
 export const PAYEE = `0x${"11".repeat(20)}`;
 
 /** The real purchase path and ledger, with a clock that the test moves and a merchant that answers at once. */
@@ -40,7 +41,7 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
       discard() {},
     };
   };
-  const signer = { address: `0x${"aa".repeat(20)}`, sign: async ({ message }) => core.signed.push(message) && "0x" };
+  const signer = { address: PAYER, sign: async ({ message }) => core.signed.push(message) && "0x" };
   core.purchases = new Purchases({
     ledger: core.ledger,
     clock,

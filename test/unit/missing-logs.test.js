@@ -3,6 +3,34 @@ import { RpcError } from "../../src-core/chain/chain-reader.ts";
 import { PAYEE } from "./in-memory-core.js";
 import { CHARGE, depth, MAXIMUM, watchedCore } from "./watched-core.js";
 
+/** Twenty hours go by, and the endpoint refuses the logs of the first twenty blocks. */
+async function pruneOldLogs({ reader, pass }) {
+  await pass(20, 3600);
+  const { logs } = reader;
+  reader.logs = async (payer, tokens, from, to) => {
+    if (from < 20) throw new RpcError("refused", "has pruned those blocks");
+    return logs(payer, tokens, from, to);
+  };
+}
+
+/** A metered payment is taken and delivers nothing, and the endpoint stops giving logs. */
+async function loseUndeliveredPayment({ core, chain, sendMetered }, call) {
+  const { id, take } = await sendMetered(call);
+  core.ledger.update(id, { delivery: "failed", content: null });
+  take(CHARGE);
+  chain.fault = "forgetful";
+}
+
+/** An EIP-3009 payment is taken, and the endpoint never gives its logs. */
+async function loseExactPayment({ core, chain, reader }) {
+  const { payment, handover } = await core.call();
+  await handover.received(false);
+  chain.settle({ ...payment.reservation, to: PAYEE }, payment.offer.amountAtomic);
+  const { logs } = reader;
+  const { txHash } = chain.eventFor(payment.reservation.nonce);
+  reader.logs = async (...query) => (await logs(...query)).filter((log) => log.txHash !== txHash);
+}
+
 test("a search for one payment's log does not take another's transfer", async () => {
   const { chain, reader, sendMetered, hideCalldata, pass, outflows } = await watchedCore();
   hideCalldata();
@@ -25,25 +53,19 @@ test("a search for one payment's log does not take another's transfer", async ()
 });
 
 test("a Permit2 payment that the chain shows as spent is not offered for paying again", async () => {
-  const { core, chain, sendMetered, pass } = await watchedCore();
+  const scene = await watchedCore();
+  const { core, pass } = scene;
   const call = { intentId: "order" };
-  const { id, take } = await sendMetered(call);
-  core.ledger.update(id, { delivery: "failed", content: null });
-  take(CHARGE);
-  chain.fault = "forgetful";
+  await loseUndeliveredPayment(scene, call);
   await pass(depth + 5);
   await pass(30, 31);
   expect([await core.buy(call), core.purchases.approvals.waiting()]).toEqual(["authorization_expiring", []]);
 });
 
 test("a Permit2 payment's log is found on an endpoint that has no old blocks", async () => {
-  const { chain, reader, sendMetered, pass, total } = await watchedCore();
-  await pass(20, 3600);
-  const { logs } = reader;
-  reader.logs = async (payer, tokens, from, to) => {
-    if (from < 20) throw new RpcError("refused", "has pruned those blocks");
-    return logs(payer, tokens, from, to);
-  };
+  const scene = await watchedCore();
+  const { chain, sendMetered, pass, total } = scene;
+  await pruneOldLogs(scene);
   (await sendMetered()).take(CHARGE);
   chain.fault = "forgetful";
   await pass(depth + 5);
@@ -53,16 +75,6 @@ test("a Permit2 payment's log is found on an endpoint that has no old blocks", a
   await pass(5, 31);
   expect(total()).toMatchObject({ spent: CHARGE, held: 0n });
 });
-
-/** An EIP-3009 payment is taken, and the endpoint never gives its logs. */
-async function loseExactPayment({ core, chain, reader }) {
-  const { payment, handover } = await core.call();
-  await handover.received(false);
-  chain.settle({ ...payment.reservation, to: PAYEE }, payment.offer.amountAtomic);
-  const { logs } = reader;
-  const { txHash } = chain.eventFor(payment.reservation.nonce);
-  reader.logs = async (...query) => (await logs(...query)).filter((log) => log.txHash !== txHash);
-}
 
 test("a search that cannot reach far back for one payment still finds another's log", async () => {
   const scene = await watchedCore();
@@ -84,19 +96,11 @@ test("a search that cannot reach far back for one payment still finds another's 
 
 test("the owner is asked about a spent payment once its search has come to nothing", async () => {
   const scene = await watchedCore();
-  const { core, chain, reader, sendMetered, pass } = scene;
-  await pass(20, 3600);
-  const { logs } = reader;
-  reader.logs = async (payer, tokens, from, to) => {
-    if (from < 20) throw new RpcError("refused", "has pruned those blocks");
-    return logs(payer, tokens, from, to);
-  };
+  const { core, pass } = scene;
+  await pruneOldLogs(scene);
   await loseExactPayment(scene);
   const call = { intentId: "order" };
-  const { id, take } = await sendMetered(call);
-  core.ledger.update(id, { delivery: "failed", content: null });
-  take(CHARGE);
-  chain.fault = "forgetful";
+  await loseUndeliveredPayment(scene, call);
   await pass(30, 61);
   expect(await core.buy(call)).toBe("authorization_expiring");
   await pass(60, 61);

@@ -1,12 +1,11 @@
 import { Reconciler } from "../../src-core/chain/reconciler.ts";
 import { networkOf, TOKENS } from "../../src-core/money/catalog.ts";
 import { createChain } from "../simulation/chain.js";
-import { createCore, PAYEE } from "./in-memory-core.js";
+import { createCore, PAYEE, PAYER } from "./in-memory-core.js";
 
 export const [TOKEN] = TOKENS;
 export const { depth } = networkOf(TOKEN.network);
 export const [MAXIMUM, CHARGE] = [100_000n, 25_000n];
-const PAYER = `0x${"aa".repeat(20)}`;
 
 /** An in-memory core whose real reconciler has begun to read a simulated chain. */
 export async function watchedCore() {
