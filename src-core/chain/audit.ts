@@ -2,7 +2,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import type { ReservedPayment } from "../ledger/payment.ts";
 import { type Address, networkOf, type Token } from "../money/catalog.ts";
 import { type ChainReader, RpcError } from "./chain-reader.ts";
-import { CalldataNonces, readEvidence } from "./evidence.ts";
+import { CalldataNonces, readEvidence, settledOneOf } from "./evidence.ts";
 import { blockAt, LogRanges } from "./log-ranges.ts";
 
 export interface ChainAudit {
@@ -59,8 +59,7 @@ async function auditWallet(
         differs(`Payment ${id} is settled in the ledger, and block ${finding.block} has no such transfer.`);
       }
     }
-    for (const { txHash, logIndex, amount, token, to: payee } of unexplained) {
-      if (settled.some(({ finding }) => finding?.txHash === txHash && finding.logIndex === logIndex)) continue;
+    for (const { txHash, amount, token, to: payee } of unexplained.filter((log) => !settledOneOf(settled, log))) {
       differs(`Transaction ${txHash} moved ${amount} units of ${token} to ${payee}, and no payment accounts for it.`);
     }
     from = to + 1;

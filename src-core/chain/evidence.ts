@@ -21,6 +21,11 @@ export function isTransferOf({ offer }: ReservedPayment, { token, to, amount }: 
   return token === offer.token.address && to === offer.payTo && amountFits;
 }
 
+/** Whether the ledger names this very transfer as what settled one of these payments. */
+export function settledOneOf(payments: ReservedPayment[], { txHash, logIndex }: Transfer): boolean {
+  return payments.some(({ finding }) => finding?.txHash === txHash && finding.logIndex === logIndex);
+}
+
 /** Takes from `transfers` the first that could be this payment's. */
 export function takeTransferOf(payment: ReservedPayment, transfers: Transfer[]): Transfer | undefined {
   const index = transfers.findIndex((transfer) => isTransferOf(payment, transfer));

@@ -18,6 +18,7 @@ import {
   type Evidence,
   isTransferOf,
   readEvidence,
+  settledOneOf,
   type Transfer,
   takeTransferOf,
 } from "./evidence.ts";
@@ -180,10 +181,8 @@ export class Watcher {
       (txHash) => this.#calldata.of(reader, txHash),
     );
     // Blocks are read more than once. A transfer that has settled one payment is neither another's nor an outflow.
-    const isTaken = ({ block, txHash, logIndex }: Transfer): boolean =>
-      payments
-        .settledBetween(this.#network.id, this.#payer, block, block)
-        .some(({ finding }) => finding?.txHash === txHash && finding.logIndex === logIndex);
+    const isTaken = (transfer: Transfer): boolean =>
+      settledOneOf(payments.settledBetween(this.#network.id, this.#payer, transfer.block, transfer.block), transfer);
     return { ...evidence, unexplained: evidence.unexplained.filter((transfer) => !isTaken(transfer)) };
   }
 
