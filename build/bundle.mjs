@@ -35,10 +35,10 @@ const [core] = await Promise.all([
   build({
     ...common,
     entryPoints: {
-      daemon: "src-core/daemon.ts",
+      daemon: "src-core/cli/daemon.ts",
       cli: "src-core/cli/main.ts",
-      index: "src-core/client/index.ts",
-      server: "src-core/server.ts",
+      index: "src-core/library/index.ts",
+      server: "src-core/library/server.ts",
       "reader-thread": "src-core/ledger/reader-thread.ts",
       "keychain-helper": "src-core/wallet/keychain-helper.ts",
     },

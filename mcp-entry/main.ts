@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { connectToCore } from "../src-core/api/contract/connect.ts";
-import { clientSettingsOf, dataDirOf } from "../src-core/api/contract/environment.ts";
-import { readLines, TOO_LONG } from "../src-core/api/contract/lines.ts";
-import type { Link } from "../src-core/api/contract/link.ts";
-import { pathsOf } from "../src-core/api/contract/paths.ts";
+import { connectToCore } from "../src-core/ipc/connect.ts";
+import { clientSettingsOf, dataDirOf } from "../src-core/ipc/environment.ts";
+import { readLines, TOO_LONG } from "../src-core/ipc/lines.ts";
+import type { Link } from "../src-core/ipc/link.ts";
+import { pathsOf } from "../src-core/ipc/paths.ts";
 import { Relay } from "./relay.ts";
 
 let link: Link | undefined;

@@ -1,6 +1,6 @@
-import { MCP_RECEIVED, type ServerDescription } from "../src-core/api/contract/agent-methods.ts";
-import { CORE_GONE, parseLine } from "../src-core/api/contract/lines.ts";
-import type { Link } from "../src-core/api/contract/link.ts";
+import { MCP_RECEIVED, type ServerDescription } from "../src-core/ipc/agent-methods.ts";
+import { CORE_GONE, parseLine } from "../src-core/ipc/lines.ts";
+import type { Link } from "../src-core/ipc/link.ts";
 
 type Id = string | number;
 

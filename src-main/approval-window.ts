@@ -1,5 +1,5 @@
 import { app, type BrowserWindow, screen } from "electron";
-import type { ApprovalView } from "../src-core/api/contract/owner-methods.ts";
+import type { ApprovalView } from "../src-core/ipc/owner-methods.ts";
 import type { ApprovalMethods, Prompt } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
 import { createWindow, push } from "./create-window.ts";

@@ -1,5 +1,5 @@
-import type { ApprovalView, OwnerState, TrayMethods } from "../src-core/api/contract/owner-methods.ts";
-import type { ReceiptFilterView } from "../src-core/api/contract/views.ts";
+import type { ApprovalView, OwnerState, TrayMethods } from "../src-core/ipc/owner-methods.ts";
+import type { ReceiptFilterView } from "../src-core/ipc/views.ts";
 
 /** All that passes between a window and the main process. */
 

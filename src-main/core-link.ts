@@ -1,10 +1,10 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import { app } from "electron";
-import { connectIfRunning, connectToCore, type Greeting } from "../src-core/api/contract/connect.ts";
-import type { OwnerNotices, TrayMethods } from "../src-core/api/contract/owner-methods.ts";
-import type { Paths } from "../src-core/api/contract/paths.ts";
-import { type Caller, rpcCaller } from "../src-core/api/contract/rpc.ts";
+import { connectIfRunning, connectToCore, type Greeting } from "../src-core/ipc/connect.ts";
+import type { OwnerNotices, TrayMethods } from "../src-core/ipc/owner-methods.ts";
+import type { Paths } from "../src-core/ipc/paths.ts";
+import { type Caller, rpcCaller } from "../src-core/ipc/rpc.ts";
 import type { Snapshot } from "./bridge.ts";
 
 /** In the desktop app the tray is in an archive, and the core lies beside it. */

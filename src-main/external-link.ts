@@ -1,4 +1,4 @@
-import type { NetworkView } from "../src-core/api/contract/owner-methods.ts";
+import type { NetworkView } from "../src-core/ipc/owner-methods.ts";
 import type { ExternalLink } from "./bridge.ts";
 
 const SHAPES = { address: /^0x[0-9a-f]{40}$/i, tx: /^0x[0-9a-f]{64}$/i };

@@ -1,8 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { app, Menu } from "electron";
-import { dataDirOf } from "../src-core/api/contract/environment.ts";
-import { pathsOf } from "../src-core/api/contract/paths.ts";
-import { DESKTOP_VARIABLES, electronFlags, IS_MAC, pick } from "../src-core/api/contract/platform.ts";
+import { dataDirOf } from "../src-core/ipc/environment.ts";
+import { pathsOf } from "../src-core/ipc/paths.ts";
+import { DESKTOP_VARIABLES, electronFlags, IS_MAC, pick } from "../src-core/system/platform.ts";
 import { ApprovalWindow } from "./approval-window.ts";
 import { CoreLink } from "./core-link.ts";
 import { loginItem } from "./login-item.ts";

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { app } from "electron";
-import { appConfigFolder } from "../src-core/api/contract/platform.ts";
+import { appConfigFolder } from "../src-core/system/platform.ts";
 
 export interface LoginItem {
   isOn(): boolean;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Notification } from "electron";
-import { dollars, neutralise, shortHost } from "../src-core/api/contract/display.ts";
-import type { OwnerNotices } from "../src-core/api/contract/owner-methods.ts";
+import { dollars, neutralise, shortHost } from "../src-core/ipc/display.ts";
+import type { OwnerNotices } from "../src-core/ipc/owner-methods.ts";
 import type { Page } from "./bridge.ts";
 import { ASSETS } from "./pages.ts";
 import type { TrayParts } from "./tray-icon.ts";

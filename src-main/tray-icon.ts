@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { app, Menu, type MenuItemConstructorOptions, Tray } from "electron";
-import { dollars, neutralise, ofCapToday, shortHost } from "../src-core/api/contract/display.ts";
-import type { OwnerState } from "../src-core/api/contract/owner-methods.ts";
-import { IS_MAC } from "../src-core/api/contract/platform.ts";
+import { dollars, neutralise, ofCapToday, shortHost } from "../src-core/ipc/display.ts";
+import type { OwnerState } from "../src-core/ipc/owner-methods.ts";
+import { IS_MAC } from "../src-core/system/platform.ts";
 import type { ApprovalWindow } from "./approval-window.ts";
 import type { Snapshot } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";

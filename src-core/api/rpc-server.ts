@@ -1,10 +1,10 @@
 import { createJSONRPCErrorResponse, JSONRPCErrorCode, JSONRPCServer } from "json-rpc-2.0";
 import { ZodError } from "zod";
-import { messageOf, UserError } from "../errors.ts";
+import type { Link } from "../ipc/link.ts";
 import { explainLedgerError } from "../ledger/errors.ts";
-import type { Log } from "../log.ts";
+import { messageOf, UserError } from "../system/errors.ts";
+import type { Log } from "../system/log.ts";
 import { describeInvalid } from "./agent/arguments.ts";
-import type { Link } from "./contract/link.ts";
 
 /** The words for an error that reaches a caller. Anything that is not the user's to fix is a bug, and is logged. */
 export function explainError(thrown: unknown, log: Log): string {

@@ -1,10 +1,10 @@
 import { Argument, type Command, Option } from "commander";
-import { CLIENTS } from "../clients/catalog.ts";
+import { CLIENTS } from "../mcp-clients/catalog.ts";
 import { paths } from "./core-link.ts";
 import { say } from "./output.ts";
 
 async function connect(id: string, options: { print?: boolean; remove?: boolean }): Promise<void> {
-  const { connectClient, disconnectClient, snippetFor } = await import("../clients/connect.ts");
+  const { connectClient, disconnectClient, snippetFor } = await import("../mcp-clients/connect.ts");
   if (options.print) return void process.stdout.write(snippetFor(id, paths().dataDir, process.env));
   const { path, changed, backup } = options.remove
     ? disconnectClient(id, process.env)

@@ -1,11 +1,11 @@
-import { connectToCore } from "../api/contract/connect.ts";
-import { dataDirOf, walletOf } from "../api/contract/environment.ts";
-import type { Link } from "../api/contract/link.ts";
-import type { CliMethods, Loosening, OwnerNotices } from "../api/contract/owner-methods.ts";
-import { type Paths, pathsOf } from "../api/contract/paths.ts";
-import { DESKTOP_VARIABLES, pick } from "../api/contract/platform.ts";
-import { type Caller, type Listeners, rpcCaller } from "../api/contract/rpc.ts";
-import { DAEMON } from "../client/connection.ts";
+import { connectToCore } from "../ipc/connect.ts";
+import { dataDirOf, walletOf } from "../ipc/environment.ts";
+import type { Link } from "../ipc/link.ts";
+import type { CliMethods, Loosening, OwnerNotices } from "../ipc/owner-methods.ts";
+import { type Paths, pathsOf } from "../ipc/paths.ts";
+import { type Caller, type Listeners, rpcCaller } from "../ipc/rpc.ts";
+import { DAEMON } from "../library/connection.ts";
+import { DESKTOP_VARIABLES, pick } from "../system/platform.ts";
 import { EXIT, say } from "./output.ts";
 
 export type OwnerCall = Caller<CliMethods>;

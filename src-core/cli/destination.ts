@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { closeSync, existsSync, openSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { codeOf, UserError } from "../errors.ts";
+import { codeOf, UserError } from "../system/errors.ts";
 
 /** Where `purser fetch` puts a body. */
 export interface Destination {

@@ -1,14 +1,14 @@
 import type { Command } from "commander";
-import { dollars } from "../api/contract/display.ts";
-import { clientSettingsOf, payfetchDirOf } from "../api/contract/environment.ts";
-import type { CliMethods, OwnerState } from "../api/contract/owner-methods.ts";
-import type { StatusView } from "../api/contract/views.ts";
-import { withAgent } from "../client/connection.ts";
-import { messageOf } from "../errors.ts";
 import { monthFiles } from "../import/payfetch-files.ts";
-import { MINUTE, SECOND } from "../limits.ts";
+import { dollars } from "../ipc/display.ts";
+import { clientSettingsOf, payfetchDirOf } from "../ipc/environment.ts";
+import type { CliMethods, OwnerState } from "../ipc/owner-methods.ts";
+import type { StatusView } from "../ipc/views.ts";
+import { withAgent } from "../library/connection.ts";
 import { FAUCET_URL } from "../money/catalog.ts";
-import { VERSION } from "../version.ts";
+import { messageOf } from "../system/errors.ts";
+import { MINUTE, SECOND } from "../system/limits.ts";
+import { VERSION } from "../system/version.ts";
 import { paths, withOwner } from "./core-link.ts";
 import { EXIT, type JsonOption, print } from "./output.ts";
 
@@ -97,7 +97,7 @@ function checkNetworks({ networks, balances, problems, wallet }: StatusView): Ch
 }
 
 async function checkClients(agents: string[]): Promise<Check[]> {
-  const clients = (await import("../clients/connect.ts")).listClients(paths().dataDir, process.env);
+  const clients = (await import("../mcp-clients/connect.ts")).listClients(paths().dataDir, process.env);
   const configured = clients.filter(({ connected }) => connected).map(({ name }) => name);
   const detail = `Configured: ${configured.join(", ") || "none"}. Connected now: ${[...new Set(agents)].join(", ") || "none"}.`;
   return [

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { dollars } from "../api/contract/display.ts";
-import type { FetchView, QuoteResultView } from "../api/contract/views.ts";
-import { type AgentConnection, openAgent, withAgent } from "../client/connection.ts";
-import { messageOf } from "../errors.ts";
+import { dollars } from "../ipc/display.ts";
+import type { FetchView, QuoteResultView } from "../ipc/views.ts";
+import { type AgentConnection, openAgent, withAgent } from "../library/connection.ts";
+import { messageOf } from "../system/errors.ts";
 import { toFile, toJsonField, toStdout } from "./destination.ts";
 import { EXIT, type JsonOption, print, progressLine, table, toJson, warn } from "./output.ts";
 import { type RequestFlags, requestOf, withRequestFlags } from "./request-flags.ts";

@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
-import { dollars } from "../api/contract/display.ts";
-import { UserError } from "../errors.ts";
 import type { FleetAdmin, FleetSpend, FleetStatus } from "../fleet/admin.ts";
+import { dollars } from "../ipc/display.ts";
+import { UserError } from "../system/errors.ts";
 import { loosen, withOwner } from "./core-link.ts";
 import { type JsonOption, print, say, table, warn } from "./output.ts";
 
@@ -66,7 +66,7 @@ function describe({ day, paused, dailyCapUsd, members, byMember, byHost, overdue
 
 async function release(url: string | undefined, options: JsonOption): Promise<void> {
   const [{ createEndpoints }, { createHttpTransport }, { systemResolver }] = await Promise.all([
-    import("../chain/endpoints.ts"),
+    import("../rails/evm/watch/endpoints.ts"),
     import("../net/http-transport.ts"),
     import("../net/address.ts"),
   ]);

@@ -1,10 +1,10 @@
 import { parseEnv } from "node:util";
 import type { Command } from "commander";
-import { dollars } from "../api/contract/display.ts";
-import { payfetchDirOf } from "../api/contract/environment.ts";
-import type { ImportReport, PolicyView } from "../api/contract/owner-methods.ts";
-import { readText } from "../files.ts";
 import { agentpayEdits, agentpayKey, PINNED_MANDATE } from "../import/agentpay.ts";
+import { dollars } from "../ipc/display.ts";
+import { payfetchDirOf } from "../ipc/environment.ts";
+import type { ImportReport, PolicyView } from "../ipc/owner-methods.ts";
+import { readText } from "../system/files.ts";
 import { loosen, withOwner } from "./core-link.ts";
 import { EXIT, type JsonOption, print, progressLine, say } from "./output.ts";
 import { describeChanges } from "./policy.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import type { VerificationView } from "../api/contract/owner-methods.ts";
+import type { VerificationView } from "../ipc/owner-methods.ts";
 import { withOwner } from "./core-link.ts";
 import { confirm, EXIT, type JsonOption, print, say, toJson } from "./output.ts";
 

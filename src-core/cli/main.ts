@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
-import { codeOf, UserError } from "../errors.ts";
-import { VERSION } from "../version.ts";
+import { codeOf, UserError } from "../system/errors.ts";
+import { VERSION } from "../system/version.ts";
 import { addConnect } from "./connect.ts";
 import { addDoctor } from "./doctor.ts";
 import { addFetch } from "./fetch.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { readKeyFile } from "../api/contract/key-text.ts";
-import { UserError } from "../errors.ts";
+import { readKeyFile } from "../ipc/key-text.ts";
+import { UserError } from "../system/errors.ts";
 import { warn } from "./output.ts";
 
 interface Options {

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import { neutralise } from "../api/contract/display.ts";
+import { neutralise } from "../ipc/display.ts";
 
 export interface JsonOption {
   json?: boolean;

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
-import type { PolicyView } from "../api/contract/owner-methods.ts";
-import { withAgent } from "../client/connection.ts";
-import { UserError } from "../errors.ts";
+import type { PolicyView } from "../ipc/owner-methods.ts";
+import { withAgent } from "../library/connection.ts";
 import { parseHostPattern } from "../policy/hosts.ts";
+import { UserError } from "../system/errors.ts";
 import { loosen, paths, withOwner } from "./core-link.ts";
 import { confirm, EXIT, type JsonOption, print, say, table, toJson } from "./output.ts";
 

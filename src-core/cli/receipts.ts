@@ -1,12 +1,12 @@
 import { pipeline } from "node:stream/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { dollars } from "../api/contract/display.ts";
-import type { AuditEvent, ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView } from "../api/contract/views.ts";
 import { exportReceipts } from "../api/views/export.ts";
-import { withAgent } from "../client/connection.ts";
-import { createClient } from "../client/purser-client.ts";
-import { MAX_RECEIPTS_PER_PAGE } from "../limits.ts";
+import { dollars } from "../ipc/display.ts";
+import type { AuditEvent, ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView } from "../ipc/views.ts";
+import { withAgent } from "../library/connection.ts";
+import { createClient } from "../library/purser-client.ts";
 import { parseSpan } from "../policy/span.ts";
+import { MAX_RECEIPTS_PER_PAGE } from "../system/limits.ts";
 import { type JsonOption, print, progressLine, say, table, time, toJson } from "./output.ts";
 
 interface Options

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
-import type { RequestParams } from "../api/contract/agent-methods.ts";
-import { codeOf, UserError } from "../errors.ts";
+import type { RequestParams } from "../ipc/agent-methods.ts";
+import { codeOf, UserError } from "../system/errors.ts";
 
 export interface RequestFlags {
   request?: string;

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import type { Command } from "commander";
-import { stopCore } from "../api/contract/connect.ts";
-import { clientSettingsOf } from "../api/contract/environment.ts";
-import type { HttpSettings } from "../api/contract/owner-methods.ts";
-import { UserError } from "../errors.ts";
-import { replaceFile } from "../files.ts";
-import type { RunningCore } from "../run-core.ts";
+import type { RunningCore } from "../daemon/run-core.ts";
+import { stopCore } from "../ipc/connect.ts";
+import { clientSettingsOf } from "../ipc/environment.ts";
+import type { HttpSettings } from "../ipc/owner-methods.ts";
+import { UserError } from "../system/errors.ts";
+import { replaceFile } from "../system/files.ts";
 import { openOwner, paths } from "./core-link.ts";
 import { say, warn } from "./output.ts";
 
@@ -39,10 +39,11 @@ function addressOf(text: string): Pick<HttpSettings, "host" | "port"> {
 async function serve({ http, tokenFor = [] }: Options): Promise<void> {
   const address = http === undefined ? undefined : addressOf(http);
   const { wallet, testOnly = false, mandate, payfetchDir, agent = "" } = clientSettingsOf(process.env);
-  const lock = (await import("../data-dir.ts")).claimDataDir(paths());
+  const lock = (await import("../daemon/data-dir.ts")).claimDataDir(paths());
   let own: RunningCore | undefined;
   if (lock)
-    own = await (await import("../run-core.ts")).runCore(paths(), lock, {
+    own = await (await import("../daemon/run-core.ts")).runCore(paths(), lock, {
+      mcpClients: await import("../mcp-clients/connect.ts"),
       prepare: (core) => wallet && core.wallet.claim(wallet),
     });
   const { link, call } = await openOwner();

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { dollars } from "../api/contract/display.ts";
-import type { StatusView, TallyView } from "../api/contract/views.ts";
-import { withAgent } from "../client/connection.ts";
+import { dollars } from "../ipc/display.ts";
+import type { StatusView, TallyView } from "../ipc/views.ts";
+import { withAgent } from "../library/connection.ts";
 import { type JsonOption, print, table, time } from "./output.ts";
 
 function tally({ spentUsd, heldUsd, remainingUsd, capUsd }: TallyView<number | null>): string {

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { devDependencies } from "../../package.json";
-import type { Desktop } from "../api/contract/hello.ts";
-import { hasDisplay, IS_WINDOWS } from "../api/contract/platform.ts";
-import { UserError } from "../errors.ts";
-import { TRAY_START_TIMEOUT_MS } from "../limits.ts";
+import type { Desktop } from "../ipc/hello.ts";
 import { electronPackage, findTray, runtimeFolder } from "../owner/find-tray.ts";
+import { UserError } from "../system/errors.ts";
+import { TRAY_START_TIMEOUT_MS } from "../system/limits.ts";
+import { hasDisplay, IS_WINDOWS } from "../system/platform.ts";
 import { paths, withOwner } from "./core-link.ts";
 import { say, warn } from "./output.ts";
 

@@ -1,14 +1,14 @@
 import { createHmac, hash, pbkdf2Sync, randomBytes } from "node:crypto";
 import pg from "pg";
-import type { ChainReader } from "../chain/chain-reader.ts";
-import { codeOf, UserError } from "../errors.ts";
 import type { Offer } from "../invoice/offer.ts";
-import type { ReservedPayment } from "../ledger/payment.ts";
-import { FLEET_TIMEOUT_MS } from "../limits.ts";
 import { type Address, type Hex, networkOf } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
+import type { ReservedPayment } from "../payment/payment.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
 import type { Policy } from "../policy/schema.ts";
+import type { ChainReader } from "../rails/evm/watch/chain-reader.ts";
+import { codeOf, UserError } from "../system/errors.ts";
+import { FLEET_TIMEOUT_MS } from "../system/limits.ts";
 import { type Database, describeDatabaseError, openDatabase } from "./database.ts";
 import { limitsOf } from "./protocol.ts";
 import { FLEET_FORMAT, FLEET_SCHEMA, MEMBER_FUNCTIONS } from "./schema.ts";

@@ -1,8 +1,8 @@
 import pg from "pg";
 import { parseIntoClientConfig } from "pg-connection-string";
-import { codeOf, messageOf, UserError } from "../errors.ts";
-import { FLEET_CONNECTIONS, FLEET_TIMEOUT_MS } from "../limits.ts";
 import { isLoopback } from "../policy/hosts.ts";
+import { codeOf, messageOf, UserError } from "../system/errors.ts";
+import { FLEET_CONNECTIONS, FLEET_TIMEOUT_MS } from "../system/limits.ts";
 
 export type Database = pg.Pool;
 

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
-import type { Payment, ReservedPayment } from "../ledger/payment.ts";
 import { networkOf } from "../money/catalog.ts";
+import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import type { Facts, Spent } from "../policy/facts.ts";
 import type { Budget, Policy } from "../policy/schema.ts";
 

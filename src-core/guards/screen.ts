@@ -1,14 +1,14 @@
-import type { Clock } from "../clock.ts";
 import { parseObject } from "../invoice/decode.ts";
-import { countedMicroUsd } from "../ledger/payment.ts";
-import type { GuardResult } from "../ledger/record.ts";
-import { GUARD_TIMEOUT_MS, MAX_INVOICE_BYTES } from "../limits.ts";
 import { readSmallBody } from "../net/body.ts";
 import type { Transport } from "../net/transport.ts";
+import { countedMicroUsd } from "../payment/payment.ts";
+import type { GuardResult } from "../payment/receipt.ts";
 import { least } from "../policy/check-budgets.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { Call, CallResult } from "../purchase/call.ts";
 import type { PurchaseDeps, Rules, Screening } from "../purchase/deps.ts";
+import type { Clock } from "../system/clock.ts";
+import { GUARD_TIMEOUT_MS, MAX_INVOICE_BYTES } from "../system/limits.ts";
 import { type Judgement, judgeSafety, judgeTrust, type Reply } from "./verdicts.ts";
 
 export interface GuardDeps {

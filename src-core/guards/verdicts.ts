@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { plainName } from "../invoice/decode.ts";
-import type { GuardResult } from "../ledger/record.ts";
+import type { GuardResult } from "../payment/receipt.ts";
 import type { Policy } from "../policy/schema.ts";
 
 type Guards = Policy["guards"];

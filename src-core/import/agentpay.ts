@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
-import { readKeyText } from "../api/contract/key-text.ts";
-import { parseLine } from "../api/contract/lines.ts";
-import type { PolicyEdit } from "../api/contract/owner-methods.ts";
-import type { Environment } from "../api/contract/platform.ts";
-import { UserError } from "../errors.ts";
-import { readText } from "../files.ts";
 import { asObject } from "../invoice/decode.ts";
+import { readKeyText } from "../ipc/key-text.ts";
+import { parseLine } from "../ipc/lines.ts";
+import type { PolicyEdit } from "../ipc/owner-methods.ts";
 import type { Hex } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import { formatSpan } from "../policy/span.ts";
+import { UserError } from "../system/errors.ts";
+import { readText } from "../system/files.ts";
+import type { Environment } from "../system/platform.ts";
 
 export const PINNED_MANDATE = "pinned-mandate";
 

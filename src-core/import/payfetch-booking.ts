@@ -1,8 +1,8 @@
 import type { Ledger } from "../ledger/ledger.ts";
-import type { Payment, ReservedPayment } from "../ledger/payment.ts";
-import { MAX_USD, SECOND } from "../limits.ts";
 import type { Token } from "../money/catalog.ts";
+import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import { least } from "../policy/check-budgets.ts";
+import { MAX_USD, SECOND } from "../system/limits.ts";
 import type { PayfetchLine, PayfetchState } from "./payfetch-files.ts";
 import { canonicalHost, microUsd, type Rows, rowsOfBareSpend, rowsOfReceipt, usdcOn } from "./payfetch-rows.ts";
 

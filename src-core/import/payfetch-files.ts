@@ -3,9 +3,9 @@ import { createReadStream, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import * as z from "zod";
-import { parseLine } from "../api/contract/lines.ts";
-import { readText } from "../files.ts";
-import { MAX_USD } from "../limits.ts";
+import { parseLine } from "../ipc/lines.ts";
+import { readText } from "../system/files.ts";
+import { MAX_USD } from "../system/limits.ts";
 
 /** payfetch's files as it writes them. They are only read. */
 

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { parseLine } from "../api/contract/lines.ts";
-import { readText } from "../files.ts";
 import { asObject } from "../invoice/decode.ts";
-import type { TextEdit } from "../json-text.ts";
+import { parseLine } from "../ipc/lines.ts";
 import { type Policy, policySchema } from "../policy/schema.ts";
+import { readText } from "../system/files.ts";
+import type { TextEdit } from "../system/json-text.ts";
 
 function leaves(value: unknown, path: string[]): TextEdit[] {
   const object = asObject(value);

@@ -1,13 +1,13 @@
 import { hash } from "node:crypto";
 import { zeroAddress } from "viem";
-import { utcDay } from "../clock.ts";
-import type { Payment } from "../ledger/payment.ts";
-import { OUTCOMES, type Receipt } from "../ledger/record.ts";
-import { CLOCK_SKEW_SECONDS, DEFAULT_LIFETIME_SECONDS, SECOND } from "../limits.ts";
 import { findNetwork, type Hex, lowerAddress, networkOf, TOKENS, type Token } from "../money/catalog.ts";
+import type { Payment } from "../payment/payment.ts";
+import type { Receipt } from "../payment/receipt.ts";
+import { draftReceipt, OUTCOMES, recordQuote } from "../payment/receipt.ts";
 import type { PricedOffer } from "../policy/facts.ts";
 import { parseHostPattern } from "../policy/hosts.ts";
-import { draftReceipt, recordQuote } from "../purchase/receipt.ts";
+import { utcDay } from "../system/clock.ts";
+import { CLOCK_SKEW_SECONDS, DEFAULT_LIFETIME_SECONDS, SECOND } from "../system/limits.ts";
 import type { PayfetchReceipt } from "./payfetch-files.ts";
 
 /** payfetch's records as Purser's rows. */

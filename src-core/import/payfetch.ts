@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { ImportReport } from "../api/contract/owner-methods.ts";
-import type { Core } from "../core.ts";
-import { UserError } from "../errors.ts";
-import { valueAt } from "../json-text.ts";
+import type { ImportReport } from "../ipc/owner-methods.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { findNetwork } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
+import type { PolicyStore } from "../owner/policy-store.ts";
+import type { Clock } from "../system/clock.ts";
+import { UserError } from "../system/errors.ts";
+import { valueAt } from "../system/json-text.ts";
 import { BASE, Booking } from "./payfetch-booking.ts";
 import { monthFiles, type PayfetchLine, readMonth, readState } from "./payfetch-files.ts";
 import { policyEditsOf, thirdPartiesOf } from "./payfetch-policy.ts";
@@ -15,13 +17,13 @@ const BATCH = 200;
 const MAX_PROBLEMS = 50;
 
 function importPolicy(
-  { policies, paths }: Core,
+  policies: PolicyStore,
   dir: string,
   paidOnBase: boolean,
   problem: (message: string) => void,
 ): string[] | undefined {
   const source = join(dir, "config.json");
-  const edits = source === paths.config ? [] : policyEditsOf(source, problem);
+  const edits = source === policies.path ? [] : policyEditsOf(source, problem);
   if (!edits) return undefined;
   const { text, parsed } = policies.current().file;
   if ("policy" in parsed && paidOnBase && !parsed.policy.networks.has(BASE.network)) {
@@ -38,11 +40,10 @@ function importPolicy(
 
 /** Brings in payfetch's receipts, spending, holds and blocked hosts, and proposes its policy. */
 export async function importPayfetch(
-  core: Core,
+  { ledger, clock, policies }: { ledger: Ledger; clock: Clock; policies: PolicyStore },
   dir: string,
   onProgress: (done: number) => void,
 ): Promise<ImportReport> {
-  const { ledger, clock } = core;
   const months = monthFiles(dir);
   const state = readState(dir);
   if (months.length === 0 && !state && !existsSync(join(dir, "config.json")))
@@ -79,7 +80,7 @@ export async function importPayfetch(
       autoDenied.push(host);
     }
   });
-  const thirdParties = importPolicy(core, dir, booking.paidOnBase, problem);
+  const thirdParties = importPolicy(policies, dir, booking.paidOnBase, problem);
   ledger.transaction(() => {
     if (thirdParties) ledger.settings.set(`payfetch ${dir}`, "imported");
     if (booking.receipts > 0) ledger.noteOwner("import", `${booking.receipts} receipts from payfetch`);

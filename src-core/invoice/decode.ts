@@ -1,4 +1,4 @@
-import { MAX_INVOICE_DEPTH, MAX_MERCHANT_TEXT_LENGTH } from "../limits.ts";
+import { MAX_INVOICE_DEPTH, MAX_MERCHANT_TEXT_LENGTH } from "../system/limits.ts";
 import type { JsonObject } from "./offer.ts";
 
 /** Response headers by lower-case name, each byte a Latin-1 character as HTTP has it. */

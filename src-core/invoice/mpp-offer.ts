@@ -1,6 +1,6 @@
 import { keccak256, stringToHex } from "viem";
-import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS, SECOND } from "../limits.ts";
 import type { Token } from "../money/catalog.ts";
+import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS, SECOND } from "../system/limits.ts";
 import { asObject, decodeHeader, merchantText, plainName } from "./decode.ts";
 import { type Flaw, flaw, isFlaw, type Offer } from "./offer.ts";
 import { checkDecimals, readAmount, readPayee, readToken } from "./terms.ts";

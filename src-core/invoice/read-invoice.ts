@@ -1,5 +1,5 @@
-import { MAX_INVOICE_BYTES, MAX_INVOICE_DEPTH, MAX_OFFERS } from "../limits.ts";
 import type { Token } from "../money/catalog.ts";
+import { MAX_INVOICE_BYTES, MAX_INVOICE_DEPTH, MAX_OFFERS } from "../system/limits.ts";
 import { asObject, decodeHeader, type HeaderMap, parseObject } from "./decode.ts";
 import { credentialHeader, readChallenges, readMppOffer } from "./mpp-offer.ts";
 import { type Flaw, flaw, type Invoice, isFlaw, type JsonObject, type Offer } from "./offer.ts";

@@ -1,6 +1,6 @@
 import { getAddress, maxUint256, zeroAddress } from "viem";
-import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS } from "../limits.ts";
 import { type Address, findNetwork, lowerAddress, type Token } from "../money/catalog.ts";
+import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS } from "../system/limits.ts";
 import { plainName } from "./decode.ts";
 import { type Flaw, flaw } from "./offer.ts";
 

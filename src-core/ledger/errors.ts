@@ -1,4 +1,4 @@
-import { codeOf, messageOf, UserError } from "../errors.ts";
+import { codeOf, messageOf, UserError } from "../system/errors.ts";
 
 /** The ledger cannot be read or written, so nothing may be paid. */
 export class LedgerError extends UserError {}

@@ -1,9 +1,10 @@
 import { EventEmitter } from "node:events";
 import type { Database } from "better-sqlite3";
-import { type Clock, utcDay } from "../clock.ts";
+import { NEXT_STATES, type Payment } from "../payment/payment.ts";
+import type { Receipt } from "../payment/receipt.ts";
+import { type Clock, utcDay } from "../system/clock.ts";
 import { LedgerError } from "./errors.ts";
 import { Merchants } from "./merchants.ts";
-import { NEXT_STATES, type Payment } from "./payment.ts";
 import { Payments } from "./payments.ts";
 import {
   chainHash,
@@ -12,7 +13,6 @@ import {
   type LedgerRecord,
   type Outflow,
   type OwnerEvent,
-  type Receipt,
   termsOf,
 } from "./record.ts";
 import { Settings } from "./settings.ts";

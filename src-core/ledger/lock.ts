@@ -1,5 +1,5 @@
 import Database from "better-sqlite3";
-import { codeOf } from "../errors.ts";
+import { codeOf } from "../system/errors.ts";
 
 export interface Lock {
   release(): void;

@@ -1,6 +1,6 @@
-import { AUTO_DENY_MS, QUOTE_MEMORY_MS, STRIKE_WINDOW_MS, STRIKES_TO_BLOCK } from "../limits.ts";
+import type { Payment } from "../payment/payment.ts";
 import type { PricedOffer } from "../policy/facts.ts";
-import type { Payment } from "./payment.ts";
+import { AUTO_DENY_MS, QUOTE_MEMORY_MS, STRIKE_WINDOW_MS, STRIKES_TO_BLOCK } from "../system/limits.ts";
 import type { Settings } from "./settings.ts";
 import type { Sql } from "./sql.ts";
 import type { Tallies } from "./tallies.ts";

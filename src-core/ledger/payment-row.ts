@@ -1,4 +1,4 @@
-import type { Payment } from "./payment.ts";
+import type { Payment } from "../payment/payment.ts";
 
 /**
  * A payment is stored as two JSON documents. Most indexes are on `body`, and SQLite rewrites an index whenever the

@@ -1,6 +1,6 @@
 import type { Offer } from "../invoice/offer.ts";
 import type { Address, Hex } from "../money/catalog.ts";
-import type { Payment, ReservedPayment } from "./payment.ts";
+import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import { decodePayment, encodeBody, encodeSending, onlySending, type PaymentRow } from "./payment-row.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";

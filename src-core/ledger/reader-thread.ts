@@ -1,7 +1,7 @@
 import { chmodSync, linkSync, rmSync } from "node:fs";
 import { parentPort, workerData } from "node:worker_threads";
 import Database from "better-sqlite3";
-import { codeOf, messageOf } from "../errors.ts";
+import { codeOf, messageOf } from "../system/errors.ts";
 import type { Head } from "./record.ts";
 import { Search } from "./search.ts";
 import { Sql } from "./sql.ts";

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { MAX_READER_THREADS, READER_IDLE_MS } from "../limits.ts";
+import { MAX_READER_THREADS, READER_IDLE_MS } from "../system/limits.ts";
 import { explainLedgerError } from "./errors.ts";
 import type { ReaderJobs, ReaderReply } from "./reader-thread.ts";
 

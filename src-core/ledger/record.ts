@@ -1,85 +1,9 @@
 import { hash } from "node:crypto";
-import type { Declared } from "../invoice/describe-wire.ts";
-import type { PassedOver } from "../invoice/offer.ts";
-import type { Claim } from "../invoice/read-claim.ts";
 import type { Address, Hex } from "../money/catalog.ts";
-import type { Finding, Payment, PaymentState } from "./payment.ts";
+import type { Finding, Payment, PaymentState } from "../payment/payment.ts";
+import type { Receipt } from "../payment/receipt.ts";
 
 /** The append-only records. Amounts are strings of integers, and times are in ms. */
-
-export const OUTCOMES = [
-  "free",
-  "dry_run",
-  "policy_denied",
-  "guard_blocked",
-  "approval_pending",
-  "approval_queued",
-  "approval_denied",
-  "approval_timeout",
-  "payment_in_progress",
-  "paid_delivered",
-  "paid_not_delivered",
-  "payment_rejected",
-  "unknown_settlement",
-  "fetch_error",
-] as const;
-export type Outcome = (typeof OUTCOMES)[number];
-
-export interface GuardResult {
-  id: "trust" | "safety";
-  verdict: "pass" | "warn" | "block" | "unavailable";
-  /** Why, in our words. */
-  detail: string;
-  latencyMs: number;
-  costMicroUsd: string;
-}
-
-export interface RecordedQuote extends Declared {
-  scheme: string;
-  network: string;
-  asset: Address;
-  symbol: string;
-  payTo: Address;
-  amountAtomic: string;
-  priceMicroUsd: string;
-  lifetimeSeconds: number;
-  description: string | null;
-}
-
-/** How one call ended. */
-export interface Receipt {
-  kind: "receipt";
-  id: string;
-  ts: number;
-  agent: string;
-  method: string;
-  url: string;
-  host: string;
-  test: boolean;
-  dryRun: boolean;
-  intentId: string | null;
-  mandate: string | null;
-  reason: string | null;
-  outcome: Outcome;
-  denyCode: string | null;
-  rule: string | null;
-  explanation: string | null;
-  verdictPath: string[];
-  quote: RecordedQuote | null;
-  passedOver: PassedOver[];
-  budgets: { day: string; host: string; total: string | null } | null;
-  guards: GuardResult[];
-  paymentId: string | null;
-  http: {
-    status: number;
-    contentType: string | null;
-    bodyBytes: number | null;
-    bodySha256: string | null;
-    totalMs: number;
-  } | null;
-  claim: Claim | null;
-  notes: string[];
-}
 
 /** A payment entered a state. */
 export interface PaymentEvent {

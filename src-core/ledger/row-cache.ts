@@ -1,4 +1,4 @@
-import { CACHED_ROWS } from "../limits.ts";
+import { CACHED_ROWS } from "../system/limits.ts";
 
 /** The rows that were last read or written, by key. The oldest makes way for a new one. */
 export class RowCache<T> {

@@ -1,7 +1,8 @@
 import type { Address } from "../money/catalog.ts";
-import type { Payment } from "./payment.ts";
+import type { Payment } from "../payment/payment.ts";
+import type { Receipt } from "../payment/receipt.ts";
 import { decodePayment, type PaymentRow } from "./payment-row.ts";
-import type { LedgerRecord, PaymentEvent, Receipt } from "./record.ts";
+import type { LedgerRecord, PaymentEvent } from "./record.ts";
 import type { Sql } from "./sql.ts";
 
 export interface ReceiptFilter {

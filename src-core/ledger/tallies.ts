@@ -1,7 +1,7 @@
-import { HOUR, SECOND } from "../limits.ts";
 import type { Address, Token } from "../money/catalog.ts";
+import { isDelivered, isHeld, type Payment, type ReservedPayment, tallyOf } from "../payment/payment.ts";
 import type { Spent, WindowScope } from "../policy/facts.ts";
-import { isDelivered, isHeld, type Payment, type ReservedPayment, tallyOf } from "./payment.ts";
+import { HOUR, SECOND } from "../system/limits.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 

@@ -1,4 +1,4 @@
-import { codeOf } from "../errors.ts";
+import { codeOf } from "../system/errors.ts";
 import { explainLedgerError, LedgerError } from "./errors.ts";
 import type { Sql } from "./sql.ts";
 

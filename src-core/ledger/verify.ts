@@ -1,5 +1,5 @@
 import type { Database } from "better-sqlite3";
-import type { Payment } from "./payment.ts";
+import type { Payment } from "../payment/payment.ts";
 import { decodePayment, type PaymentRow } from "./payment-row.ts";
 import { chainHash, EMPTY_HEAD, type Head, type PaymentEvent, termsOf } from "./record.ts";
 import { contributions } from "./tallies.ts";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { MAX_INLINE_IMAGE_BYTES, MAX_RESPONSE_BYTES } from "../limits.ts";
+import { MAX_INLINE_IMAGE_BYTES, MAX_RESPONSE_BYTES } from "../system/limits.ts";
 
 /** A whole response body. A small one is in memory, and may be in a file too; a large one is only in a file. */
 export type Body = { size: number; sha256: string } & (

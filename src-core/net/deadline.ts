@@ -1,5 +1,5 @@
-import type { Clock } from "../clock.ts";
-import { BYTES_PER_EXTRA_SECOND, SECOND } from "../limits.ts";
+import type { Clock } from "../system/clock.ts";
+import { BYTES_PER_EXTRA_SECOND, SECOND } from "../system/limits.ts";
 
 /** The time allowed for a whole response: a base, plus a little for each byte, and never a silence longer than the base. */
 export class Deadline {

@@ -1,9 +1,9 @@
 import { getProxyForUrl } from "proxy-from-env";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import type { HeaderMap } from "../invoice/decode.ts";
-import { CONNECT_TIMEOUT_MS, MAX_RESPONSE_HEADER_BYTES } from "../limits.ts";
 import { isLoopback, siteOf } from "../policy/hosts.ts";
-import { VERSION } from "../version.ts";
+import { CONNECT_TIMEOUT_MS, MAX_RESPONSE_HEADER_BYTES } from "../system/limits.ts";
+import { VERSION } from "../system/version.ts";
 import { checkedLookup, isPrivateName, PrivateAddressError, type Resolver, resolveChecked } from "./address.ts";
 import { ACCEPT_ENCODING, decompress } from "./decompress.ts";
 import type { HttpRequest, Transport } from "./transport.ts";

@@ -1,5 +1,5 @@
 import type { HeaderMap } from "../invoice/decode.ts";
-import type { Target } from "../ledger/payment.ts";
+import type { Target } from "../payment/payment.ts";
 import { isLoopback, siteOf } from "../policy/hosts.ts";
 import type { HttpResponse } from "./transport.ts";
 

@@ -1,16 +1,33 @@
-import type { Loosening } from "../api/contract/owner-methods.ts";
-import type { Core } from "../core.ts";
-import { UserError } from "../errors.ts";
-import { valueAt } from "../json-text.ts";
+import type { EventEmitter } from "node:events";
+import type { Membership } from "../fleet/membership.ts";
+import type { Loosening } from "../ipc/owner-methods.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
-import { hashOf } from "./policy-store.ts";
+import type { Purchases } from "../purchase/purchases.ts";
+import type { Clock } from "../system/clock.ts";
+import { UserError } from "../system/errors.ts";
+import { valueAt } from "../system/json-text.ts";
+import type { Wallet } from "../wallet/wallet.ts";
+import { hashOf, type PolicyStore } from "./policy-store.ts";
+import type { TrayPresence } from "./tray-presence.ts";
+
+interface Controlled {
+  ledger: Ledger;
+  clock: Clock;
+  policies: PolicyStore;
+  wallet: Wallet;
+  fleet: Membership;
+  purchases: Purchases;
+  tray: TrayPresence;
+  changes: EventEmitter<{ change: [] }>;
+}
 
 /** What the owner can change. Tightening is anyone's; whatever loosens goes through `loosen`, which the tray calls. */
 export class Controls {
-  readonly #core: Omit<Core, "controls">;
+  readonly #core: Controlled;
   #requested: Loosening | null = null;
 
-  constructor(core: Omit<Core, "controls">) {
+  constructor(core: Controlled) {
     this.#core = core;
   }
 

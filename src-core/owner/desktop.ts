@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
-import type { Desktop } from "../api/contract/hello.ts";
-import { parseLine } from "../api/contract/lines.ts";
-import { DESKTOP_VARIABLES, type Environment, pick, usualSessionVariables } from "../api/contract/platform.ts";
-import { replaceFile } from "../files.ts";
+import type { Desktop } from "../ipc/hello.ts";
+import { parseLine } from "../ipc/lines.ts";
+import { replaceFile } from "../system/files.ts";
+import { DESKTOP_VARIABLES, type Environment, pick, usualSessionVariables } from "../system/platform.ts";
 
 /**
  * The owner's desktop session, as the tray or the command line last saw it.

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import type { Desktop } from "../api/contract/hello.ts";
-import { type Environment, electronFlags } from "../api/contract/platform.ts";
+import type { Desktop } from "../ipc/hello.ts";
+import { type Environment, electronFlags } from "../system/platform.ts";
 
 export const PACKAGE_ROOT = join(import.meta.dirname, "..");
 

@@ -1,17 +1,17 @@
 import { hash } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { existsSync, statSync, writeFileSync } from "node:fs";
-import { codeOf, UserError } from "../errors.ts";
-import { readText, rewriteUserFile } from "../files.ts";
-import { editJsonText, type TextEdit } from "../json-text.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { MAX_POLICY_BYTES } from "../limits.ts";
 import { TOKENS, type Token } from "../money/catalog.ts";
 import { type ParsedPolicy, parsePolicy } from "../policy/parse-policy.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { DEFAULT_POLICY_TEXT, type Policy } from "../policy/schema.ts";
 import { diffPolicies, type PolicyChange } from "../policy/show-policy.ts";
 import type { Rules } from "../purchase/deps.ts";
+import { codeOf, UserError } from "../system/errors.ts";
+import { readText, rewriteUserFile } from "../system/files.ts";
+import { editJsonText, type TextEdit } from "../system/json-text.ts";
+import { MAX_POLICY_BYTES } from "../system/limits.ts";
 
 /** File systems keep time in ticks, so a file this new may change again without its time changing. */
 const TICK_MS = 50;

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { type Environment, hasDisplay } from "../api/contract/platform.ts";
-import { TRAY_START_TIMEOUT_MS } from "../limits.ts";
+import { TRAY_START_TIMEOUT_MS } from "../system/limits.ts";
+import { type Environment, hasDisplay } from "../system/platform.ts";
 import type { DesktopSession } from "./desktop.ts";
 import { findTray } from "./find-tray.ts";
 

@@ -1,8 +1,8 @@
 import { isAddress } from "viem";
 import * as z from "zod";
-import { MAX_USD } from "../limits.ts";
 import { findNetwork, lowerAddress, NETWORKS } from "../money/catalog.ts";
 import { toMicroUsd, toUsd } from "../money/usd.ts";
+import { MAX_USD } from "../system/limits.ts";
 import { formatHostPattern, type HostPattern, parseHostPattern } from "./hosts.ts";
 import { parseSpan } from "./span.ts";
 

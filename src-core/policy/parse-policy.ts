@@ -9,8 +9,8 @@ import {
   visit,
 } from "jsonc-parser";
 import type * as z from "zod";
-import { UserError } from "../errors.ts";
-import { MAX_POLICY_BYTES, MAX_POLICY_DEPTH } from "../limits.ts";
+import { UserError } from "../system/errors.ts";
+import { MAX_POLICY_BYTES, MAX_POLICY_DEPTH } from "../system/limits.ts";
 import { type Policy, policyJsonSchema, policySchema } from "./schema.ts";
 
 export type ParsedPolicy = { policy: Policy } | { problem: string };

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS } from "../limits.ts";
 import { findNetwork, TOKENS } from "../money/catalog.ts";
+import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS } from "../system/limits.ts";
 import {
   address,
   flag,

@@ -1,8 +1,8 @@
 import { recoverTypedDataAddress, type TypedDataDefinition, zeroAddress } from "viem";
 import * as z from "zod";
-import { SECOND } from "../limits.ts";
 import { type Hex, lowerAddress } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
+import { SECOND } from "../system/limits.ts";
 import type { MandateClaim } from "./facts.ts";
 import { showHosts } from "./fields.ts";
 import { type MandateLimits, mandateSchema } from "./schema.ts";

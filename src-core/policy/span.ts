@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, SECOND } from "../limits.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../system/limits.ts";
 
 const UNITS = [
   ["w", "week", 7 * DAY],

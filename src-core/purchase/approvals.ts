@@ -1,8 +1,8 @@
-import type { Clock } from "../clock.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import type { Payment } from "../ledger/payment.ts";
 import type { LedgerRecord } from "../ledger/record.ts";
-import { APPROVAL_LIFETIME_MS } from "../limits.ts";
+import type { Payment } from "../payment/payment.ts";
+import type { Clock } from "../system/clock.ts";
+import { APPROVAL_LIFETIME_MS } from "../system/limits.ts";
 
 export function approvalExpiresAt({ createdAt }: Payment): number {
   return createdAt + APPROVAL_LIFETIME_MS;

@@ -1,8 +1,8 @@
-import { GET_TRAY } from "../get-tray.ts";
-import type { Payment } from "../ledger/payment.ts";
-import { DENIAL_STICKS_MS } from "../limits.ts";
 import { formatUsd } from "../money/usd.ts";
+import type { Payment } from "../payment/payment.ts";
 import { ASK_REASONS, decide } from "../policy/decide.ts";
+import { GET_TRAY } from "../system/get-tray.ts";
+import { DENIAL_STICKS_MS } from "../system/limits.ts";
 import { approvalExpiresAt } from "./approvals.ts";
 import { LEFT } from "./attempt.ts";
 import type { Ending } from "./call.ts";

@@ -1,15 +1,15 @@
-import type { Clock } from "../clock.ts";
 import { LedgerError } from "../ledger/errors.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
-import { newId } from "../ledger/new-id.ts";
-import { isDelivered, isHeld, type Payment } from "../ledger/payment.ts";
-import type { Outcome, Receipt } from "../ledger/record.ts";
-import { MAX_URL_LENGTH } from "../limits.ts";
+import { newId } from "../payment/new-id.ts";
+import { isDelivered, isHeld, type Payment } from "../payment/payment.ts";
+import type { Outcome, Receipt } from "../payment/receipt.ts";
+import { aboutPayment, draftReceipt } from "../payment/receipt.ts";
 import { siteOf } from "../policy/hosts.ts";
 import type { DenyCode, Refusal } from "../policy/refusal.ts";
+import type { Clock } from "../system/clock.ts";
+import { MAX_URL_LENGTH } from "../system/limits.ts";
 import type { Call, Ending } from "./call.ts";
-import { aboutPayment, draftReceipt } from "./receipt.ts";
 
 /** Refusals that are not the policy's. */
 const OUTCOME_OF: Readonly<Partial<Record<DenyCode, Outcome>>> = {

@@ -1,13 +1,20 @@
 import { randomBytes } from "node:crypto";
 import { type Invoice, isFlaw, type Offer } from "../invoice/offer.ts";
-import type { Payment, Reservation, ReservedPayment, Target } from "../ledger/payment.ts";
-import { CLOCK_SKEW_SECONDS, INVOICE_FRESH_MS, MAX_WAITING_APPROVALS, RESEND_MARGIN_MS, SECOND } from "../limits.ts";
 import { networkOf } from "../money/catalog.ts";
 import { formatUsd } from "../money/usd.ts";
+import type { Payment, Reservation, ReservedPayment, Target } from "../payment/payment.ts";
+import { recordQuote } from "../payment/receipt.ts";
 import { remainingBudgets } from "../policy/check-budgets.ts";
 import { ASK_REASONS } from "../policy/decide.ts";
 import { siteOf } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
+import {
+  CLOCK_SKEW_SECONDS,
+  INVOICE_FRESH_MS,
+  MAX_WAITING_APPROVALS,
+  RESEND_MARGIN_MS,
+  SECOND,
+} from "../system/limits.ts";
 import type { Signer } from "../wallet/signer.ts";
 import { LEFT } from "./attempt.ts";
 import type { Ending } from "./call.ts";
@@ -16,7 +23,6 @@ import type { Rules, Screening } from "./deps.ts";
 import { AGAIN, type Errand, type StepResult } from "./errand.ts";
 import type { Step } from "./next-step.ts";
 import type { Invoiced, Probed } from "./probe.ts";
-import { recordQuote } from "./receipt.ts";
 
 type BuyStep = Extract<Step, { kind: "buy" }>;
 

@@ -1,8 +1,8 @@
 import type { HeaderMap } from "../invoice/decode.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
-import type { Payment } from "../ledger/payment.ts";
-import type { Receipt } from "../ledger/record.ts";
 import type { Body } from "../net/body.ts";
+import type { Payment } from "../payment/payment.ts";
+import type { Receipt } from "../payment/receipt.ts";
 import type { Tightening } from "../policy/facts.ts";
 import type { RequestInput } from "./request.ts";
 

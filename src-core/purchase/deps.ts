@@ -1,14 +1,14 @@
-import type { Chain } from "../chain/reconciler.ts";
-import type { Clock } from "../clock.ts";
+import type { Downloads } from "../content/downloads.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import type { ReservedPayment } from "../ledger/payment.ts";
-import type { GuardResult } from "../ledger/record.ts";
 import type { Token } from "../money/catalog.ts";
-import type { Downloads } from "../net/downloads.ts";
 import type { Transport } from "../net/transport.ts";
+import type { ReservedPayment } from "../payment/payment.ts";
+import type { GuardResult } from "../payment/receipt.ts";
 import type { Facts } from "../policy/facts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
+import type { Chain } from "../rails/reconciler.ts";
+import type { Clock } from "../system/clock.ts";
 import type { SignerSource } from "../wallet/signer.ts";
 import type { Call } from "./call.ts";
 

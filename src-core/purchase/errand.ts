@@ -1,6 +1,6 @@
-import { newId } from "../ledger/new-id.ts";
-import type { Payment, Target } from "../ledger/payment.ts";
 import { networkOf } from "../money/catalog.ts";
+import { newId } from "../payment/new-id.ts";
+import type { Payment, Target } from "../payment/payment.ts";
 import type { Facts, PricedOffer, Repeat } from "../policy/facts.ts";
 import { siteOf, withoutQuery } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";

@@ -1,15 +1,15 @@
-import { codeOf } from "../errors.ts";
 import type { HeaderMap } from "../invoice/decode.ts";
-import type { Target } from "../ledger/payment.ts";
-import { MAX_REDIRECTS, MAX_RESPONSE_BYTES, MAX_RESPONSE_HEADER_BYTES, SECOND } from "../limits.ts";
 import { PrivateAddressError } from "../net/address.ts";
 import { type Body, receiveBody, TooLargeError } from "../net/body.ts";
 import { Deadline } from "../net/deadline.ts";
 import { headersFor, redirectOf } from "../net/redirect.ts";
 import type { HttpResponse } from "../net/transport.ts";
+import type { Target } from "../payment/payment.ts";
 import { checkSite, OWNER_ONLY } from "../policy/check-site.ts";
 import { matchesHost, type Site, siteOf } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
+import { codeOf } from "../system/errors.ts";
+import { MAX_REDIRECTS, MAX_RESPONSE_BYTES, MAX_RESPONSE_HEADER_BYTES, SECOND } from "../system/limits.ts";
 import type { BodySink, Progress } from "./call.ts";
 import type { PurchaseDeps, Rules } from "./deps.ts";
 import type { PaidRequest } from "./request.ts";

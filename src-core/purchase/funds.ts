@@ -1,12 +1,12 @@
 import { formatUnits, getAddress } from "viem";
-import type { Holding } from "../chain/chain-reader.ts";
-import type { ChainView } from "../chain/network-link.ts";
 import type { Offer } from "../invoice/offer.ts";
 import type { TokenHolds } from "../ledger/tallies.ts";
-import { SECOND, STALE_BALANCE_MS, VAULT_RATE_FRESH_MS } from "../limits.ts";
 import { type Address, networkOf } from "../money/catalog.ts";
 import { divideRoundingUp, ONE_DOLLAR, valueInMicroUsd } from "../money/usd.ts";
 import type { Refusal } from "../policy/refusal.ts";
+import type { Holding } from "../rails/evm/watch/chain-reader.ts";
+import type { ChainView } from "../rails/evm/watch/network-link.ts";
+import { SECOND, STALE_BALANCE_MS, VAULT_RATE_FRESH_MS } from "../system/limits.ts";
 
 /** An offer's worth in micro-dollars, rounded up. Undefined for a vault share whose rate is not known. */
 export function priceOf(

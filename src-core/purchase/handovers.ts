@@ -1,5 +1,5 @@
 import { LedgerError } from "../ledger/errors.ts";
-import type { Payment } from "../ledger/payment.ts";
+import type { Payment } from "../payment/payment.ts";
 import type { CallResponse, Handover } from "./call.ts";
 import type { PurchaseDeps } from "./deps.ts";
 

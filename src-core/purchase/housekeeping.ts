@@ -1,8 +1,8 @@
-import type { Payment } from "../ledger/payment.ts";
-import { KEEP_UNCOLLECTED_MS, MINUTE } from "../limits.ts";
+import type { Payment } from "../payment/payment.ts";
+import { aboutPayment, draftReceipt } from "../payment/receipt.ts";
+import { KEEP_UNCOLLECTED_MS, MINUTE } from "../system/limits.ts";
 import type { PurchaseDeps } from "./deps.ts";
 import { SAFE_TO_REPEAT } from "./landing.ts";
-import { aboutPayment, draftReceipt } from "./receipt.ts";
 
 /** Housekeeping runs this often, so content goes this much early rather than late. */
 export const HOUSEKEEPING_MS = MINUTE / 4;

@@ -1,8 +1,8 @@
 import type { HeaderMap } from "../invoice/decode.ts";
 import { CLAIM_HEADERS, type Claim } from "../invoice/read-claim.ts";
-import type { Content, Payment, Target } from "../ledger/payment.ts";
-import type { Outcome } from "../ledger/record.ts";
 import { formatUsd } from "../money/usd.ts";
+import type { Content, Payment, Target } from "../payment/payment.ts";
+import type { Outcome } from "../payment/receipt.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { CallResponse } from "./call.ts";
 

@@ -1,4 +1,5 @@
-import { isDelivered, isHeld, isReserved, type Payment, type ReservedPayment } from "../ledger/payment.ts";
+import { isDelivered, isHeld, isReserved, type Payment, type ReservedPayment } from "../payment/payment.ts";
+import type { Repeat } from "../policy/facts.ts";
 import {
   APPROVAL_LIFETIME_MS,
   COLLECT_WINDOW_MS,
@@ -6,8 +7,7 @@ import {
   REPAY_APPROVAL_MS,
   RESEND_MARGIN_MS,
   SECOND,
-} from "../limits.ts";
-import type { Repeat } from "../policy/facts.ts";
+} from "../system/limits.ts";
 import type { PaidRequest } from "./request.ts";
 
 /** What a call does, given the earlier payments that may be the same purchase. */

@@ -1,11 +1,11 @@
 import type { Flaw, Invoice } from "../invoice/offer.ts";
 import { readInvoice } from "../invoice/read-invoice.ts";
-import type { Target } from "../ledger/payment.ts";
-import { COLLECT_WINDOW_MS, MAX_INVOICE_BYTES } from "../limits.ts";
 import { readSmallBody } from "../net/body.ts";
+import type { Target } from "../payment/payment.ts";
 import { checkAutoDeny } from "../policy/check-site.ts";
 import type { Site } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
+import { COLLECT_WINDOW_MS, MAX_INVOICE_BYTES } from "../system/limits.ts";
 import { type Attempt, LEFT } from "./attempt.ts";
 import type { CallResponse } from "./call.ts";
 import type { PurchaseDeps, Rules } from "./deps.ts";

@@ -1,5 +1,5 @@
 import { explainLedgerError, LedgerError } from "../ledger/errors.ts";
-import { MAX_CALLS_IN_FLIGHT, SECOND } from "../limits.ts";
+import { MAX_CALLS_IN_FLIGHT, SECOND } from "../system/limits.ts";
 import { Approvals } from "./approvals.ts";
 import { Attempt, refusedEnding } from "./attempt.ts";
 import type { Call, CallResult, Ending, Handover } from "./call.ts";

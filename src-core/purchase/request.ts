@@ -1,7 +1,12 @@
 import { hash } from "node:crypto";
 import { type HeaderMap, parseObject } from "../invoice/decode.ts";
-import { MAX_REQUEST_BODY_BYTES, MAX_REQUEST_HEADER_BYTES, MAX_REQUEST_HEADERS, MAX_URL_LENGTH } from "../limits.ts";
 import type { Refusal } from "../policy/refusal.ts";
+import {
+  MAX_REQUEST_BODY_BYTES,
+  MAX_REQUEST_HEADER_BYTES,
+  MAX_REQUEST_HEADERS,
+  MAX_URL_LENGTH,
+} from "../system/limits.ts";
 
 export interface RequestInput {
   url: string;

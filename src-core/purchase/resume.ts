@@ -1,6 +1,6 @@
-import type { ReservedPayment } from "../ledger/payment.ts";
-import { POLL_BUSY_MS, SECOND } from "../limits.ts";
+import type { ReservedPayment } from "../payment/payment.ts";
 import { checkResend } from "../policy/decide.ts";
+import { POLL_BUSY_MS, SECOND } from "../system/limits.ts";
 import { chargedFor } from "./attempt.ts";
 import type { Ending } from "./call.ts";
 import type { Rules } from "./deps.ts";

@@ -1,5 +1,5 @@
-import type { ReservedPayment } from "../ledger/payment.ts";
-import { LAPSE_OVERDUE_MS, SECOND } from "../limits.ts";
+import type { ReservedPayment } from "../payment/payment.ts";
+import { LAPSE_OVERDUE_MS, SECOND } from "../system/limits.ts";
 import { awaitOwner, refuseAsDenied } from "./ask-owner.ts";
 import { Buy } from "./buy.ts";
 import type { CallResult, Ending } from "./call.ts";

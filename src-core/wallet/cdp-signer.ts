@@ -1,7 +1,7 @@
-import type { WalletClaim } from "../api/contract/hello.ts";
-import { codeOf, messageOf, UserError } from "../errors.ts";
-import { SECOND, SIGN_TIMEOUT_MS } from "../limits.ts";
+import type { WalletClaim } from "../ipc/hello.ts";
 import { lowerAddress } from "../money/catalog.ts";
+import { codeOf, messageOf, UserError } from "../system/errors.ts";
+import { SECOND, SIGN_TIMEOUT_MS } from "../system/limits.ts";
 import type { Signer } from "./signer.ts";
 
 /** A Coinbase CDP server wallet. `create` makes the account if there is none of that name. */

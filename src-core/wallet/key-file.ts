@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
-import { codeOf, UserError } from "../errors.ts";
 import type { Hex } from "../money/catalog.ts";
+import { codeOf, UserError } from "../system/errors.ts";
 
 /** Never over another file, which might be another key. */
 export function writeKeyFile(path: string, key: Hex): void {

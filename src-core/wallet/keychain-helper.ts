@@ -1,5 +1,5 @@
 import { json } from "node:stream/consumers";
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../system/errors.ts";
 
 /** Runs in a process of its own, because a keychain that hangs takes its whole process with it. */
 

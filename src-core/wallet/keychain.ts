@@ -1,9 +1,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
-import { parseLine } from "../api/contract/lines.ts";
-import type { Environment } from "../api/contract/platform.ts";
-import { UserError } from "../errors.ts";
-import { KEYCHAIN_PROMPT_MS, KEYCHAIN_TIMEOUT_MS, SECOND } from "../limits.ts";
+import { parseLine } from "../ipc/lines.ts";
+import { UserError } from "../system/errors.ts";
+import { KEYCHAIN_PROMPT_MS, KEYCHAIN_TIMEOUT_MS, SECOND } from "../system/limits.ts";
+import type { Environment } from "../system/platform.ts";
 import type { KeychainReply, KeychainRequest } from "./keychain-helper.ts";
 
 export class KeychainError extends UserError {}

@@ -1,6 +1,8 @@
-import type { Address } from "../money/catalog.ts";
+import type { TypedDataDefinition } from "viem";
+import type { Address, Hex } from "../money/catalog.ts";
 import type { Refusal } from "../policy/refusal.ts";
-import type { Sign } from "../schemes/scheme.ts";
+
+export type Sign = (typedData: TypedDataDefinition) => Promise<Hex>;
 
 /** Every kind of wallet comes down to this. */
 export interface Signer {

@@ -1,6 +1,6 @@
 import { type ReactElement, useEffect, useState } from "react";
-import { dollars } from "../../src-core/api/contract/display.ts";
-import type { ApprovalView } from "../../src-core/api/contract/owner-methods.ts";
+import { dollars } from "../../src-core/ipc/display.ts";
+import type { ApprovalView } from "../../src-core/ipc/owner-methods.ts";
 import { Fact, Notice, Untrusted } from "../shared/parts.tsx";
 
 function Words({ whose, text }: { whose: string; text: string | null }): ReactElement | null {

@@ -1,6 +1,6 @@
 import { type ReactElement, useEffect } from "react";
 import { create } from "zustand";
-import { dollars, shortHost } from "../../src-core/api/contract/display.ts";
+import { dollars, shortHost } from "../../src-core/ipc/display.ts";
 import type { Prompt } from "../../src-main/bridge.ts";
 import { askApproval } from "../shared/bridge.ts";
 import { Failure, MoneyBadge, mount } from "../shared/parts.tsx";

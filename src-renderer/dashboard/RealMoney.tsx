@@ -1,6 +1,6 @@
 import { type ReactElement, useState } from "react";
-import { dollars } from "../../src-core/api/contract/display.ts";
-import type { NetworkView, OwnerState } from "../../src-core/api/contract/owner-methods.ts";
+import { dollars } from "../../src-core/ipc/display.ts";
+import type { NetworkView, OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
 import { Dialog, Failure, Notice } from "../shared/parts.tsx";
 import { useAction } from "../shared/use-action.ts";

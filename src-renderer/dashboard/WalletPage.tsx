@@ -1,5 +1,5 @@
 import { type ReactElement, useState } from "react";
-import type { OwnerState } from "../../src-core/api/contract/owner-methods.ts";
+import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
 import { Funding } from "../shared/Funding.tsx";
 import { NewWallet } from "../shared/NewWallet.tsx";

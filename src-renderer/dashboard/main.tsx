@@ -1,7 +1,7 @@
 import type { ReactElement } from "react";
 import { create } from "zustand";
-import { dollars, ofCapToday } from "../../src-core/api/contract/display.ts";
-import type { OwnerState } from "../../src-core/api/contract/owner-methods.ts";
+import { dollars, ofCapToday } from "../../src-core/ipc/display.ts";
+import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import type { Page } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
 import { Clients } from "../shared/Clients.tsx";

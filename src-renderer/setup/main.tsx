@@ -1,5 +1,5 @@
 import { type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
-import type { OwnerState, PolicyForm } from "../../src-core/api/contract/owner-methods.ts";
+import type { OwnerState, PolicyForm } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
 import { Clients } from "../shared/Clients.tsx";
 import { CoreDown } from "../shared/CoreDown.tsx";

@@ -1,5 +1,5 @@
 import { type ReactElement, useEffect, useState } from "react";
-import type { ClientView } from "../../src-core/api/contract/owner-methods.ts";
+import type { ClientView } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "./bridge.ts";
 import { Badge, CopyButton, Failure, Notice } from "./parts.tsx";
 import { useAction } from "./use-action.ts";

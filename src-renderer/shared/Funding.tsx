@@ -1,7 +1,7 @@
 import type { ReactElement } from "react";
 import { encode } from "uqr";
-import { dollars } from "../../src-core/api/contract/display.ts";
-import type { OwnerState } from "../../src-core/api/contract/owner-methods.ts";
+import { dollars } from "../../src-core/ipc/display.ts";
+import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "./bridge.ts";
 import { CopyButton, MoneyBadge } from "./parts.tsx";
 

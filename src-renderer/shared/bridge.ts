@@ -1,4 +1,4 @@
-import type { Caller, Methods } from "../../src-core/api/contract/rpc.ts";
+import type { Caller, Methods } from "../../src-core/ipc/rpc.ts";
 import type { ApprovalMethods, OwnerMethods } from "../../src-main/bridge.ts";
 
 function caller<Api extends Methods<Api>>(): Caller<Api> {

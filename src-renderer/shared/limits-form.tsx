@@ -1,5 +1,5 @@
 import type { ReactElement } from "react";
-import type { PolicyForm } from "../../src-core/api/contract/owner-methods.ts";
+import type { PolicyForm } from "../../src-core/ipc/owner-methods.ts";
 import { Field } from "./parts.tsx";
 
 /** What was typed, by the policy key that it sets. */

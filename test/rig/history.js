@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { newId } from "../../src-core/ledger/new-id.ts";
 import { openLedger } from "../../src-core/ledger/open.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
-import { aboutPayment, draftReceipt } from "../../src-core/purchase/receipt.ts";
+import { newId } from "../../src-core/payment/new-id.ts";
+import { aboutPayment, draftReceipt } from "../../src-core/payment/receipt.ts";
 
 const SHOPS = [
   ["api.tides.example", "/v1/table", 10_000n, "Today's tide table"],

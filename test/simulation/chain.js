@@ -1,6 +1,6 @@
 import { x402UptoPermit2ProxyABI, x402UptoPermit2ProxyAddress } from "@x402/evm";
 import { encodeFunctionData, toHex } from "viem";
-import { RpcError } from "../../src-core/chain/chain-reader.ts";
+import { RpcError } from "../../src-core/rails/evm/watch/chain-reader.ts";
 
 const FUNDS = 10n ** 12n;
 

@@ -1,11 +1,11 @@
 import Database from "better-sqlite3";
-import { Reconciler } from "../../src-core/chain/reconciler.ts";
 import { LedgerError } from "../../src-core/ledger/errors.ts";
 import { Ledger } from "../../src-core/ledger/ledger.ts";
 import { migrate } from "../../src-core/ledger/migrations.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
 import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
 import { Purchases } from "../../src-core/purchase/purchases.ts";
+import { Reconciler } from "../../src-core/rails/reconciler.ts";
 import { createChain } from "./chain.js";
 import { checkAtRest, checkEveryStep } from "./invariants.js";
 import { createMerchants } from "./merchants.js";

@@ -5,7 +5,7 @@ import { paymentHeader } from "../../src-core/invoice/payment-header.ts";
 import { readClaim } from "../../src-core/invoice/read-claim.ts";
 import { readInvoice } from "../../src-core/invoice/read-invoice.ts";
 import { networkOf, PERMIT2_PROXIES, TOKENS } from "../../src-core/money/catalog.ts";
-import { SCHEMES } from "../../src-core/schemes/index.ts";
+import { SCHEMES } from "../../src-core/rails/evm/schemes.ts";
 
 const runs = { seed: 402, numRuns: 1500 };
 const read = (headers, body) => readInvoice({ headers, body, callerAuthorizes: false }, TOKENS, 0);

@@ -3,7 +3,7 @@ import { toHex } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 import { expect, test } from "vitest";
 import { TOKENS } from "../../src-core/money/catalog.ts";
-import { SCHEMES } from "../../src-core/schemes/index.ts";
+import { SCHEMES } from "../../src-core/rails/evm/schemes.ts";
 import { localSigner } from "../../src-core/wallet/local-signer.ts";
 
 const hex = (size, max = 2n ** BigInt(8 * size) - 1n) => fc.bigInt(1n, max).map((value) => toHex(value, { size }));

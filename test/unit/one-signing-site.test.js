@@ -9,10 +9,10 @@ const filesWith = (pattern) => sources.filter((name) => pattern.test(readFileSyn
 test("one place signs payments, and one place approves them", () => {
   // The other two sign a mandate and a report, in domains that name no token.
   expect(filesWith(/\b(signer|issuer)\.sign\b/)).toEqual([
+    "api/owner/outcome-report.ts",
     "cli/mandate.ts",
-    "guards/outcome-report.ts",
     "purchase/flight.ts",
   ]);
   expect(filesWith(/\]\.build\(/)).toEqual(["purchase/flight.ts"]);
-  expect(filesWith(/approvals\.resolve\((?![\w.]+, "deny"\))/)).toEqual(["api/approver/serve-tray.ts"]);
+  expect(filesWith(/approvals\.resolve\((?![\w.]+, "deny"\))/)).toEqual(["api/owner/serve-tray.ts"]);
 });

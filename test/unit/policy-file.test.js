@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { editJsonText } from "../../src-core/json-text.ts";
 import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
 import { DEFAULT_POLICY_TEXT } from "../../src-core/policy/schema.ts";
 import { diffPolicies, showPolicy } from "../../src-core/policy/show-policy.ts";
+import { editJsonText } from "../../src-core/system/json-text.ts";
 
 const shown = (text) => {
   const { policy, problem } = parsePolicy(text);

@@ -1,5 +1,5 @@
-import { Reconciler } from "../../src-core/chain/reconciler.ts";
 import { networkOf, TOKENS } from "../../src-core/money/catalog.ts";
+import { Reconciler } from "../../src-core/rails/reconciler.ts";
 import { createChain } from "../simulation/chain.js";
 import { createCore, PAYEE, PAYER } from "./in-memory-core.js";
 

@@ -1,13 +1,13 @@
-import { utcDay } from "../../clock.ts";
-import type { BrokenCore, Core } from "../../core.ts";
-import { newId } from "../../ledger/new-id.ts";
-import { MAX_AGENT_NAME_LENGTH } from "../../limits.ts";
+import type { AuditEvent, PendingView, ReceiptQuery, ReceiptsView, StatusView } from "../../ipc/views.ts";
 import { toUsd } from "../../money/usd.ts";
+import { newId } from "../../payment/new-id.ts";
 import type { Tightening } from "../../policy/facts.ts";
 import { approvalExpiresAt } from "../../purchase/approvals.ts";
 import { receiptFor, refusedEnding } from "../../purchase/attempt.ts";
 import type { Call, CallResult } from "../../purchase/call.ts";
-import type { AuditEvent, PendingView, ReceiptQuery, ReceiptsView, StatusView } from "../contract/views.ts";
+import { utcDay } from "../../system/clock.ts";
+import { MAX_AGENT_NAME_LENGTH } from "../../system/limits.ts";
+import type { BrokenCore, Core } from "../core.ts";
 import { auditEvent } from "../views/audit-event.ts";
 import { listReceipts } from "../views/list-receipts.ts";
 import { compactReceiptView } from "../views/receipt-view.ts";

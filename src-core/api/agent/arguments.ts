@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { OUTCOMES } from "../../ledger/record.ts";
-import { MAX_INTENT_ID_LENGTH, MAX_REASON_LENGTH, MAX_RECEIPTS_PER_PAGE, MAX_USD } from "../../limits.ts";
 import { toMicroUsd } from "../../money/usd.ts";
+import { OUTCOMES } from "../../payment/receipt.ts";
+import { MAX_INTENT_ID_LENGTH, MAX_REASON_LENGTH, MAX_RECEIPTS_PER_PAGE, MAX_USD } from "../../system/limits.ts";
 
 /** The arguments that MCP, the library and HTTP share. A wrong type or an unknown name is an error, never ignored. */
 

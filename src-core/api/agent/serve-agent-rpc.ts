@@ -1,12 +1,12 @@
 import { createReadStream } from "node:fs";
 import * as z from "zod";
-import { UserError } from "../../errors.ts";
-import { MAX_SOCKET_MESSAGE_BYTES, STALLED_READER_MS } from "../../limits.ts";
-import type { Log } from "../../log.ts";
+import type { AgentMethods, AgentNotices } from "../../ipc/agent-methods.ts";
+import type { Link } from "../../ipc/link.ts";
 import { findNetwork } from "../../money/catalog.ts";
 import type { CallResult, Handover } from "../../purchase/call.ts";
-import type { AgentMethods, AgentNotices } from "../contract/agent-methods.ts";
-import type { Link } from "../contract/link.ts";
+import { UserError } from "../../system/errors.ts";
+import { MAX_SOCKET_MESSAGE_BYTES, STALLED_READER_MS } from "../../system/limits.ts";
+import type { Log } from "../../system/log.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { AgentApi, AgentCall } from "./agent-api.ts";

@@ -7,8 +7,8 @@ import {
   isJSONRPCRequest,
   type RequestId,
 } from "@modelcontextprotocol/sdk/types.js";
-import { MAX_HTTP_SESSIONS } from "../../limits.ts";
-import type { Log } from "../../log.ts";
+import { MAX_HTTP_SESSIONS } from "../../system/limits.ts";
+import type { Log } from "../../system/log.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
 import { Deliveries } from "../mcp/deliveries.ts";
 import { createMcpServer } from "../mcp/server.ts";

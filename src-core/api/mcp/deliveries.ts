@@ -1,5 +1,5 @@
 import type { RequestId } from "@modelcontextprotocol/sdk/types.js";
-import { LATE_CANCEL_MS } from "../../limits.ts";
+import { LATE_CANCEL_MS } from "../../system/limits.ts";
 
 /** A result on its way to a client. The transport says whether it got there. */
 export interface Delivery {

@@ -1,6 +1,6 @@
 import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { LATEST_PROTOCOL_VERSION, SUPPORTED_PROTOCOL_VERSIONS } from "@modelcontextprotocol/sdk/types.js";
-import type { ServerDescription } from "../contract/agent-methods.ts";
+import type { ServerDescription } from "../../ipc/agent-methods.ts";
 import { createMcpServer, type McpSession } from "./server.ts";
 
 /** Asks the real server for the answers that never change. The build keeps them for the relay. */

@@ -1,10 +1,10 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { MIMEType } from "node:util";
 import type { ImageContent } from "@modelcontextprotocol/sdk/types.js";
-import { MAX_INLINE_TEXT_BYTES, PREVIEW_BYTES } from "../../limits.ts";
+import type { FetchView } from "../../ipc/views.ts";
 import type { Body } from "../../net/body.ts";
 import type { CallResponse } from "../../purchase/call.ts";
-import type { FetchView } from "../contract/views.ts";
+import { MAX_INLINE_TEXT_BYTES, PREVIEW_BYTES } from "../../system/limits.ts";
 
 export interface PresentedBody {
   fields: Pick<FetchView, "body" | "bodyPath" | "bodyPreview">;

@@ -1,5 +1,5 @@
-import { SECOND } from "../../limits.ts";
 import type { Progress } from "../../purchase/call.ts";
+import { SECOND } from "../../system/limits.ts";
 
 /** Some clients restart their timeout at each notification, so one is sent even when nothing has changed. */
 const HEARTBEAT_MS = 2 * SECOND;

@@ -1,11 +1,11 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/sdk/types.js";
 import { asObject } from "../../invoice/decode.ts";
-import type { Log } from "../../log.ts";
+import { MCP_RECEIVED } from "../../ipc/agent-methods.ts";
+import { parseLine } from "../../ipc/lines.ts";
+import type { Link } from "../../ipc/link.ts";
+import type { Log } from "../../system/log.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
-import { MCP_RECEIVED } from "../contract/agent-methods.ts";
-import { parseLine } from "../contract/lines.ts";
-import type { Link } from "../contract/link.ts";
 import { Deliveries } from "./deliveries.ts";
 import { createMcpServer } from "./server.ts";
 

@@ -1,8 +1,8 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { CallToolResult, RequestId } from "@modelcontextprotocol/sdk/types.js";
 import type * as z from "zod";
-import type { Log } from "../../log.ts";
-import { VERSION } from "../../version.ts";
+import type { Log } from "../../system/log.ts";
+import { VERSION } from "../../system/version.ts";
 import type { AgentApi, AgentCall } from "../agent/agent-api.ts";
 import { toLimit } from "../agent/arguments.ts";
 import { explainError } from "../rpc-server.ts";

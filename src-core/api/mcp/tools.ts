@@ -1,6 +1,6 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
-import { OUTCOMES } from "../../ledger/record.ts";
+import { OUTCOMES } from "../../payment/receipt.ts";
 import { purchaseArguments, receiptQuery, requestArguments } from "../agent/arguments.ts";
 
 /** What a model reads about each tool. Results may gain fields, so every output schema is open. */

@@ -1,13 +1,13 @@
 import { formatUnits, getAddress } from "viem";
-import type { Core } from "../../core.ts";
-import type { Payment } from "../../ledger/payment.ts";
+import type { ApprovalView } from "../../ipc/owner-methods.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { formatUsd, toUsd } from "../../money/usd.ts";
+import type { Payment } from "../../payment/payment.ts";
 import { least, remainingBudgets } from "../../policy/check-budgets.ts";
 import type { AskReason } from "../../policy/facts.ts";
 import { isLoopback } from "../../policy/hosts.ts";
 import { approvalExpiresAt } from "../../purchase/approvals.ts";
-import type { ApprovalView } from "../contract/owner-methods.ts";
+import type { Core } from "../core.ts";
 import { guardView, historyView } from "./receipt-view.ts";
 
 const WARNINGS: Readonly<Record<AskReason, string | null>> = {

@@ -1,8 +1,8 @@
+import type { AuditEvent } from "../../ipc/views.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
-import type { Payment } from "../../ledger/payment.ts";
 import type { LedgerRecord } from "../../ledger/record.ts";
 import { toUsd } from "../../money/usd.ts";
-import type { AuditEvent } from "../contract/views.ts";
+import type { Payment } from "../../payment/payment.ts";
 import { outflowView, receiptView } from "./receipt-view.ts";
 
 /** Undefined for a record that would only tell of a settlement a second time. */

@@ -1,5 +1,5 @@
 import { stringify } from "csv-stringify/sync";
-import type { ReceiptsView, ReceiptView } from "../contract/views.ts";
+import type { ReceiptsView, ReceiptView } from "../../ipc/views.ts";
 
 const COLUMNS: Readonly<Record<string, (receipt: ReceiptView) => string | number | null | undefined>> = {
   time: ({ ts }) => new Date(ts).toISOString(),

@@ -1,11 +1,11 @@
-import { UserError } from "../../errors.ts";
+import type { ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView, TotalView } from "../../ipc/views.ts";
 import type { Reader } from "../../ledger/reader.ts";
 import type { ReceiptFilter, Total } from "../../ledger/search.ts";
-import { MAX_RECEIPTS_PER_PAGE } from "../../limits.ts";
 import { findNetwork } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
 import { parseHostPattern } from "../../policy/hosts.ts";
-import type { ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView, TotalView } from "../contract/views.ts";
+import { UserError } from "../../system/errors.ts";
+import { MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
 import { receiptView } from "./receipt-view.ts";
 
 export function filterOf({

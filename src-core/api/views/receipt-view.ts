@@ -1,10 +1,4 @@
 import { formatUnits } from "viem";
-import type { MerchantHistory } from "../../ledger/merchants.ts";
-import { countedMicroUsd, isDelivered, isHeld, type Payment, tallyOf } from "../../ledger/payment.ts";
-import type { GuardResult, Outflow, Receipt, RecordedQuote } from "../../ledger/record.ts";
-import type { Entry } from "../../ledger/search.ts";
-import { networkOf } from "../../money/catalog.ts";
-import { toUsd } from "../../money/usd.ts";
 import type {
   BudgetsView,
   CompactReceiptView,
@@ -14,7 +8,14 @@ import type {
   OutflowView,
   QuoteView,
   ReceiptView,
-} from "../contract/views.ts";
+} from "../../ipc/views.ts";
+import type { MerchantHistory } from "../../ledger/merchants.ts";
+import type { Outflow } from "../../ledger/record.ts";
+import type { Entry } from "../../ledger/search.ts";
+import { networkOf } from "../../money/catalog.ts";
+import { toUsd } from "../../money/usd.ts";
+import { countedMicroUsd, isDelivered, isHeld, type Payment, tallyOf } from "../../payment/payment.ts";
+import type { GuardResult, Receipt, RecordedQuote } from "../../payment/receipt.ts";
 
 export function quoteView({
   priceMicroUsd,

@@ -1,10 +1,10 @@
 import { merchantText } from "../../invoice/decode.ts";
-import { countedMicroUsd } from "../../ledger/payment.ts";
-import type { GuardResult } from "../../ledger/record.ts";
-import { SECOND } from "../../limits.ts";
+import type { FetchView, QuoteResultView, Verdict } from "../../ipc/views.ts";
 import { toUsd } from "../../money/usd.ts";
+import { countedMicroUsd } from "../../payment/payment.ts";
+import type { GuardResult } from "../../payment/receipt.ts";
 import type { Ending } from "../../purchase/call.ts";
-import type { FetchView, QuoteResultView, Verdict } from "../contract/views.ts";
+import { SECOND } from "../../system/limits.ts";
 import {
   budgetsView,
   guardView,

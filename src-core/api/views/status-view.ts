@@ -1,9 +1,9 @@
 import { formatUnits, getAddress } from "viem";
-import type { Core } from "../../core.ts";
-import { countedMicroUsd, isDelivered, tallyOf } from "../../ledger/payment.ts";
+import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
 import type { Tally } from "../../ledger/tallies.ts";
 import { type Address, networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
+import { countedMicroUsd, isDelivered, tallyOf } from "../../payment/payment.ts";
 import { least } from "../../policy/check-budgets.ts";
 import { PAUSED } from "../../policy/decide.ts";
 import type { MandateClaim, Tightening } from "../../policy/facts.ts";
@@ -11,7 +11,7 @@ import type { Policy } from "../../policy/schema.ts";
 import { formatSpan } from "../../policy/span.ts";
 import { priceOf } from "../../purchase/funds.ts";
 import { NO_WALLET } from "../../wallet/wallet.ts";
-import type { BalanceView, StatusView, TallyView } from "../contract/views.ts";
+import type { Core } from "../core.ts";
 import { outflowView } from "./receipt-view.ts";
 
 /** A status is read by a model, so its lists are short. The totals count everything. */

@@ -1,8 +1,9 @@
-import type { PaymentState } from "../../ledger/payment.ts";
-import type { PaymentEvent, Receipt } from "../../ledger/record.ts";
+import { OUTCOME_LABELS } from "../../ipc/display.ts";
+import type { ReceiptDetail } from "../../ipc/owner-methods.ts";
+import type { PaymentEvent } from "../../ledger/record.ts";
 import { formatUsd } from "../../money/usd.ts";
-import { OUTCOME_LABELS } from "../contract/display.ts";
-import type { ReceiptDetail } from "../contract/owner-methods.ts";
+import type { PaymentState } from "../../payment/payment.ts";
+import type { Receipt } from "../../payment/receipt.ts";
 
 const ENTERED: Readonly<Record<PaymentState, string>> = {
   waiting: "Asked for your approval",

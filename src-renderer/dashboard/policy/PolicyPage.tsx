@@ -1,5 +1,5 @@
 import { type FormEvent, type ReactElement, useState } from "react";
-import type { OwnerState, PolicyForm } from "../../../src-core/api/contract/owner-methods.ts";
+import type { OwnerState, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
 import { withLabels } from "../../shared/limits-form.tsx";
 import { Card, Failure, moment } from "../../shared/parts.tsx";

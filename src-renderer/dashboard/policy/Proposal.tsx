@@ -1,5 +1,5 @@
 import { type ReactElement, useEffect, useState } from "react";
-import type { Loosening, OwnerState } from "../../../src-core/api/contract/owner-methods.ts";
+import type { Loosening, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
 import { Card, Failure, Notice, Untrusted } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";

@@ -1,4 +1,4 @@
-import type { BudgetForm, NetworkView, PolicyEdit, PolicyForm } from "../../../src-core/api/contract/owner-methods.ts";
+import type { BudgetForm, NetworkView, PolicyEdit, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
 import { type Limits, limitsOf, limitValues, readUsd, showUsd } from "../../shared/limits-form.tsx";
 
 /** The forms hold what was typed. Only on saving does it become policy, which the core then checks. */

@@ -1,5 +1,5 @@
 import { type ReactElement, useState } from "react";
-import type { NetworkView, OwnerState } from "../../../src-core/api/contract/owner-methods.ts";
+import type { NetworkView, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import { LimitFields } from "../../shared/limits-form.tsx";
 import { Card, Choice, Field, MoneyBadge } from "../../shared/parts.tsx";
 import { RealMoneyDialog } from "../RealMoney.tsx";

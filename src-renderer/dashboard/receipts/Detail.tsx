@@ -1,7 +1,7 @@
 import { type ReactElement, useEffect, useRef } from "react";
-import { shortHost } from "../../../src-core/api/contract/display.ts";
-import type { OwnerState } from "../../../src-core/api/contract/owner-methods.ts";
-import type { ReceiptView } from "../../../src-core/api/contract/views.ts";
+import { shortHost } from "../../../src-core/ipc/display.ts";
+import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
+import type { ReceiptView } from "../../../src-core/ipc/views.ts";
 import { ask } from "../../shared/bridge.ts";
 import { Fact, Failure, MoneyBadge, moment, Untrusted } from "../../shared/parts.tsx";
 import { Amount, Status } from "./Status.tsx";

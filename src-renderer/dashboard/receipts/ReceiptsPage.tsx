@@ -1,6 +1,6 @@
 import { type ReactElement, useEffect, useState } from "react";
-import type { OwnerState } from "../../../src-core/api/contract/owner-methods.ts";
-import type { ReceiptFilterView } from "../../../src-core/api/contract/views.ts";
+import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
+import type { ReceiptFilterView } from "../../../src-core/ipc/views.ts";
 import { ask } from "../../shared/bridge.ts";
 import { Failure } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";

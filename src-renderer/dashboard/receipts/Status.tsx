@@ -1,6 +1,6 @@
 import type { ReactElement } from "react";
-import { dollars, OUTCOME_LABELS } from "../../../src-core/api/contract/display.ts";
-import type { ReceiptView } from "../../../src-core/api/contract/views.ts";
+import { dollars, OUTCOME_LABELS } from "../../../src-core/ipc/display.ts";
+import type { ReceiptView } from "../../../src-core/ipc/views.ts";
 import { Badge, type Tone } from "../../shared/parts.tsx";
 
 /** What became of the money says more than how the call ended. */

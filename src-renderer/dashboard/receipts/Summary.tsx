@@ -1,7 +1,7 @@
 import type { ReactElement } from "react";
-import { dollars, shortHost } from "../../../src-core/api/contract/display.ts";
-import type { OwnerState } from "../../../src-core/api/contract/owner-methods.ts";
-import type { ReceiptFilterView, TotalView } from "../../../src-core/api/contract/views.ts";
+import { dollars, shortHost } from "../../../src-core/ipc/display.ts";
+import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
+import type { ReceiptFilterView, TotalView } from "../../../src-core/ipc/views.ts";
 import { ask } from "../../shared/bridge.ts";
 import { useFilters } from "./filters.tsx";
 import { useLive } from "./use-live.ts";

@@ -1,6 +1,6 @@
 import type { KeyboardEvent, ReactElement } from "react";
-import { shortHost } from "../../../src-core/api/contract/display.ts";
-import type { ReceiptView } from "../../../src-core/api/contract/views.ts";
+import { shortHost } from "../../../src-core/ipc/display.ts";
+import type { ReceiptView } from "../../../src-core/ipc/views.ts";
 import { moment, Untrusted } from "../../shared/parts.tsx";
 import { Amount, Status } from "./Status.tsx";
 

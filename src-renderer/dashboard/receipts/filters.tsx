@@ -1,8 +1,8 @@
 import { type ReactElement, useEffect, useState } from "react";
 import { create } from "zustand";
-import { OUTCOME_LABELS } from "../../../src-core/api/contract/display.ts";
-import type { NetworkView } from "../../../src-core/api/contract/owner-methods.ts";
-import type { ReceiptFilterView } from "../../../src-core/api/contract/views.ts";
+import { OUTCOME_LABELS } from "../../../src-core/ipc/display.ts";
+import type { NetworkView } from "../../../src-core/ipc/owner-methods.ts";
+import type { ReceiptFilterView } from "../../../src-core/ipc/views.ts";
 import { Choice, Field } from "../../shared/parts.tsx";
 
 const BLANK = { search: "", from: "", to: "", host: "", agent: "", outcome: "", network: "" };

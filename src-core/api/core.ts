@@ -1,0 +1,79 @@
+import type { EventEmitter } from "node:events";
+import type { Downloads } from "../content/downloads.ts";
+import type { Membership } from "../fleet/membership.ts";
+import type { ClientView } from "../ipc/owner-methods.ts";
+import type { Paths } from "../ipc/paths.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Reader } from "../ledger/reader.ts";
+import type { Token } from "../money/catalog.ts";
+import type { Transport } from "../net/transport.ts";
+import type { Controls } from "../owner/controls.ts";
+import type { DesktopSession } from "../owner/desktop.ts";
+import type { PolicyStore } from "../owner/policy-store.ts";
+import type { TrayPresence } from "../owner/tray-presence.ts";
+import type { Tightening } from "../policy/facts.ts";
+import type { PurchaseDeps } from "../purchase/deps.ts";
+import type { Purchases } from "../purchase/purchases.ts";
+import type { ChainReader } from "../rails/evm/watch/chain-reader.ts";
+import type { Reconciler } from "../rails/reconciler.ts";
+import type { Clock } from "../system/clock.ts";
+import type { UserError } from "../system/errors.ts";
+import type { Log } from "../system/log.ts";
+import type { Environment } from "../system/platform.ts";
+import type { Wallet } from "../wallet/wallet.ts";
+
+/** The parts of a running core, as the ways in see them. `daemon/` puts them together. */
+
+/** An embedding program's say on each call. */
+export type VerifyMandate = (call: {
+  url: string;
+  method: string;
+  agent: string;
+}) => Promise<Pick<Partial<Tightening>, "mandate" | "barred">>;
+
+/** The configuration files of MCP clients, which the tray's Clients page reads and edits. */
+export interface McpClients {
+  listClients(dataDir: string, environment: Environment): ClientView[];
+  connectClient(id: string, dataDir: string, environment: Environment): unknown;
+}
+
+export interface Basics {
+  mcpClients: McpClients;
+  paths: Paths;
+  log: Log;
+  reader: Reader;
+  desktop: DesktopSession;
+  /** Work that has to end before the core does. */
+  closers: Set<() => Promise<void>>;
+  close(): Promise<void>;
+}
+
+export interface Core extends Basics {
+  clock: Clock;
+  ledger: Ledger;
+  policies: PolicyStore;
+  rules: PurchaseDeps["rules"];
+  tokens(): readonly Token[];
+  wallet: Wallet;
+  transport: Transport;
+  downloads: Downloads;
+  readers(network: string): readonly ChainReader[];
+  reconciler: Reconciler;
+  fleet: Membership;
+  purchases: Purchases;
+  tray: TrayPresence;
+  controls: Controls;
+  /** Anything that the tray shows, other than a new record. */
+  changes: EventEmitter<{ change: [] }>;
+  verifyMandate: VerifyMandate | undefined;
+}
+
+/** A core that could not open its ledger. It pays nothing, and says why to everyone who asks. */
+export interface BrokenCore extends Basics {
+  fault: UserError;
+}
+
+export function working(core: Core | BrokenCore): Core {
+  if ("fault" in core) throw core.fault;
+  return core;
+}

@@ -1,0 +1,83 @@
+import { dollars } from "../../ipc/display.ts";
+import type { OwnerNotices } from "../../ipc/owner-methods.ts";
+import type { StatusView } from "../../ipc/views.ts";
+import type { LedgerRecord } from "../../ledger/record.ts";
+import { networkOf } from "../../money/catalog.ts";
+import { HOUR } from "../../system/limits.ts";
+import type { Core } from "../core.ts";
+import { outflowView } from "../views/receipt-view.ts";
+
+type Alert = OwnerNotices["alert"];
+
+/** A balance under this share of the daily cap is low. */
+const LOW_SHARE = 0.25;
+
+/** Decides what is worth a notification. An agent that keeps hitting a limit makes one an hour, not one a call. */
+export class Alerts {
+  readonly #core: Core;
+  readonly #send: (alert: Alert) => void;
+  readonly #sentAt = new Map<string, number>();
+  /** Networks on which the wallet was last seen with enough. */
+  readonly #funded = new Set<string>();
+
+  constructor(core: Core, send: (alert: Alert) => void) {
+    this.#core = core;
+    this.#send = send;
+  }
+
+  onRecord(record: LedgerRecord): void {
+    if (record.kind === "outflow") {
+      const { amount, symbol, to, network } = outflowView(record);
+      const body = `${amount} ${symbol} went to ${to} on ${networkOf(network).name}. If that was not you, the key has leaked.`;
+      this.#once(`outflow ${to}`, { kind: "outflow", title: "Money left without a receipt", body });
+    }
+    if (record.kind !== "receipt" || record.dryRun || !record.quote) return;
+    const { denyCode, host, explanation, rule } = record;
+    const network = networkOf(record.quote.network).name;
+    if (denyCode?.startsWith("budget_exhausted"))
+      this.#once(`cap ${rule}`, {
+        kind: "cap",
+        title: "A spending cap was reached",
+        body: explanation?.replace(/ Only the owner.*/, "") ?? "",
+      });
+    if (denyCode === "insufficient_funds")
+      this.#once(`low ${network}`, {
+        kind: "low_balance",
+        title: "The wallet is low",
+        body: `A payment to ${host} was refused. Add funds on ${network}.`,
+      });
+    if (denyCode === "network_not_enabled" && rule === "networks") {
+      this.#once(`network ${network}`, {
+        kind: "network",
+        title: `${network} is not enabled`,
+        body: `${host} asks to be paid there. You can enable it under Policy.`,
+      });
+    }
+  }
+
+  onStatus({ autoDenied, balances, day }: StatusView): void {
+    for (const { host, untilTs } of autoDenied) {
+      const body = "It took two payments and delivered nothing, so it is blocked for a week.";
+      this.#once(`blocked ${host} ${untilTs}`, { kind: "auto_denied", title: `${host} is blocked`, body }, Infinity);
+    }
+    for (const [network, tokens] of Map.groupBy(balances, ({ networkName }) => networkName)) {
+      if (tokens.every(({ balanceUsd }) => balanceUsd === null)) continue;
+      const worth = tokens.reduce((all, { balanceUsd }) => all + (balanceUsd ?? 0), 0);
+      if (worth >= day.capUsd * LOW_SHARE) this.#funded.add(network);
+      else if (this.#funded.delete(network))
+        this.#once(`low ${network}`, {
+          kind: "low_balance",
+          title: "The wallet is low",
+          body: `${dollars(worth)} is left on ${network}.`,
+        });
+    }
+  }
+
+  #once(key: string, alert: Alert, quietMs = HOUR): void {
+    const now = this.#core.clock.now();
+    const last = this.#sentAt.get(key);
+    if (last !== undefined && now - last < quietMs) return;
+    this.#sentAt.set(key, now);
+    this.#send(alert);
+  }
+}

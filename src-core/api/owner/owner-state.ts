@@ -1,0 +1,52 @@
+import type { NetworkView, OwnerState, PolicyForm, PolicyView } from "../../ipc/owner-methods.ts";
+import { FAUCET_URL, NETWORKS } from "../../money/catalog.ts";
+import { hashOf } from "../../owner/policy-store.ts";
+import { showPolicy } from "../../policy/show-policy.ts";
+import { createAgentApi, OWNER_TIGHTENING } from "../agent/agent-api.ts";
+import type { BrokenCore, Core } from "../core.ts";
+import { approvalView } from "../views/approval-view.ts";
+import { statusView } from "../views/status-view.ts";
+
+const CATALOG: NetworkView[] = NETWORKS.map(({ id, name, test, explorerUrl, rpcUrl }) => ({
+  id,
+  name,
+  test,
+  explorerUrl,
+  faucetUrl: test ? FAUCET_URL : null,
+  defaultRpcUrl: rpcUrl,
+}));
+
+function policyView({ policies }: Core): PolicyView {
+  const { accepted, file, changes } = policies.current();
+  return {
+    path: policies.path,
+    accepted: accepted ? (showPolicy(accepted.policy) as unknown as PolicyForm) : null,
+    problem: "problem" in file.parsed ? file.parsed.problem : null,
+    changes,
+    fileHash: hashOf(file.text),
+  };
+}
+
+/** Everything that the tray shows, apart from receipts. It never waits. */
+export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
+  if ("fault" in core) {
+    return {
+      status: await createAgentApi(core, { ...OWNER_TIGHTENING, agent: () => "" }).status(),
+      approvals: [],
+      policy: { path: core.paths.config, accepted: null, problem: null, changes: [], fileHash: "" },
+      wallet: { address: null, source: null, problem: core.fault.message, backedUp: true },
+      catalog: CATALOG,
+      records: 0,
+      requested: null,
+    };
+  }
+  return {
+    status: statusView(core, OWNER_TIGHTENING),
+    approvals: core.purchases.approvals.waiting().map((payment) => approvalView(core, payment)),
+    policy: policyView(core),
+    wallet: core.wallet.view,
+    catalog: CATALOG,
+    records: core.ledger.head.seq,
+    requested: core.controls.requested,
+  };
+}

@@ -1,0 +1,85 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Link } from "../../ipc/link.ts";
+import type { CliMethods, OwnerNotices, VerificationView } from "../../ipc/owner-methods.ts";
+import { readAnchor } from "../../ledger/anchor.ts";
+import { explainLedgerError, LedgerError } from "../../ledger/errors.ts";
+import { EMPTY_HEAD } from "../../ledger/record.ts";
+import { auditChain } from "../../rails/evm/watch/audit.ts";
+import { UserError } from "../../system/errors.ts";
+import { type BrokenCore, type Core, working } from "../core.ts";
+import type { HttpFront } from "../http/serve-http.ts";
+import { notify, serveRpc } from "../rpc-server.ts";
+import { type OutcomeReport, prepareOutcomeReport, sendOutcomeReport } from "./outcome-report.ts";
+import { loosening, policyEdits, sharedMethods, text } from "./shared-methods.ts";
+
+/** It works on a ledger that the core has refused to open, which is when it is needed most. */
+async function verify(core: Core | BrokenCore): Promise<VerificationView> {
+  const anchor = "fault" in core ? (readAnchor(core.paths.anchor) ?? EMPTY_HEAD) : core.ledger.head;
+  const damaged = (message: string): VerificationView => ({
+    ok: false,
+    records: 0,
+    head: EMPTY_HEAD,
+    fault: { kind: "damaged", seq: null, message },
+  });
+  try {
+    const verification = await core.reader.run("verify", anchor);
+    return verification.ok && "fault" in core ? damaged(core.fault.message) : verification;
+  } catch (thrown) {
+    const error = explainLedgerError(thrown);
+    if (error instanceof LedgerError) return damaged("fault" in core ? core.fault.message : error.message);
+    throw error;
+  }
+}
+
+/** The command line's table. It can ask for a loosening, and it cannot approve a payment. */
+export function serveCli(link: Link, core: Core | BrokenCore, agents: () => string[]): void {
+  let http: HttpFront | undefined;
+  let report: OutcomeReport | undefined;
+  void link.closed.then(() => http?.close());
+
+  const methods: CliMethods = {
+    ...sharedMethods(core),
+    request: (params) => working(core).controls.request(loosening.parse(params)),
+    async verify({ chain }) {
+      const verification = await verify(core);
+      if (!chain || "fault" in core) return verification;
+      const audit = await auditChain(core.ledger, await core.reader.run("wallets"), core.readers, core.tokens());
+      return { ...verification, ok: verification.ok && audit.ok, chain: audit };
+    },
+    async backup(params) {
+      const path = text(params, "path");
+      if (existsSync(path)) throw new UserError(`${path} exists, and a backup never replaces a file.`);
+      if (!existsSync(dirname(path))) throw new UserError(`The folder ${dirname(path)} does not exist.`);
+      await working(core).reader.run("backup", path);
+    },
+    proposePolicy: (params) => working(core).policies.propose(policyEdits.parse(params.edits)),
+    async importPayfetch(params) {
+      const { importPayfetch } = await import("../../import/payfetch.ts");
+      return importPayfetch(working(core), text(params, "dir"), (done) =>
+        notify<OwnerNotices>(link)("progress", { done }),
+      );
+    },
+    async serveHttp(settings) {
+      const { serveHttp } = await import("../http/serve-http.ts");
+      http ??= await serveHttp(core, settings);
+      return http.url;
+    },
+    stopHttp: async () => http?.close(),
+    joinFleet: (params) => working(core).fleet.join(text(params, "url")),
+    async outcomeReport(params) {
+      report = await prepareOutcomeReport(working(core), text(params, "id"));
+      return report;
+    },
+    async sendOutcomeReport() {
+      if (!report) throw new UserError("There is no report to send.");
+      await sendOutcomeReport(working(core), report);
+    },
+    diagnose: async ({ payfetchDir }) => ({
+      trayOpen: working(core).tray.isOpen,
+      agents: agents(),
+      payfetchChosen: working(core).ledger.settings.get(`payfetch ${payfetchDir}`) !== undefined,
+    }),
+  };
+  serveRpc(link, methods, core.log);
+}

@@ -1,0 +1,141 @@
+import { EventEmitter } from "node:events";
+import { join } from "node:path";
+import type { Basics, BrokenCore, Core, McpClients, VerifyMandate } from "../api/core.ts";
+import { createDownloads } from "../content/downloads.ts";
+import { Membership } from "../fleet/membership.ts";
+import { createScreen } from "../guards/screen.ts";
+import type { Paths } from "../ipc/paths.ts";
+import { explainLedgerError } from "../ledger/errors.ts";
+import { type OpenLedger, openLedger } from "../ledger/open.ts";
+import { Reader } from "../ledger/reader.ts";
+import { TOKENS, type Token } from "../money/catalog.ts";
+import { systemResolver } from "../net/address.ts";
+import { createHttpTransport } from "../net/http-transport.ts";
+import { Controls } from "../owner/controls.ts";
+import { DesktopSession } from "../owner/desktop.ts";
+import { PolicyStore, tokensOf } from "../owner/policy-store.ts";
+import { TrayPresence } from "../owner/tray-presence.ts";
+import { Purchases } from "../purchase/purchases.ts";
+import { createEndpoints } from "../rails/evm/watch/endpoints.ts";
+import { Reconciler } from "../rails/reconciler.ts";
+import { systemClock } from "../system/clock.ts";
+import { UserError } from "../system/errors.ts";
+import { createLog } from "../system/log.ts";
+import { isSharedWithGroup } from "../system/platform.ts";
+import { Keychain } from "../wallet/keychain.ts";
+import { Wallet } from "../wallet/wallet.ts";
+
+export interface CoreOptions {
+  mcpClients: McpClients;
+  verifyMandate?: VerifyMandate;
+}
+
+/** The bundle's other entry points lie beside it. */
+function script(name: string): string {
+  return join(import.meta.dirname, name);
+}
+
+function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate | undefined): Core {
+  const { paths, desktop } = basics;
+  const { ledger } = opened;
+  const clock = systemClock;
+  const changes = new EventEmitter<{ change: [] }>();
+  const changed = (): void => void changes.emit("change");
+
+  const policies = new PolicyStore(paths.config, ledger).on("changed", changed);
+  const accepted = (): ReturnType<PolicyStore["current"]>["accepted"] => policies.current().accepted;
+  const fleet = new Membership(ledger, paths.fleet, changed);
+  const rules: Core["rules"] = () => {
+    const local = policies.current().rules;
+    return "code" in local || !fleet.policy ? local : { ...local, policies: [...local.policies, fleet.policy] };
+  };
+  const tokens = (): readonly Token[] => {
+    const policy = accepted()?.policy;
+    return policy ? tokensOf(policy) : TOKENS;
+  };
+
+  const keychain = new Keychain(script("keychain-helper.js"), () => desktop.environment());
+  const wallet = new Wallet(ledger, keychain);
+  const transport = createHttpTransport(systemResolver);
+  const downloads = createDownloads(paths.downloads, isSharedWithGroup(paths.agent) ? 0o640 : 0o600);
+  const readers = createEndpoints(transport, (network) => accepted()?.policy.networks.get(network));
+  const enabledNetworks = (): string[] => [...(accepted()?.policy.networks.keys() ?? [])];
+  const reconciler = new Reconciler({
+    ledger,
+    clock,
+    readers,
+    tokens,
+    enabledNetworks,
+    wallet: () => wallet.address,
+  }).on("view", changed);
+  wallet.on("changed", changed).on("changed", () => reconciler.start());
+
+  const tray = new TrayPresence(paths.dataDir, desktop);
+  const purchases: Purchases = new Purchases({
+    ledger,
+    clock,
+    transport,
+    downloads,
+    wallet,
+    rules,
+    fleet,
+    chain: reconciler,
+    summonOwner: async () => tray.isOpen || (accepted()?.policy.approval.openTray === true && tray.summon()),
+    screen: createScreen({ clock, transport, fetch: (call) => purchases.fetch(call) }),
+  });
+  // Before any call is taken: what a crash left open gets its receipt.
+  policies.current();
+  purchases.tidy();
+
+  const core = {
+    ...basics,
+    ...{
+      clock,
+      ledger,
+      policies,
+      rules,
+      tokens,
+      wallet,
+      transport,
+      downloads,
+      readers,
+      reconciler,
+      fleet,
+      purchases,
+      tray,
+      changes,
+      verifyMandate,
+    },
+    async close() {
+      reconciler.stop();
+      keychain.close();
+      await Promise.all([fleet.stop(), basics.close()]);
+      await opened.close();
+    },
+  };
+  return { ...core, controls: new Controls(core) };
+}
+
+/** The one place where the parts meet. The caller holds the directory's lock. */
+export async function openCore(paths: Paths, { mcpClients, verifyMandate }: CoreOptions): Promise<Core | BrokenCore> {
+  const reader = new Reader(script("reader-thread.js"), paths.ledger);
+  const basics = {
+    paths,
+    mcpClients,
+    reader,
+    log: createLog(paths.log),
+    desktop: new DesktopSession(paths.desktop),
+    closers: new Set<() => Promise<void>>(),
+    close: () => reader.close(),
+  };
+  let opened: OpenLedger | undefined;
+  try {
+    opened = openLedger(paths, systemClock);
+    return wire(basics, opened, verifyMandate);
+  } catch (thrown) {
+    await opened?.close();
+    const fault = explainLedgerError(thrown);
+    if (!(fault instanceof UserError)) throw fault;
+    return { ...basics, fault };
+  }
+}

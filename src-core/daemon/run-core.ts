@@ -1,0 +1,123 @@
+import { existsSync, readFileSync } from "node:fs";
+import type { BrokenCore, Core } from "../api/core.ts";
+import { Sockets } from "../api/sockets.ts";
+import type { Paths } from "../ipc/paths.ts";
+import type { Lock } from "../ledger/lock.ts";
+import { policyJsonSchema } from "../policy/schema.ts";
+import { HOUSEKEEPING_MS } from "../purchase/housekeeping.ts";
+import { systemClock, waitAtMost } from "../system/clock.ts";
+import { coalesce } from "../system/coalesce.ts";
+import { messageOf } from "../system/errors.ts";
+import { replaceFile } from "../system/files.ts";
+import { DRAIN_MS, IDLE_EXIT_MS, SECOND } from "../system/limits.ts";
+import { VERSION } from "../system/version.ts";
+import { type CoreOptions, openCore } from "./open-core.ts";
+
+export interface RunOptions extends CoreOptions {
+  /** A core that was started on demand leaves when nothing needs it. */
+  exitWhenIdle?: boolean;
+  /** Runs before any client is let in. */
+  prepare?(core: Core): void | Promise<void>;
+}
+
+export interface RunningCore {
+  core: Core | BrokenCore;
+  /** Finishes what is in flight first. */
+  stop(): Promise<void>;
+  stopped: Promise<void>;
+}
+
+/** Content that nobody has collected counts, since it has to be removed on time. */
+function hasOpenBusiness({ ledger, fleet }: Core): boolean {
+  return (
+    ledger.payments.holders().length + ledger.payments.asked().length + ledger.payments.unfinished().length > 0 ||
+    !fleet.upToDate
+  );
+}
+
+/** For editors: config.json points to it. */
+function writePolicySchema(path: string): void {
+  const text = `${JSON.stringify(policyJsonSchema(), null, 2)}\n`;
+  if (!existsSync(path) || readFileSync(path, "utf8") !== text) replaceFile(path, text);
+}
+
+/** A core's life, from a locked directory to a clean stop. */
+export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Promise<RunningCore> {
+  const core = await openCore(paths, options);
+  const live = "fault" in core ? undefined : core;
+  const stopped = Promise.withResolvers<void>();
+  const sockets = new Sockets(core, () => void stop());
+  const timers: NodeJS.Timeout[] = [];
+  let stopping = false;
+
+  const stop = (): Promise<void> => end({ forGood: true });
+
+  async function end({ forGood }: { forGood: boolean }): Promise<void> {
+    if (stopping) return stopped.promise;
+    stopping = true;
+    for (const timer of timers) clearInterval(timer);
+    sockets.stopListening();
+    if (forGood) sockets.tellTraysOfStop();
+    await waitAtMost(
+      systemClock,
+      DRAIN_MS,
+      Promise.all([live?.purchases.drain(), ...[...core.closers].map((close) => close())]),
+    );
+    // The results of those payments are a turn away from their sockets.
+    await new Promise((resume) => setTimeout(resume, 50));
+    await sockets.hangUp();
+    await new Promise(setImmediate);
+    await core.close();
+    core.log("Stopped.");
+    lock.release();
+    sockets.releaseStoppers();
+    stopped.resolve();
+  }
+
+  const attempt = (work: () => void): void => {
+    try {
+      work();
+    } catch (error) {
+      core.log(messageOf(error));
+    }
+  };
+  const every = (ms: number, work: () => void): void => void timers.push(setInterval(attempt, ms, work));
+
+  try {
+    if (live) await options.prepare?.(live);
+    await sockets.listen();
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  core.log(`Started: version ${VERSION}, process ${process.pid}.`);
+
+  if (live) {
+    live.reconciler.start();
+    live.fleet.start();
+    every(HOUSEKEEPING_MS, () => live.purchases.tidy());
+    // A decision looks at the file for itself. This is so that an open tray hears of an edit.
+    every(SECOND, () => live.tray.isOpen && live.policies.current());
+    attempt(() => writePolicySchema(paths.configSchema));
+  }
+  if ("fault" in core) core.log(core.fault.message);
+  if (!live && options.exitWhenIdle) {
+    // Once the disk has room or the ledger is restored, it makes way for a core that works.
+    const retry = coalesce(async () => {
+      const again = await openCore(paths, options);
+      await again.close();
+      if (!("fault" in again)) await end({ forGood: false });
+    });
+    every(2 * SECOND, () => retry().catch(() => {}));
+  }
+  if (options.exitWhenIdle) {
+    let neededAt = performance.now();
+    every(SECOND, () => {
+      if (sockets.connections > 0) neededAt = performance.now();
+      const isIdle = performance.now() - neededAt > IDLE_EXIT_MS && !(live && hasOpenBusiness(live));
+      // With its directory deleted, nobody could ever reach it again.
+      if (isIdle || !existsSync(paths.lock)) void stop();
+    });
+  }
+  return { core, stop, stopped: stopped.promise };
+}

@@ -1,0 +1,116 @@
+import { readFileSync } from "node:fs";
+import { connect, type Socket } from "node:net";
+import { codeOf, UserError } from "../system/errors.ts";
+import { CORE_START_TIMEOUT_MS, HELLO_TIMEOUT_MS, SECOND } from "../system/limits.ts";
+import { withSocketAddress } from "../system/platform.ts";
+import { VERSION } from "../system/version.ts";
+import { type ClientSettings, type Desktop, type Hello, PROTOCOL, type WalletClaim, type Welcome } from "./hello.ts";
+import { parseLine } from "./lines.ts";
+import { Link } from "./link.ts";
+import type { Paths } from "./paths.ts";
+import { type StartedCore, startCore } from "./start-core.ts";
+
+export interface Connection {
+  link: Link;
+  welcome: Welcome;
+}
+
+export type Greeting =
+  | ({ channel: "mcp" | "rpc" } & ClientSettings)
+  | { channel: "tray" | "cli" | "stop"; desktop?: Desktop; wallet?: WalletClaim };
+
+/** The core answered, and will not have this client. */
+export class RefusedError extends UserError {}
+
+/** Undefined when nothing listens there. */
+async function dial(path: string): Promise<Socket | undefined> {
+  try {
+    return await withSocketAddress(
+      path,
+      (address) =>
+        new Promise<Socket>((resolve, reject) => {
+          const socket = connect(address, () => resolve(socket)).once("error", reject);
+        }),
+    );
+  } catch (error) {
+    if (["ENOENT", "ECONNREFUSED", "ECONNRESET", "EAGAIN", "ENOTDIR"].includes(codeOf(error) ?? "")) return undefined;
+    throw new UserError(`Purser's socket ${path} cannot be opened (${codeOf(error)}).`);
+  }
+}
+
+async function greet(paths: Paths, greeting: Greeting): Promise<Connection | undefined> {
+  const asAgent = greeting.channel === "mcp" || greeting.channel === "rpc";
+  const socket = await dial(asAgent ? paths.agentSocket : paths.ownerSocket);
+  if (!socket) return undefined;
+  const link = new Link(socket);
+  link.send({
+    ...greeting,
+    protocol: PROTOCOL,
+    ...(!asAgent && { secret: readFileSync(paths.secret, "utf8") }),
+  } as Hello);
+  const timer = setTimeout(() => socket.destroy(), HELLO_TIMEOUT_MS);
+  const welcome = parseLine((await link.nextLine()) ?? "") as Welcome | undefined;
+  clearTimeout(timer);
+  return welcome && { link, welcome };
+}
+
+function admitted(connection: Connection): Connection {
+  if (connection.welcome.error === undefined) return connection;
+  connection.link.socket.destroy();
+  throw new RefusedError(connection.welcome.error);
+}
+
+/** Undefined when no core is running. */
+export async function connectIfRunning(paths: Paths, greeting: Greeting): Promise<Connection | undefined> {
+  const connection = await greet(paths, greeting);
+  return connection && admitted(connection);
+}
+
+/** Resolves once the core has finished what was in flight and gone. False if none was running. */
+export async function stopCore(paths: Paths): Promise<boolean> {
+  const connection = await connectIfRunning(paths, { channel: "stop" });
+  connection?.link.listen(() => {});
+  await connection?.link.closed;
+  return connection !== undefined;
+}
+
+function isOlder(version: string): boolean {
+  return version !== VERSION && version.localeCompare(VERSION, "en", { numeric: true }) < 0;
+}
+
+/** Connects to the directory's core, starting one if there is none, or if the one that runs is from before an upgrade. */
+export async function connectToCore(
+  paths: Paths,
+  greeting: Greeting,
+  coreScript: string,
+  onStarting?: () => void,
+): Promise<Connection> {
+  const giveUpAt = performance.now() + CORE_START_TIMEOUT_MS;
+  let core: StartedCore | undefined;
+  let startAgainAt = 0;
+  let replaced = false;
+  try {
+    while (performance.now() < giveUpAt) {
+      const connection = await greet(paths, greeting);
+      if (connection && (replaced || !isOlder(connection.welcome.version))) return admitted(connection);
+      if (connection) {
+        connection.link.socket.destroy();
+        replaced = true;
+        // An agent with a user of its own may not stop the core, and goes on with the old one.
+        await stopCore(paths).catch(() => {});
+        continue;
+      }
+      if (core?.ended) throw new UserError(`Purser's core could not start. ${core.ended}`);
+      // The core that held the lock may have been on its way out.
+      if (!core || (core.ended === "" && performance.now() > startAgainAt)) {
+        onStarting?.();
+        core = await startCore(coreScript, paths.dataDir, process.env);
+        startAgainAt = performance.now() + SECOND;
+      }
+      await new Promise((resume) => setTimeout(resume, 10));
+    }
+    throw new UserError(`Purser's core did not answer within ${CORE_START_TIMEOUT_MS / SECOND} s. See ${paths.log}.`);
+  } finally {
+    core?.detach();
+  }
+}

@@ -1,0 +1,64 @@
+import type { RequestParams } from "../ipc/agent-methods.ts";
+import { CORE_GONE } from "../ipc/lines.ts";
+import type { AuditEvent, QuoteResultView, ReceiptQuery, ReceiptsView, ReceiptView, StatusView } from "../ipc/views.ts";
+import { UserError } from "../system/errors.ts";
+import { openAgent, withAgent } from "./connection.ts";
+import type { ConnectionOptions } from "./options.ts";
+
+export interface QuoteRequest extends Pick<RequestParams, "method" | "headers" | "payWith" | "maxAmountUsd"> {
+  body?: string | Uint8Array;
+}
+
+export interface PurserClient {
+  /** The price, and the verdict that paying would get. It never pays. */
+  quote(url: string, request?: QuoteRequest): Promise<QuoteResultView>;
+  status(): Promise<StatusView>;
+  receipts(query?: Omit<ReceiptQuery, "compact">): Promise<ReceiptsView<ReceiptView>>;
+  /** Each record as the ledger writes it, from when this resolves. It ends with `break` or the signal, and throws if the core stops. */
+  events(options?: { signal?: AbortSignal }): Promise<AsyncIterable<AuditEvent>>;
+}
+
+export function createClient(options: ConnectionOptions = {}): PurserClient {
+  const agent = "library";
+  return {
+    quote: (url, { body, ...request } = {}) =>
+      withAgent(options, agent, (call) =>
+        call("quote", {
+          ...request,
+          url,
+          bodyBase64: body === undefined ? undefined : Buffer.from(body).toString("base64"),
+        }),
+      ),
+    status: () => withAgent(options, agent, (call) => call("status")),
+    receipts: (query = {}) =>
+      withAgent(options, agent, (call) => call("receipts", query) as Promise<ReceiptsView<ReceiptView>>),
+    async events({ signal } = {}) {
+      const arrived: AuditEvent[] = [];
+      let wake = (): void => {};
+      const { link, call } = await openAgent(options, agent, {
+        event(event) {
+          arrived.push(event);
+          wake();
+        },
+      });
+      const stop = (): void => void link.socket.destroy();
+      signal?.addEventListener("abort", stop, { once: true });
+      void link.closed.then(() => wake());
+      await call("follow");
+      return (async function* () {
+        try {
+          while (!signal?.aborted) {
+            if (arrived.length > 0) yield* arrived.splice(0);
+            else if (link.socket.destroyed) throw new UserError(CORE_GONE);
+            else
+              await new Promise<void>((resume) => {
+                wake = resume;
+              });
+          }
+        } finally {
+          stop();
+        }
+      })();
+    },
+  };
+}

@@ -1,0 +1,131 @@
+import type { FetchParams } from "../ipc/agent-methods.ts";
+import { readKeyText } from "../ipc/key-text.ts";
+import { findNetwork } from "../money/catalog.ts";
+import { messageOf } from "../system/errors.ts";
+import { MAX_REQUEST_BODY_BYTES, MINUTE } from "../system/limits.ts";
+import { X402FetchError, type X402FetchErrorCode } from "./errors.ts";
+import type { PaidFetch, PaidRequestInit, PaymentOptions } from "./options.ts";
+import { paidResponse } from "./paid-response.ts";
+
+/** Node's timers take no more. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+function dollars(value: string | number, name: string): number {
+  if (/^(\d+\.?\d*|\.\d+)$/.test(String(value).trim()) || (typeof value === "number" && value >= 0 && value < Infinity))
+    return Number(value);
+  throw new X402FetchError("BUDGET_EXCEEDED", `${name} must be an amount like "0.50".`);
+}
+
+function check(holds: boolean, code: X402FetchErrorCode, message: string): void {
+  if (!holds) throw new X402FetchError(code, message);
+}
+
+const KNOWN_OPTIONS = [
+  "chain",
+  "privateKey",
+  "payWith",
+  "maxAmount",
+  "dailyBudget",
+  "timeoutMs",
+  "allowInsecure",
+  "dataDir",
+  "agent",
+  "mandate",
+  "testMode",
+];
+
+/** A mistake in the options is found when `fetch` is wrapped, not at the first payment. */
+function limitsOf(options: PaymentOptions): Omit<FetchParams, "url"> {
+  const {
+    chain,
+    payWith,
+    maxAmount = "1",
+    dailyBudget,
+    timeoutMs = MINUTE,
+    allowInsecure = false,
+    privateKey,
+  } = options;
+  const unknown = Object.keys(options).find((name) => !KNOWN_OPTIONS.includes(name));
+  check(
+    unknown === undefined,
+    "ENGINE_FAILED",
+    `${unknown} is not an option. The options are ${KNOWN_OPTIONS.join(", ")}.`,
+  );
+  check(
+    chain === undefined || findNetwork(String(chain)) !== undefined,
+    "UNKNOWN_CHAIN",
+    `Purser does not know the chain ${chain}.`,
+  );
+  check(
+    typeof timeoutMs === "number" && timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS,
+    "ENGINE_TIMEOUT",
+    "timeoutMs must be a positive number of milliseconds.",
+  );
+  check(typeof allowInsecure === "boolean", "INSECURE_URL", "allowInsecure must be true or false.");
+  try {
+    if (privateKey !== undefined) readKeyText(String(privateKey), "privateKey");
+  } catch (error) {
+    throw new X402FetchError("NO_SIGNING_KEY", messageOf(error));
+  }
+  return {
+    network: chain,
+    payWith,
+    maxAmountUsd: dollars(maxAmount, "maxAmount"),
+    dailyBudgetUsd: dailyBudget === undefined ? undefined : dollars(dailyBudget, "dailyBudget"),
+    secureOnly: !allowInsecure,
+  };
+}
+
+async function bodyOf(request: Request): Promise<string | undefined> {
+  const bytes = Buffer.from(await request.arrayBuffer());
+  check(
+    bytes.length <= MAX_REQUEST_BODY_BYTES,
+    "ENGINE_FAILED",
+    `A paid request's body may be ${MAX_REQUEST_BODY_BYTES / 1024 / 1024} MiB at most.`,
+  );
+  return bytes.length > 0 ? bytes.toString("base64") : undefined;
+}
+
+/** A body that can be read only once has to be kept for the paid request. */
+function readsOnce(input: string | URL | Request, init: RequestInit): boolean {
+  return init.body == null
+    ? input instanceof Request && input.body !== null
+    : Symbol.asyncIterator in Object(init.body);
+}
+
+/**
+ * A `fetch` that pays a 402 through the Purser core, under the owner's policy. The given `fetch` makes the first request, and any
+ * other answer passes through untouched. With `null` the core makes that one too, so a denied host gets no request at all.
+ */
+export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, given: PaymentOptions = {}): PaidFetch {
+  const options = { ...given, privateKey: given.privateKey ?? (process.env.PARALLEL_PRIVATE_KEY || undefined) };
+  const limits = limitsOf(options);
+
+  return async (input, { intentId, reason, ...init }: PaidRequestInit = {}) => {
+    const kept = readsOnce(input, init) ? new Request(input, { ...init, duplex: "half" } as RequestInit) : undefined;
+    const first = fetch && (await (kept ? fetch(kept.clone()) : fetch(input, init)));
+    if (first && first.status !== 402) {
+      void kept?.body?.cancel().catch(() => {});
+      return first;
+    }
+    const request = kept ?? new Request(input, init);
+    const params = {
+      ...limits,
+      url: request.url,
+      method: request.method,
+      headers: Object.fromEntries(request.headers),
+      bodyBase64: await bodyOf(request),
+      intentId,
+      reason,
+    };
+    try {
+      const response = await paidResponse(params, options, request.signal, options.timeoutMs ?? MINUTE);
+      void first?.body?.cancel().catch(() => {});
+      return response;
+    } catch (error) {
+      if (first && error instanceof X402FetchError && error.result?.passedOver?.[0]?.cause === "not_x402") return first;
+      void first?.body?.cancel().catch(() => {});
+      throw error;
+    }
+  };
+}

@@ -1,0 +1,121 @@
+import { copyFileSync, existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { asObject } from "../invoice/decode.ts";
+import type { JsonObject } from "../invoice/offer.ts";
+import { keyFileOf } from "../ipc/environment.ts";
+import type { ClientView } from "../ipc/owner-methods.ts";
+import { AS_NODE } from "../ipc/start-core.ts";
+import { UserError } from "../system/errors.ts";
+import { readText, rewriteUserFile } from "../system/files.ts";
+import type { Environment } from "../system/platform.ts";
+import { CLIENTS, type McpClient } from "./catalog.ts";
+import { type Format, json, SERVER_NAME, toml } from "./formats.ts";
+
+export interface Connected {
+  path: string;
+  changed: boolean;
+  backup: string | null;
+}
+
+function clientOf(id: string): McpClient {
+  const client = CLIENTS.find((known) => known.id.replace("-", "") === id.toLowerCase().replace(/[\s_-]/g, ""));
+  if (!client)
+    throw new UserError(`Purser can connect ${CLIENTS.map((known) => known.id).join(", ")}. It does not know "${id}".`);
+  return client;
+}
+
+function formatOf({ section }: McpClient): Format {
+  return section === "mcp_servers" ? toml : json;
+}
+
+/** Clients start servers with a bare PATH, so both paths are absolute. What the user added to an entry, such as a mandate, stays. */
+function entryFor(client: McpClient, dataDir: string, environment: Environment, existing: JsonObject = {}): JsonObject {
+  // A key file's path is no secret, and a core that the client starts has no other way to the wallet.
+  const keyFile = keyFileOf(environment);
+  const env = {
+    PURSER_AGENT: client.name,
+    ...(keyFile && { PURSER_KEY_FILE: keyFile }),
+    ...asObject(existing.env),
+    PURSER_DATA_DIR: dataDir,
+    ...AS_NODE,
+  };
+  return {
+    ...existing,
+    ...(client.typed && { type: "stdio" }),
+    command: process.execPath,
+    args: [join(import.meta.dirname, "purser-mcp.cjs")],
+    env,
+  };
+}
+
+function read(client: McpClient, path: string): { text: string; entry: JsonObject | undefined } {
+  const text = existsSync(path) ? readText(path) : "";
+  const servers = formatOf(client).parse(text)[client.section];
+  if (servers !== undefined && !asObject(servers))
+    throw new UserError(`has a "${client.section}" that is not an object`);
+  return { text, entry: asObject(asObject(servers)?.[SERVER_NAME]) };
+}
+
+function change(
+  id: string,
+  environment: Environment,
+  entryOf: (client: McpClient, existing: JsonObject | undefined) => JsonObject | undefined,
+): Connected {
+  const client = clientOf(id);
+  const path = client.configPath(environment);
+  try {
+    const { text, entry } = read(client, path);
+    const wanted = entryOf(client, entry);
+    if (JSON.stringify(entry) === JSON.stringify(wanted)) return { path, changed: false, backup: null };
+    const edited = formatOf(client).write(text, client.section, wanted);
+    const backup = existsSync(path) ? `${path}.${new Date().toISOString().replace(/\D/g, "")}.bak` : null;
+    if (backup) copyFileSync(path, backup);
+    mkdirSync(dirname(path), { recursive: true });
+    rewriteUserFile(path, edited);
+    return { path, changed: true, backup };
+  } catch (error) {
+    throw error instanceof UserError
+      ? new UserError(
+          `${path} ${error.message}. It was left as it is; \`purser connect ${client.id} --print\` shows the entry to add.`,
+        )
+      : error;
+  }
+}
+
+export function connectClient(id: string, dataDir: string, environment: Environment): Connected {
+  return change(id, environment, (client, existing) => entryFor(client, dataDir, environment, existing));
+}
+
+export function disconnectClient(id: string, environment: Environment): Connected {
+  return change(id, environment, () => undefined);
+}
+
+export function snippetFor(id: string, dataDir: string, environment: Environment): string {
+  const client = clientOf(id);
+  return formatOf(client).write("", client.section, entryFor(client, dataDir, environment));
+}
+
+/** `stale` means that the entry starts a file that is no longer there. */
+export function listClients(dataDir: string, environment: Environment): (ClientView & { stale: boolean })[] {
+  return CLIENTS.map((client) => {
+    const configPath = client.configPath(environment);
+    let entry: JsonObject | undefined;
+    try {
+      entry = read(client, configPath).entry;
+    } catch {
+      // Connecting it says what is wrong with the file.
+    }
+    const files = [entry?.command, entry?.args]
+      .flat()
+      .filter((part) => typeof part === "string" && /[/\\]/.test(part)) as string[];
+    const stale = files.some((file) => !existsSync(file));
+    return {
+      id: client.id,
+      name: client.name,
+      configPath,
+      connected: entry !== undefined && !stale,
+      stale,
+      snippet: snippetFor(client.id, dataDir, environment),
+    };
+  });
+}

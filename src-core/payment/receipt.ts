@@ -1,0 +1,146 @@
+import type { Declared } from "../invoice/describe-wire.ts";
+import { describeWire } from "../invoice/describe-wire.ts";
+import type { PassedOver } from "../invoice/offer.ts";
+import type { Claim } from "../invoice/read-claim.ts";
+import type { Address } from "../money/catalog.ts";
+import type { PricedOffer } from "../policy/facts.ts";
+import type { Payment } from "./payment.ts";
+
+export const OUTCOMES = [
+  "free",
+  "dry_run",
+  "policy_denied",
+  "guard_blocked",
+  "approval_pending",
+  "approval_queued",
+  "approval_denied",
+  "approval_timeout",
+  "payment_in_progress",
+  "paid_delivered",
+  "paid_not_delivered",
+  "payment_rejected",
+  "unknown_settlement",
+  "fetch_error",
+] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export interface GuardResult {
+  id: "trust" | "safety";
+  verdict: "pass" | "warn" | "block" | "unavailable";
+  /** Why, in our words. */
+  detail: string;
+  latencyMs: number;
+  costMicroUsd: string;
+}
+
+export interface RecordedQuote extends Declared {
+  scheme: string;
+  network: string;
+  asset: Address;
+  symbol: string;
+  payTo: Address;
+  amountAtomic: string;
+  priceMicroUsd: string;
+  lifetimeSeconds: number;
+  description: string | null;
+}
+
+/** How one call ended. */
+export interface Receipt {
+  kind: "receipt";
+  id: string;
+  ts: number;
+  agent: string;
+  method: string;
+  url: string;
+  host: string;
+  test: boolean;
+  dryRun: boolean;
+  intentId: string | null;
+  mandate: string | null;
+  reason: string | null;
+  outcome: Outcome;
+  denyCode: string | null;
+  rule: string | null;
+  explanation: string | null;
+  verdictPath: string[];
+  quote: RecordedQuote | null;
+  passedOver: PassedOver[];
+  budgets: { day: string; host: string; total: string | null } | null;
+  guards: GuardResult[];
+  paymentId: string | null;
+  http: {
+    status: number;
+    contentType: string | null;
+    bodyBytes: number | null;
+    bodySha256: string | null;
+    totalMs: number;
+  } | null;
+  claim: Claim | null;
+  notes: string[];
+}
+
+export type ReceiptSubject = Pick<Receipt, "id" | "agent" | "method" | "url" | "host"> & Partial<Receipt>;
+
+/** A receipt with nothing found out yet. */
+export function draftReceipt(subject: ReceiptSubject): Receipt {
+  return {
+    kind: "receipt",
+    ts: 0,
+    test: false,
+    dryRun: false,
+    intentId: null,
+    mandate: null,
+    reason: null,
+    outcome: "fetch_error",
+    denyCode: null,
+    rule: null,
+    explanation: null,
+    verdictPath: [],
+    quote: null,
+    passedOver: [],
+    budgets: null,
+    guards: [],
+    paymentId: null,
+    http: null,
+    claim: null,
+    notes: [],
+    ...subject,
+  };
+}
+
+export function recordQuote({
+  scheme,
+  token,
+  payTo,
+  amountAtomic,
+  priceMicroUsd,
+  lifetimeSeconds,
+  description,
+  wire,
+}: PricedOffer): RecordedQuote {
+  return {
+    ...describeWire(wire),
+    scheme,
+    network: token.network,
+    asset: token.address,
+    symbol: token.symbol,
+    payTo,
+    amountAtomic: String(amountAtomic),
+    priceMicroUsd: String(priceMicroUsd),
+    lifetimeSeconds,
+    description,
+  };
+}
+
+/** What a receipt says of the payment that its call had to do with. */
+export function aboutPayment({
+  id,
+  host,
+  test,
+  offer,
+  rule,
+  guards,
+}: Payment): Pick<Receipt, "paymentId" | "host" | "test" | "quote" | "rule" | "guards"> {
+  return { paymentId: id, host, test, quote: recordQuote(offer), rule, guards };
+}

@@ -1,0 +1,13 @@
+import { networkOf, type Token } from "../../money/catalog.ts";
+
+export interface TokenDomain {
+  name: string;
+  version: string;
+  chainId: number;
+  verifyingContract: Token["address"];
+}
+
+export function tokenDomain(token: Token): TokenDomain {
+  const { chainId } = networkOf(token.network);
+  return { name: token.name, version: token.version, chainId, verifyingContract: token.address };
+}

@@ -1,0 +1,112 @@
+import type { Ledger } from "../../../ledger/ledger.ts";
+import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
+import type { ReservedPayment } from "../../../payment/payment.ts";
+import { type ChainReader, RpcError } from "./chain-reader.ts";
+import { CalldataNonces, readEvidence, settledOneOf } from "./evidence.ts";
+import { blockAt, LogRanges } from "./log-ranges.ts";
+
+export interface ChainAudit {
+  ok: boolean;
+  /** Settled and lapsed payments that were compared. */
+  compared: number;
+  /** Payments that the chain has not decided yet. */
+  open: number;
+  differences: string[];
+}
+
+/** A badly wrong ledger would otherwise list every payment. */
+const MAX_DIFFERENCES = 100;
+const PAGE = 500;
+
+async function auditWallet(
+  ledger: Ledger,
+  reader: ChainReader,
+  network: string,
+  payer: Address,
+  since: number,
+  tokens: readonly Token[],
+): Promise<ChainAudit> {
+  const audit: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
+  const differs = (text: string): void =>
+    void (audit.differences.length < MAX_DIFFERENCES && audit.differences.push(text));
+  const head = await reader.head();
+  const [ranges, calldata] = [new LogRanges(reader), new CalldataNonces()];
+  const addresses = tokens.filter((token) => token.network === network).map(({ address }) => address);
+
+  // Every transfer since the first payment is one that the ledger knows, and every settlement has its transfer.
+  const firstBlock = ledger.sql.value<number | null>(
+    "SELECT min(block) FROM payments WHERE state = 'settled' AND network = ? AND block >= 0",
+    network,
+  );
+  for (
+    let from = Math.min((await blockAt(reader, since - 1, head.number)) + 1, firstBlock ?? head.number);
+    from <= head.number;
+  ) {
+    const { logs, to } = await ranges.next(payer, addresses, [from, head.number]);
+    const { paid, unexplained } = await readEvidence(
+      logs,
+      (token, nonce) => ledger.payments.byNonce(network, token, payer, nonce),
+      (hash) => calldata.of(reader, hash),
+    );
+    const settled = ledger.payments.settledBetween(network, payer, from, to);
+    const onChain = new Map(paid.map(({ payment, transfer }) => [payment.id, transfer]));
+    for (const { id, finding } of settled) {
+      const transfer = onChain.get(id);
+      if (
+        finding?.kind === "transfer" &&
+        (transfer?.txHash !== finding.txHash || String(transfer.amount) !== finding.chargedAtomic)
+      ) {
+        differs(`Payment ${id} is settled in the ledger, and block ${finding.block} has no such transfer.`);
+      }
+    }
+    for (const { txHash, amount, token, to: payee } of unexplained.filter((log) => !settledOneOf(settled, log))) {
+      differs(`Transaction ${txHash} moved ${amount} units of ${token} to ${payee}, and no payment accounts for it.`);
+    }
+    from = to + 1;
+  }
+
+  // And each nonce is as the ledger says.
+  for (let after = 0; ; ) {
+    const { payments, last } = ledger.payments.signedAfter(network, payer, after, PAGE);
+    if (payments.length === 0) return audit;
+    after = last;
+    const isDecided = ({ finding }: ReservedPayment): boolean =>
+      finding !== null && finding.kind !== "imported" && finding.block <= head.number;
+    const decided = payments.filter(isDecided);
+    audit.open += payments.filter(({ state }) => state === "sent" || state === "reserved").length;
+    audit.compared += decided.length;
+    const used = await reader.noncesUsed(decided, head.number);
+    for (const [index, { id, state, finding }] of decided.entries()) {
+      if (used[index] !== (finding?.kind !== "expired"))
+        differs(
+          `Payment ${id} is ${state} in the ledger, and its nonce is ${used[index] ? "used" : "unused"} on the chain.`,
+        );
+    }
+  }
+}
+
+/** Compares the whole ledger with the chain, both ways. It changes nothing. */
+export async function auditChain(
+  ledger: Ledger,
+  wallets: { network: string; payer: Address; since: number }[],
+  readers: (network: string) => readonly ChainReader[],
+  tokens: readonly Token[],
+): Promise<ChainAudit> {
+  const total: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
+  for (const { network, payer, since } of wallets) {
+    const failures: string[] = [];
+    let audit: ChainAudit | undefined;
+    for (const reader of readers(network)) {
+      audit ??= await auditWallet(ledger, reader, network, payer, since, tokens).catch((error: unknown) => {
+        if (!(error instanceof RpcError)) throw error;
+        return void failures.push(`${reader.name} ${error.message}`);
+      });
+    }
+    total.compared += audit?.compared ?? 0;
+    total.open += audit?.open ?? 0;
+    total.differences.push(
+      ...(audit?.differences ?? [`${networkOf(network).name} could not be compared: ${failures.join("; ")}.`]),
+    );
+  }
+  return { ...total, ok: total.differences.length === 0 };
+}

@@ -1,0 +1,76 @@
+import type { Address, Hex } from "../../../money/catalog.ts";
+import type { ReservedPayment } from "../../../payment/payment.ts";
+import { nonceInCalldata } from "../permit2.ts";
+import type { ChainLog, ChainReader } from "./chain-reader.ts";
+
+export type Transfer = Extract<ChainLog, { kind: "transfer" }>;
+
+/** What a run of logs says about the wallet's payments. */
+export interface Evidence {
+  paid: { payment: ReservedPayment; transfer: Transfer }[];
+  /** The nonce was cancelled, or spent on another transfer than ours, so the payment can never settle. */
+  voided: { payment: ReservedPayment; log: ChainLog }[];
+  /** Transfers that no payment accounts for. */
+  unexplained: Transfer[];
+}
+
+export type FindPayment = (token: Address, nonce: Hex) => ReservedPayment | undefined;
+
+export function isTransferOf({ offer }: ReservedPayment, { token, to, amount }: Transfer): boolean {
+  const amountFits = offer.scheme === "upto" ? amount <= offer.amountAtomic : amount === offer.amountAtomic;
+  return token === offer.token.address && to === offer.payTo && amountFits;
+}
+
+/** Whether the ledger names this very transfer as what settled one of these payments. */
+export function settledOneOf(payments: ReservedPayment[], { txHash, logIndex }: Transfer): boolean {
+  return payments.some(({ finding }) => finding?.txHash === txHash && finding.logIndex === logIndex);
+}
+
+/** Takes from `transfers` the first that could be this payment's. */
+export function takeTransferOf(payment: ReservedPayment, transfers: Transfer[]): Transfer | undefined {
+  const index = transfers.findIndex((transfer) => isTransferOf(payment, transfer));
+  return index < 0 ? undefined : transfers.splice(index, 1)[0];
+}
+
+/** The Permit2 nonce that each transaction spends, asked of the chain once. */
+export class CalldataNonces {
+  #known = new Map<Hex, Hex | null>();
+
+  async of(reader: ChainReader, txHash: Hex): Promise<Hex | null> {
+    if (!this.#known.has(txHash)) {
+      // Only the newest blocks are read twice, so old answers are of no use.
+      if (this.#known.size >= 10_000) this.#known = new Map();
+      const transaction = await reader.transaction(txHash);
+      if (transaction) this.#known.set(txHash, nonceInCalldata(transaction));
+    }
+    return this.#known.get(txHash) ?? null;
+  }
+}
+
+/** An authorization counts as paid only with its own Transfer, in the same transaction, to our payee, for our amount. */
+export async function readEvidence(
+  logs: ChainLog[],
+  find: FindPayment,
+  nonceOf: (txHash: Hex) => Promise<Hex | null>,
+): Promise<Evidence> {
+  const evidence: Evidence = { paid: [], voided: [], unexplained: [] };
+  for (const inTransaction of Map.groupBy(logs, ({ txHash }) => txHash).values()) {
+    const transfers = inTransaction.filter((log) => log.kind === "transfer");
+    for (const log of inTransaction) {
+      const payment = log.kind === "transfer" ? undefined : find(log.token, log.nonce);
+      if (payment?.offer.transfer !== "eip3009") continue;
+      const transfer = log.kind === "used" ? takeTransferOf(payment, transfers) : undefined;
+      if (transfer) evidence.paid.push({ payment, transfer });
+      else evidence.voided.push({ payment, log });
+    }
+    // Anyone can emit a transfer of nothing from any address, and address poisoners do.
+    for (const transfer of transfers.filter(({ amount }) => amount > 0n)) {
+      const nonce = await nonceOf(transfer.txHash);
+      const payment = nonce ? find(transfer.token, nonce) : undefined;
+      if (payment?.offer.transfer === "permit2" && isTransferOf(payment, transfer))
+        evidence.paid.push({ payment, transfer });
+      else evidence.unexplained.push(transfer);
+    }
+  }
+  return evidence;
+}

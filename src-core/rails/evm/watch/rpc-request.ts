@@ -1,0 +1,70 @@
+import { unescape as percentDecode } from "node:querystring";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod";
+import { parseObject } from "../../../invoice/decode.ts";
+import { readSmallBody } from "../../../net/body.ts";
+import type { Transport } from "../../../net/transport.ts";
+import {
+  LONGEST_RPC_TIMEOUT_MS,
+  MAX_RPC_RESPONSE_BYTES,
+  RPC_RETRY_WAITS_MS,
+  RPC_TIMEOUT_MS,
+  SECOND,
+} from "../../../system/limits.ts";
+import { RpcError } from "./chain-reader.ts";
+
+export type RpcRequest = (method: string, params: unknown) => Promise<unknown>;
+
+const failure = z.object({ error: z.object({ code: z.number().optional(), message: z.string().default("") }) });
+
+/** JSON-RPC over Purser's own network path, so that proxies and certificates apply as they do to merchants. */
+export function createRpcRequest(transport: Transport, endpoint: string): RpcRequest {
+  const url = new URL(endpoint);
+  const credentials = Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString("base64");
+  const headers = {
+    "content-type": "application/json",
+    ...(url.username + url.password && { authorization: `Basic ${credentials}` }),
+  };
+
+  let timeoutMs = RPC_TIMEOUT_MS;
+
+  const once: RpcRequest = async (method, params) => {
+    const [allowedMs, startedAt] = [timeoutMs, performance.now()];
+    const signal = AbortSignal.timeout(allowedMs);
+    const body = Buffer.from(JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }));
+    let status: number;
+    let bytes: Buffer | null;
+    try {
+      // The owner named this endpoint, so it may be a node of their own.
+      const response = await transport({ url, method: "POST", headers, body, allowPrivate: true, signal });
+      status = response.status;
+      bytes = await readSmallBody(response.body, MAX_RPC_RESPONSE_BYTES);
+    } catch {
+      if (!signal.aborted) throw new RpcError("unreachable", "cannot be reached");
+      timeoutMs = Math.min(2 * allowedMs, LONGEST_RPC_TIMEOUT_MS);
+      throw new RpcError("unreachable", `did not answer within ${allowedMs / SECOND} s`);
+    }
+    if (performance.now() - startedAt < allowedMs / 4) timeoutMs = Math.max(allowedMs / 2, RPC_TIMEOUT_MS);
+    const answer = bytes ? parseObject(bytes) : undefined;
+    if (status === 200 && answer && "result" in answer) return answer.result;
+    const error = failure.safeParse(answer).data?.error;
+    if (status === 429 || error?.code === 429 || /rate.?limit|too many requests/i.test(error?.message ?? "")) {
+      throw new RpcError("rate_limited", "is limiting the rate of requests");
+    }
+    if (error || !bytes || status === 400 || status === 413) throw new RpcError("refused", `refused ${method}`);
+    throw new RpcError("unreachable", `answered HTTP ${status} without a result`);
+  };
+
+  return async (method, params) => {
+    for (const waitMs of RPC_RETRY_WAITS_MS) {
+      try {
+        return await once(method, params);
+      } catch (error) {
+        if (!(error instanceof RpcError && error.kind === "rate_limited")) throw error;
+        // Spread out, so that requests refused together do not come back together.
+        await sleep(waitMs * (0.5 + Math.random()));
+      }
+    }
+    return once(method, params);
+  };
+}
