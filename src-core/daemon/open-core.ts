@@ -17,6 +17,7 @@ import { PolicyStore, tokensOf } from "../owner/policy-store.ts";
 import { TrayPresence } from "../owner/tray-presence.ts";
 import { Purchases } from "../purchase/purchases.ts";
 import { createEndpoints } from "../rails/evm/watch/endpoints.ts";
+import { createEvmObserver } from "../rails/evm/watch/evm-observer.ts";
 import { Reconciler } from "../rails/reconciler.ts";
 import { systemClock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
@@ -63,9 +64,9 @@ function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate |
   const reconciler = new Reconciler({
     ledger,
     clock,
-    readers,
-    tokens,
     enabledNetworks,
+    observerFor: (network, payer) =>
+      createEvmObserver({ network, payer, clock, tokens, readers: () => readers(network) }),
     wallet: () => wallet.address,
   }).on("view", changed);
   wallet.on("changed", changed).on("changed", () => reconciler.start());

@@ -125,9 +125,11 @@ export class Search {
   }
 
   /** Each wallet that has paid on each network, and when it first did, in seconds. Imported spending was not Purser's to sign. */
-  wallets(): { network: string; payer: Address; since: number }[] {
+  wallets(): { network: string; payer: Address; since: number; firstBlock: number | null }[] {
     return this.#sql.rows(
-      "SELECT network, payer, min(reserved_at) / 1000 AS since FROM payments WHERE payer IS NOT NULL AND block IS NOT -1 GROUP BY 1, 2",
+      `SELECT network, payer, min(reserved_at) / 1000 AS since,
+        (SELECT min(block) FROM payments WHERE state = 'settled' AND network = paid.network AND block >= 0) AS firstBlock
+      FROM payments AS paid WHERE payer IS NOT NULL AND block IS NOT -1 GROUP BY 1, 2`,
     );
   }
 

@@ -128,6 +128,8 @@ export interface Payment {
   content: Content | null;
   claim: Claim | null;
   finding: Finding | null;
+  /** While it is sent: the chain shows it as paid, and it is held only until its record there is found. */
+  seenSpent?: boolean;
 }
 
 export type ReservedPayment = Payment & { reservation: Reservation };

@@ -3,7 +3,7 @@ import { networkOf } from "../money/catalog.ts";
 import { type Decision, decide } from "../policy/decide.ts";
 import type { Facts, PricedOffer } from "../policy/facts.ts";
 import type { DenyCode, Refusal } from "../policy/refusal.ts";
-import type { ChainView } from "../rails/evm/watch/network-link.ts";
+import type { ChainView } from "../rails/observer.ts";
 import type { Signer } from "../wallet/signer.ts";
 import type { PurchaseDeps, Rules } from "./deps.ts";
 import { checkFunds, fundingAdvice, priceOf } from "./funds.ts";

@@ -4,8 +4,8 @@ import type { TokenHolds } from "../ledger/tallies.ts";
 import { type Address, networkOf } from "../money/catalog.ts";
 import { divideRoundingUp, ONE_DOLLAR, valueInMicroUsd } from "../money/usd.ts";
 import type { Refusal } from "../policy/refusal.ts";
-import type { Holding } from "../rails/evm/watch/chain-reader.ts";
-import type { ChainView } from "../rails/evm/watch/network-link.ts";
+import type { EvmHolding } from "../rails/evm/watch/chain-reader.ts";
+import type { ChainView } from "../rails/observer.ts";
 import { SECOND, STALE_BALANCE_MS, VAULT_RATE_FRESH_MS } from "../system/limits.ts";
 
 /** An offer's worth in micro-dollars, rounded up. Undefined for a vault share whose rate is not known. */
@@ -30,7 +30,7 @@ export interface Funding {
   permitNonce: string | null;
 }
 
-function fundPermit2(offer: Offer, holding: Holding | undefined, holds: TokenHolds): Funding | Refusal {
+function fundPermit2(offer: Offer, holding: EvmHolding | undefined, holds: TokenHolds): Funding | Refusal {
   const { symbol } = offer.token;
   const busy: Refusal = {
     code: "permit_busy",
@@ -73,7 +73,7 @@ export function checkFunds(offer: Offer, view: ChainView | null, holds: TokenHol
       message: `On ${network} the merchant takes ${show(amountAtomic)}, and the wallet holds ${show(holding.balance)}${held}.`,
     };
   }
-  if (offer.transfer === "permit2") return fundPermit2(offer, holding, holds);
+  if (offer.transfer === "permit2") return fundPermit2(offer, holding as EvmHolding | undefined, holds);
   return { permitNonce: null };
 }
 

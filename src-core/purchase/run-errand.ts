@@ -17,9 +17,9 @@ export async function runErrand(errand: Errand): Promise<CallResult | Ending> {
   /** Whether the chain answered, for each payment whose fate this call has asked it. */
   const asked = new Map<string, boolean>();
 
-  const unverifiable = ({ id, offer, reservation }: ReservedPayment): boolean => {
+  const unverifiable = ({ id, offer, reservation, seenSpent }: ReservedPayment): boolean => {
     const view = chain.view(offer.token.network, reservation.payer);
-    if (!asked.has(id) || view?.spent.has(id)) return false;
+    if (!asked.has(id) || seenSpent) return false;
     const overdue = clock.now() > reservation.validBefore * SECOND + LAPSE_OVERDUE_MS;
     return overdue || !asked.get(id) || view?.problem !== null;
   };

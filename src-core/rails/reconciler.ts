@@ -1,20 +1,20 @@
 import { EventEmitter } from "node:events";
 import type { Ledger } from "../ledger/ledger.ts";
-import { type Address, networkOf, type Token } from "../money/catalog.ts";
+import type { SettingKey } from "../ledger/settings.ts";
+import type { Address } from "../money/catalog.ts";
 import { type Clock, waitAtMost } from "../system/clock.ts";
+import { coalesce } from "../system/coalesce.ts";
+import { messageOf } from "../system/errors.ts";
 import { CHAIN_WAIT_MS, POLL_BUSY_MS, POLL_IDLE_MS } from "../system/limits.ts";
-import type { ChainReader } from "./evm/watch/chain-reader.ts";
-import { type ChainView, NetworkLink } from "./evm/watch/network-link.ts";
-import { Watcher } from "./evm/watch/watcher.ts";
+import type { ChainEvent, ChainView, Observation, Observer, Reading } from "./observer.ts";
 
 export interface ReconcilerDeps {
   ledger: Ledger;
   clock: Clock;
   wallet(): Address | null;
   enabledNetworks(): readonly string[];
-  tokens(): readonly Token[];
-  /** The same objects for as long as the endpoints stay the same. */
-  readers(network: string): readonly ChainReader[];
+  /** Asked once for each pair. */
+  observerFor(network: string, payer: Address): Observer;
 }
 
 /** What a purchase may know of the chain. */
@@ -24,11 +24,80 @@ export interface Chain {
   refresh(network: string, payer: Address): Promise<boolean>;
 }
 
+function applyEvent(ledger: Ledger, paymentId: string, event: ChainEvent): void {
+  if (event.type === "seen_spent") ledger.update(paymentId, { seenSpent: event.spent });
+  else if (event.type === "unsettled") ledger.update(paymentId, { state: "sent", finding: null });
+  else ledger.update(paymentId, { state: event.type, finding: event.finding });
+}
+
+/** Stores what one observer reads, and keeps what its last pass saw. */
+class Link {
+  /** Null until the first pass has ended. */
+  view: ChainView | null = null;
+  /** Resolves when the last pass has finished with older blocks. It never rejects. */
+  backlog: Promise<void> = Promise.resolve();
+  /** Resolves after a pass that began after the call. It never rejects. */
+  readonly pass = coalesce(() => this.#pass().catch((error: unknown) => this.#publish(this.view, messageOf(error))));
+  readonly #deps: ReconcilerDeps;
+  readonly #observer: Observer;
+  readonly #cursorKey: SettingKey;
+  readonly #onView: () => void;
+  #backlogProblem: string | null = null;
+
+  constructor(deps: ReconcilerDeps, network: string, payer: Address, onView: () => void) {
+    this.#deps = deps;
+    this.#observer = deps.observerFor(network, payer);
+    this.#cursorKey = `cursor ${network} ${payer}`;
+    this.#onView = onView;
+  }
+
+  get catchingUp(): boolean {
+    const cursor = this.#deps.ledger.settings.get(this.#cursorKey);
+    return cursor !== undefined && this.#observer.hasBacklog(cursor);
+  }
+
+  async #pass(): Promise<void> {
+    await this.backlog;
+    const { payments, settings } = this.#deps.ledger;
+    const observation = await this.#observer.observe(payments, settings.get(this.#cursorKey));
+    this.#store(observation);
+    // A purchase may be waiting for this pass, and it has no need of older blocks.
+    this.backlog = this.#catchUp(observation);
+    this.#publish(observation.view, null);
+  }
+
+  async #catchUp(observation: Observation): Promise<void> {
+    try {
+      for await (const reading of observation.backlog()) this.#store(reading);
+      this.#backlogProblem = null;
+    } catch (error) {
+      this.#backlogProblem = messageOf(error);
+    }
+  }
+
+  /** The judgement and the cursor are one transaction, so neither a crash nor a failed write skips a block. */
+  #store(reading: Reading): void {
+    const { ledger, clock } = this.#deps;
+    ledger.transaction(() => {
+      const { events, outflows } = reading.judge(clock.now());
+      for (const { paymentId, event } of events) applyEvent(ledger, paymentId, event);
+      for (const outflow of outflows) if (!ledger.record(outflow.id)) ledger.append(outflow);
+      ledger.settings.set(this.#cursorKey, reading.cursor);
+    });
+  }
+
+  #publish(seen: Observation["view"] | null, problem: string | null): void {
+    const { head, holdings } = seen ?? { head: null, holdings: new Map() };
+    this.view = { at: this.#deps.clock.now(), problem, backlogProblem: this.#backlogProblem, head, holdings };
+    this.#onView();
+  }
+}
+
 /** Watches each enabled network for the wallet, and any other on which money is still held. It is off the payment path. */
 export class Reconciler extends EventEmitter<{ view: [] }> implements Chain {
   readonly #deps: ReconcilerDeps;
-  readonly #links = new Map<string, NetworkLink>();
-  readonly #polling = new Set<NetworkLink>();
+  readonly #links = new Map<string, Link>();
+  readonly #polling = new Set<Link>();
   #cancelTick: (() => void) | undefined;
 
   constructor(deps: ReconcilerDeps) {
@@ -68,9 +137,9 @@ export class Reconciler extends EventEmitter<{ view: [] }> implements Chain {
     const payer = wallet();
     const busy = new Set(ledger.payments.holders().map((holder) => this.#link(holder.network, holder.payer)));
     const watched = payer ? enabledNetworks().map((network) => this.#link(network, payer)) : [];
-    const isDue = (link: NetworkLink): boolean =>
+    const isDue = (link: Link): boolean =>
       busy.has(link) ||
-      link.watcher.catchingUp ||
+      link.catchingUp ||
       !link.view ||
       Math.abs(clock.now() - link.view.at) >= POLL_IDLE_MS - POLL_BUSY_MS;
     const due = [...new Set([...busy, ...watched])].filter((link) => isDue(link) && !this.#polling.has(link));
@@ -78,24 +147,17 @@ export class Reconciler extends EventEmitter<{ view: [] }> implements Chain {
       due.map(async (link) => {
         this.#polling.add(link);
         await link.pass();
-        await link.idle();
+        await link.backlog;
         this.#polling.delete(link);
       }),
     );
   }
 
-  #link(network: string, payer: Address): NetworkLink {
+  #link(network: string, payer: Address): Link {
     const key = `${network} ${payer}`;
     let link = this.#links.get(key);
     if (!link) {
-      const { ledger, clock, readers, tokens } = this.#deps;
-      const source = {
-        readers: () => readers(network),
-        tokens: () => tokens().filter((token) => token.network === network),
-      };
-      link = new NetworkLink(new Watcher(networkOf(network), payer, ledger, clock), source, clock, () =>
-        this.emit("view"),
-      );
+      link = new Link(this.#deps, network, payer, () => this.emit("view"));
       this.#links.set(key, link);
     }
     return link;

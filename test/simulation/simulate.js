@@ -5,6 +5,7 @@ import { migrate } from "../../src-core/ledger/migrations.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
 import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
 import { Purchases } from "../../src-core/purchase/purchases.ts";
+import { createEvmObserver } from "../../src-core/rails/evm/watch/evm-observer.ts";
 import { Reconciler } from "../../src-core/rails/reconciler.ts";
 import { createChain } from "./chain.js";
 import { checkAtRest, checkEveryStep } from "./invariants.js";
@@ -66,8 +67,8 @@ function boot(world, db, sabotage) {
     clock,
     wallet: () => PAYER,
     enabledNetworks: () => [TOKEN.network],
-    tokens: () => [TOKEN],
-    readers: () => readers,
+    observerFor: (network, payer) =>
+      createEvmObserver({ network, payer, clock, tokens: () => [TOKEN], readers: () => readers }),
   });
   const downloads = {
     save: (id, _type, bytes) => files.set(id, bytes) && id,

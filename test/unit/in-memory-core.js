@@ -17,7 +17,7 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
     signed: [],
     files: new Map(),
     chain: {
-      view: () => ({ problem: "is not read", holdings: new Map(), spent: new Set() }),
+      view: () => ({ problem: "is not read", holdings: new Map() }),
       refresh: async () => true,
     },
     offer: {

@@ -1,4 +1,5 @@
 import { networkOf, TOKENS } from "../../src-core/money/catalog.ts";
+import { createEvmObserver } from "../../src-core/rails/evm/watch/evm-observer.ts";
 import { Reconciler } from "../../src-core/rails/reconciler.ts";
 import { createChain } from "../simulation/chain.js";
 import { createCore, PAYEE, PAYER } from "./in-memory-core.js";
@@ -45,13 +46,14 @@ export async function watchedCore() {
       }
     },
   };
+  const clock = { now: () => core.now, after: () => () => {} };
   core.chain = new Reconciler({
     ledger: core.ledger,
-    clock: { now: () => core.now, after: () => () => {} },
+    clock,
     wallet: () => PAYER,
     enabledNetworks: () => [TOKEN.network],
-    tokens: () => scene.tokens,
-    readers: () => [reader],
+    observerFor: (network, payer) =>
+      createEvmObserver({ network, payer, clock, tokens: () => scene.tokens, readers: () => [reader] }),
   });
   await scene.pass(10);
   return scene;

@@ -44,7 +44,12 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
     async verify({ chain }) {
       const verification = await verify(core);
       if (!chain || "fault" in core) return verification;
-      const audit = await auditChain(core.ledger, await core.reader.run("wallets"), core.readers, core.tokens());
+      const audit = await auditChain(
+        core.ledger.payments,
+        await core.reader.run("wallets"),
+        core.readers,
+        core.tokens(),
+      );
       return { ...verification, ok: verification.ok && audit.ok, chain: audit };
     },
     async backup(params) {

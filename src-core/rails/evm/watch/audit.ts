@@ -1,6 +1,6 @@
-import type { Ledger } from "../../../ledger/ledger.ts";
 import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
+import type { PaymentQueries } from "../../observer.ts";
 import { type ChainReader, RpcError } from "./chain-reader.ts";
 import { CalldataNonces, readEvidence, settledOneOf } from "./evidence.ts";
 import { blockAt, LogRanges } from "./log-ranges.ts";
@@ -14,16 +14,23 @@ export interface ChainAudit {
   differences: string[];
 }
 
+export interface AuditedWallet {
+  network: string;
+  payer: Address;
+  /** When it first paid there, in seconds. */
+  since: number;
+  /** The first block in which any payment settled on the network. A wrong clock can put `since` after it. */
+  firstBlock: number | null;
+}
+
 /** A badly wrong ledger would otherwise list every payment. */
 const MAX_DIFFERENCES = 100;
 const PAGE = 500;
 
 async function auditWallet(
-  ledger: Ledger,
+  open: PaymentQueries,
   reader: ChainReader,
-  network: string,
-  payer: Address,
-  since: number,
+  { network, payer, since, firstBlock }: AuditedWallet,
   tokens: readonly Token[],
 ): Promise<ChainAudit> {
   const audit: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
@@ -34,10 +41,6 @@ async function auditWallet(
   const addresses = tokens.filter((token) => token.network === network).map(({ address }) => address);
 
   // Every transfer since the first payment is one that the ledger knows, and every settlement has its transfer.
-  const firstBlock = ledger.sql.value<number | null>(
-    "SELECT min(block) FROM payments WHERE state = 'settled' AND network = ? AND block >= 0",
-    network,
-  );
   for (
     let from = Math.min((await blockAt(reader, since - 1, head.number)) + 1, firstBlock ?? head.number);
     from <= head.number;
@@ -45,10 +48,10 @@ async function auditWallet(
     const { logs, to } = await ranges.next(payer, addresses, [from, head.number]);
     const { paid, unexplained } = await readEvidence(
       logs,
-      (token, nonce) => ledger.payments.byNonce(network, token, payer, nonce),
+      (token, nonce) => open.byNonce(network, token, payer, nonce),
       (hash) => calldata.of(reader, hash),
     );
-    const settled = ledger.payments.settledBetween(network, payer, from, to);
+    const settled = open.settledBetween(network, payer, from, to);
     const onChain = new Map(paid.map(({ payment, transfer }) => [payment.id, transfer]));
     for (const { id, finding } of settled) {
       const transfer = onChain.get(id);
@@ -67,7 +70,7 @@ async function auditWallet(
 
   // And each nonce is as the ledger says.
   for (let after = 0; ; ) {
-    const { payments, last } = ledger.payments.signedAfter(network, payer, after, PAGE);
+    const { payments, last } = open.signedAfter(network, payer, after, PAGE);
     if (payments.length === 0) return audit;
     after = last;
     const isDecided = ({ finding }: ReservedPayment): boolean =>
@@ -87,17 +90,18 @@ async function auditWallet(
 
 /** Compares the whole ledger with the chain, both ways. It changes nothing. */
 export async function auditChain(
-  ledger: Ledger,
-  wallets: { network: string; payer: Address; since: number }[],
+  open: PaymentQueries,
+  wallets: AuditedWallet[],
   readers: (network: string) => readonly ChainReader[],
   tokens: readonly Token[],
 ): Promise<ChainAudit> {
   const total: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
-  for (const { network, payer, since } of wallets) {
+  for (const wallet of wallets) {
+    const { network } = wallet;
     const failures: string[] = [];
     let audit: ChainAudit | undefined;
     for (const reader of readers(network)) {
-      audit ??= await auditWallet(ledger, reader, network, payer, since, tokens).catch((error: unknown) => {
+      audit ??= await auditWallet(open, reader, wallet, tokens).catch((error: unknown) => {
         if (!(error instanceof RpcError)) throw error;
         return void failures.push(`${reader.name} ${error.message}`);
       });

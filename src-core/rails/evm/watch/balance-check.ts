@@ -1,8 +1,9 @@
 import type { Address, Token } from "../../../money/catalog.ts";
 import { LAPSE_OVERDUE_MS } from "../../../system/limits.ts";
-import type { ChainLog, Holding } from "./chain-reader.ts";
+import type { Holding } from "../../observer.ts";
+import type { ChainLog } from "./chain-reader.ts";
 
-interface Reading {
+interface Sample {
   /** The logs are those of blocks `from` to `head`, and the holdings are at `head`. */
   from: number;
   head: number;
@@ -16,7 +17,7 @@ export class BalanceCheck {
   #agreed: { head: number; at: number; balances: Map<Address, bigint | null | undefined> } | undefined;
 
   /** True while blocks should be read again. It gives up in the end, since a balance can also fall without a log. */
-  missingLogs({ from, head, logs, tokens, holdings }: Reading, now: number): boolean {
+  missingLogs({ from, head, logs, tokens, holdings }: Sample, now: number): boolean {
     const balances = new Map(tokens.map(({ address }, index) => [address, holdings[index]?.balance]));
     const last = this.#agreed;
     if (last && last.head + 1 >= from && last.head <= head && Math.abs(now - last.at) < LAPSE_OVERDUE_MS) {

@@ -1,5 +1,6 @@
 import type { Address, Hex, Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
+import type { Holding } from "../../observer.ts";
 
 export interface Block {
   number: number;
@@ -14,15 +15,10 @@ export type ChainLog = { token: Address; block: number; txHash: Hex; logIndex: n
   | { kind: "transfer"; to: Address; amount: bigint }
 );
 
-/** What the chain says of one token and the wallet. Null is what the token does not answer. */
-export interface Holding {
-  balance: bigint | null;
+/** Here `matchesCatalog` is about the token's signing domain and decimals. */
+export interface EvmHolding extends Holding {
   permit2Allowance: bigint | null;
   permitNonce: bigint | null;
-  /** Whether the token's signing domain and decimals are the catalog's. */
-  matchesCatalog: boolean | null;
-  /** For a vault: what one whole share redeems for, in the asset's smallest units. */
-  assetsPerShare: bigint | null;
 }
 
 /** Its message is safe to show: it holds neither the endpoint's path, which may be a key, nor the endpoint's words. */
@@ -49,5 +45,5 @@ export interface ChainReader {
   transaction(hash: Hex): Promise<{ to: Address | null; input: Hex } | null>;
   /** Null where the contract gives no answer. */
   noncesUsed(payments: readonly ReservedPayment[], block: number): Promise<(boolean | null)[]>;
-  holdings(payer: Address, tokens: readonly Token[], block: number): Promise<Holding[]>;
+  holdings(payer: Address, tokens: readonly Token[], block: number): Promise<EvmHolding[]>;
 }

@@ -1,19 +1,70 @@
-import type { Ledger } from "../../../ledger/ledger.ts";
-import type { Address, Token } from "../../../money/catalog.ts";
 import { divideRoundingUp } from "../../../money/usd.ts";
-import type { Finding, ReservedPayment } from "../../../payment/payment.ts";
-import type { Evidence, Transfer } from "./evidence.ts";
+import type { Finding, PaymentState, ReservedPayment } from "../../../payment/payment.ts";
+import type { Judgement, PaymentQueries } from "../../observer.ts";
+import type { Transfer } from "./evidence.ts";
 
 type Place = Pick<Finding, "block" | "blockTime" | "txHash" | "logIndex">;
 
-/** Writes what the chain showed into the ledger. Nothing else settles or lapses a payment. */
+/** Collects one judgement's events. It follows each payment's state through them, and leaves out a move that the state does not allow. */
 export class Findings {
-  readonly #ledger: Ledger;
+  readonly events: Judgement["events"] = [];
+  readonly #moved = new Map<string, PaymentState>();
+  readonly #payments: Pick<PaymentQueries, "get">;
   readonly #now: number;
 
-  constructor(ledger: Ledger, now: number) {
-    this.#ledger = ledger;
+  constructor(payments: Pick<PaymentQueries, "get">, now: number) {
+    this.#payments = payments;
     this.#now = now;
+  }
+
+  isSent(payment: ReservedPayment): boolean {
+    return this.#stateOf(payment) === "sent";
+  }
+
+  /** `isDeep` means that a reorganisation is not expected to reach the transfer. */
+  settle(payment: ReservedPayment, transfer: Transfer, isDeep: boolean): void {
+    const state = this.#stateOf(payment);
+    if (state !== "sent" && state !== "lapsed" && state !== "settled") return;
+    const finding = state === "settled" ? this.#payments.get(payment.id)?.finding : null;
+    const known =
+      finding?.kind === "transfer" && finding.txHash === transfer.txHash && finding.block === transfer.block;
+    const holdsRest = transfer.amount < payment.offer.amountAtomic && !isDeep;
+    if (!known) {
+      const found = this.#finding("transfer", payment, transfer.amount, transfer);
+      this.#decide(payment, "settled", holdsRest ? { ...found, rest: "held" } : found);
+    } else if (finding.rest === "held" && !holdsRest)
+      this.#decide(payment, "settled", { ...finding, rest: "returned" });
+  }
+
+  /** A Permit2 nonce is used, and no calldata says for how much. Only the maximum is safe to assume. */
+  settleAtMaximum(payment: ReservedPayment, place: Place): void {
+    if (this.isSent(payment))
+      this.#decide(payment, "settled", this.#finding("nonce_used", payment, payment.offer.amountAtomic, place));
+  }
+
+  lapse(payment: ReservedPayment, kind: "expired" | "cancelled", place: Place): void {
+    if (this.isSent(payment)) this.#decide(payment, "lapsed", this.#finding(kind, payment, 0n, place));
+  }
+
+  /** After a reorganisation the same signature can settle again, so the money is held, not returned. */
+  unsettle(payment: ReservedPayment): void {
+    if (this.#stateOf(payment) !== "settled") return;
+    this.#moved.set(payment.id, "sent");
+    this.events.push({ paymentId: payment.id, event: { type: "unsettled" } });
+  }
+
+  seeSpent(payment: ReservedPayment, spent: boolean): void {
+    if (this.isSent(payment) && spent !== (this.#payments.get(payment.id)?.seenSpent ?? false))
+      this.events.push({ paymentId: payment.id, event: { type: "seen_spent", spent } });
+  }
+
+  #stateOf({ id }: ReservedPayment): PaymentState | undefined {
+    return this.#moved.get(id) ?? this.#payments.get(id)?.state;
+  }
+
+  #decide({ id }: ReservedPayment, type: "settled" | "lapsed", finding: Finding): void {
+    this.#moved.set(id, type);
+    this.events.push({ paymentId: id, event: { type, finding } });
   }
 
   #finding(
@@ -33,70 +84,5 @@ export class Findings {
       chargedAtomic: String(chargedAtomic),
       chargedMicroUsd: String(chargedMicroUsd),
     };
-  }
-
-  /** The row as it is now: the chain was read over some time, and purchases went on meanwhile. */
-  #stateOf(payment: ReservedPayment): ReservedPayment["state"] | undefined {
-    return this.#ledger.payments.get(payment.id)?.state;
-  }
-
-  /** `deepBlock` is the newest block that a reorganisation is not expected to reach. */
-  record({ paid, voided }: Evidence, deepBlock: number): void {
-    for (const { payment, transfer } of paid) {
-      const { finding, state } = payment;
-      const known =
-        state === "settled" &&
-        finding?.kind === "transfer" &&
-        finding.txHash === transfer.txHash &&
-        finding.block === transfer.block;
-      if (state === "reserved" || state === "released") continue;
-      const holdsRest = transfer.amount < payment.offer.amountAtomic && transfer.block > deepBlock;
-      if (!known) {
-        const found = this.#finding("transfer", payment, transfer.amount, transfer);
-        this.#ledger.update(payment.id, { state: "settled", finding: holdsRest ? { ...found, rest: "held" } : found });
-      } else if (finding.rest === "held" && !holdsRest)
-        this.#ledger.update(payment.id, { finding: { ...finding, rest: "returned" } });
-    }
-    for (const { payment, log } of voided) {
-      if (log.block > deepBlock) continue;
-      this.undoSettlement(payment);
-      this.lapse(payment, "cancelled", log);
-    }
-  }
-
-  lapse(payment: ReservedPayment, kind: "expired" | "cancelled", place: Place): void {
-    if (this.#stateOf(payment) !== "sent") return;
-    this.#ledger.update(payment.id, { state: "lapsed", finding: this.#finding(kind, payment, 0n, place) });
-  }
-
-  /** A Permit2 nonce is used, and no calldata says for how much. Only the maximum is safe to assume. */
-  settleAtMaximum(payment: ReservedPayment, place: Place): void {
-    if (this.#stateOf(payment) !== "sent") return;
-    this.#ledger.update(payment.id, {
-      state: "settled",
-      finding: this.#finding("nonce_used", payment, payment.offer.amountAtomic, place),
-    });
-  }
-
-  /** After a reorganisation the same signature can settle again, so the money is held, not returned. */
-  undoSettlement(payment: ReservedPayment): void {
-    if (this.#stateOf(payment) === "settled") this.#ledger.update(payment.id, { state: "sent", finding: null });
-  }
-
-  outflow({ txHash, logIndex, to, amount }: Transfer, { network, symbol, decimals }: Token, from: Address): void {
-    const id = `${txHash}:${logIndex}`;
-    if (this.#ledger.record(id)) return;
-    this.#ledger.append({
-      kind: "outflow",
-      id,
-      ts: this.#now,
-      network,
-      symbol,
-      decimals,
-      from,
-      to,
-      amountAtomic: String(amount),
-      txHash,
-    });
   }
 }

@@ -14,7 +14,7 @@ import { type Address, type Hex, lowerAddress, type Network, PERMIT2, type Token
 import { NONCES_PER_CALL, SECOND } from "../../../system/limits.ts";
 import { SCHEMES } from "../schemes.ts";
 import { tokenDomain } from "../token-domain.ts";
-import { type Block, type ChainLog, type ChainReader, type Holding, RpcError } from "./chain-reader.ts";
+import { type Block, type ChainLog, type ChainReader, type EvmHolding, RpcError } from "./chain-reader.ts";
 import type { RpcRequest } from "./rpc-request.ts";
 
 const tokenAbi = parseAbi([
@@ -84,7 +84,7 @@ function holdingCalls(payer: Address, token: Token): ContractFunctionParameters[
   ];
 }
 
-function toHolding(token: Token, [balance, allowance, nonce, domain, decimals, assets]: unknown[]): Holding {
+function toHolding(token: Token, [balance, allowance, nonce, domain, decimals, assets]: unknown[]): EvmHolding {
   const amount = (value: unknown): bigint | null => (typeof value === "bigint" ? value : null);
   const checks = [
     ...(domain === undefined ? [] : [domain === domainSeparator({ domain: tokenDomain(token) })]),

@@ -1,0 +1,78 @@
+import type { Payments } from "../ledger/payments.ts";
+import type { Outflow } from "../ledger/record.ts";
+import type { Finding } from "../payment/payment.ts";
+
+/** The ledger's payments, to read only. */
+export type PaymentQueries = Pick<
+  Payments,
+  "get" | "byNonce" | "expiringBefore" | "holdingRest" | "settledBetween" | "signedAfter"
+>;
+
+/** What the chain says of one token and the wallet. Null is what the token does not answer. */
+export interface Holding {
+  balance: bigint | null;
+  /** For a vault: what one whole share redeems for, in the asset's smallest units. */
+  assetsPerShare: bigint | null;
+  /** Whether the token on the chain is as the catalog describes it. */
+  matchesCatalog: boolean | null;
+}
+
+export interface ChainHead {
+  /** In seconds. */
+  timestamp: number;
+}
+
+/** The outcome of the last pass over one network. */
+export interface ChainView {
+  at: number;
+  /** Why the chain could not be read. The head and holdings are then the last that were. */
+  problem: string | null;
+  /** The same for older blocks that are still to be read. */
+  backlogProblem: string | null;
+  head: ChainHead | null;
+  /** By the token's address. */
+  holdings: ReadonlyMap<string, Holding>;
+}
+
+/** What the chain can do to a payment. */
+export type ChainEvent =
+  /** From sent or lapsed, or a new finding for one that is already settled. */
+  | { type: "settled"; finding: Finding }
+  /** From sent. */
+  | { type: "lapsed"; finding: Finding }
+  /** From settled back to sent. */
+  | { type: "unsettled" }
+  /** While sent: whether it is known to be paid, and is held only until its record on the chain is found. */
+  | { type: "seen_spent"; spent: boolean };
+
+export interface Judgement {
+  /** Each is a legal move once those before it have been applied. */
+  events: { paymentId: string; event: ChainEvent }[];
+  /** Blocks are read more than once, so one may come again, with the same id. */
+  outflows: Outflow[];
+}
+
+/** One stretch of the chain, read and not yet judged. */
+export interface Reading {
+  /** Where to read on from once the judgement is stored. Only the observer knows what is in it. */
+  cursor: string;
+  /**
+   * Purchases go on while the chain is read, and during any `await`. So the judgement is made on demand, against the
+   * payments as they are then, by the transaction that stores it.
+   */
+  judge(now: number): Judgement;
+}
+
+/** A reading of the newest blocks. */
+export interface Observation extends Reading {
+  view: Pick<ChainView, "head" | "holdings">;
+  /** Some of the older blocks that are still to be read. Each reading builds on the last, so stop at one that cannot be stored. */
+  backlog(): AsyncIterable<Reading>;
+}
+
+/** Reads the chain for one wallet on one network. It writes nothing and keeps no cursor. Its errors are fit to show. */
+export interface Observer {
+  /** There is no cursor the first time. One call, with its backlog, ends before the next begins. */
+  observe(open: PaymentQueries, cursor: string | undefined): Promise<Observation>;
+  hasBacklog(cursor: string): boolean;
+}
