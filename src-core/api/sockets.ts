@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { chmodSync, rmSync } from "node:fs";
 import { createServer, type Server } from "node:net";
 import * as z from "zod";
+import type { Stopping } from "../ipc/hello.ts";
 import { PROTOCOL, protocolMismatch, type Welcome } from "../ipc/hello.ts";
 import { parseLine } from "../ipc/lines.ts";
 import { Link } from "../ipc/link.ts";
@@ -45,6 +46,7 @@ const agentHello = z.object({
   testOnly: z.boolean().default(false),
   mandate: z.string().max(16_384).optional(),
   agent: z.string().optional(),
+  client: z.string().max(100).optional(),
   payfetchDir: z.string().max(4096).optional(),
 });
 
@@ -70,8 +72,8 @@ export class Sockets {
   readonly #secret = randomBytes(32).toString("base64url");
   readonly #servers: Server[] = [];
   readonly #links = new Set<Link>();
-  /** These wait for the core's very end. */
-  readonly #stoppers = new Set<Link>();
+  /** These wait for the core's very end. Each is with what it was last told. */
+  readonly #stoppers = new Map<Link, string>();
   readonly #trays = new Set<Link>();
   readonly #agents = new Map<Link, () => string>();
 
@@ -113,8 +115,13 @@ export class Sockets {
     clearTimeout(timer);
   }
 
+  tellStoppers(stopping: Stopping): void {
+    const line = JSON.stringify(stopping);
+    for (const [link, told] of this.#stoppers) if (told !== line) this.#stoppers.set(link, line) && link.sendLine(line);
+  }
+
   releaseStoppers(): void {
-    for (const { socket } of this.#stoppers) socket.destroy();
+    for (const { socket } of this.#stoppers.keys()) socket.destroy();
   }
 
   readonly #admitAgent: Admit = async (input, link) => {
@@ -126,6 +133,7 @@ export class Sockets {
     const client = {
       testOnly,
       payfetchDir,
+      secret: hello.client,
       mandate: hello.mandate === undefined ? null : await readMandateClaim(hello.mandate),
     };
     const apiFor = (ownName: () => string | undefined): AgentApi => {
@@ -151,7 +159,7 @@ export class Sockets {
     if (!sameSecret(hello.secret, this.#secret)) throw new UserError("The secret is wrong.");
     // Any version can stop any other, or an upgrade could not go on.
     if (hello.channel === "stop") {
-      this.#stoppers.add(link);
+      this.#stoppers.set(link, "");
       return { testOnly: false, serve: this.#onStop };
     }
     if (input.protocol !== PROTOCOL) throw new UserError(protocolMismatch(input.protocol));

@@ -1,8 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { closeSync, existsSync, openSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import type { Link } from "../ipc/link.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 
-/** Where `purser fetch` puts a body. */
+/** Where a command puts a body. */
 export interface Destination {
   /** False asks for a pause until `process.stdout` drains. */
   write(chunk: Buffer): boolean;
@@ -12,7 +13,7 @@ export interface Destination {
 }
 
 /** Opened before anything is paid, and put in place only when whole, so a failure costs neither money nor an older file. */
-export function toFile(path: string): Destination {
+function toFile(path: string): Destination {
   const isDevice = existsSync(path) && !statSync(path).isFile();
   const partial = isDevice ? path : `${path}.${process.pid}.part`;
   let file: number;
@@ -35,13 +36,18 @@ export function toFile(path: string): Destination {
   };
 }
 
+/** Rejects if the text could not be written, as when nothing reads the pipe. */
+export function writeOut(text: string): Promise<void> {
+  return new Promise((resolve, reject) => process.stdout.write(text, (error) => (error ? reject(error) : resolve())));
+}
+
 export const toStdout: Destination = {
   write: (chunk) => process.stdout.write(chunk),
-  finish: () => new Promise((resolve) => process.stdout.write("", () => resolve({}))),
+  finish: () => writeOut("").then(() => ({})),
   abandon() {},
 };
 
-export function toJsonField(): Destination {
+function toJsonField(): Destination {
   const chunks: Buffer[] = [];
   return {
     write: (chunk) => chunks.push(chunk) > 0,
@@ -51,4 +57,17 @@ export function toJsonField(): Destination {
     },
     abandon() {},
   };
+}
+
+export function destinationFor(output: string | undefined, json: boolean | undefined): Destination {
+  const destination = output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
+  process.once("SIGINT", () => process.exit(130)).once("exit", destination.abandon);
+  return destination;
+}
+
+/** Holds the core back while stdout is behind. */
+export function writeChunk(destination: Destination, chunk: Buffer, { socket }: Link): void {
+  if (destination.write(chunk) || socket.isPaused()) return;
+  socket.pause();
+  process.stdout.once("drain", () => socket.resume());
 }

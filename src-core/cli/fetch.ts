@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { dollars } from "../ipc/display.ts";
 import type { FetchView, QuoteResultView } from "../ipc/views.ts";
 import { type AgentConnection, openAgent, withAgent } from "../library/connection.ts";
-import { messageOf } from "../system/errors.ts";
-import { toFile, toJsonField, toStdout } from "./destination.ts";
+import { codeOf, messageOf } from "../system/errors.ts";
+import { destinationFor, toStdout, writeChunk, writeOut } from "./destination.ts";
 import { EXIT, type JsonOption, print, progressLine, table, toJson, warn } from "./output.ts";
 import { type RequestFlags, requestOf, withRequestFlags } from "./request-flags.ts";
 
@@ -31,8 +31,8 @@ function exitCodeOf({ outcome, status, charged, denyCode }: FetchView): number {
   return outcome === "fetch_error" && denyCode !== "private_target_blocked" ? EXIT.failed : EXIT.refused;
 }
 
-function summary({ outcome, payment, next, merchantText, receiptId, ageSeconds }: FetchView): string {
-  if (outcome === "paid_delivered" && ageSeconds === undefined)
+function summary({ outcome, payment, next, merchantText, receiptId, replayed, charged }: FetchView): string {
+  if (outcome === "paid_delivered" && !replayed && charged === "yes")
     return `Paid ${dollars(payment?.amountUsd ?? 0)}. Receipt ${receiptId}`;
   return [next, merchantText?.reason && `The merchant says: ${merchantText.reason}`].filter(Boolean).join("\n");
 }
@@ -40,11 +40,17 @@ function summary({ outcome, payment, next, merchantText, receiptId, ageSeconds }
 async function fetchUrl(url: string, options: Options): Promise<void> {
   const { output, json, silent, intentId, reason, dryRun } = options;
   const params = { ...(await requestOf(url, options)), intentId, reason, dryRun };
-  const destination = output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
-  process.once("SIGINT", () => process.exit(130)).once("exit", destination.abandon);
+  const destination = destinationFor(output, json);
   const progress = progressLine();
   const showsBar = !silent && !(destination === toStdout && process.stdout.isTTY);
   let [bytes, total, paying] = [0, 0, false];
+  /** The core is not told that the answer arrived, so it keeps it for the next run. */
+  const giveUp = (error: unknown): never => {
+    const kept = paying ? " Run the same command again to get what was paid for; that will not pay again." : "";
+    warn(`The answer could not be written (${codeOf(error)}).${kept}`);
+    return process.exit(paying ? EXIT.maybeCharged : EXIT.failed);
+  };
+  process.stdout.prependListener("error", (error) => paying && giveUp(error));
   const connection: AgentConnection = await openAgent({}, "cli", {
     progress({ stage }) {
       paying ||= stage === "paying";
@@ -52,14 +58,17 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
     },
     head({ headers }) {
       total = Number(headers["content-length"]) || 0;
+      paying ||= headers["purser-replayed"] !== undefined;
     },
     chunk({ base64 }) {
       const chunk = Buffer.from(base64, "base64");
       bytes += chunk.length;
       if (showsBar) progress.show(bar(bytes, total));
-      if (destination.write(chunk) || connection.link.socket.isPaused()) return;
-      connection.link.socket.pause();
-      process.stdout.once("drain", () => connection.link.socket.resume());
+      try {
+        writeChunk(destination, chunk, connection.link);
+      } catch (error) {
+        giveUp(error);
+      }
     },
   });
   try {
@@ -68,11 +77,12 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
     const code = exitCodeOf(result);
     // An error page is worth reading, and is not worth an older file.
     const isWhole = result.bodyBytes !== null && (code === 0 || !output);
-    const fields = isWhole ? await destination.finish() : {};
-    if (json) console.log(toJson({ ...result, ...fields }, 2));
+    const fields = isWhole ? await destination.finish().catch(giveUp) : {};
+    if (json) await writeOut(`${toJson({ ...result, ...fields }, 2)}\n`).catch(giveUp);
     else if (code !== 0 || (!silent && result.outcome !== "free"))
       warn(`${bytes > 0 && destination === toStdout && process.stdout.isTTY ? "\n" : ""}${summary(result)}`);
-    if (isWhole) await connection.call("received");
+    // The caller has it by now, whatever becomes of the core.
+    if (isWhole) await connection.call("received").catch(() => {});
     process.exitCode = code;
   } catch (error) {
     warn(messageOf(error));
@@ -131,7 +141,10 @@ export function addFetch(program: Command): void {
   withRequestFlags(program.command("fetch"))
     .description("fetch a URL, paying if it asks; the body goes to stdout")
     .option("-o, --output <file>", "write the body to a file")
-    .option("--intent-id <id>", "your name for this purchase; it is never paid twice")
+    .option(
+      "--intent-id <id>",
+      "your name for this purchase; it is never paid twice, and repeating it gives the kept answer",
+    )
     .option("--reason <text>", "shown to the owner")
     .option("--dry-run", "give the verdict, and pay nothing")
     .option("-s, --silent", "no progress and no summary")

@@ -143,6 +143,13 @@ export function addFleet(program: Command): void {
       });
   }
   fleet
+    .command("upgrade [admin-url]")
+    .description("bring the fleet's database up to this version; members go on paying meanwhile")
+    .action(async (url: string | undefined) => {
+      await asAdmin(url, (admin) => admin.upgrade());
+      say("The fleet's database is up to date.");
+    });
+  fleet
     .command("release [admin-url]")
     .description("settle or release expired holds, as the chain shows them")
     .option("--json", "print JSON")

@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import { codeOf, UserError } from "../system/errors.ts";
 import { VERSION } from "../system/version.ts";
 import { addConnect } from "./connect.ts";
+import { addContent } from "./content.ts";
 import { addDoctor } from "./doctor.ts";
 import { addFetch } from "./fetch.ts";
 import { addFleet } from "./fleet.ts";
@@ -29,6 +30,7 @@ for (const add of [
   addStatus,
   addReceipts,
   addFetch,
+  addContent,
   addTray,
   addWallet,
   addConnect,

@@ -3,7 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import type { Command } from "commander";
 import type { RunningCore } from "../daemon/run-core.ts";
 import { stopCore } from "../ipc/connect.ts";
+import { dollars } from "../ipc/display.ts";
 import { clientSettingsOf } from "../ipc/environment.ts";
+import type { Stopping } from "../ipc/hello.ts";
 import type { HttpSettings } from "../ipc/owner-methods.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
@@ -44,6 +46,7 @@ async function serve({ http, tokenFor = [] }: Options): Promise<void> {
   if (lock)
     own = await (await import("../daemon/run-core.ts")).runCore(paths(), lock, {
       mcpClients: await import("../mcp-clients/connect.ts"),
+      onUpgrade: warn,
       prepare: (core) => wallet && core.wallet.claim(wallet),
     });
   const { link, call } = await openOwner();
@@ -69,6 +72,13 @@ async function serve({ http, tokenFor = [] }: Options): Promise<void> {
   if (own) process.exit();
 }
 
+function sayWhatFor({ waitingFor }: Stopping): void {
+  const lines = waitingFor.slice(0, 10).map(({ host, amountUsd }) => `  ${dollars(amountUsd)} to ${host}`);
+  const more = waitingFor.length > lines.length ? [`  and ${waitingFor.length - lines.length} more`] : [];
+  if (lines.length > 0)
+    warn(["Waiting for the answers to these payments, which would otherwise be lost:", ...lines, ...more].join("\n"));
+}
+
 export function addServe(program: Command): void {
   program
     .command("serve")
@@ -84,5 +94,5 @@ export function addServe(program: Command): void {
   program
     .command("stop")
     .description("stop the core, once it has finished the payments in flight")
-    .action(async () => say((await stopCore(paths())) ? "The core has stopped." : "No core is running."));
+    .action(async () => say((await stopCore(paths(), sayWhatFor)) ? "The core has stopped." : "No core is running."));
 }

@@ -1,7 +1,9 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import type { Basics, BrokenCore, Core, McpClients, VerifyMandate } from "../api/core.ts";
+import { createHttpCarrier } from "../carriers/http/carrier.ts";
 import { createDownloads } from "../content/downloads.ts";
+import { ContentStore } from "../content/store.ts";
 import { Membership } from "../fleet/membership.ts";
 import { createScreen } from "../guards/screen.ts";
 import type { Paths } from "../ipc/paths.ts";
@@ -11,6 +13,7 @@ import { Reader } from "../ledger/reader.ts";
 import { TOKENS, type Token } from "../money/catalog.ts";
 import { systemResolver } from "../net/address.ts";
 import { createHttpTransport } from "../net/http-transport.ts";
+import { Approvals } from "../owner/approvals.ts";
 import { Controls } from "../owner/controls.ts";
 import { DesktopSession } from "../owner/desktop.ts";
 import { PolicyStore, tokensOf } from "../owner/policy-store.ts";
@@ -36,7 +39,7 @@ function script(name: string): string {
   return join(import.meta.dirname, name);
 }
 
-function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate | undefined): Core {
+async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate | undefined): Promise<Core> {
   const { paths, desktop } = basics;
   const { ledger } = opened;
   const clock = systemClock;
@@ -58,7 +61,9 @@ function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate |
   const keychain = new Keychain(script("keychain-helper.js"), () => desktop.environment());
   const wallet = new Wallet(ledger, keychain);
   const transport = createHttpTransport(systemResolver);
-  const downloads = createDownloads(paths.downloads, isSharedWithGroup(paths.agent) ? 0o640 : 0o600);
+  const saveDownload = createDownloads(paths.downloads, isSharedWithGroup(paths.agent));
+  // From the accepted policy alone: an edit that awaits the owner must not delete anything.
+  const content = new ContentStore(ledger, paths.content, clock, () => accepted()?.policy.content);
   const readers = createEndpoints(transport, (network) => accepted()?.policy.networks.get(network));
   const enabledNetworks = (): string[] => [...(accepted()?.policy.networks.keys() ?? [])];
   const reconciler = new Reconciler({
@@ -75,8 +80,8 @@ function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate |
   const purchases: Purchases = new Purchases({
     ledger,
     clock,
-    transport,
-    downloads,
+    content,
+    carrier: createHttpCarrier(transport, clock),
     wallet,
     rules,
     fleet,
@@ -86,6 +91,7 @@ function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate |
   });
   // Before any call is taken: what a crash left open gets its receipt.
   policies.current();
+  await content.recover();
   purchases.tidy();
 
   const core = {
@@ -98,7 +104,9 @@ function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate |
       tokens,
       wallet,
       transport,
-      downloads,
+      content,
+      saveDownload,
+      approvals: new Approvals(ledger, clock),
       readers,
       reconciler,
       fleet,
@@ -117,10 +125,9 @@ function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMandate |
   return { ...core, controls: new Controls(core) };
 }
 
-/** The one place where the parts meet. The caller holds the directory's lock. */
-export async function openCore(paths: Paths, { mcpClients, verifyMandate }: CoreOptions): Promise<Core | BrokenCore> {
+export function basicsOf(paths: Paths, { mcpClients }: CoreOptions): Basics {
   const reader = new Reader(script("reader-thread.js"), paths.ledger);
-  const basics = {
+  return {
     paths,
     mcpClients,
     reader,
@@ -129,10 +136,15 @@ export async function openCore(paths: Paths, { mcpClients, verifyMandate }: Core
     closers: new Set<() => Promise<void>>(),
     close: () => reader.close(),
   };
+}
+
+/** The one place where the parts meet. The caller holds the directory's lock. */
+export async function openCore(paths: Paths, options: CoreOptions): Promise<Core | BrokenCore> {
+  const basics = basicsOf(paths, options);
   let opened: OpenLedger | undefined;
   try {
     opened = openLedger(paths, systemClock);
-    return wire(basics, opened, verifyMandate);
+    return await wire(basics, opened, options.verifyMandate);
   } catch (thrown) {
     await opened?.close();
     const fault = explainLedgerError(thrown);

@@ -3,19 +3,22 @@ import type { BrokenCore, Core } from "../api/core.ts";
 import { Sockets } from "../api/sockets.ts";
 import type { Paths } from "../ipc/paths.ts";
 import type { Lock } from "../ledger/lock.ts";
+import { toUsd } from "../money/usd.ts";
 import { policyJsonSchema } from "../policy/schema.ts";
-import { HOUSEKEEPING_MS } from "../purchase/housekeeping.ts";
-import { systemClock, waitAtMost } from "../system/clock.ts";
 import { coalesce } from "../system/coalesce.ts";
 import { messageOf } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
-import { DRAIN_MS, IDLE_EXIT_MS, SECOND } from "../system/limits.ts";
+import { HOUSEKEEPING_MS, IDLE_EXIT_MS, SECOND } from "../system/limits.ts";
 import { VERSION } from "../system/version.ts";
 import { type CoreOptions, openCore } from "./open-core.ts";
+import { upgradeInView } from "./upgrade-in-view.ts";
+import { needsUpgrade } from "./upgrade-ledger.ts";
 
 export interface RunOptions extends CoreOptions {
   /** A core that was started on demand leaves when nothing needs it. */
   exitWhenIdle?: boolean;
+  /** Told now and then how far an upgrade of the ledger has got. */
+  onUpgrade?(message: string): void;
   /** Runs before any client is let in. */
   prepare?(core: Core): void | Promise<void>;
 }
@@ -27,11 +30,9 @@ export interface RunningCore {
   stopped: Promise<void>;
 }
 
-/** Content that nobody has collected counts, since it has to be removed on time. */
-function hasOpenBusiness({ ledger, fleet }: Core): boolean {
+function hasOpenBusiness({ ledger, fleet, purchases }: Core): boolean {
   return (
-    ledger.payments.holders().length + ledger.payments.asked().length + ledger.payments.unfinished().length > 0 ||
-    !fleet.upToDate
+    ledger.payments.holders().length + ledger.payments.asked().length + purchases.inFlight.length > 0 || !fleet.upToDate
   );
 }
 
@@ -43,7 +44,8 @@ function writePolicySchema(path: string): void {
 
 /** A core's life, from a locked directory to a clean stop. */
 export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Promise<RunningCore> {
-  const core = await openCore(paths, options);
+  const unupgraded = needsUpgrade(paths) ? await upgradeInView(paths, options) : undefined;
+  const core = unupgraded?.core ?? (await openCore(paths, options));
   const live = "fault" in core ? undefined : core;
   const stopped = Promise.withResolvers<void>();
   const sockets = new Sockets(core, () => void stop());
@@ -58,11 +60,14 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
     for (const timer of timers) clearInterval(timer);
     sockets.stopListening();
     if (forGood) sockets.tellTraysOfStop();
-    await waitAtMost(
-      systemClock,
-      DRAIN_MS,
-      Promise.all([live?.purchases.drain(), ...[...core.closers].map((close) => close())]),
-    );
+    const tell = (): void =>
+      sockets.tellStoppers({
+        waitingFor:
+          live?.purchases.inFlight.map(({ host, offer }) => ({ host, amountUsd: toUsd(offer.priceMicroUsd) })) ?? [],
+      });
+    const telling = setInterval(tell, SECOND / 4);
+    await Promise.all([live?.purchases.drain(), ...[...core.closers].map((close) => close())]);
+    clearInterval(telling);
     // The results of those payments are a turn away from their sockets.
     await new Promise((resume) => setTimeout(resume, 50));
     await sockets.hangUp();
@@ -83,6 +88,11 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
   };
   const every = (ms: number, work: () => void): void => void timers.push(setInterval(attempt, ms, work));
 
+  if (unupgraded?.stoppers) {
+    await stop();
+    unupgraded.stoppers.releaseStoppers();
+    return { core, stop, stopped: stopped.promise };
+  }
   try {
     if (live) await options.prepare?.(live);
     await sockets.listen();
@@ -104,6 +114,7 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
   if (!live && options.exitWhenIdle) {
     // Once the disk has room or the ledger is restored, it makes way for a core that works.
     const retry = coalesce(async () => {
+      if (unupgraded) return performance.now() > unupgraded.retryAt ? end({ forGood: false }) : undefined;
       const again = await openCore(paths, options);
       await again.close();
       if (!("fault" in again)) await end({ forGood: false });

@@ -1,7 +1,7 @@
 import { createHmac, hash, pbkdf2Sync, randomBytes } from "node:crypto";
 import pg from "pg";
 import type { Offer } from "../invoice/offer.ts";
-import { type Address, type Hex, networkOf } from "../money/catalog.ts";
+import { type Address, networkOf } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import type { ReservedPayment } from "../payment/payment.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
@@ -11,7 +11,7 @@ import { codeOf, UserError } from "../system/errors.ts";
 import { FLEET_TIMEOUT_MS } from "../system/limits.ts";
 import { type Database, describeDatabaseError, openDatabase } from "./database.ts";
 import { limitsOf } from "./protocol.ts";
-import { FLEET_FORMAT, FLEET_SCHEMA, MEMBER_FUNCTIONS } from "./schema.ts";
+import { FLEET_FORMAT, FLEET_FUNCTIONS, FLEET_SCHEMA, MEMBER_FUNCTIONS } from "./schema.ts";
 
 export interface FleetSpend {
   key: string;
@@ -37,7 +37,7 @@ interface Terms {
   token: Address;
   transfer: Offer["transfer"];
   payer: Address;
-  nonce: Hex;
+  nonce: string;
   validBefore: number;
 }
 
@@ -96,6 +96,12 @@ export class FleetAdmin {
       text,
       limits,
     ]);
+  }
+
+  async upgrade(): Promise<void> {
+    const { format } = await this.#one<{ format: number }>("SELECT format FROM purser.fleet");
+    if (format !== FLEET_FORMAT) throw new UserError("That fleet was set up by a newer Purser.");
+    await this.#client.query(FLEET_FUNCTIONS);
   }
 
   async policyText(): Promise<string> {

@@ -8,19 +8,32 @@ import type { Facts } from "../policy/facts.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
-import type { SharedBudget } from "../purchase/deps.ts";
+import type { SharedBudget } from "../purchase/call.ts";
 import { coalesce } from "../system/coalesce.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { FLEET_POLL_MS, FLEET_REPORT_BATCH } from "../system/limits.ts";
 import type { Database } from "./database.ts";
-import { changeOf, type FleetState, type Intents, type ReserveAnswer, reservationOf, spentOf } from "./protocol.ts";
+import {
+  changeOf,
+  type FleetState,
+  type Intents,
+  type ReserveAnswer,
+  renamingOf,
+  reservationOf,
+  spentOf,
+} from "./protocol.ts";
 import { FLEET_FORMAT } from "./schema.ts";
 
 const FLEET_PAUSED: Refusal = {
   code: "paused",
   rule: "fleet",
   message: "The fleet is paused. Only its admin can resume it.",
+};
+const DUPLICATE: Refusal = {
+  code: "duplicate_intent",
+  rule: "fleet",
+  message: "Another machine in the fleet has already paid for this intentId. To buy it again, use a new intentId.",
 };
 const JUST_CHANGED: Refusal = {
   code: "fleet_unavailable",
@@ -135,7 +148,28 @@ export class Membership implements SharedBudget {
   }
 
   reserve(payment: ReservedPayment, facts: Facts, intentId: string | null): Promise<Refusal | undefined> {
-    return this.#ask(facts, { own: intentId, answered: this.#ledger.payments.intentsOf(payment.id) }, payment);
+    return this.#ask(facts, { own: intentId, answered: payment.intentIds }, payment);
+  }
+
+  async rename(paymentId: string, intentIds: readonly string[], added: string | null): Promise<Refusal | undefined> {
+    if (!this.#state && this.#failure === undefined) await this.refresh();
+    const state = this.#state;
+    if (this.#failure !== undefined || !state) return this.problem;
+    const answer = await this.#reserve(renamingOf(paymentId, { own: added, answered: intentIds }), state, false);
+    if (!answer) return this.problem;
+    // Any other verdict is about money, and none is asked for.
+    return { duplicate: DUPLICATE, paused: FLEET_PAUSED, stale: JUST_CHANGED }[answer.verdict as string];
+  }
+
+  #reserve(reservation: object, { version }: FleetState, dry: boolean): Promise<ReserveAnswer | undefined> {
+    return this.#use(async (database) => {
+      const { rows } = await database.query<{ answer: ReserveAnswer }>({
+        name: "reserve",
+        text: "SELECT purser.reserve($1, $2, $3) AS answer",
+        values: [JSON.stringify(reservation), version, dry],
+      });
+      return rows[0]?.answer;
+    });
   }
 
   /** If the answer is lost the payment is refused and released here, and the next report releases whatever the fleet holds. */
@@ -150,15 +184,7 @@ export class Membership implements SharedBudget {
         if (decision.verdict === "refuse") return decision.refusal;
         if (decision.verdict === "ask" && !payment?.asks.length) return JUST_CHANGED;
       }
-      const values = [JSON.stringify(reservationOf(facts, intents, payment)), state.version, !payment];
-      const answer = await this.#use(async (database) => {
-        const { rows } = await database.query<{ answer: ReserveAnswer }>({
-          name: "reserve",
-          text: "SELECT purser.reserve($1, $2, $3) AS answer",
-          values,
-        });
-        return rows[0]?.answer;
-      });
+      const answer = await this.#reserve(reservationOf(facts, intents, payment), state, !payment);
       if (answer?.verdict !== "stale") return answer ? this.#refusalOf(answer, policy, facts) : this.problem;
       await this.refresh();
     }
@@ -172,12 +198,7 @@ export class Membership implements SharedBudget {
       case "paused":
         return FLEET_PAUSED;
       case "duplicate":
-        return {
-          code: "duplicate_intent",
-          rule: "fleet",
-          message:
-            "Another machine in the fleet has already paid for this intentId. To buy it again, use a new intentId.",
-        };
+        return DUPLICATE;
       case "over": {
         const decision = decide([policy], { ...facts, spent: spentOf(answer) });
         if (decision.verdict !== "refuse") return JUST_CHANGED;
@@ -234,9 +255,7 @@ export class Membership implements SharedBudget {
 
   /** The ledger's own records are the outbox, so a crash loses no report. */
   #unreported(limit: number): { seq: number; id: string }[] {
-    const query =
-      "SELECT seq, payment_id AS id FROM records NOT INDEXED WHERE seq > ? AND kind = 'payment' AND body ->> 'state' <> 'reserved' ORDER BY seq LIMIT ?";
-    return this.#ledger.sql.rows(query, Number(this.#ledger.settings.get("fleetReportedSeq")), limit);
+    return this.#ledger.records.decidedAfter(Number(this.#ledger.settings.get("fleetReportedSeq")), limit);
   }
 
   async #refresh(): Promise<void> {

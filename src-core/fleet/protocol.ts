@@ -64,10 +64,22 @@ export interface Intents {
   answered: readonly string[];
 }
 
+function hashIntents({ own, answered }: Intents): object {
+  return {
+    intent: own === null ? null : hash("sha256", own),
+    answers: answered.map((intentId) => hash("sha256", intentId)),
+  };
+}
+
+/** With no price, a payment that the fleet has no row for reserves nothing. */
+export function renamingOf(id: string, intents: Intents): object {
+  return { id, price: "0", test: false, ...hashIntents(intents) };
+}
+
 /** The fleet is told the host and the amount. URLs, agents and intent ids stay on the member. */
 export function reservationOf(
   { offer, site, tightening, now }: Facts,
-  { own, answered }: Intents,
+  intents: Intents,
   payment?: ReservedPayment,
 ): object {
   const reservation = payment?.reservation;
@@ -82,8 +94,7 @@ export function reservationOf(
     payTo: offer.payTo,
     mandate: mandate?.id,
     windows: budget && [{ span: budget.span, cap: String(budget.usd), mandate: mandate?.id }],
-    intent: own === null ? null : hash("sha256", own),
-    answers: answered.map((intentId) => hash("sha256", intentId)),
+    ...hashIntents(intents),
     lifetime: reservation && Math.ceil(reservation.validBefore - now / 1000),
     terms: reservation && {
       network,

@@ -6,7 +6,7 @@ export const FLEET_FORMAT = 1;
 
 export const MEMBER_FUNCTIONS = "purser.state(), purser.reserve(jsonb, bigint, boolean), purser.report(jsonb)";
 
-export const FLEET_SCHEMA = `
+const TABLES = `
 CREATE SCHEMA purser;
 
 CREATE TABLE purser.fleet (
@@ -50,41 +50,49 @@ CREATE TABLE purser.totals (test boolean, scope text, amount bigint NOT NULL, PR
 
 -- The same by the hour of moved_at, so that a rolling window reads sums and not rows.
 CREATE TABLE purser.hourly (test boolean, scope text, hour timestamptz, amount bigint NOT NULL, PRIMARY KEY (test, scope, hour)) WITH (fillfactor = 50);
+`;
 
-CREATE FUNCTION purser.hour_of(moment timestamptz) RETURNS timestamptz LANGUAGE sql STABLE AS $$ SELECT date_trunc('hour', moment, 'UTC') $$;
+/**
+ * What each version of Purser brings up to date in a fleet that exists. It changes no stored row and no function's
+ * arguments, so members of different versions work side by side.
+ */
+export const FLEET_FUNCTIONS = `
+CREATE INDEX IF NOT EXISTS intents_by_payment ON purser.intents (member, id);
 
-CREATE FUNCTION purser.add_to_hours(r purser.reservations, change bigint) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION purser.hour_of(moment timestamptz) RETURNS timestamptz LANGUAGE sql STABLE AS $$ SELECT date_trunc('hour', moment, 'UTC') $$;
+
+CREATE OR REPLACE FUNCTION purser.add_to_hours(r purser.reservations, change bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   INSERT INTO purser.hourly AS h
     SELECT r.test, scope, purser.hour_of(r.moved_at), change FROM unnest(ARRAY['all', 'payee ' || r.pay_to, 'mandate ' || r.mandate]) AS scope WHERE scope IS NOT NULL
     ON CONFLICT (test, scope, hour) DO UPDATE SET amount = h.amount + excluded.amount;
 END $$;
 
-CREATE FUNCTION purser.me() RETURNS text LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION purser.me() RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE found_name text := (SELECT name FROM purser.members WHERE role = session_user);
 BEGIN
   IF found_name IS NULL THEN RAISE insufficient_privilege USING MESSAGE = 'this role is not a member of the fleet'; END IF;
   RETURN found_name;
 END $$;
 
-CREATE FUNCTION purser.today(last_day date) RETURNS date LANGUAGE sql AS
+CREATE OR REPLACE FUNCTION purser.today(last_day date) RETURNS date LANGUAGE sql AS
   $$ SELECT greatest((clock_timestamp() AT TIME ZONE 'UTC')::date, last_day) $$;
 
 -- Dates are written by hand, since a member chooses its own DateStyle.
-CREATE FUNCTION purser.scope(day date, host text) RETURNS text LANGUAGE sql IMMUTABLE AS
+CREATE OR REPLACE FUNCTION purser.scope(day date, host text) RETURNS text LANGUAGE sql IMMUTABLE AS
   $$ SELECT concat_ws(' ', day - DATE '1970-01-01', host) $$;
 
-CREATE FUNCTION purser.total(of_test boolean, of_scope text) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION purser.total(of_test boolean, of_scope text) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN RETURN coalesce((SELECT amount FROM purser.totals WHERE test = of_test AND scope = of_scope), 0); END $$;
 
-CREATE FUNCTION purser.add_to_totals(of_test boolean, day date, host text, change bigint) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION purser.add_to_totals(of_test boolean, day date, host text, change bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   INSERT INTO purser.totals AS t VALUES (of_test, 'all', change), (of_test, purser.scope(day, NULL), change), (of_test, purser.scope(day, host), change)
     ON CONFLICT (test, scope) DO UPDATE SET amount = t.amount + excluded.amount;
 END $$;
 
 -- The caller holds the fleet's lock.
-CREATE FUNCTION purser.set_state(of_member text, of_id uuid, new_state text, charged bigint, tx text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION purser.set_state(of_member text, of_id uuid, new_state text, charged bigint, tx text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   old purser.reservations;
   new purser.reservations;
@@ -108,14 +116,14 @@ BEGIN
     purser.add_to_hours(old, -old.counted), purser.add_to_hours(new, new.counted);
 END $$;
 
-CREATE FUNCTION purser.state() RETURNS jsonb LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION purser.state() RETURNS jsonb LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
   SELECT jsonb_build_object('member', purser.me(), 'format', format, 'version', version, 'policy', policy, 'paused', paused,
     'real', purser.total(false, purser.scope(purser.today(last_day), NULL))::text,
     'test', purser.total(true, purser.scope(purser.today(last_day), NULL))::text)
   FROM purser.fleet
 $$;
 
-CREATE FUNCTION purser.reserve(p jsonb, known_version bigint, dry boolean) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER
+CREATE OR REPLACE FUNCTION purser.reserve(p jsonb, known_version bigint, dry boolean) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   who text := purser.me();
@@ -136,14 +144,13 @@ BEGIN
   SELECT state INTO earlier FROM purser.reservations WHERE member = who AND id = (p ->> 'id')::uuid;
   IF earlier IN ('released', 'lapsed') THEN RETURN '{"verdict": "ended"}'; END IF;
   IF f.paused THEN RETURN '{"verdict": "paused"}'; END IF;
+  -- A member's own ledger knows when its earlier payment may be repeated. No other member can.
+  IF EXISTS (SELECT FROM purser.intents i JOIN purser.reservations r USING (member, id)
+             WHERE i.hash = p ->> 'intent' AND i.member <> who AND r.state IN ('held', 'settled')) THEN
+    RETURN '{"verdict": "duplicate"}';
+  END IF;
   IF earlier IS NULL THEN
     IF f.version <> known_version THEN RETURN '{"verdict": "stale"}'; END IF;
-    -- A member's own ledger knows when its earlier payment may be repeated. No other member can.
-    IF EXISTS (SELECT FROM purser.intents i JOIN purser.reservations r USING (member, id)
-               WHERE i.hash = p ->> 'intent' AND i.member <> who AND r.state IN ('held', 'settled')) THEN
-      RETURN '{"verdict": "duplicate"}';
-    END IF;
-
     used := jsonb_build_object('day', purser.total(is_test, purser.scope(on_day, NULL))::text,
       'host', purser.total(is_test, purser.scope(on_day, p ->> 'host'))::text, 'total', purser.total(is_test, 'all')::text, 'windows', '[]'::jsonb);
     fits := price > 0 AND price <= (f.limits ->> 'perCall')::bigint
@@ -169,12 +176,15 @@ BEGIN
       clock_timestamp() + greatest((p ->> 'lifetime')::integer, 0) * interval '1 s', p -> 'terms', NULL) RETURNING * INTO made;
     PERFORM purser.add_to_totals(is_test, on_day, made.host, price), purser.add_to_hours(made, price);
     UPDATE purser.fleet SET last_day = on_day WHERE last_day IS DISTINCT FROM on_day;
+  ELSE
+    -- An id that another has taken the payment over from has bought nothing.
+    DELETE FROM purser.intents WHERE member = who AND id = (p ->> 'id')::uuid AND NOT p -> 'answers' ? hash;
   END IF;
   INSERT INTO purser.intents SELECT jsonb_array_elements_text(p -> 'answers'), who, (p ->> 'id')::uuid ON CONFLICT DO NOTHING;
   RETURN '{"verdict": "held"}';
 END $$;
 
-CREATE FUNCTION purser.report(changes jsonb) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION purser.report(changes jsonb) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   who text := purser.me();
   change jsonb;
@@ -187,3 +197,5 @@ END $$;
 
 REVOKE ALL ON ALL FUNCTIONS IN SCHEMA purser FROM PUBLIC;
 `;
+
+export const FLEET_SCHEMA = TABLES + FLEET_FUNCTIONS;

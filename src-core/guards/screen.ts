@@ -1,3 +1,4 @@
+import { readBytes } from "../content/body.ts";
 import { parseObject } from "../invoice/decode.ts";
 import { readSmallBody } from "../net/body.ts";
 import type { Transport } from "../net/transport.ts";
@@ -5,8 +6,7 @@ import { countedMicroUsd } from "../payment/payment.ts";
 import type { GuardResult } from "../payment/receipt.ts";
 import { least } from "../policy/check-budgets.ts";
 import type { Policy } from "../policy/schema.ts";
-import type { Call, CallResult } from "../purchase/call.ts";
-import type { PurchaseDeps, Rules, Screening } from "../purchase/deps.ts";
+import type { Call, CallResult, PurchaseDeps, Rules, Screening } from "../purchase/call.ts";
 import type { Clock } from "../system/clock.ts";
 import { GUARD_TIMEOUT_MS, MAX_INVOICE_BYTES } from "../system/limits.ts";
 import { type Judgement, judgeSafety, judgeTrust, type Reply } from "./verdicts.ts";
@@ -82,13 +82,16 @@ async function ask(
     headers: HEADERS,
     agent: `guard:${id}`,
     tightening,
+    client: "guard",
+    caller: "program",
     mode: "pay",
     unguarded: true,
     signal,
   });
-  paid.handover.received(false);
+  const bytes =
+    paid.response && (await readBytes(paid.response.body, 0, MAX_INVOICE_BYTES).finally(paid.handover.received));
   const cost = paid.payment ? countedMicroUsd(paid.payment) : 0n;
-  if (paid.response) return { reply: replyOf(paid.response.status, paid.response.body.bytes), cost };
+  if (paid.response) return { reply: replyOf(paid.response.status, bytes), cost };
   return { reply: { unavailable: signal.aborted ? "timeout" : "http_402" }, cost };
 }
 

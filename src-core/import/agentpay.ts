@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
+import type { Hex } from "viem";
 import { asObject } from "../invoice/decode.ts";
 import { readKeyText } from "../ipc/key-text.ts";
 import { parseLine } from "../ipc/lines.ts";
 import type { PolicyEdit } from "../ipc/owner-methods.ts";
-import type { Hex } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import { formatSpan } from "../policy/span.ts";
 import { UserError } from "../system/errors.ts";

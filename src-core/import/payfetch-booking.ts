@@ -1,9 +1,9 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Token } from "../money/catalog.ts";
-import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import { least } from "../policy/check-budgets.ts";
 import { MAX_USD, SECOND } from "../system/limits.ts";
 import type { PayfetchLine, PayfetchState } from "./payfetch-files.ts";
+import type { Imported } from "./payfetch-rows.ts";
 import { canonicalHost, microUsd, type Rows, rowsOfBareSpend, rowsOfReceipt, usdcOn } from "./payfetch-rows.ts";
 
 export const BASE = usdcOn("base") as Token;
@@ -53,7 +53,7 @@ export class Booking {
         ({ holdId, createdTs, host, amountUsd }) => [holdId, { ts: createdTs, host, amountUsd }] as const,
       ) ?? [];
     for (const [id, { ts, host, amountUsd }] of [...this.#expired, ...holds]) {
-      if (this.#ledger.record(id)?.method) continue;
+      if (this.#ledger.records.receipt(id)?.method) continue;
       this.#bookBare(
         id,
         ts,
@@ -113,28 +113,28 @@ export class Booking {
   #book({ receipt, payment }: Rows): void {
     const ledger = this.#ledger;
     if (payment) this.#note(payment);
-    if (ledger.record(receipt.id)) {
+    if (ledger.records.receipt(receipt.id)) {
       this.alreadyThere++;
       return;
     }
-    const { offer, reservation } = (payment ?? {}) as Partial<ReservedPayment>;
+    const [offer, reservation] = [payment?.order.offer, payment?.reservation];
     // One nonce is one payment, under whatever id it comes.
     const known =
       offer &&
       reservation &&
       ledger.payments.byNonce(offer.token.network, offer.token.address, reservation.payer, reservation.nonce);
-    if (payment && !known) ledger.create(payment);
+    if (payment && !known) ledger.apply(receipt.id, payment);
     ledger.append(known ? { ...receipt, paymentId: known.id } : receipt);
     this.receipts++;
   }
 
-  #note({ state, host, createdAt, offer }: Payment): void {
+  #note({ order: { host, offer }, reservation, finding }: Imported): void {
     this.#tokens.set(host, offer.token).set("", offer.token);
     this.paidOnBase ||= offer.token === BASE;
-    if (state === "sent") this.held += offer.priceMicroUsd;
+    if (!finding) this.held += offer.priceMicroUsd;
     else {
       this.spent += offer.priceMicroUsd;
-      this.#count(host, createdAt, offer.priceMicroUsd);
+      this.#count(host, reservation.at, offer.priceMicroUsd);
     }
   }
 }

@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import { zeroAddress } from "viem";
-import { findNetwork, type Hex, lowerAddress, networkOf, TOKENS, type Token } from "../money/catalog.ts";
-import type { Payment } from "../payment/payment.ts";
+import { findNetwork, lowerAddress, networkOf, TOKENS, type Token } from "../money/catalog.ts";
 import type { Receipt } from "../payment/receipt.ts";
 import { draftReceipt, OUTCOMES, recordQuote } from "../payment/receipt.ts";
+import type { Happening } from "../payment/transition.ts";
 import type { PricedOffer } from "../policy/facts.ts";
 import { parseHostPattern } from "../policy/hosts.ts";
 import { utcDay } from "../system/clock.ts";
@@ -11,6 +11,8 @@ import { CLOCK_SKEW_SECONDS, DEFAULT_LIFETIME_SECONDS, SECOND } from "../system/
 import type { PayfetchReceipt } from "./payfetch-files.ts";
 
 /** payfetch's records as Purser's rows. */
+
+export type Imported = Extract<Happening, { type: "imported" }>;
 
 const AGENT = "payfetch";
 
@@ -40,9 +42,7 @@ function offerOf(token: Token, amount: bigint, quote: PayfetchReceipt["quote"]):
     payTo: lowerAddress(quote?.payTo ?? zeroAddress),
     lifetimeSeconds: quote?.maxTimeoutSeconds ?? DEFAULT_LIFETIME_SECONDS,
     expiresAt: null,
-    nonce: null,
-    facilitator: null,
-    takesPermit: false,
+    detail: {},
     description: null,
     wire:
       quote?.x402Version === 1
@@ -57,49 +57,44 @@ function paymentOf(
   offer: PricedOffer,
   paid: PayfetchReceipt["payment"],
   stillOpen: boolean,
-): Payment {
+): Imported {
   const { id, ts, method, url, host, outcome } = receipt;
   const seconds = Math.floor(ts / SECOND);
   const charged = String(offer.priceMicroUsd);
-  const txHash = /^0x[0-9a-f]{64}$/i.test(paid?.txRef ?? "") ? (paid?.txRef?.toLowerCase() as Hex) : null;
+  const txHash = /^0x[0-9a-f]{64}$/i.test(paid?.txRef ?? "") ? (paid?.txRef?.toLowerCase() ?? null) : null;
   return {
-    id,
-    state: stillOpen ? "sent" : "settled",
-    createdAt: ts,
-    changedAt: ts,
-    agent: AGENT,
-    method,
-    url,
-    host,
-    // No request of Purser's has this name, so none ever resends payfetch's payment.
-    requestHash: `imported ${id}`,
-    headersHash: "",
-    mandate: null,
-    reason: null,
-    test: networkOf(offer.token.network).test,
-    offer,
-    offeredAt: ts,
-    target: { url, method, keepsBody: true, keepsCredentials: true },
-    asks: [],
-    rule: "imported",
-    guards: [],
+    type: "imported",
+    order: {
+      agent: AGENT,
+      method,
+      url,
+      host,
+      // No request of Purser's has this name, so none ever resends payfetch's payment.
+      requestHash: `imported ${id}`,
+      headersHash: "",
+      forAnyPayer: false,
+      mandate: null,
+      reason: null,
+      test: networkOf(offer.token.network).test,
+      offer: { ...offer, wire: undefined },
+      offeredAt: ts,
+      target: { url, method, keepsBody: true, keepsCredentials: true },
+      asks: [],
+      rule: "imported",
+      guards: [],
+    },
     reservation: {
       payer: lowerAddress(paid?.payerAddress ?? zeroAddress),
-      nonce: (paid?.nonce.toLowerCase() ?? `0x${hash("sha256", id)}`) as Hex,
+      nonce: paid?.nonce.toLowerCase() ?? `0x${hash("sha256", id)}`,
       validAfter: seconds - CLOCK_SKEW_SECONDS,
       validBefore: Math.floor(paid?.validBeforeTs ?? seconds),
-      permitNonce: null,
+      draws: {},
+      detail: {},
       at: ts,
       day: utcDay(ts),
       receiptId: id,
     },
-    openReceiptId: null,
-    lastAttemptAt: ts,
-    retryAt: null,
-    resentSettled: true,
-    supersededBy: id,
-    delivery: outcome === "paid_delivered" ? "handed_over" : "none",
-    content: null,
+    delivered: outcome === "paid_delivered",
     claim: paid ? { success: paid.settlementConfirmed ?? null, txHash, amountAtomic: null, reason: null } : null,
     finding: stillOpen
       ? null
@@ -118,7 +113,8 @@ function paymentOf(
 
 export interface Rows {
   receipt: Receipt;
-  payment?: Payment;
+  /** Its id is the receipt's. */
+  payment?: Imported;
 }
 
 export function rowsOfReceipt(source: PayfetchReceipt, stillOpen: boolean): Rows {

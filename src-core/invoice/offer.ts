@@ -2,18 +2,33 @@ import type { Address, Token } from "../money/catalog.ts";
 
 export type JsonObject = Record<string, unknown>;
 
-/** How the merchant wants the payment written, with what must be echoed. Only this folder looks inside. */
+/** How the merchant wants the payment written, with what must be echoed. */
 export type Wire =
   | { format: "x402v1"; accepted: JsonObject }
   | { format: "x402v2"; accepted: JsonObject; resource: unknown; extensions: JsonObject | undefined }
   | { format: "parallel"; accepted: JsonObject }
   | { format: "mpp"; challenge: Record<string, string> };
 
+/** One entry of an invoice, out of its envelope. A rail checks the rest of it, and makes it an offer. */
+export type Terms = { description: string | null } & (
+  | {
+      protocol: "x402";
+      version: 1 | 2;
+      scheme: Offer["scheme"];
+      accepted: JsonObject;
+      extra: JsonObject;
+      resource: unknown;
+      extensions: JsonObject | undefined;
+    }
+  | { protocol: "mpp"; challenge: Record<string, string>; request: JsonObject }
+);
+
 /** One way to pay an invoice, with every term checked. */
 export interface Offer {
   /** With `upto`, the amount is a maximum and the merchant charges what was used. */
   scheme: "exact" | "upto";
-  transfer: "eip3009" | "permit2";
+  /** How the token moves, by its rail's name for it. */
+  transfer: string;
   token: Token;
   amountAtomic: bigint;
   payTo: Address;
@@ -21,12 +36,8 @@ export interface Offer {
   lifetimeSeconds: number;
   /** When the invoice itself stops being payable, in ms. */
   expiresAt: number | null;
-  /** The nonce, where the invoice dictates it. */
-  nonce: `0x${string}` | null;
-  /** The only account that may settle an `upto` payment. */
-  facilitator: Address | null;
-  /** The merchant takes an EIP-2612 permit in place of an allowance for Permit2. */
-  takesPermit: boolean;
+  /** The rest, which only its rail reads. */
+  detail: JsonObject;
   /** The merchant's words. */
   description: string | null;
   wire: Wire;

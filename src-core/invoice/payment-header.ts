@@ -1,14 +1,15 @@
-import { getAddress } from "viem";
 import { networkOf } from "../money/catalog.ts";
 import { asObject } from "./decode.ts";
-import { credentialHeader } from "./mpp-offer.ts";
+import { credentialHeader } from "./mpp-terms.ts";
 import type { JsonObject, Offer } from "./offer.ts";
 
-/** A signed payment in its scheme's own shape, before it is put in a protocol's envelope. */
-export interface SignedPayload {
-  payload: { signature: string } & JsonObject;
-  /** The EIP-2612 permit that goes with it, if any. */
-  permit?: JsonObject;
+/** A signed payment in its rail's own shape, before it is put in a protocol's envelope. */
+export interface Credential {
+  payload: JsonObject;
+  /** What to add to the `info` of the merchant's extensions, by name. */
+  extensions?: Record<string, JsonObject>;
+  /** The payer, as its chain writes it. */
+  payer: string;
 }
 
 function encode(value: unknown, alphabet: "base64" | "base64url" = "base64"): string {
@@ -16,20 +17,16 @@ function encode(value: unknown, alphabet: "base64" | "base64url" = "base64"): st
 }
 
 /** A client echoes each extension, and may add to its `info`. */
-function withInfo(
-  extensions: JsonObject | undefined,
-  name: string,
-  info: JsonObject | undefined,
-): JsonObject | undefined {
+function withInfo(extensions: JsonObject | undefined, [name, info]: [string, JsonObject]): JsonObject | undefined {
   const extension = asObject(extensions?.[name]);
-  if (!extension || !info) return extensions;
+  if (!extension) return extensions;
   return { ...extensions, [name]: { ...extension, info: { ...asObject(extension.info), ...info } } };
 }
 
 /** The same offer, payload and id always give the same header, so a merchant can tell a resend from a new payment. */
 export function paymentHeader(
   offer: Offer,
-  { payload, permit }: SignedPayload,
+  { payload, extensions: added, payer }: Credential,
   paymentId: string,
 ): Record<string, string> {
   const { wire } = offer;
@@ -40,8 +37,8 @@ export function paymentHeader(
       return { "x-payment": encode({ x402Version: 1, scheme, network: declared, payload }) };
     }
     case "x402v2": {
-      const identified = withInfo(wire.extensions, "payment-identifier", { id: `pay_${paymentId}` });
-      const extensions = withInfo(identified, "eip2612GasSponsoring", permit);
+      const infos = { "payment-identifier": { id: `pay_${paymentId}` }, ...added };
+      const extensions = Object.entries(infos).reduce(withInfo, wire.extensions);
       const { resource, accepted } = wire;
       return { "payment-signature": encode({ x402Version: 2, resource, accepted, payload, extensions }) };
     }
@@ -50,12 +47,7 @@ export function paymentHeader(
       return { "payment-signature": encode(envelope) };
     }
     case "mpp": {
-      const authorization = payload.authorization as { from: string };
-      const credential = {
-        challenge: wire.challenge,
-        payload: { type: "authorization", ...authorization, signature: payload.signature },
-        source: `did:pkh:${network.id}:${getAddress(authorization.from)}`,
-      };
+      const credential = { challenge: wire.challenge, payload, source: `did:pkh:${network.id}:${payer}` };
       return { [credentialHeader(wire.challenge)]: `Payment ${encode(credential, "base64url")}` };
     }
   }

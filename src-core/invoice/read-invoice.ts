@@ -1,9 +1,9 @@
-import type { Token } from "../money/catalog.ts";
 import { MAX_INVOICE_BYTES, MAX_INVOICE_DEPTH, MAX_OFFERS } from "../system/limits.ts";
 import { asObject, decodeHeader, type HeaderMap, parseObject } from "./decode.ts";
-import { credentialHeader, readChallenges, readMppOffer } from "./mpp-offer.ts";
-import { type Flaw, flaw, type Invoice, isFlaw, type JsonObject, type Offer } from "./offer.ts";
-import { readX402Offer } from "./x402-offer.ts";
+import { credentialHeader, readChallenges, readMppTerms } from "./mpp-terms.ts";
+import type { Terms } from "./offer.ts";
+import { type Flaw, flaw, isFlaw, type JsonObject } from "./offer.ts";
+import { readX402Terms } from "./x402-terms.ts";
 
 export interface PaymentRequired {
   headers: HeaderMap;
@@ -31,7 +31,7 @@ function findDocument({ headers, body }: PaymentRequired): { document: JsonObjec
   return flaw("not_x402", "The 402 has no PAYMENT-REQUIRED header, no x402 JSON body and no MPP challenge.");
 }
 
-function readX402(response: PaymentRequired, tokens: readonly Token[]): (Offer | Flaw)[] | Flaw {
+function readX402(response: PaymentRequired): (Terms | Flaw)[] | Flaw {
   const found = findDocument(response);
   if (isFlaw(found)) return found;
   const { document, inHeader } = found;
@@ -46,15 +46,15 @@ function readX402(response: PaymentRequired, tokens: readonly Token[]): (Offer |
     // An mppx server rejects a plain x402 payment, but only once it holds the signature.
     return accepts.map(() => flaw("server_takes_mpp", "This server shows an x402 offer but takes payment by MPP."));
   }
-  return accepts.map((entry: unknown) => readX402Offer(entry, document, version, tokens));
+  return accepts.map((entry: unknown) => readX402Terms(entry, document, version));
 }
 
-function readMpp(response: PaymentRequired, tokens: readonly Token[], now: number): (Offer | Flaw)[] {
+function readMpp(response: PaymentRequired): (Terms | Flaw)[] {
   return readChallenges(response.headers["www-authenticate"])
     .slice(0, MAX_OFFERS)
     .map((challenge) => {
-      const offer = readMppOffer(challenge, tokens, now);
-      if (isFlaw(offer) || !response.callerAuthorizes || credentialHeader(challenge) !== "authorization") return offer;
+      const terms = readMppTerms(challenge);
+      if (isFlaw(terms) || !response.callerAuthorizes || credentialHeader(challenge) !== "authorization") return terms;
       return flaw(
         "authorization_header_in_use",
         "MPP pays in the Authorization header, which this request already uses.",
@@ -62,15 +62,9 @@ function readMpp(response: PaymentRequired, tokens: readonly Token[], now: numbe
     });
 }
 
-/** Reads a 402 into offers, judging each on its own. It never throws. */
-export function readInvoice(response: PaymentRequired, tokens: readonly Token[], now: number): Invoice | Flaw {
-  const mpp = readMpp(response, tokens, now);
-  const x402 = readX402(response, tokens);
-  if (isFlaw(x402) && mpp.length === 0) return x402;
-  const invoice: Invoice = { offers: [], passedOver: [] };
-  for (const [index, reading] of [...mpp, ...(isFlaw(x402) ? [] : x402)].entries()) {
-    if (isFlaw(reading)) invoice.passedOver.push({ index, ...reading });
-    else invoice.offers.push({ index, offer: reading });
-  }
-  return invoice;
+/** Takes a 402's entries out of their envelopes, judging each on its own. It never throws. */
+export function readInvoice(response: PaymentRequired): (Terms | Flaw)[] | Flaw {
+  const [mpp, x402] = [readMpp(response), readX402(response)];
+  if (isFlaw(x402)) return mpp.length === 0 ? x402 : mpp;
+  return [...mpp, ...x402];
 }

@@ -1,8 +1,7 @@
-import { getAddress, maxUint256, zeroAddress } from "viem";
-import { type Address, findNetwork, lowerAddress, type Token } from "../money/catalog.ts";
-import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS } from "../system/limits.ts";
-import { plainName } from "./decode.ts";
-import { type Flaw, flaw } from "./offer.ts";
+import type { Token } from "../money/catalog.ts";
+import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS, SECOND } from "../system/limits.ts";
+import type { JsonObject } from "./offer.ts";
+import { type Flaw, flaw, isFlaw } from "./offer.ts";
 
 /** The terms that x402 and MPP share. Each reader gives the one reading that a field has, or names the field. */
 
@@ -13,24 +12,8 @@ function wholeNumber(value: unknown): bigint | undefined {
 
 export function readAmount(value: unknown, field: string): bigint | Flaw {
   const amount = wholeNumber(value);
-  if (amount !== undefined && amount > 0n && amount <= maxUint256) return amount;
+  if (amount !== undefined && amount > 0n && amount < 2n ** 256n) return amount;
   return flaw("bad_amount", `\`${field}\` is not a whole, positive number of the token's smallest units.`);
-}
-
-/** Mixed case is a checksum, so an address that fails it may have been mistyped. */
-export function readAddress(value: unknown, field: string, cause: string): Address | Flaw {
-  const digits = typeof value === "string" ? /^0x([0-9a-f]{40})$/i.exec(value.trim())?.[1] : undefined;
-  if (digits === undefined) return flaw(cause, `\`${field}\` is missing or is not an EVM address.`);
-  const address = lowerAddress(`0x${digits}`);
-  if (address === zeroAddress) return flaw(cause, `\`${field}\` is the zero address.`);
-  const mixedCase = /[a-f]/.test(digits) && /[A-F]/.test(digits);
-  if (mixedCase && getAddress(address) !== `0x${digits}`) return flaw(cause, `\`${field}\` fails its checksum.`);
-  return address;
-}
-
-export function readPayee(value: unknown, field: string, token: Token): Address | Flaw {
-  const payee = readAddress(value, field, "bad_payee");
-  return payee === token.address ? flaw("bad_payee", `\`${field}\` is the token's own contract.`) : payee;
 }
 
 export function readLifetime(value: unknown): number | Flaw {
@@ -41,20 +24,6 @@ export function readLifetime(value: unknown): number | Flaw {
   return flaw("bad_lifetime", `\`maxTimeoutSeconds\` is under ${MIN_LIFETIME_SECONDS}, too short to settle.`);
 }
 
-export function readToken(networkName: unknown, asset: unknown, field: string, tokens: readonly Token[]): Token | Flaw {
-  if (typeof networkName !== "string") return flaw("unsupported_network", "`network` is missing.");
-  if (/^solana/i.test(networkName)) return flaw("unsupported_network_solana", "Purser does not pay on Solana.");
-  const network = findNetwork(networkName.trim());
-  if (!network) return flaw("unsupported_network", `Purser does not know the network ${plainName(networkName)}.`);
-  const address = typeof asset === "string" ? asset.trim().toLowerCase() : "";
-  const token = tokens.find((known) => known.network === network.id && known.address === address);
-  if (token) return token;
-  if (tokens.some((known) => known.address === address)) {
-    return flaw("asset_network_mismatch", `\`${field}\` is a token of another network than ${network.name}.`);
-  }
-  return flaw("unknown_asset", `\`${field}\` is not a token that Purser knows on ${network.name}.`);
-}
-
 /** A merchant that counts in other decimals than the token means another price than it names. */
 export function checkDecimals(declared: unknown, token: Token): Flaw | undefined {
   if (declared === undefined || declared === null || Number(wholeNumber(declared)) === token.decimals) return undefined;
@@ -62,4 +31,21 @@ export function checkDecimals(declared: unknown, token: Token): Flaw | undefined
     "decimals_mismatch",
     `\`decimals\` is not ${token.symbol}'s ${token.decimals}, so the price is in doubt.`,
   );
+}
+
+/** v2 says `amount` and v1 `maxAmountRequired`. Either will do, and both must agree. */
+export function readPrice(accepted: JsonObject, version: 1 | 2): bigint | Flaw {
+  const fields = ["amount", "maxAmountRequired"].filter((field) => accepted[field] != null);
+  const [first = version === 1 ? "maxAmountRequired" : "amount", second] = fields;
+  const amount = readAmount(accepted[first], first);
+  if (isFlaw(amount) || second === undefined || readAmount(accepted[second], second) === amount) return amount;
+  return flaw("conflicting_amounts", "`amount` and `maxAmountRequired` name different prices.");
+}
+
+export function readExpiry(expires: string | undefined, now: number): number | null | Flaw {
+  if (expires === undefined) return null;
+  const at = Date.parse(/^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/i.exec(expires)?.[0] ?? "");
+  return at >= now + MIN_LIFETIME_SECONDS * SECOND
+    ? at
+    : flaw("bad_lifetime", "`expires` is not a time far enough ahead to settle.");
 }

@@ -1,6 +1,7 @@
 import type {
   AuditEvent,
   FetchView,
+  KeptView,
   PendingView,
   QuoteResultView,
   ReceiptQuery,
@@ -34,6 +35,12 @@ export interface AgentMethods {
   fetch(params: FetchParams): Promise<FetchView>;
   /** The last byte of the last `fetch` has reached its reader. */
   received(): void;
+  /** Its reader has been given this many bytes so far. It is sent as a notice. */
+  given(params: { bytes: number }): void;
+  /** Whether anything was bought or begun under this id. */
+  knowsIntent(params: { intentId: string }): boolean;
+  /** A kept answer, sent as `fetch` sends one. */
+  content(params: { receiptId: string }): Promise<KeptView>;
   quote(params: RequestParams): Promise<QuoteResultView>;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
@@ -43,10 +50,13 @@ export interface AgentMethods {
   follow(): void;
 }
 
-export interface AgentNotices {
-  /** `result` is there when the call had ended before its body was sent. */
-  head: { url: string; status: number; headers: Record<string, string>; result?: FetchView };
+export interface BodyNotices {
+  /** `size` is there when all of the body had arrived before it was sent. */
+  head: { url: string; status: number; headers: Record<string, string>; size?: number };
   chunk: { base64: string };
+}
+
+export interface AgentNotices extends BodyNotices {
   progress: { stage: "approval" | "paying" };
   event: AuditEvent;
 }

@@ -4,6 +4,7 @@ import { codeOf, UserError } from "../system/errors.ts";
 import { CORE_START_TIMEOUT_MS, HELLO_TIMEOUT_MS, SECOND } from "../system/limits.ts";
 import { withSocketAddress } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
+import type { Stopping } from "./hello.ts";
 import { type ClientSettings, type Desktop, type Hello, PROTOCOL, type WalletClaim, type Welcome } from "./hello.ts";
 import { parseLine } from "./lines.ts";
 import { Link } from "./link.ts";
@@ -67,9 +68,9 @@ export async function connectIfRunning(paths: Paths, greeting: Greeting): Promis
 }
 
 /** Resolves once the core has finished what was in flight and gone. False if none was running. */
-export async function stopCore(paths: Paths): Promise<boolean> {
+export async function stopCore(paths: Paths, onWaiting?: (stopping: Stopping) => void): Promise<boolean> {
   const connection = await connectIfRunning(paths, { channel: "stop" });
-  connection?.link.listen(() => {});
+  connection?.link.listen((line) => onWaiting?.(parseLine(line) as Stopping));
   await connection?.link.closed;
   return connection !== undefined;
 }
@@ -85,7 +86,7 @@ export async function connectToCore(
   coreScript: string,
   onStarting?: () => void,
 ): Promise<Connection> {
-  const giveUpAt = performance.now() + CORE_START_TIMEOUT_MS;
+  let giveUpAt = performance.now() + CORE_START_TIMEOUT_MS;
   let core: StartedCore | undefined;
   let startAgainAt = 0;
   let replaced = false;
@@ -98,6 +99,7 @@ export async function connectToCore(
         replaced = true;
         // An agent with a user of its own may not stop the core, and goes on with the old one.
         await stopCore(paths).catch(() => {});
+        giveUpAt = performance.now() + CORE_START_TIMEOUT_MS;
         continue;
       }
       if (core?.ended) throw new UserError(`Purser's core could not start. ${core.ended}`);
@@ -109,7 +111,10 @@ export async function connectToCore(
       }
       await new Promise((resume) => setTimeout(resume, 10));
     }
-    throw new UserError(`Purser's core did not answer within ${CORE_START_TIMEOUT_MS / SECOND} s. See ${paths.log}.`);
+    const why = core?.ended === "" ? " One that is stopping may still be waiting for a paid answer." : "";
+    throw new UserError(
+      `Purser's core did not answer within ${CORE_START_TIMEOUT_MS / SECOND} s.${why} See ${paths.log}.`,
+    );
   } finally {
     core?.detach();
   }

@@ -66,12 +66,17 @@ export function walletOf(environment: Environment): WalletClaim | undefined {
   return { kind: "cdp", apiKeyId: id.value, apiKeySecret: secret.value, walletSecret: walletSecret.value, accountName };
 }
 
+/** Names this process, across connections and cores. */
+let client: string | undefined;
+
 export function clientSettingsOf(environment: Environment): ClientSettings {
   const fromPayfetch = Object.keys(environment).some((name) => name.startsWith("PAYFETCH_"));
   const payfetchDir = payfetchDirOf(environment);
   const hasPayfetchLedger =
     fromPayfetch && ["ledger", "state.json"].some((name) => existsSync(join(payfetchDir, name)));
+  client ??= crypto.randomUUID();
   return {
+    client,
     wallet: walletOf(environment),
     // payfetch's variable is on whenever it is set, and a switch to Purser must not turn real money on.
     testOnly:

@@ -13,6 +13,8 @@ export interface ClientSettings {
   testOnly?: boolean;
   mandate?: string;
   agent?: string;
+  /** A secret that one process draws for its life. With it, that process can read again what it bought. */
+  client?: string;
   /** A payfetch data directory that this client's configuration points to. */
   payfetchDir?: string;
 }
@@ -35,6 +37,11 @@ export interface Welcome {
   networks: string[];
   /** The connection is refused, and this is why. */
   error?: string;
+}
+
+/** What a stopping core tells whoever stopped it, each time that it changes. */
+export interface Stopping {
+  waitingFor: { host: string; amountUsd: number }[];
 }
 
 export function protocolMismatch(client: number): string {

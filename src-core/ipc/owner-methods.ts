@@ -1,6 +1,8 @@
+import type { BodyNotices } from "./agent-methods.ts";
 import type {
   GuardView,
   HistoryView,
+  KeptView,
   ReceiptFilterView,
   ReceiptQuery,
   ReceiptsView,
@@ -201,6 +203,11 @@ export interface CliMethods extends SharedOwnerMethods {
   /** Carried out at once only where no tray has ever connected. */
   request(params: Loosening): Promise<"done" | "ask_tray" | "open_tray">;
   verify(params: { chain: boolean }): Promise<VerificationView>;
+  /** A kept answer, whose body comes first as `head` and `chunk` notices. */
+  content(params: { id: string }): Promise<KeptView>;
+  requestBody(params: { id: string }): { startBase64: string; bytes: number };
+  /** Returns whether anything was kept. */
+  deleteContent(params: { id: string }): boolean;
   backup(params: { path: string }): Promise<void>;
   /** Edits config.json as an editor would, so the change is a proposal. */
   proposePolicy(params: { edits: PolicyEdit[] }): void;
@@ -215,7 +222,7 @@ export interface CliMethods extends SharedOwnerMethods {
   diagnose(params: { payfetchDir?: string }): Promise<{ trayOpen: boolean; agents: string[]; payfetchChosen: boolean }>;
 }
 
-export interface OwnerNotices {
+export interface OwnerNotices extends BodyNotices {
   changed: object;
   alert: { kind: "cap" | "low_balance" | "auto_denied" | "outflow" | "network"; title: string; body: string };
   /** The core was told to stop, so the tray should not start it again unasked. */

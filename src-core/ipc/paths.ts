@@ -20,6 +20,7 @@ export function pathsOf(dataDir: string) {
     httpTokens: join(owner, "http-tokens.json"),
     fleet: join(owner, "fleet.url"),
     compileCache: join(owner, "compile-cache"),
+    content: join(owner, "content"),
     lock: join(owner, "core.lock"),
     log: join(owner, "core.log"),
     ledger: join(owner, "ledger.db"),

@@ -86,10 +86,14 @@ export interface FetchView extends Verdict {
     state: PaymentStateName;
     paymentId: string;
   } | null;
+  /** The response's, by lower-case name. Several cookies are a line each. */
+  headers?: Record<string, string>;
   body?: string;
+  bodyBase64?: string;
   bodyPath?: string;
   bodyPreview?: string;
-  /** The content was fetched this long ago, for an earlier call. */
+  /** The answer was fetched for another call, `ageSeconds` ago. This call paid nothing more. */
+  replayed?: true;
   ageSeconds?: number;
   denyCode?: string | null;
   rule?: string | null;
@@ -103,6 +107,19 @@ export interface FetchView extends Verdict {
   hint?: string;
   guardBlockReason?: string;
   guardBlockGuidance?: string;
+}
+
+/** A kept answer, without its body. */
+export interface KeptView {
+  receiptId: string;
+  status: number;
+  headers: Record<string, string>;
+  contentType: string | null;
+  bodyBytes: number;
+  /** False for what arrived of a body that broke off. */
+  complete: boolean;
+  replayed: true;
+  ageSeconds: number;
 }
 
 export interface QuoteResultView extends Verdict {
@@ -174,8 +191,6 @@ export interface ReceiptView {
     truncated: false;
     totalMs: number;
   } | null;
-  /** Paid content that is on disk. */
-  bodyPath: string | null;
   merchantText: MerchantText;
   notes: string[];
 }

@@ -1,22 +1,20 @@
 import { EventEmitter } from "node:events";
 import type { Database } from "better-sqlite3";
-import { NEXT_STATES, type Payment } from "../payment/payment.ts";
-import type { Receipt } from "../payment/receipt.ts";
+import type { Payment } from "../payment/payment.ts";
+import type { Happening } from "../payment/transition.ts";
+import { transition } from "../payment/transition.ts";
 import { type Clock, utcDay } from "../system/clock.ts";
+import { HOUSEKEEPING_BATCH } from "../system/limits.ts";
 import { LedgerError } from "./errors.ts";
 import { Merchants } from "./merchants.ts";
+import { Owed } from "./owed.ts";
 import { Payments } from "./payments.ts";
-import {
-  chainHash,
-  EMPTY_HEAD,
-  type Head,
-  type LedgerRecord,
-  type Outflow,
-  type OwnerEvent,
-  termsOf,
-} from "./record.ts";
+import { chainHash, type Head, hashTerms, type LedgerRecord, type OwnerEvent } from "./record.ts";
+import { Records } from "./records.ts";
+import type { RowCache } from "./row-cache.ts";
 import { Settings } from "./settings.ts";
 import { Sql } from "./sql.ts";
+import { storePayment } from "./store-payment.ts";
 import { Tallies } from "./tallies.ts";
 import { type Shared, Transactions } from "./transactions.ts";
 
@@ -32,11 +30,14 @@ export interface Disk {
 export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   readonly sql: Sql;
   readonly settings: Settings;
+  readonly records: Records;
   readonly payments: Payments;
+  readonly owed: Owed;
   readonly tallies: Tallies;
   readonly merchants: Merchants;
   /** Why the last write failed, until one succeeds. Damage stays. */
   fault: LedgerError | null = null;
+  readonly #cached: RowCache<Payment | undefined>;
   readonly #clock: Clock;
   readonly #disk: Disk;
   readonly #transactions: Transactions;
@@ -50,12 +51,14 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.setMaxListeners(0);
     this.sql = new Sql(db);
     this.settings = new Settings(this.sql);
-    this.payments = new Payments(this.sql);
+    this.records = new Records(this.sql);
+    this.#cached = this.sql.cache();
+    this.payments = new Payments(this.sql, this.#cached);
     this.tallies = new Tallies(this.sql);
     this.merchants = new Merchants(this.sql, this.settings, this.tallies);
     this.#clock = clock;
     this.#disk = disk;
-    this.#head = this.sql.rows<Head>("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1")[0] ?? EMPTY_HEAD;
+    this.#head = this.records.newest();
     this.#transactions = new Transactions(this.sql, disk.soon, {
       committing: () => this.tallies.save(),
       committed: () => {
@@ -73,6 +76,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
         for (let record = this.#untold.shift(); record; record = this.#untold.shift()) this.emit("record", record);
       },
     });
+    this.owed = new Owed(this.#transactions);
   }
 
   /** The newest record that was committed. */
@@ -96,12 +100,18 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     await this.#disk.sync();
   }
 
+  /** The write-ahead log keeps old pages until it is reused. A long read that is under way makes this wait for the next time. */
+  emptyLog(): void {
+    this.#transactions.commitShared();
+    this.sql.db.pragma("wal_checkpoint(TRUNCATE)");
+  }
+
   append(record: LedgerRecord): void {
     this.transaction(() => {
       const body = JSON.stringify(record);
       const previous = this.#uncommitted.at(-1)?.head ?? this.#head;
       const head = { seq: previous.seq + 1, hash: chainHash(previous, body) };
-      this.sql.run("INSERT INTO records (seq, hash, body) VALUES (?, ?, ?)", head.seq, head.hash, body);
+      this.records.insert(head, record, body);
       this.#uncommitted.push({ record, head });
     });
   }
@@ -110,26 +120,12 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.append({ kind: "owner", ts: this.#clock.now(), action, detail });
   }
 
-  record<T extends LedgerRecord = Receipt>(id: string): T | undefined {
-    const body = this.sql.value<string>("SELECT body FROM records WHERE id = ?", id);
-    return body === undefined ? undefined : (JSON.parse(body) as T);
-  }
-
-  /** Newest first. */
-  outflows(limit: number): Outflow[] {
-    const bodies = this.sql.column<string>(
-      "SELECT body FROM records WHERE kind = 'outflow' ORDER BY ts DESC LIMIT ?",
-      limit,
-    );
-    return bodies.map((body) => JSON.parse(body) as Outflow);
-  }
-
   hasUnseenOutflow(): boolean {
-    return (this.outflows(1)[0]?.ts ?? 0) > Number(this.settings.get("outflowsSeenUntil") ?? 0);
+    return (this.records.outflows(1)[0]?.ts ?? 0) > Number(this.settings.get("outflowsSeenUntil") ?? 0);
   }
 
   markOutflowsSeen(): void {
-    this.transaction(() => this.settings.set("outflowsSeenUntil", String(this.outflows(1)[0]?.ts ?? 0)));
+    this.transaction(() => this.settings.set("outflowsSeenUntil", String(this.records.outflows(1)[0]?.ts ?? 0)));
   }
 
   /** The budget day never moves backwards, so setting the clock back refills nothing. */
@@ -138,57 +134,31 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     return day > last ? day : last;
   }
 
-  create(payment: Payment): void {
-    this.transaction(() => {
-      this.payments.insert(payment);
-      this.#account(undefined, payment);
-    });
-  }
-
-  /** Changes the row as it stands now. A move that its state does not allow is a bug. */
-  update<T extends Payment = Payment>(id: string, changes: Partial<Payment>): T {
+  /** The only way in which a payment changes. Its row, the running sums and its record are written together. */
+  apply<T extends Payment = Payment>(paymentId: string, happening: Happening): T {
     return this.transaction(() => {
-      const before = this.payments.get(id);
-      if (!before) throw new Error(`No payment ${id}`);
-      const after = { ...before, ...changes };
-      if (after.state !== before.state) {
-        if (!NEXT_STATES[before.state].includes(after.state))
-          throw new Error(`A ${before.state} payment cannot become ${after.state}`);
-        after.changedAt = this.#clock.now();
-      }
-      this.payments.replace(after, changes);
-      this.#account(before, after);
+      const [before, at] = [this.payments.get(paymentId), this.#clock.now()];
+      const after = transition(before ?? null, { ...happening, paymentId, at });
+      storePayment(this.sql, before, after, at);
+      this.#cached.set(paymentId, after);
+      this.tallies.apply(before, after);
+      const { state, finding } = after;
+      // A reserved payment already counts as sent, so that move is not worth a record.
+      const justSent = before?.state === "reserved" && state === "sent";
+      if (!justSent && (before?.state !== state || before.finding !== finding))
+        this.append({ kind: "payment", ts: at, paymentId, state, terms: hashTerms(after), finding });
       return after as T;
     });
   }
 
-  bindIntent(intentId: string | null, paymentId: string): void {
-    if (intentId !== null)
-      this.transaction(() => this.sql.run("INSERT OR IGNORE INTO intents VALUES (?, ?)", intentId, paymentId));
-  }
-
-  unbindIntents(paymentId: string): void {
-    this.transaction(() => this.sql.run("DELETE FROM intents WHERE payment_id = ?", paymentId));
-  }
-
-  /** The owner has approved another payment for the same purchase, which takes over the earlier one's names. */
-  supersede(earlierId: string, laterId: string): void {
-    this.transaction(() => {
-      this.update(earlierId, { supersededBy: laterId });
-      this.sql.run(
-        "INSERT OR IGNORE INTO intents SELECT intent_id, ? FROM intents WHERE payment_id = ?",
-        laterId,
-        earlierId,
-      );
-    });
-  }
-
-  #account(before: Payment | undefined, after: Payment): void {
-    this.tallies.apply(before, after);
-    // A reserved payment already counts as sent, so that move is not worth a record.
-    const justSent = before?.state === "reserved" && after.state === "sent";
-    if (justSent || (before?.state === after.state && before.finding === after.finding)) return;
-    const { id: paymentId, state, finding } = after;
-    this.append({ kind: "payment", ts: this.#clock.now(), paymentId, state, terms: termsOf(after), finding });
+  /** Packs away some payments whose time for a retry has run out. None of them changes. True if there may be more. */
+  closeFinished(): boolean {
+    const now = this.#clock.now();
+    const finished = this.payments.closable(now, HOUSEKEEPING_BATCH);
+    if (finished.length > 0)
+      this.transaction(() => {
+        for (const payment of finished) storePayment(this.sql, payment, payment, now);
+      });
+    return finished.length === HOUSEKEEPING_BATCH;
   }
 }

@@ -1,6 +1,6 @@
-import type { Payment } from "../payment/payment.ts";
-import type { PricedOffer } from "../policy/facts.ts";
+import type { Order, Payment } from "../payment/payment.ts";
 import { AUTO_DENY_MS, QUOTE_MEMORY_MS, STRIKE_WINDOW_MS, STRIKES_TO_BLOCK } from "../system/limits.ts";
+import { fromBoth } from "./payment-row.ts";
 import type { Settings } from "./settings.ts";
 import type { Sql } from "./sql.ts";
 import type { Tallies } from "./tallies.ts";
@@ -13,8 +13,11 @@ export interface MerchantHistory {
   lastPriceMicroUsd: bigint | null;
 }
 
-const STRUCK =
-  "FROM payments INDEXED BY payments_struck WHERE state = 'settled' AND delivery = 'failed' AND open_receipt IS NULL";
+function strikes(column: string, condition: string): string {
+  return fromBoth((table) => `SELECT ${column} FROM ${table} INDEXED BY ${table}_struck WHERE struck AND ${condition}`);
+}
+
+const STRIKES_OF_HOST = `${strikes("moved_at", "host = +@host AND moved_at > +@since")} ORDER BY 1 DESC`;
 
 /** The query is left out: it names the question, and the path names the product. */
 function priceKey(method: string, url: string): string {
@@ -33,17 +36,15 @@ export class Merchants {
     this.#tallies = tallies;
   }
 
-  /** A strike is a payment that settled and delivered nothing. Strikes are derived, so a late delivery or a reorganisation undoes one. */
+  /** Strikes are derived from the payments, so a reorganisation undoes one. */
   autoDeniedUntil(host: string, now: number): number | null {
-    const clearedAt = Number(this.#settings.get(`cleared ${host}`) ?? 0);
-    const since = Math.max(clearedAt, now - AUTO_DENY_MS - STRIKE_WINDOW_MS);
-    const strikes = this.#sql.column<number>(
-      `SELECT moved_at ${STRUCK} AND host = +? AND moved_at > +? ORDER BY moved_at DESC`,
-      host,
-      since,
+    const clearedAt = Math.max(
+      ...(["cleared", "delivered"] as const).map((by) => Number(this.#settings.get(`${by} ${host}`) ?? 0)),
     );
-    const tripped = strikes.find(
-      (at, index) => at - (strikes[index + STRIKES_TO_BLOCK - 1] ?? -Infinity) <= STRIKE_WINDOW_MS,
+    const since = Math.max(clearedAt, now - AUTO_DENY_MS - STRIKE_WINDOW_MS);
+    const times = this.#sql.column<number>(STRIKES_OF_HOST, { host, since });
+    const tripped = times.find(
+      (at, index) => at - (times[index + STRIKES_TO_BLOCK - 1] ?? -Infinity) <= STRIKE_WINDOW_MS,
     );
     const until = Math.max(
       tripped === undefined ? 0 : tripped + AUTO_DENY_MS,
@@ -54,8 +55,8 @@ export class Merchants {
 
   autoDenied(now: number): { host: string; untilTs: number }[] {
     const hosts = this.#sql.column<string>(
-      `SELECT host ${STRUCK} AND moved_at > ? UNION SELECT substr(key, 15) FROM settings WHERE key GLOB 'imported-deny *'`,
-      now - AUTO_DENY_MS,
+      `${strikes("host", "moved_at > @since")} UNION SELECT substr(key, 15) FROM settings WHERE key GLOB 'imported-deny *'`,
+      { since: now - AUTO_DENY_MS },
     );
     return hosts.flatMap((host) => {
       const untilTs = this.autoDeniedUntil(host, now);
@@ -64,14 +65,13 @@ export class Merchants {
   }
 
   clearStrikes(host: string, now: number): void {
-    const last = this.#sql.value<number | null>(`SELECT max(moved_at) ${STRUCK} AND host = ?`, host) ?? 0;
-    this.#settings.set(`cleared ${host}`, String(Math.max(now, last)));
+    this.#forgive("cleared", host, now);
     this.#settings.remove(`imported-deny ${host}`);
   }
 
   history(
     { test, host, method, url }: Pick<Payment, "test" | "host" | "method" | "url">,
-    offer: PricedOffer,
+    offer: Order["offer"],
   ): MerchantHistory {
     const { delivered, failed, toPayee } = this.#tallies.deliveries(test, host, offer.payTo);
     const last = this.#sql.value<string>("SELECT micro_usd FROM prices WHERE key = ?", priceKey(method, url));
@@ -83,7 +83,18 @@ export class Merchants {
     };
   }
 
-  notePaid({ method, url, offer }: Payment): void {
+  #forgive(by: "cleared" | "delivered", host: string, now: number): void {
+    const last = this.#sql.value<number>(STRIKES_OF_HOST, { host, since: now }) ?? now;
+    this.#settings.set(`${by} ${host}`, String(last));
+  }
+
+  hasDelivered({ test, host, offer }: Order): boolean {
+    return this.#tallies.deliveries(test, host, offer.payTo).delivered > 0;
+  }
+
+  /** A delivery clears the host's strikes, and its price is the one that the next is compared with. */
+  noteDelivery({ test, host, method, url, offer }: Order, now: number): void {
+    if (this.#tallies.deliveries(test, host, offer.payTo).failed > 0) this.#forgive("delivered", host, now);
     this.#sql.run(
       "INSERT INTO prices VALUES (?, ?, NULL) ON CONFLICT DO UPDATE SET micro_usd = excluded.micro_usd WHERE micro_usd <> excluded.micro_usd",
       priceKey(method, url),

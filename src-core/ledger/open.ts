@@ -10,8 +10,8 @@ import { MAX_STARTUP_CHECK_BYTES, SECOND } from "../system/limits.ts";
 import { formatAnchor, readAnchor } from "./anchor.ts";
 import { explainLedgerError, LedgerError, RESTORE_HINT } from "./errors.ts";
 import { Ledger } from "./ledger.ts";
-import { MIGRATIONS, migrate, versionOf } from "./migrations.ts";
 import type { Head } from "./record.ts";
+import { createSchema, FORMAT, formatOf } from "./schema.ts";
 
 export interface LedgerFiles {
   ledger: string;
@@ -26,26 +26,24 @@ export interface OpenLedger {
 const syncFile = promisify(fdatasync);
 
 function checkBeforeUse(db: Database.Database, size: number, anchor: Head | undefined): void {
-  const version = versionOf(db);
-  if (version > MIGRATIONS.length) {
+  const version = formatOf(db);
+  if (version > FORMAT) {
     throw new LedgerError(
-      `The ledger was written by a newer Purser (format ${version}; this one reads up to ${MIGRATIONS.length}). Upgrade Purser.`,
+      `The ledger was written by a newer Purser (format ${version}; this one reads up to ${FORMAT}). Upgrade Purser.`,
     );
   }
   const damaged = size <= MAX_STARTUP_CHECK_BYTES && db.pragma("quick_check(1)", { simple: true }) !== "ok";
   if (damaged || (anchor && version === 0)) throw new LedgerError(`The ledger is corrupt. ${RESTORE_HINT}`);
-  if (
-    anchor &&
-    anchor.seq > 0 &&
-    db.prepare("SELECT hash FROM records WHERE seq = ?").pluck().get(anchor.seq) !== anchor.hash
-  ) {
+  const stored = `SELECT ${version === 1 ? "hash" : "lower(hex(hash))"} FROM records WHERE seq = ?`;
+  if (anchor && anchor.seq > 0 && db.prepare(stored).pluck().get(anchor.seq) !== anchor.hash) {
     throw new LedgerError(
       `The ledger has lost record ${anchor.seq}: it was cut, or replaced by an older copy, so its budgets cannot be trusted. ${RESTORE_HINT}`,
     );
   }
 }
 
-function openDatabase(files: LedgerFiles): Database.Database {
+/** Opens a ledger of any released format, if it is sound. */
+export function openChecked(files: LedgerFiles): Database.Database {
   const anchor = readAnchor(files.anchor);
   const size = statSync(files.ledger, { throwIfNoEntry: false })?.size ?? 0;
   if (anchor && size === 0)
@@ -54,13 +52,28 @@ function openDatabase(files: LedgerFiles): Database.Database {
     );
   // SQLite gives its side files the database's own permissions.
   if (size === 0) closeSync(openSync(files.ledger, "a", 0o600));
-  const db = new Database(files.ledger);
+  // Nothing else writes, so the only thing to wait for would be a reader in the way of a checkpoint.
+  const db = new Database(files.ledger, { timeout: 100 });
   try {
     checkBeforeUse(db, size, anchor);
+    return db;
+  } catch (error) {
+    db.close();
+    throw explainLedgerError(error);
+  }
+}
+
+function openDatabase(files: LedgerFiles): Database.Database {
+  const db = openChecked(files);
+  try {
+    if (formatOf(db) === 1) throw new LedgerError("The ledger has to be upgraded first. Repeat the call in a moment.");
+    // Deleted content is overwritten, and not left in a free page.
+    db.pragma("secure_delete = ON");
     db.pragma("journal_mode = WAL");
     // One fully synced write, so that the write-ahead log and its name are on disk from the start.
     db.pragma("synchronous = FULL");
-    migrate(db);
+    if (formatOf(db) === 0) createSchema(db);
+    db.pragma(`user_version = ${FORMAT}`);
     db.prepare("INSERT OR IGNORE INTO settings VALUES ('ledgerId', ?)").run(randomUUID());
     // From here commits do not wait for the disk. `durable` does, off the main thread, where it matters.
     db.pragma("synchronous = NORMAL");

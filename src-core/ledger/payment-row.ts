@@ -1,46 +1,84 @@
-import type { Payment } from "../payment/payment.ts";
+import { isHeld, isReserved, isStrike, movedAt, type Payment, tallyOf } from "../payment/payment.ts";
+import { resumableUntil } from "../payment/same-purchase.ts";
+import { DAY } from "../system/limits.ts";
+import { type Key, keyOf, pack, shortKeyOf, unpack } from "./pack.ts";
 
-/**
- * A payment is stored as two JSON documents. Most indexes are on `body`, and SQLite rewrites an index whenever the
- * document behind it is written, so what changes with each sending stands apart.
- */
-export interface PaymentRow {
-  body: string;
-  sending: string;
+export type Columns = Record<string, Key | number | bigint | null>;
+
+export function isSameValue(ours: unknown, stored: unknown): boolean {
+  if (ours instanceof Buffer) return stored instanceof Buffer && ours.equals(stored);
+  return ours === stored || (typeof ours === "bigint" && Number(ours) === stored);
 }
 
-const SENDING = [
-  "openReceiptId",
-  "lastAttemptAt",
-  "retryAt",
-  "resentSettled",
-  "resultAt",
-  "delivery",
-  "content",
-  "claim",
-] as const satisfies (keyof Payment)[];
-
-const WITHOUT_SENDING = Object.fromEntries(SENDING.map((field) => [field, undefined]));
-
-export function onlySending(changes: Partial<Payment>): boolean {
-  return Object.keys(changes).every((field) => field in WITHOUT_SENDING);
+function holds(payment: Payment): boolean {
+  return isHeld(payment) || payment.finding?.rest === "held";
 }
 
-export function encodeSending(payment: Payment): string {
-  const sending: Record<string, unknown> = {};
-  for (const field of SENDING) sending[field] = payment[field];
-  return JSON.stringify(sending);
+/** When nothing more is expected to happen to a payment. */
+export function closesAt(payment: Payment): number {
+  return holds(payment) ? Infinity : resumableUntil(payment);
 }
 
-export function encodeBody(payment: Payment): string {
+export function columnsOf(payment: Payment): Columns {
+  const { id, state, test, host, agent, mandate, offer, reservation, finding } = payment;
+  const { spent, held } = tallyOf(payment);
+  const settled = state === "settled";
+  return {
+    id: keyOf(id),
+    test: Number(test),
+    host,
+    agent,
+    mandate,
+    network: offer.token.network,
+    pay_to: keyOf(offer.payTo),
+    payer: reservation && keyOf(reservation.payer),
+    nonce_key: reservation && shortKeyOf(reservation.nonce),
+    tx_key: finding?.txHash ? shortKeyOf(finding.txHash.toLowerCase()) : null,
+    reserved_at: reservation?.at ?? null,
+    day: reservation && Date.parse(reservation.day) / DAY,
+    moved_at: isReserved(payment) ? movedAt(payment) : null,
+    spent: settled ? spent : null,
+    counted: settled || holds(payment) ? spent + held : null,
+    settled_block: settled ? (finding?.block ?? null) : null,
+    struck: Number(isStrike(payment)),
+  };
+}
+
+export function openColumnsOf(payment: Payment): Columns {
+  const closing = closesAt(payment);
+  return {
+    ...columnsOf(payment),
+    state: payment.state,
+    holds: Number(holds(payment)),
+    transfer: payment.offer.transfer,
+    valid_before: payment.reservation?.validBefore ?? null,
+    request_hash: resumableUntil(payment) > 0 ? payment.requestHash : null,
+    sending: Number(payment.sending !== null),
+    unreceived: Number(payment.delivery === "delivered"),
+    closes_at: closing === Infinity ? null : closing,
+  };
+}
+
+export function encodePayment(payment: Payment): string {
   const { amountAtomic, priceMicroUsd } = payment.offer;
   const offer = { ...payment.offer, amountAtomic: String(amountAtomic), priceMicroUsd: String(priceMicroUsd) };
-  return JSON.stringify({ ...payment, ...WITHOUT_SENDING, offer });
+  return JSON.stringify({ ...payment, offer });
 }
 
-export function decodePayment({ body, sending }: PaymentRow): Payment {
-  const payment: Payment = Object.assign(JSON.parse(body), JSON.parse(sending));
+/** An `intentId` that was paid for and got nothing has its one more try for good, so that payment keeps its `wire`. */
+export function packPayment(payment: Payment): Buffer {
+  const mayResend = payment.intentIds.length > 0 && payment.reservation && payment.delivery !== "received";
+  return pack(encodePayment(mayResend ? payment : { ...payment, offer: { ...payment.offer, wire: undefined } }));
+}
+
+export function decodePayment(body: string | Buffer): Payment {
+  const payment: Payment = JSON.parse(typeof body === "string" ? body : unpack(body));
   payment.offer.amountAtomic = BigInt(payment.offer.amountAtomic);
   payment.offer.priceMicroUsd = BigInt(payment.offer.priceMicroUsd);
   return payment;
+}
+
+/** One query over the open payments and the closed ones. It takes named parameters. */
+export function fromBoth(select: (table: string) => string): string {
+  return `${select("open_payments")} UNION ALL ${select("closed_payments")}`;
 }

@@ -1,7 +1,7 @@
-import { chmodSync, linkSync, rmSync } from "node:fs";
 import { parentPort, workerData } from "node:worker_threads";
 import Database from "better-sqlite3";
 import { codeOf, messageOf } from "../system/errors.ts";
+import { backUp } from "./backup.ts";
 import type { Head } from "./record.ts";
 import { Search } from "./search.ts";
 import { Sql } from "./sql.ts";
@@ -16,17 +16,7 @@ function open(): ReaderJobs {
     detail: (receiptId) => search.detail(receiptId),
     wallets: () => search.wallets(),
     verify: (anchor) => verifyLedger(db, anchor),
-    backup(path) {
-      const partial = `${path}.${process.pid}.part`;
-      try {
-        db.prepare("VACUUM INTO ?").run(partial);
-        chmodSync(partial, 0o600);
-        // Unlike a rename, this refuses to replace a file.
-        linkSync(partial, path);
-      } finally {
-        rmSync(partial, { force: true });
-      }
-    },
+    backup: (path) => backUp(workerData as string, path),
   };
 }
 

@@ -1,17 +1,17 @@
 import { hash } from "node:crypto";
-import type { Address, Hex } from "../money/catalog.ts";
+import type { Address } from "../money/catalog.ts";
 import type { Finding, Payment, PaymentState } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
 
 /** The append-only records. Amounts are strings of integers, and times are in ms. */
 
 /** A payment entered a state. */
-export interface PaymentEvent {
+export interface PaymentRecord {
   kind: "payment";
   ts: number;
   paymentId: string;
   state: PaymentState;
-  /** Everything about the row that budgets and the chain depend on, so that an edit to the row shows. */
+  /** A hash of everything about the row that budgets and the chain depend on, so that an edit to the row shows. */
   terms: string;
   finding: Finding | null;
 }
@@ -28,7 +28,7 @@ export interface Outflow {
   from: Address;
   to: Address;
   amountAtomic: string;
-  txHash: Hex;
+  txHash: string;
 }
 
 /** Something that changed what Purser may do. */
@@ -42,13 +42,14 @@ export interface OwnerEvent {
     | "clear_autodeny"
     | "set_wallet"
     | "back_up_key"
+    | "delete_content"
     | "import"
     | "join_fleet"
     | "leave_fleet";
   detail: string | null;
 }
 
-export type LedgerRecord = Receipt | PaymentEvent | Outflow | OwnerEvent;
+export type LedgerRecord = Receipt | PaymentRecord | Outflow | OwnerEvent;
 
 export interface Head {
   seq: number;
@@ -61,6 +62,11 @@ export function chainHash(previous: Head, body: string): string {
   return hash("sha256", `${previous.seq + 1}\n${previous.hash}\n${body}`);
 }
 
+export function hashTerms(payment: Payment): string {
+  return hash("sha256", termsOf(payment), "base64url").slice(0, 22);
+}
+
+/** Records from ledger format 1 hold this text itself. */
 export function termsOf({ offer, reservation: r, host, agent, mandate, test }: Payment): string {
   const { token, payTo, amountAtomic, priceMicroUsd } = offer;
   const reserved = r ? [r.payer, r.nonce, r.validBefore, r.at, r.day] : [];

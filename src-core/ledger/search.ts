@@ -1,8 +1,13 @@
 import type { Address } from "../money/catalog.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
-import { decodePayment, type PaymentRow } from "./payment-row.ts";
-import type { LedgerRecord, PaymentEvent } from "./record.ts";
+import { MAX_PAYMENT_HISTORY } from "../system/limits.ts";
+import type { Key } from "./pack.ts";
+import { keyOf, nameOf, shortKeyOf } from "./pack.ts";
+import { fromBoth } from "./payment-row.ts";
+import { readPayment } from "./payments.ts";
+import type { PaymentRecord } from "./record.ts";
+import { decodeRecord, Records } from "./records.ts";
 import type { Sql } from "./sql.ts";
 
 export interface ReceiptFilter {
@@ -51,15 +56,25 @@ function between(filter: ReceiptFilter, column: string): string[] {
 function searchClause({ search }: ReceiptFilter): string[] {
   if (!search) return [];
   if (/^0x[0-9a-f]{64}$/i.test(search)) {
-    return ["(payment_id IN (SELECT id FROM payments WHERE tx_hash = lower(@search)) OR instr(words, @search))"];
+    return [
+      `(payment_id IN (${fromBoth((table) => `SELECT id FROM ${table} WHERE tx_key = @txKey`)}) OR instr(words, @search))`,
+    ];
   }
   // LIKE folds only ASCII, and is several times faster than a function of ours.
-  const contains = /^[\x20-\x7e]*$/.test(search) ? "words LIKE @pattern ESCAPE '\\'" : "contains_text(words, @search)";
-  return [`(${contains} OR id = @search OR payment_id = @search)`];
+  const contains = (text: string): string =>
+    /^[\x20-\x7e]*$/.test(search) ? `${text} LIKE @pattern ESCAPE '\\'` : `contains_text(${text}, @search)`;
+  // A payee is stored as bytes where it can be, and spelling it out is slow, so that is done only for what could be in one.
+  const payee = /^[0-9a-fx]+$/i.test(search)
+    ? "iif(typeof(pay_to) = 'blob', '0x' || hex(pay_to), coalesce(pay_to, ''))"
+    : undefined;
+  const texts = ["words", "agent", ...(payee ? [payee] : [])];
+  return [`(${texts.map(contains).join(" OR ")} OR id = @key OR payment_id = @key OR pay_to = @key)`];
 }
 
 function parameters(filter: ReceiptFilter): object {
-  return { ...filter, pattern: `%${filter.search?.replace(/[\\%_]/g, "\\$&")}%` };
+  const { search = "" } = filter;
+  const pattern = `%${search.replace(/[\\%_]/g, "\\$&")}%`;
+  return { ...filter, pattern, key: keyOf(search), txKey: shortKeyOf(search.toLowerCase()) };
 }
 
 /** Questions about the past. They may read much of the ledger, so they run on a connection and a thread of their own. */
@@ -73,29 +88,31 @@ export class Search {
     );
   }
 
-  #entry(body: string): Entry {
-    const receipt = JSON.parse(body) as Receipt;
-    const [payment] = this.#sql.rows<PaymentRow>("SELECT body, sending FROM payments WHERE id = ?", receipt.paymentId);
-    return { receipt, payment: payment === undefined ? null : decodePayment(payment) };
+  #entry(receipt: Receipt): Entry {
+    return {
+      receipt,
+      payment: receipt.paymentId === null ? null : (readPayment(this.#sql, receipt.paymentId) ?? null),
+    };
   }
 
   /** Newest first. A cursor keeps its place while new receipts arrive. */
   page(filter: ReceiptFilter, limit: number, cursor?: string): Page {
     const [cursorTs, cursorSeq] = cursor?.split(".").map(Number) ?? [];
     const clauses = [
-      "kind = 'receipt'",
+      "true",
       ...sameAs(filter, ["host", "agent", "outcome", "network"]),
       ...between(filter, "ts"),
       ...searchClause(filter),
       ...(cursor === undefined ? [] : ["ts <= @cursorTs AND (ts < @cursorTs OR seq < @cursorSeq)"]),
     ];
-    const rows = this.#sql.rows<{ seq: number; ts: number; body: string }>(
-      `SELECT seq, ts, body FROM records WHERE ${clauses.join(" AND ")} ORDER BY ts DESC, seq DESC LIMIT @limit`,
+    const rows = this.#sql.rows<{ seq: number; ts: number; body: Buffer }>(
+      `SELECT seq, ts, (SELECT body FROM records WHERE seq = receipts.seq) AS body
+       FROM receipts WHERE ${clauses.join(" AND ")} ORDER BY ts DESC, seq DESC LIMIT @limit`,
       { ...parameters(filter), cursorTs, cursorSeq, limit: limit + 1 },
     );
     const last = rows.length > limit ? rows[limit - 1] : undefined;
     return {
-      entries: rows.slice(0, limit).map(({ body }) => this.#entry(body)),
+      entries: rows.slice(0, limit).map(({ body }) => this.#entry(decodeRecord(body))),
       nextCursor: last ? `${last.ts}.${last.seq}` : null,
     };
   }
@@ -104,21 +121,20 @@ export class Search {
   totals(filter: ReceiptFilter, by: Grouping): Total[] {
     const byReceipt = [...sameAs(filter, ["outcome"]), ...searchClause(filter)];
     const clauses = [
-      "counted IS NOT NULL",
+      "reserved_at IS NOT NULL AND counted IS NOT NULL",
       ...sameAs(filter, ["host", "agent", "network"]),
       ...between(filter, "reserved_at"),
-      ...(byReceipt.length > 0
-        ? [
-            `id IN (SELECT payment_id FROM records INDEXED BY receipts_by_time WHERE kind = 'receipt' AND ${byReceipt.join(" AND ")})`,
-          ]
-        : []),
+      ...(byReceipt.length > 0 ? [`id IN (SELECT payment_id FROM receipts WHERE ${byReceipt.join(" AND ")})`] : []),
     ];
+    const matching = fromBoth(
+      (table) =>
+        `SELECT ${by}, test, spent, counted FROM ${table} ${byReceipt.length > 0 ? "" : `INDEXED BY ${table}_by_time`} WHERE ${clauses.join(" AND ")}`,
+    );
     const rows = this.#sql.rows<Total>(
-      `SELECT ${by} AS key, test, count(*) AS payments,
+      `SELECT ${by === "day" ? "date(day * 86400, 'unixepoch')" : by} AS key, test, count(*) AS payments,
          CAST(sum(coalesce(spent, 0)) AS TEXT) AS spentMicroUsd,
          CAST(sum(counted - coalesce(spent, 0)) AS TEXT) AS heldMicroUsd
-       FROM payments ${byReceipt.length > 0 ? "" : "INDEXED BY payments_by_time"} WHERE ${clauses.join(" AND ")}
-       GROUP BY key, test ORDER BY ${by === "day" ? "key" : "sum(counted)"} DESC`,
+       FROM (${matching}) GROUP BY ${by}, test ORDER BY ${by === "day" ? "key" : "sum(counted)"} DESC`,
       parameters(filter),
     );
     return rows.map((row) => ({ ...row, test: Boolean(row.test) }));
@@ -126,23 +142,25 @@ export class Search {
 
   /** Each wallet that has paid on each network, and when it first did, in seconds. Imported spending was not Purser's to sign. */
   wallets(): { network: string; payer: Address; since: number; firstBlock: number | null }[] {
-    return this.#sql.rows(
-      `SELECT network, payer, min(reserved_at) / 1000 AS since,
-        (SELECT min(block) FROM payments WHERE state = 'settled' AND network = paid.network AND block >= 0) AS firstBlock
-      FROM payments AS paid WHERE payer IS NOT NULL AND block IS NOT -1 GROUP BY 1, 2`,
+    const signed = fromBoth(
+      (table) =>
+        `SELECT network, payer, reserved_at, settled_block FROM ${table} WHERE payer IS NOT NULL AND settled_block IS NOT -1`,
     );
+    return this.#sql
+      .rows<{ network: string; payer: Key; since: number; firstBlock: number | null }>(
+        `SELECT network, payer, min(reserved_at) / 1000 AS since, min(settled_block) AS firstBlock FROM (${signed}) GROUP BY 1, 2`,
+      )
+      .map((wallet) => ({ ...wallet, payer: nameOf(wallet.payer) }));
   }
 
   /** One receipt, and everything that was recorded about its payment, in order. */
-  detail(receiptId: string): (Entry & { history: (Receipt | PaymentEvent)[] }) | null {
-    const body = this.#sql.value<string>("SELECT body FROM records WHERE id = ? AND kind = 'receipt'", receiptId);
-    if (body === undefined) return null;
-    const entry = this.#entry(body);
-    const bodies = this.#sql.column<string>(
-      "SELECT body FROM records WHERE payment_id = ? ORDER BY seq LIMIT 500",
-      entry.receipt.paymentId,
-    );
-    const history = bodies.map((text) => JSON.parse(text) as Extract<LedgerRecord, Receipt | PaymentEvent>);
-    return { ...entry, history: history.length > 0 ? history : [entry.receipt] };
+  detail(receiptId: string): (Entry & { history: (Receipt | PaymentRecord)[] }) | null {
+    const records = new Records(this.#sql);
+    const receipt = records.receipt(receiptId);
+    if (!receipt) return null;
+    return {
+      ...this.#entry(receipt),
+      history: receipt.paymentId === null ? [receipt] : records.about(receipt.paymentId, MAX_PAYMENT_HISTORY),
+    };
   }
 }

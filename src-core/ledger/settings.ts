@@ -15,6 +15,7 @@ export type SettingKey =
   | "fleetReportedSeq"
   | "outflowsSeenUntil"
   | `cleared ${string}`
+  | `delivered ${string}`
   | `imported-deny ${string}`
   | `cursor ${string}`;
 

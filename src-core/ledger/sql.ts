@@ -32,8 +32,17 @@ export class Sql {
     if (this.db.inTransaction) this.run("ROLLBACK");
   }
 
-  run(text: string, ...parameters: unknown[]): void {
-    this.#prepared(text).run(...parameters);
+  /** Returns how many rows changed. */
+  run(text: string, ...parameters: unknown[]): number {
+    return this.#prepared(text).run(...parameters).changes;
+  }
+
+  insert(table: string, row: object): void {
+    const names = Object.keys(row);
+    this.run(
+      `INSERT INTO ${table} (${names.join()}) VALUES (${"?,".repeat(names.length - 1)}?)`,
+      ...Object.values(row),
+    );
   }
 
   /** The first column of the first row. */

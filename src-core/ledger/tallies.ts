@@ -1,20 +1,15 @@
 import type { Address, Token } from "../money/catalog.ts";
-import { isDelivered, isHeld, type Payment, type ReservedPayment, tallyOf } from "../payment/payment.ts";
+import { isDelivered, isHeld, movedAt, type Payment, type ReservedPayment, tallyOf } from "../payment/payment.ts";
 import type { Spent, WindowScope } from "../policy/facts.ts";
-import { HOUR, SECOND } from "../system/limits.ts";
+import { HOUR } from "../system/limits.ts";
+import { keyOf } from "./pack.ts";
+import { fromBoth } from "./payment-row.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 
 export interface Tally {
   spent: bigint;
   held: bigint;
-}
-
-/** What open payments claim of one token, in its own units. */
-export interface TokenHolds {
-  all: bigint;
-  throughPermit2: bigint;
-  permits: bigint;
 }
 
 function book(test: boolean): string {
@@ -29,14 +24,6 @@ function tokenKey(token: Token, payer: Address): string {
 function hourKey(test: boolean, { payTo, mandate }: WindowScope, ms: number): string {
   const scope = JSON.stringify(mandate === undefined ? [payTo] : [null, mandate]);
   return `${book(test)} hour ${scope} ${String(Math.max(0, Math.floor(ms / HOUR))).padStart(10, "0")}`;
-}
-
-/** The same as the table's `moved_at`. */
-function movedAt({ reservation, finding }: ReservedPayment): number {
-  return Math.max(
-    reservation.at,
-    Math.min(reservation.validBefore * SECOND, finding?.blockTime ?? finding?.at ?? Infinity),
-  );
 }
 
 /** What one payment adds to each running sum. The sums are always exactly this, added over all payments. */
@@ -60,8 +47,7 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
   if (isHeld(payment)) {
     const token = tokenKey(offer.token, reservation.payer);
     entries.push([`token ${token}`, offer.amountAtomic]);
-    if (offer.transfer === "permit2") entries.push([`permit2 ${token}`, offer.amountAtomic]);
-    if (reservation.permitNonce !== null) entries.push([`permits ${token}`, 1n]);
+    for (const [pool, amount] of Object.entries(reservation.draws)) entries.push([`${pool} ${token}`, BigInt(amount)]);
   }
   if (isDelivered(payment))
     entries.push([`${tally} delivered ${host}`, 1n], [`${tally} payee ${host} ${offer.payTo}`, 1n]);
@@ -167,18 +153,21 @@ export class Tallies {
   /** Whole hours come from their sums, so only the hour in which the window begins is read payment by payment. */
   #since(test: boolean, scope: WindowScope, since: number): bigint {
     const [firstHour, lastHour] = [hourKey(test, scope, since), hourKey(test, scope, Number.MAX_SAFE_INTEGER)];
+    const inFirstHour = fromBoth(
+      (table) => `SELECT counted FROM ${table} INDEXED BY ${table}_by_move
+        WHERE counted IS NOT NULL AND test = @test AND moved_at > @since AND moved_at < @nextHour
+          AND (@payTo IS NULL OR pay_to = @payTo) AND (@mandate IS NULL OR mandate = @mandate)`,
+    );
     const stored = this.#sql.value<string>(
       `SELECT CAST((SELECT coalesce(sum(CAST(value AS INTEGER)), 0) FROM tallies WHERE key > @firstHour AND key <= @lastHour)
-         + (SELECT coalesce(sum(counted), 0) FROM payments INDEXED BY payments_by_move
-            WHERE counted IS NOT NULL AND test = @test AND moved_at > @since AND moved_at < @nextHour
-              AND (@payTo IS NULL OR pay_to = @payTo) AND (@mandate IS NULL OR mandate = @mandate)) AS TEXT)`,
+         + (SELECT coalesce(sum(counted), 0) FROM (${inFirstHour})) AS TEXT)`,
       {
         test: Number(test),
         since,
         nextHour: (Math.max(0, Math.floor(since / HOUR)) + 1) * HOUR,
         firstHour,
         lastHour,
-        payTo: scope.payTo ?? null,
+        payTo: scope.payTo === undefined ? null : keyOf(scope.payTo),
         mandate: scope.mandate ?? null,
       },
     );
@@ -187,13 +176,9 @@ export class Tallies {
     return sum;
   }
 
-  tokenHolds(token: Token, payer: Address): TokenHolds {
-    const key = tokenKey(token, payer);
-    return {
-      all: this.#get(`token ${key}`),
-      throughPermit2: this.#get(`permit2 ${key}`),
-      permits: this.#get(`permits ${key}`),
-    };
+  /** What open payments take from the balance ("token") or from one of their rail's `draws`, in the token's own units. */
+  held(pool: string, token: Token, payer: Address): bigint {
+    return this.#get(`${pool} ${tokenKey(token, payer)}`);
   }
 
   deliveries(test: boolean, host: string, payTo: Address): { delivered: number; failed: number; toPayee: number } {

@@ -1,7 +1,12 @@
 import type { Database } from "better-sqlite3";
 import type { Payment } from "../payment/payment.ts";
-import { decodePayment, type PaymentRow } from "./payment-row.ts";
-import { chainHash, EMPTY_HEAD, type Head, type PaymentEvent, termsOf } from "./record.ts";
+import type { Key } from "./pack.ts";
+import { nameOf, unpack } from "./pack.ts";
+import type { Columns } from "./payment-row.ts";
+import { columnsOf, decodePayment, isSameValue, openColumnsOf } from "./payment-row.ts";
+import type { LedgerRecord } from "./record.ts";
+import { chainHash, EMPTY_HEAD, type Head, hashTerms, type PaymentRecord, termsOf } from "./record.ts";
+import { decodeRecord, receiptColumnsOf, recordColumnsOf } from "./records.ts";
 import { contributions } from "./tallies.ts";
 
 export interface Fault {
@@ -19,22 +24,52 @@ export interface Verification {
 }
 
 interface Row extends Head {
-  id: string | null;
-  body: string;
+  tag: string;
+  payment_id: Key | null;
+  body: Buffer;
+}
+
+const RECORDS = "SELECT seq, tag, payment_id, lower(hex(hash)) AS hash, body FROM records";
+
+/** Bytes that cannot be unpacked were edited too, and no record's text is empty. */
+function textOf({ body }: Row): string {
+  try {
+    return unpack(body);
+  } catch {
+    return "";
+  }
 }
 
 /** A record that follows `previous` in the chain but stands at a later number was moved, not edited. */
 function wasMoved(db: Database, previous: Head): boolean {
-  const later = db.prepare<[number], Row>("SELECT hash, body FROM records WHERE seq > ?").iterate(previous.seq + 1);
-  return Iterator.from(later).some((row) => chainHash(previous, row.body) === row.hash);
+  const later = db.prepare<[number], Row>(`${RECORDS} WHERE seq > ?`).iterate(previous.seq + 1);
+  return Iterator.from(later).some((row) => chainHash(previous, textOf(row)) === row.hash);
+}
+
+function hasColumns(row: object | undefined, columns: Columns): boolean {
+  return Object.entries(columns).every(([name, value]) => isSameValue(value, (row as Columns | undefined)?.[name]));
 }
 
 function checkChain(db: Database, anchor: Head): { head: Head; fault: Fault | null } {
+  const listing = db.prepare<[number, number], object>("SELECT * FROM receipts WHERE ts = ? AND seq = ?");
+  const outflow = db.prepare<[string], object>("SELECT ts, seq FROM outflows WHERE id = ?");
+  /** A record whose columns were edited would be hidden from lists, though its hash is right. */
+  const isListed = (row: Row, record: LedgerRecord): boolean =>
+    hasColumns(row, recordColumnsOf(record)) &&
+    (record.kind !== "receipt" || hasColumns(listing.get(record.ts, row.seq), receiptColumnsOf(record))) &&
+    (record.kind !== "outflow" || hasColumns(outflow.get(record.id), { ts: record.ts, seq: row.seq }));
+
   let head = EMPTY_HEAD;
   let broken: Row | undefined;
-  for (const row of db.prepare<[], Row>("SELECT seq, id, hash, body FROM records ORDER BY seq").iterate()) {
+  for (const row of db.prepare<[], Row>(`${RECORDS} ORDER BY seq`).iterate()) {
+    const text = textOf(row);
     const rewritten = row.seq === anchor.seq && row.hash !== anchor.hash;
-    if (row.seq !== head.seq + 1 || row.hash !== chainHash(head, row.body) || rewritten) {
+    if (
+      row.seq !== head.seq + 1 ||
+      row.hash !== chainHash(head, text) ||
+      rewritten ||
+      !isListed(row, JSON.parse(text))
+    ) {
       broken = row;
       break;
     }
@@ -49,43 +84,66 @@ function checkChain(db: Database, anchor: Head): { head: Head; fault: Fault | nu
     return head.seq >= anchor.seq
       ? { head, fault: null }
       : fault("cut", `The tail was cut: records ${seq} to ${anchor.seq} are missing.`);
-  const name = `Record ${seq}${broken.id ? ` (${broken.id})` : ""}`;
-  if (broken.hash === chainHash(head, broken.body) && broken.seq === seq)
+  const id = db.prepare<[number], Key>("SELECT id FROM receipts WHERE seq = ?").pluck().get(seq);
+  const name = `Record ${seq}${id ? ` (${nameOf(id)})` : ""}`;
+  if (seq === anchor.seq && broken.hash !== anchor.hash && broken.hash === chainHash(head, textOf(broken)))
     return fault("edited", `${name} or an earlier one was edited, and the hashes were made again.`);
   if (wasMoved(db, head)) return fault("reordered", `Record ${seq} was moved out of order.`);
   return broken.seq === seq ? fault("edited", `${name} was edited.`) : fault("removed", `Record ${seq} was removed.`);
 }
 
-function agrees(payment: Payment, event: PaymentEvent | undefined): boolean {
+function readable(body: string | Buffer): Payment | undefined {
+  try {
+    return decodePayment(body);
+  } catch {
+    return undefined;
+  }
+}
+
+function agrees(payment: Payment, event: PaymentRecord | undefined): boolean {
   const sameState = event?.state === payment.state || (event?.state === "reserved" && payment.state === "sent");
   return (
-    sameState && event.terms === termsOf(payment) && JSON.stringify(event.finding) === JSON.stringify(payment.finding)
+    sameState &&
+    [hashTerms(payment), termsOf(payment)].includes(event.terms) &&
+    JSON.stringify(event.finding) === JSON.stringify(payment.finding)
   );
 }
 
 /** Budgets are read from the payments and their sums, so those must say what the chained records say. */
 function checkPayments(db: Database): Fault | null {
   const lastEvent = db
-    .prepare<[string], string>(
-      "SELECT body FROM records WHERE payment_id = ? AND kind = 'payment' ORDER BY seq DESC LIMIT 1",
+    .prepare<[Key], Buffer>(
+      "SELECT body FROM records WHERE payment_id = ? AND tag <> 'receipt' ORDER BY seq DESC LIMIT 1",
     )
     .pluck();
   const sums = new Map<string, bigint>();
-  for (const row of db.prepare<[], PaymentRow>("SELECT body, sending FROM payments").iterate()) {
-    const payment = decodePayment(row);
-    const event = lastEvent.get(payment.id);
-    if (!agrees(payment, event === undefined ? undefined : (JSON.parse(event) as PaymentEvent))) {
-      return { kind: "payment", seq: null, message: `Payment ${payment.id} was edited: it differs from its records.` };
+  for (const [table, columns] of [
+    ["open_payments", openColumnsOf],
+    ["closed_payments", columnsOf],
+  ] as const) {
+    for (const row of db.prepare<[], { id: Key; body: string | Buffer }>(`SELECT * FROM ${table}`).iterate()) {
+      const [payment, event] = [readable(row.body), lastEvent.get(row.id)];
+      if (
+        !payment ||
+        !hasColumns(row, columns(payment)) ||
+        !agrees(payment, event && decodeRecord<PaymentRecord>(event))
+      )
+        return {
+          kind: "payment",
+          seq: null,
+          message: `Payment ${nameOf(row.id)} was edited: it differs from its records.`,
+        };
+      for (const [key, amount] of contributions(payment)) sums.set(key, (sums.get(key) ?? 0n) + amount);
     }
-    for (const [key, amount] of contributions(payment)) sums.set(key, (sums.get(key) ?? 0n) + amount);
   }
   const lost = db
-    .prepare<[], string>(
-      "SELECT payment_id FROM records WHERE payment_id IS NOT NULL AND payment_id NOT IN (SELECT id FROM payments)",
+    .prepare<[], Key>(
+      `SELECT payment_id FROM records WHERE payment_id IS NOT NULL
+         AND payment_id NOT IN (SELECT id FROM closed_payments) AND payment_id NOT IN (SELECT id FROM open_payments)`,
     )
     .pluck()
     .get();
-  if (lost) return { kind: "payment", seq: null, message: `Payment ${lost} was removed.` };
+  if (lost) return { kind: "payment", seq: null, message: `Payment ${nameOf(lost)} was removed.` };
   for (const { key, value } of db
     .prepare<[], { key: string; value: string }>("SELECT key, value FROM tallies")
     .iterate()) {

@@ -29,7 +29,7 @@ export interface PaymentOptions extends ConnectionOptions {
 
 /** What `fetch` takes, and two things more. */
 export interface PaidRequestInit extends RequestInit {
-  /** Your name for this one purchase. It is never paid twice. */
+  /** Your name for this one purchase. It is never paid twice, and repeating it gives the kept answer. */
   intentId?: string;
   /** Shown to the owner. */
   reason?: string;

@@ -1,131 +1,72 @@
-import type { AgentNotices, FetchParams } from "../ipc/agent-methods.ts";
+import type { FetchParams } from "../ipc/agent-methods.ts";
 import { RefusedError } from "../ipc/connect.ts";
 import type { FetchView } from "../ipc/views.ts";
 import { messageOf } from "../system/errors.ts";
-import { type AgentConnection, openAgent } from "./connection.ts";
+import { openAgent } from "./connection.ts";
 import { errorFor, X402FetchError } from "./errors.ts";
+import { Incoming } from "./incoming.ts";
 import type { ConnectionOptions } from "./options.ts";
 
-/** How far the core may run ahead of the reader. A body that is known to fit is fetched whole before the call resolves. */
-const BUFFER_BYTES = 1024 * 1024;
-
-const BODILESS = [101, 204, 205, 304];
-
-function toResponse({ url, status, headers }: AgentNotices["head"], body: ReadableStream<Uint8Array>): Response {
-  const pairs = Object.entries(headers).flatMap(([name, value]) =>
-    value.split("\n").map((line): [string, string] => [name, line]),
-  );
-  const response = new Response(BODILESS.includes(status) ? null : body, {
-    status: Math.min(Math.max(status, 200), 599),
-    headers: pairs,
-  });
-  return Object.defineProperty(response, "url", { value: url });
-}
-
 /** Has the core make the purchase, and gives its answer as a Response whose body streams from the core. */
-export async function paidResponse(
+export function paidResponse(
   params: FetchParams,
   options: ConnectionOptions,
   signal: AbortSignal,
   timeoutMs: number,
 ): Promise<Response> {
-  const answer = Promise.withResolvers<Response>();
-  let connection: AgentConnection | undefined;
-  let head: AgentNotices["head"] | undefined;
   let stage: string | undefined;
   let whole = false;
-  let ended = false;
-  let controller: ReadableStreamDefaultController<Uint8Array>;
-  const body = new ReadableStream<Uint8Array>(
-    {
-      start(given) {
-        controller = given;
-      },
-      pull: () => void connection?.link.socket.resume(),
-      cancel: () => end(),
-    },
-    new ByteLengthQueuingStrategy({ highWaterMark: BUFFER_BYTES }),
-  );
-
-  /** Closing the connection is also how the core learns that the caller has gone. */
-  function end(): void {
-    ended = true;
+  const incoming = new Incoming(() => {
     clearTimeout(timer);
     signal.removeEventListener("abort", onAbort);
-    connection?.link.socket.destroy();
-  }
-  function fail(error: unknown): void {
-    if (ended) return;
-    end();
-    answer.reject(error);
-    controller.error(error);
-  }
-  function succeed(): void {
-    if (ended) return;
-    end();
-    controller.close();
-    resolve();
-  }
-  // Once the core may have been told that the body arrived, this is its only copy, and a retry would pay again.
-  const onAbort = (): void => (whole ? succeed() : fail(signal.reason));
+  });
+  // Once the core may have been told that the body arrived, a retry would pay again, so the caller gets it.
+  const onAbort = (): void => (whole ? incoming.succeed() : incoming.fail(signal.reason));
   const timer = setTimeout(() => {
     const hint =
       stage === "approval"
         ? "The owner has not answered yet. Repeat the call; the request waits for an hour."
         : "Repeat the call; that never pays twice.";
-    fail(new X402FetchError("ENGINE_TIMEOUT", `No payment was ready within ${timeoutMs} ms. ${hint}`, { hint }));
+    incoming.fail(
+      new X402FetchError("ENGINE_TIMEOUT", `No payment was ready within ${timeoutMs} ms. ${hint}`, { hint }),
+    );
   }, timeoutMs);
-  let resolved = false;
-  const resolve = (): void => {
-    if (head && !resolved) answer.resolve(toResponse(head, body));
-    resolved = true;
-  };
 
   async function run(): Promise<void> {
-    connection = await openAgent(options, "library", {
+    const { link, call } = await openAgent(options, "library", {
+      ...incoming.listeners,
       progress(progress) {
         stage = progress.stage;
         if (stage === "paying") clearTimeout(timer);
       },
-      head(received) {
+      head(head) {
         clearTimeout(timer);
-        head = received;
-        if (
-          head.status !== 402 &&
-          !head.result &&
-          !(Number(head.headers["content-length"]) <= BUFFER_BYTES) &&
-          !BODILESS.includes(head.status)
-        )
-          resolve();
-      },
-      chunk({ base64 }) {
-        if (ended || head?.status === 402) return;
-        controller.enqueue(Buffer.from(base64, "base64"));
-        if ((controller.desiredSize ?? 0) >= 0) return;
-        connection?.link.socket.pause();
-        resolve();
+        incoming.listeners.head?.(head);
       },
     }).catch((error: unknown) => {
-      throw new X402FetchError(
-        error instanceof RefusedError && /wallet/.test(error.message) ? "NO_SIGNING_KEY" : "ENGINE_NOT_FOUND",
-        messageOf(error),
-      );
+      const isWallet = error instanceof RefusedError && /wallet/.test(error.message);
+      throw new X402FetchError(isWallet ? "NO_SIGNING_KEY" : "ENGINE_NOT_FOUND", messageOf(error));
     });
-    if (ended) return end();
-    const result: FetchView = await connection.call("fetch", params).catch((error: unknown) => {
+    incoming.attach(link);
+    if (incoming.isOver) return;
+    const result: FetchView = await call("fetch", params).catch((error: unknown) => {
       const charged = stage === "paying" ? "maybe" : "no";
       throw new X402FetchError(charged === "no" ? "ENGINE_FAILED" : "SETTLEMENT_FAILED", messageOf(error), { charged });
     });
-    if (!head || head.status === 402 || result.bodyBytes === null) throw errorFor(result);
+    if (!incoming.head || incoming.head.status === 402 || result.bodyBytes === null) {
+      link.socket.destroy();
+      throw errorFor(result);
+    }
+    if (incoming.isOver) return;
     whole = true;
-    connection.link.socket.resume();
-    // Before the caller can ask again, or its next call would collect this same content.
-    await connection.call("received").catch(() => {});
-    succeed();
+    link.socket.resume();
+    // Before the caller can ask again, or its next call would be given this same answer.
+    await call("received").catch(() => {});
+    incoming.succeed();
   }
 
   signal.addEventListener("abort", onAbort);
   if (signal.aborted) onAbort();
-  else run().catch(fail);
-  return answer.promise;
+  else run().catch((error: unknown) => incoming.failAtEnd(error));
+  return incoming.response;
 }

@@ -3,6 +3,7 @@ import { CORE_GONE } from "../ipc/lines.ts";
 import type { AuditEvent, QuoteResultView, ReceiptQuery, ReceiptsView, ReceiptView, StatusView } from "../ipc/views.ts";
 import { UserError } from "../system/errors.ts";
 import { openAgent, withAgent } from "./connection.ts";
+import { Incoming } from "./incoming.ts";
 import type { ConnectionOptions } from "./options.ts";
 
 export interface QuoteRequest extends Pick<RequestParams, "method" | "headers" | "payWith" | "maxAmountUsd"> {
@@ -12,6 +13,8 @@ export interface QuoteRequest extends Pick<RequestParams, "method" | "headers" |
 export interface PurserClient {
   /** The price, and the verdict that paying would get. It never pays. */
   quote(url: string, request?: QuoteRequest): Promise<QuoteResultView>;
+  /** The kept answer of a purchase, free. A paid Response names its receipt in the header `Purser-Receipt`. */
+  content(receiptId: string): Promise<Response>;
   status(): Promise<StatusView>;
   receipts(query?: Omit<ReceiptQuery, "compact">): Promise<ReceiptsView<ReceiptView>>;
   /** Each record as the ledger writes it, from when this resolves. It ends with `break` or the signal, and throws if the core stops. */
@@ -29,6 +32,19 @@ export function createClient(options: ConnectionOptions = {}): PurserClient {
           bodyBase64: body === undefined ? undefined : Buffer.from(body).toString("base64"),
         }),
       ),
+    async content(receiptId) {
+      const incoming = new Incoming();
+      const { link, call } = await openAgent(options, agent, incoming.listeners);
+      incoming.attach(link);
+      call("content", { receiptId }).then(
+        ({ complete, bodyBytes }) =>
+          complete
+            ? incoming.succeed()
+            : incoming.failAtEnd(new UserError(`This answer broke off after ${bodyBytes} bytes, and is not whole.`)),
+        (error: unknown) => incoming.fail(error),
+      );
+      return incoming.response;
+    },
     status: () => withAgent(options, agent, (call) => call("status")),
     receipts: (query = {}) =>
       withAgent(options, agent, (call) => call("receipts", query) as Promise<ReceiptsView<ReceiptView>>),

@@ -3,6 +3,7 @@ import { readKeyText } from "../ipc/key-text.ts";
 import { findNetwork } from "../money/catalog.ts";
 import { messageOf } from "../system/errors.ts";
 import { MAX_REQUEST_BODY_BYTES, MINUTE } from "../system/limits.ts";
+import { withAgent } from "./connection.ts";
 import { X402FetchError, type X402FetchErrorCode } from "./errors.ts";
 import type { PaidFetch, PaidRequestInit, PaymentOptions } from "./options.ts";
 import { paidResponse } from "./paid-response.ts";
@@ -86,6 +87,11 @@ async function bodyOf(request: Request): Promise<string | undefined> {
   return bytes.length > 0 ? bytes.toString("base64") : undefined;
 }
 
+/** A core that cannot be reached is reported only if the request turns out to need it. */
+function knowsIntent(options: PaymentOptions, intentId: string): Promise<boolean> {
+  return withAgent(options, "library", (call) => call("knowsIntent", { intentId })).catch(() => false);
+}
+
 /** A body that can be read only once has to be kept for the paid request. */
 function readsOnce(input: string | URL | Request, init: RequestInit): boolean {
   return init.body == null
@@ -103,7 +109,9 @@ export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, give
 
   return async (input, { intentId, reason, ...init }: PaidRequestInit = {}) => {
     const kept = readsOnce(input, init) ? new Request(input, { ...init, duplex: "half" } as RequestInit) : undefined;
-    const first = fetch && (await (kept ? fetch(kept.clone()) : fetch(input, init)));
+    // What was bought under an id is the core's to give again, even if the merchant is gone.
+    const isBought = fetch && intentId !== undefined && (await knowsIntent(options, intentId));
+    const first = fetch && !isBought ? await (kept ? fetch(kept.clone()) : fetch(input, init)) : null;
     if (first && first.status !== 402) {
       void kept?.body?.cancel().catch(() => {});
       return first;

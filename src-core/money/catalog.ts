@@ -1,8 +1,7 @@
 import data from "./catalog.json" with { type: "json" };
 
-export type Hex = `0x${string}`;
-/** Always lower case. */
-export type Address = Hex;
+/** An account or a token, in the one spelling that its rail compares. */
+export type Address = string;
 
 export interface Network {
   /** CAIP-2, as in "eip155:8453". */
@@ -26,8 +25,8 @@ export interface Token {
   /** The token's EIP-712 domain. It is never taken from an invoice. */
   name: string;
   version: string;
-  /** The token has no EIP-3009, so it moves only through Permit2. */
-  permit2Only?: boolean;
+  /** Set for a token that its rail can move in only this one way. */
+  onlyTransfer?: string;
   /** An ERC-4626 share of a dollar token with the same decimals: its worth is read from the chain. */
   vault?: boolean;
   /** For a token that the owner added. Any other is worth a dollar, or what its vault says. */
@@ -36,13 +35,6 @@ export interface Token {
 
 /** Circle's faucet serves the test networks' USDC. */
 export const FAUCET_URL = "https://faucet.circle.com";
-
-/** These contracts have one address on every network. Like a token's domain, none is taken from an invoice. */
-export const PERMIT2: Address = "0x000000000022d473030f116ddee9f6b43ac78ba3";
-export const PERMIT2_PROXIES: Readonly<Record<"exact" | "upto", Address>> = {
-  exact: "0x402085c248eea27d92e8b30b2c58ed07f9e20001",
-  upto: "0x4020a4f3b7b90cca423b9fabcc0ce57c6c240002",
-};
 
 export const NETWORKS: readonly Network[] = data.map(({ tokens: _, ...network }) => ({
   ...network,
@@ -54,7 +46,7 @@ export const TOKENS: readonly Token[] = data.flatMap(({ chainId, tokens }) =>
 );
 
 export function lowerAddress(address: string): Address {
-  return address.toLowerCase() as Address;
+  return address.toLowerCase();
 }
 
 /** By CAIP-2 id or by slug, in any letter case. */

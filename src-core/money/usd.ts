@@ -1,3 +1,6 @@
+import { formatUnits } from "viem";
+import type { Token } from "./catalog.ts";
+
 const MICRO_PER_USD = 1_000_000n;
 
 /** Whole micro-dollars in a decimal amount. What lies below one is dropped, so a limit never rounds up. */
@@ -31,3 +34,8 @@ export function valueInMicroUsd(amountAtomic: bigint, decimals: number, microUsd
 }
 
 export const ONE_DOLLAR = MICRO_PER_USD;
+
+/** In whole tokens, with the symbol. */
+export function formatToken(amountAtomic: bigint, { decimals, symbol }: Token): string {
+  return `${formatUnits(amountAtomic, decimals)} ${symbol}`;
+}

@@ -1,23 +1,25 @@
 import type { EventEmitter } from "node:events";
+import type { ContentStore } from "../content/store.ts";
 import type { Membership } from "../fleet/membership.ts";
 import type { Loosening } from "../ipc/owner-methods.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
-import type { Purchases } from "../purchase/purchases.ts";
 import type { Clock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
 import { valueAt } from "../system/json-text.ts";
 import type { Wallet } from "../wallet/wallet.ts";
+import type { Approvals } from "./approvals.ts";
 import { hashOf, type PolicyStore } from "./policy-store.ts";
 import type { TrayPresence } from "./tray-presence.ts";
 
 interface Controlled {
   ledger: Ledger;
+  content: ContentStore;
   clock: Clock;
   policies: PolicyStore;
   wallet: Wallet;
   fleet: Membership;
-  purchases: Purchases;
+  approvals: Approvals;
   tray: TrayPresence;
   changes: EventEmitter<{ change: [] }>;
 }
@@ -104,15 +106,30 @@ export class Controls {
 
   /** Denies everything that is waiting from this request's host, and puts the host on the deny list. */
   denyAndBlock(id: string): void {
-    const { purchases, policies } = this.#core;
-    const waiting = purchases.approvals.waiting();
+    const { approvals, policies } = this.#core;
+    const waiting = approvals.waiting();
     const host = waiting.find((payment) => payment.id === id)?.host;
     if (host === undefined) throw new UserError("That request is no longer waiting.");
-    for (const payment of waiting) if (payment.host === host) purchases.approvals.resolve(payment.id, "deny");
+    for (const payment of waiting) if (payment.host === host) approvals.resolve(payment.id, "deny");
     const entry = formatHostPattern({ host, subdomains: false, port: null });
     policies.edit((text) => [
       { path: ["deny"], value: [...new Set([...((valueAt(text, ["deny"]) as string[] | undefined) ?? []), entry])] },
     ]);
+  }
+
+  /** Returns whether anything was kept. The receipt and its records stay. */
+  deleteContent(receiptId: string): boolean {
+    const { ledger, content } = this.#core;
+    const receipt = ledger.records.receipt(receiptId);
+    if (!receipt) throw new UserError(`There is no receipt ${receiptId}.`);
+    const payment = ledger.payments.get(receipt.paymentId ?? "");
+    if (!payment || !content.remove(payment.id)) return false;
+    ledger.transaction(() => {
+      if (payment.answer) ledger.apply(payment.id, { type: "deleted" });
+      ledger.noteOwner("delete_content", receiptId);
+    });
+    ledger.emptyLog();
+    return true;
   }
 
   keyBackedUp(): void {

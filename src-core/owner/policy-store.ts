@@ -7,7 +7,7 @@ import { type ParsedPolicy, parsePolicy } from "../policy/parse-policy.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { DEFAULT_POLICY_TEXT, type Policy } from "../policy/schema.ts";
 import { diffPolicies, type PolicyChange } from "../policy/show-policy.ts";
-import type { Rules } from "../purchase/deps.ts";
+import type { Rules } from "../purchase/call.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 import { readText, rewriteUserFile } from "../system/files.ts";
 import { editJsonText, type TextEdit } from "../system/json-text.ts";

@@ -1,28 +1,19 @@
-import type { HeaderMap } from "../invoice/decode.ts";
+import type { JsonObject, Offer, Wire } from "../invoice/offer.ts";
 import type { Claim } from "../invoice/read-claim.ts";
-import type { Address, Hex } from "../money/catalog.ts";
-import type { AskReason, PricedOffer } from "../policy/facts.ts";
+import type { Address } from "../money/catalog.ts";
+import type { AskReason } from "../policy/facts.ts";
+import { APPROVAL_LIFETIME_MS, SECOND } from "../system/limits.ts";
 import type { GuardResult } from "./receipt.ts";
 
+/** Where the money is. */
 export type PaymentState =
   "waiting" | "approved" | "denied" | "expired" | "reserved" | "released" | "sent" | "settled" | "lapsed";
 
-/** The only moves that a payment can make. */
-export const NEXT_STATES: Readonly<Record<PaymentState, readonly PaymentState[]>> = {
-  waiting: ["approved", "denied", "expired"],
-  approved: ["reserved", "expired"],
-  reserved: ["sent", "released"],
-  sent: ["settled", "lapsed"],
-  // Both only by a reorganisation.
-  settled: ["sent"],
-  lapsed: ["settled"],
-  denied: [],
-  expired: [],
-  released: [],
-};
+/** Where the answer is: `delivered` once the core has all of it, and `received` once a caller has. */
+export type Delivery = "none" | "failed" | "delivered" | "received";
 
-/** `failed` means that the merchant was sent the payment and did not deliver. */
-export type Delivery = "none" | "failed" | "delivered" | "handed_over";
+/** Whose doing it was that a payment brought no answer. Only the merchant's is a strike against its host. */
+export type Fault = "merchant" | "request" | "purser";
 
 /** Where the invoice came from, after any redirects, and what is left of the caller's request there. */
 export interface Target {
@@ -34,33 +25,23 @@ export interface Target {
   steeredBy?: string;
 }
 
-/** A delivered response, without its body. */
-export interface Content {
-  receiptId: string;
-  at: number;
-  status: number;
-  /** Only those that describe the body or the payment. */
-  headers: HeaderMap;
-  bytes: number;
-  sha256: string;
-  /** Null while the body is only in memory. */
-  path: string | null;
-}
-
 /** With its offer, everything needed to sign a payment, the first time and again. Times are in seconds. */
 export interface Authorization {
   payer: Address;
-  nonce: Hex;
+  /** Tells this payment from every other one of the payer's in its token. */
+  nonce: string;
   validAfter: number;
   validBefore: number;
-  /** The token's EIP-2612 nonce, where a permit goes with the payment. */
-  permitNonce: string | null;
+  /** What it uses up besides the balance while it is open, such as an allowance: amounts under the rail's own names. */
+  draws: Record<string, string>;
+  /** The rest, which only its rail reads. */
+  detail: JsonObject;
 }
 
 export interface Reservation extends Authorization {
   at: number;
   day: string;
-  /** The receipt of the first attempt to send. It alone shows the amount, so that receipts add up. */
+  /** The receipt of the first try. It alone shows the amount, so that receipts add up. */
   receiptId: string;
 }
 
@@ -71,7 +52,7 @@ export interface Finding {
   /** −1 for spending imported from another tool, which was never looked for on the chain. */
   block: number;
   blockTime: number | null;
-  txHash: Hex | null;
+  txHash: string | null;
   logIndex: number | null;
   /** Strings of integers. For `upto`, what was really charged. */
   chargedAtomic: string;
@@ -83,14 +64,8 @@ export interface Finding {
   rest?: "held" | "returned";
 }
 
-/** One purchase's money, from the invoice to the chain's finding. Times are in ms. */
-export interface Payment {
-  id: string;
-  state: PaymentState;
-  createdAt: number;
-  /** When the state last changed. */
-  changedAt: number;
-
+/** What is bought, by whom, and at what price. It is fixed once the price is reserved. */
+export interface Order {
   agent: string;
   method: string;
   url: string;
@@ -98,12 +73,14 @@ export interface Payment {
   /** Of the method, URL and body. */
   requestHash: string;
   headersHash: string;
+  /** Any payer would get the same answer, so the agent's other clients may read it. */
+  forAnyPayer: boolean;
   mandate: string | null;
   /** The agent's words. */
   reason: string | null;
-
   test: boolean;
-  offer: PricedOffer;
+  /** `wire` is what the merchant wants echoed. It is large, so it is dropped once the payment will not be sent again. */
+  offer: Omit<Offer, "wire"> & { priceMicroUsd: bigint; wire?: Wire };
   offeredAt: number;
   target: Target;
   /** Why the owner was asked; empty if they were not. */
@@ -111,25 +88,48 @@ export interface Payment {
   /** The rule that let it pay, or that asked. */
   rule: string;
   guards: GuardResult[];
+}
 
-  reservation: Reservation | null;
-  /** The receipt owed for an attempt that has begun and not ended. After a crash, it is written from this row. */
-  openReceiptId: string | null;
-  lastAttemptAt: number | null;
+export interface Failure {
+  /** When the first try failed. */
+  since: number;
+  /** Null while no try has reached the merchant. */
+  fault: Fault | null;
   /** The merchant's Retry-After. */
   retryAt: number | null;
-  resentSettled: boolean;
-  /** Where the merchant redirected to after taking the payment, if the content has yet to come from there. */
+  /** Where the merchant redirected to after taking the payment, if the answer has yet to come from there. */
   resultAt?: Target;
-  /** The payment that the owner approved in this one's place. One that must never be taken up again names itself. */
+}
+
+/** One purchase, from its invoice to the chain's finding and the caller's answer. Only `transition` changes it. Times are in ms. */
+export interface Payment extends Order {
+  id: string;
+  state: PaymentState;
+  createdAt: number;
+  /** When the state last changed. */
+  changedAt: number;
+  /** The callers' own names for it. */
+  intentIds: string[];
+  reservation: Reservation | null;
+  /** The payment that the owner approved in this one's place. */
   supersededBy: string | null;
 
+  /** The try that has begun and not ended. It owes a receipt, which after a crash is written from this row. */
+  sending: { receiptId: string; afterSettling: boolean } | null;
+  sentAt: number | null;
+  /** It was sent once more after it had settled. */
+  lastTryUsed: boolean;
   delivery: Delivery;
-  content: Content | null;
+  /** The delivered answer, which is kept under this receipt. A provisional one only says that the job was taken on. */
+  answer: { receiptId: string; at: number; provisional: boolean; deleted?: true } | null;
+  /** The caller left a stream with every byte so far, and no more has come. */
+  caughtUp: boolean;
+  failure: Failure | null;
   claim: Claim | null;
+
+  /** The chain shows the authorization as used, and has yet to show how. */
+  seenSpent: boolean;
   finding: Finding | null;
-  /** While it is sent: the chain shows it as paid, and it is held only until its record there is found. */
-  seenSpent?: boolean;
 }
 
 export type ReservedPayment = Payment & { reservation: Reservation };
@@ -138,13 +138,40 @@ export function isReserved(payment: Payment): payment is ReservedPayment {
   return payment.reservation !== null;
 }
 
+/** Put to the owner, and not yet paid. */
+export function isAsked({ state }: Payment): boolean {
+  return state === "waiting" || state === "approved";
+}
+
+export function approvalExpiresAt({ createdAt }: Payment): number {
+  return createdAt + APPROVAL_LIFETIME_MS;
+}
+
 /** Money that may yet move. */
 export function isHeld({ state }: Payment): boolean {
   return state === "reserved" || state === "sent";
 }
 
+/** Money that moved, or may yet. */
+export function isPaid(payment: Payment): boolean {
+  return isHeld(payment) || payment.state === "settled";
+}
+
 export function isDelivered({ delivery }: Payment): boolean {
-  return delivery === "delivered" || delivery === "handed_over";
+  return delivery === "delivered" || delivery === "received";
+}
+
+/** The merchant took the money and, by its own fault, gave nothing. */
+export function isStrike({ state, delivery, failure, sending }: Payment): boolean {
+  return state === "settled" && delivery === "failed" && failure?.fault === "merchant" && !sending;
+}
+
+/** The last moment at which the money could move, or did. Rolling windows count a payment from here. */
+export function movedAt({ reservation, finding }: ReservedPayment): number {
+  return Math.max(
+    reservation.at,
+    Math.min(reservation.validBefore * SECOND, finding?.blockTime ?? finding?.at ?? Infinity),
+  );
 }
 
 /** What the payment costs: its charge once settled, and its price while held. */

@@ -1,10 +1,10 @@
+import type { HeaderMap } from "../invoice/decode.ts";
 import type { Declared } from "../invoice/describe-wire.ts";
 import { describeWire } from "../invoice/describe-wire.ts";
 import type { PassedOver } from "../invoice/offer.ts";
 import type { Claim } from "../invoice/read-claim.ts";
 import type { Address } from "../money/catalog.ts";
-import type { PricedOffer } from "../policy/facts.ts";
-import type { Payment } from "./payment.ts";
+import type { Order, Payment } from "./payment.ts";
 
 export const OUTCOMES = [
   "free",
@@ -78,6 +78,8 @@ export interface Receipt {
   } | null;
   claim: Claim | null;
   notes: string[];
+  /** The client process whose own request the payment answers. It may read the kept answer again. */
+  client?: string;
 }
 
 export type ReceiptSubject = Pick<Receipt, "id" | "agent" | "method" | "url" | "host"> & Partial<Receipt>;
@@ -109,16 +111,10 @@ export function draftReceipt(subject: ReceiptSubject): Receipt {
   };
 }
 
-export function recordQuote({
-  scheme,
-  token,
-  payTo,
-  amountAtomic,
-  priceMicroUsd,
-  lifetimeSeconds,
-  description,
-  wire,
-}: PricedOffer): RecordedQuote {
+/** Null for an offer whose merchant's own wording is no longer kept. */
+export function recordQuote(offer: Order["offer"]): RecordedQuote | null {
+  const { scheme, token, payTo, amountAtomic, priceMicroUsd, lifetimeSeconds, description, wire } = offer;
+  if (!wire) return null;
   return {
     ...describeWire(wire),
     scheme,
@@ -134,13 +130,20 @@ export function recordQuote({
 }
 
 /** What a receipt says of the payment that its call had to do with. */
-export function aboutPayment({
-  id,
-  host,
-  test,
-  offer,
-  rule,
-  guards,
-}: Payment): Pick<Receipt, "paymentId" | "host" | "test" | "quote" | "rule" | "guards"> {
+export function aboutPayment(
+  payment: Payment,
+): Pick<Receipt, "paymentId" | "host" | "test" | "quote" | "rule" | "guards"> {
+  const { id, host, test, offer, rule, guards } = payment;
   return { paymentId: id, host, test, quote: recordQuote(offer), rule, guards };
+}
+
+/** `body` is null for one that broke off, or was not read. */
+export function describeAnswer(
+  status: number,
+  headers: HeaderMap | undefined,
+  body: { size: number; sha256: string | undefined } | null,
+  totalMs: number,
+): Receipt["http"] {
+  const contentType = headers?.["content-type"]?.slice(0, 200) ?? null;
+  return { status, contentType, bodyBytes: body?.size ?? null, bodySha256: body?.sha256 ?? null, totalMs };
 }

@@ -126,6 +126,7 @@ export const ASK_REASONS: Readonly<Record<AskReason, string>> = {
   above_quote: "the price is higher than was just quoted",
   paid_before: "this request was paid for within the hour and nothing was delivered",
   unverified: "an earlier payment for this request may have gone through, and the chain cannot be read",
+  uncollected: "this request was just paid for three times and nobody collected the answers",
 };
 
 /** The whole policy. A payment must pass every one of `policies`: the accepted one, and any edit that awaits the owner. */

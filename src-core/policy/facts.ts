@@ -48,7 +48,7 @@ export interface Spent {
 }
 
 /** An earlier payment for the same purchase that makes another one the owner's decision. */
-export type Repeat = "paid_before" | "unverified";
+export type Repeat = "paid_before" | "unverified" | "uncollected";
 
 export type AskReason = "threshold" | "above_quote" | Repeat;
 
@@ -61,7 +61,7 @@ export interface Facts {
   resource: string;
   /** A plain http site that redirected there. */
   steeredBy: Site | null;
-  offer: PricedOffer;
+  offer: Omit<PricedOffer, "wire">;
   payer: Address | null;
   tightening: Tightening;
   /** From the accepted policy alone. */

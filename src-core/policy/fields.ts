@@ -50,6 +50,10 @@ export function whole(min: number, max: number): z.ZodType<number, number | stri
   return readNumber(inRange, `must be a whole number from ${min} to ${max}`);
 }
 
+export function quantity(max: number): z.ZodType<number, number | string> {
+  return readNumber((value) => (value >= 0 && value <= max ? value : undefined), `must be a number from 0 to ${max}`);
+}
+
 export const flag = z.boolean("must be true or false, without quotes");
 
 export function oneOf<const T extends readonly [string, ...string[]]>(words: T): z.ZodType<T[number]> {

@@ -10,6 +10,7 @@ export type DenyCode =
   | "budget_exhausted:total"
   | "budget_exhausted:window"
   | "cancelled"
+  | "content_store_full"
   | "duplicate_intent"
   | "fleet_unavailable"
   | "guard_blocked"

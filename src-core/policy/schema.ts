@@ -14,6 +14,7 @@ import {
   network,
   oneOf,
   price,
+  quantity,
   span,
   usd,
   whole,
@@ -155,7 +156,15 @@ export const policySchema = group({
   allowInsecureHttp: flagOrHosts.prefault(false).describe("Pay over plain http beyond loopback: true, false or hosts."),
   timeouts: group({
     callSeconds: whole(1, 3600).prefault(45).describe("How long a call waits before it says to come back."),
-    responseSeconds: whole(1, 3600).prefault(120).describe("The deadline of a response, plus a second per 100 KiB."),
+    responseSeconds: whole(1, 3600)
+      .prefault(120)
+      .describe("How long a merchant may stay silent, before its answer or during it."),
+  }).prefault({}),
+  content: group({
+    keepDays: quantity(36_500)
+      .prefault(7)
+      .describe("How long a paid answer is kept. With 0 it goes once it is received."),
+    maxGiB: quantity(1_000_000).prefault(2).describe("The most disk that kept answers take. The oldest go first."),
   }).prefault({}),
   guards: guards.prefault({}),
 });

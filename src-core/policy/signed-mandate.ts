@@ -1,6 +1,8 @@
+import type { Hex } from "viem";
 import { recoverTypedDataAddress, type TypedDataDefinition, zeroAddress } from "viem";
 import * as z from "zod";
-import { type Hex, lowerAddress } from "../money/catalog.ts";
+import type { Address } from "../money/catalog.ts";
+import { lowerAddress } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import { SECOND } from "../system/limits.ts";
 import type { MandateClaim } from "./facts.ts";
@@ -44,7 +46,7 @@ function typedData(message: Message): TypedDataDefinition {
 
 /** Makes the value of PURSER_MANDATE. Amounts in `limits` must be above zero. */
 export async function signMandate(
-  { name, wallet, limits }: { name: string; wallet: Hex | undefined; limits: MandateLimits },
+  { name, wallet, limits }: { name: string; wallet: Address | undefined; limits: MandateLimits },
   sign: (data: TypedDataDefinition) => Promise<Hex>,
 ): Promise<string> {
   const message = messageSchema.parse({

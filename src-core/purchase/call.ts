@@ -1,30 +1,34 @@
-import type { HeaderMap } from "../invoice/decode.ts";
+import type { Carrier, RequestInput } from "../carriers/carrier.ts";
+import type { AnswerHead, Body } from "../content/body.ts";
+import type { ContentStore } from "../content/store.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
-import type { Body } from "../net/body.ts";
-import type { Payment } from "../payment/payment.ts";
-import type { Receipt } from "../payment/receipt.ts";
-import type { Tightening } from "../policy/facts.ts";
-import type { RequestInput } from "./request.ts";
+import type { Token } from "../money/catalog.ts";
+import type { Payment, ReservedPayment } from "../payment/payment.ts";
+import type { GuardResult, Receipt } from "../payment/receipt.ts";
+import type { CallerKind } from "../payment/same-purchase.ts";
+import type { Facts, Tightening } from "../policy/facts.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import type { Policy } from "../policy/schema.ts";
+import type { Chain } from "../rails/reconciler.ts";
+import type { Clock } from "../system/clock.ts";
+import type { SignerSource } from "../wallet/signer.ts";
 
 export type Progress =
   { stage: "approval" } | { stage: "paying" } | { stage: "download"; bytes: number; total: number | null };
 
-export interface ResponseHead {
-  url: string;
-  status: number;
-  headers: HeaderMap;
-}
-
-/** Takes a body as it arrives. A returned promise holds the download back until the reader has caught up. */
-export type BodySink = (chunk: Uint8Array) => void | Promise<void>;
-
 /** One caller asking for one thing. */
 export interface Call extends RequestInput {
   agent: string;
+  /** Names the caller's process, which may read again what it bought. */
+  client: string;
+  caller: CallerKind;
   tightening: Tightening;
   /** `dry` and `quote` stop just short of reserving. A quote does not download a free answer either. */
   mode: "pay" | "dry" | "quote";
   intentId?: string;
+  /** Refuse an `intentId` whose answer was received, rather than give that answer again. */
+  refusesRepeats?: boolean;
   reason?: string;
   /** A token's symbol, preferred where the invoice offers it. */
   payWith?: string;
@@ -34,31 +38,27 @@ export interface Call extends RequestInput {
   unguarded?: boolean;
   /** Aborted when the caller gives up or is gone. */
   signal: AbortSignal;
-  /** The caller has no deadline of its own, so it is never told to come back. */
+  /** Wait for the owner for as long as the request lives, rather than tell the caller to come back. */
   patient?: boolean;
   onProgress?(progress: Progress): void;
-  /** Offered a successful response that this call itself is fetching. The whole body is still in the result. */
-  stream?(head: ResponseHead): BodySink;
+  /** Offered a successful answer while it is still arriving. If it arrives whole, it is in the result too. */
+  onAnswer?(response: CallResponse, receiptId: string): void;
+  /** How many bytes of that answer the caller has been given. */
+  bytesGiven?(): number;
 }
 
-export interface CallResponse extends ResponseHead {
+export interface CallResponse extends AnswerHead {
   body: Body;
-  /** Set when the content was fetched for an earlier call. */
+  /** Set when the answer was fetched for another call. */
   ageMs: number | null;
 }
 
-/** Whoever shows a result must say whether the caller got it: paid content is kept until then. */
-export interface Handover {
-  /** `keepFile` says that the caller was given the body's path. It resolves once this is committed, and never rejects. */
-  received(keepFile: boolean): Promise<void> | void;
-  /** May also follow `received`, when a cancellation crossed the answer. */
-  lost(): void;
-}
-
-export interface Ending {
+/** How a call ended. */
+export interface Result {
+  kind: "result";
   receipt: Receipt;
   payment: Payment | null;
-  /** About the purchase that the call names. */
+  /** About the purchase that the call names. Of all the calls that are given one answer, only the first says yes. */
   charged: "no" | "yes" | "maybe";
   /** What happened and what to do now, in Purser's words. */
   next: string;
@@ -69,6 +69,56 @@ export interface Ending {
   history: MerchantHistory | null;
 }
 
-export interface CallResult extends Ending {
+/** Whoever shows a result must say whether the caller got it. Until then the answer is that caller's. */
+export interface Handover {
+  /** Resolves once this is committed, and never rejects. */
+  received(): Promise<void>;
+  /** May also follow `received`, when a cancellation crossed the answer. */
+  lost(): void;
+}
+
+export interface CallResult extends Result {
   handover: Handover;
+}
+
+/** The rules in force. */
+export interface Rules {
+  /** A payment must pass each. */
+  policies: readonly Policy[];
+  /** The only source of endpoints, tokens and mandate issuers. */
+  accepted: Policy;
+  /** The catalog's and the owner's. */
+  tokens: readonly Token[];
+}
+
+export interface Screening {
+  results: GuardResult[];
+  refusal?: Refusal;
+}
+
+/** A budget that other machines spend from too. */
+export interface SharedBudget {
+  readonly joined: boolean;
+  /** Whether it would take this payment now. It holds nothing. */
+  check(facts: Facts, intentId: string | null): Promise<Refusal | undefined>;
+  /** Holds the payment's price, once however often it is asked. */
+  reserve(payment: ReservedPayment, facts: Facts, intentId: string | null): Promise<Refusal | undefined>;
+  /** Says which ids a payment now answers. It refuses if another machine has paid for `added`. */
+  rename(paymentId: string, intentIds: readonly string[], added: string | null): Promise<Refusal | undefined>;
+}
+
+/** What the purchase path needs from the world. Tests and the simulation pass their own. */
+export interface PurchaseDeps {
+  ledger: Ledger;
+  content: ContentStore;
+  clock: Clock;
+  chain: Chain;
+  carrier: Carrier;
+  wallet: SignerSource;
+  rules(): Rules | Refusal;
+  /** Resolves with whether the owner can be shown a request, starting the tray if need be. */
+  summonOwner(): Promise<boolean>;
+  /** Undefined when no guard has anything to ask. */
+  screen?(call: Call, url: string, rules: Rules): Promise<Screening> | undefined;
+  fleet?: SharedBudget;
 }

@@ -1,123 +1,153 @@
+import { setMaxListeners } from "node:events";
 import { explainLedgerError, LedgerError } from "../ledger/errors.ts";
-import { MAX_CALLS_IN_FLIGHT, SECOND } from "../system/limits.ts";
-import { Approvals } from "./approvals.ts";
-import { Attempt, refusedEnding } from "./attempt.ts";
-import type { Call, CallResult, Ending, Handover } from "./call.ts";
-import type { PurchaseDeps } from "./deps.ts";
-import { Errand, type Services } from "./errand.ts";
-import { Flights } from "./flights.ts";
-import { Handovers } from "./handovers.ts";
-import { tidy } from "./housekeeping.ts";
-import { Probes } from "./probe.ts";
-import { readRequest } from "./request.ts";
-import { runErrand } from "./run-errand.ts";
+import type { Payment } from "../payment/payment.ts";
+import { approvalExpiresAt } from "../payment/payment.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import { waitAtMost } from "../system/clock.ts";
+import { DRAIN_MS, MAX_CALLS_IN_FLIGHT, SECOND } from "../system/limits.ts";
+import { patienceOf } from "./ask.ts";
+import type { Call, CallResult, PurchaseDeps, Result } from "./call.ts";
+import type { Services } from "./context.ts";
+import { Purchase, receiptFor, recordReceipt, refusedResult } from "./context.ts";
+import { endInterrupted, handoverOf } from "./keep.ts";
+import { purchase } from "./purchase.ts";
 
 /** Until a broken policy says how long a call may wait. */
-const DEFAULT_PATIENCE_SECONDS = 45;
+const DEFAULT_PATIENCE_MS = 45 * SECOND;
 
-/** Takes calls from every adapter. */
+const TOO_MANY_CALLS: Refusal = {
+  code: "too_many_calls",
+  message: `${MAX_CALLS_IN_FLIGHT} calls are already under way. Try again when some have ended.`,
+};
+
+/** A result for a call that never got as far as the purchase path. */
+export function turnedAway(result: Result): CallResult {
+  return { ...result, handover: { async received() {}, lost() {} } };
+}
+
+/** Takes calls from every way in, and tidies up after them. */
 export class Purchases {
-  readonly approvals: Approvals;
   readonly #services: Services;
+  readonly #stopping = new AbortController();
   /** By purchase name, the call that is finding out whether there is anything to pay. */
   readonly #turns = new Map<string, Promise<"free" | undefined>>();
-  #calls = 0;
+  /** Calls whose caller does not have its result yet. */
+  readonly #calls = new Set<Promise<void>>();
+  #cancelTidy: (() => void) | undefined;
 
   constructor(deps: PurchaseDeps) {
-    const handovers = new Handovers(deps);
-    this.approvals = new Approvals(deps.ledger, deps.clock);
+    setMaxListeners(0, this.#stopping.signal);
     this.#services = {
-      deps,
-      handovers,
-      approvals: this.approvals,
-      flights: new Flights(deps, handovers),
-      probes: new Probes(deps),
+      ...deps,
+      sendings: new Map(),
+      callers: new Map(),
+      parked: new Map(),
+      stopping: this.#stopping.signal,
     };
+  }
+
+  /** The payments that are being sent right now. */
+  get inFlight(): Payment[] {
+    return [...this.#services.sendings.values()].map(({ payment }) => payment);
   }
 
   /** Refusals and failures are results. It rejects only on a bug. */
   async fetch(call: Call): Promise<CallResult> {
-    const { ledger, clock, rules } = this.#services.deps;
+    const { ledger, clock, carrier, rules } = this.#services;
+    const request = this.#calls.size >= MAX_CALLS_IN_FLIGHT ? TOO_MANY_CALLS : carrier.read(call);
+    if ("code" in request) {
+      const result = refusedResult(receiptFor(call), request, clock.now());
+      return turnedAway({ ...result, receipt: recordReceipt(ledger, result.receipt) });
+    }
+    const it = new Purchase(this.#services, call, request);
+    const done = Promise.withResolvers<void>();
+    this.#calls.add(done.promise);
+    it.onRelease(() => this.#calls.delete(done.promise) && done.resolve());
     const inForce = rules();
-    const patience =
-      "code" in inForce
-        ? DEFAULT_PATIENCE_SECONDS
-        : Math.min(...inForce.policies.map(({ timeouts }) => timeouts.callSeconds));
-    const attempt = new Attempt(call, ledger, clock, patience * SECOND);
-    let ending: CallResult | Ending;
-    this.#calls++;
-    try {
-      ending = await this.#run(attempt);
-    } catch (thrown) {
+    const cancelTimer =
+      call.caller === "model"
+        ? clock.after("code" in inForce ? DEFAULT_PATIENCE_MS : patienceOf(inForce), it.leave)
+        : undefined;
+
+    const result = await this.#inTurn(it).catch((thrown: unknown): Result => {
       const error = explainLedgerError(thrown);
-      if (!(error instanceof LedgerError)) throw error;
-      const refused = refusedEnding(
-        attempt.receipt,
-        { code: "ledger_unavailable", message: error.message },
-        clock.now(),
-      );
-      ending = { ...refused, charged: (attempt.earlier ?? attempt.payment)?.reservation ? "maybe" : "no" };
-    } finally {
-      this.#calls--;
-      attempt.dispose();
-    }
-    const result = "handover" in ending ? ending : { ...ending, handover: this.#handoverOfUnpaid(ending) };
-    if (call.signal.aborted) result.handover.lost();
-    return result;
+      if (!(error instanceof LedgerError)) {
+        it.release();
+        throw error;
+      }
+      const refused = refusedResult(it.receipt, { code: "ledger_unavailable", message: error.message }, clock.now());
+      return { ...refused, charged: (it.earlier ?? it.payment)?.reservation ? "maybe" : "no" };
+    });
+    cancelTimer?.();
+    const handover = handoverOf(it, result, () => this.#sweep({ onlyIfOver: true }));
+    if (!result.response || call.signal.aborted) handover.lost();
+    return { ...result, handover };
   }
 
-  /** Run at start, and now and then. */
+  /** Ends what a crash left open, and removes what has had its time. Run at start, and now and then. */
   tidy(): void {
-    const { deps, flights, handovers } = this.#services;
-    this.approvals.expireOld();
-    tidy(deps, (id) => flights.has(id) || handovers.isAttended(id));
+    const { ledger, clock, sendings } = this.#services;
+    const now = clock.now();
+    ledger.owed.settle();
+    for (const payment of ledger.payments.beingSent())
+      if (!sendings.has(payment.id)) endInterrupted(ledger, payment, now);
+    for (const payment of ledger.payments.asked())
+      if (now >= approvalExpiresAt(payment)) ledger.apply(payment.id, { type: "expired" });
+    this.#sweep();
   }
 
-  /** Starts nothing new, and resolves when every payment that is being sent has its receipt. */
+  /** Resolves when every payment that is being sent now has its receipt. */
+  async sent(): Promise<void> {
+    await Promise.allSettled([...this.#services.sendings.values()].map(({ ended }) => ended));
+  }
+
+  /** Stops, and resolves once nothing is in flight and the callers have had time to take their answers. */
   async drain(): Promise<void> {
-    this.#services.flights.grounded = true;
-    this.#services.probes.close();
-    await this.#services.flights.landed();
+    this.#stop();
+    await this.sent();
+    await waitAtMost(this.#services.clock, DRAIN_MS, Promise.all(this.#calls));
   }
 
-  async #run(attempt: Attempt): Promise<CallResult | Ending> {
-    const { call } = attempt;
-    if (this.#calls > MAX_CALLS_IN_FLIGHT) {
-      return attempt.refuse({
-        code: "too_many_calls",
-        message: `${MAX_CALLS_IN_FLIGHT} calls are already under way. Try again when some have ended.`,
-      });
+  /** Lets no payment begin. */
+  #stop(): void {
+    this.#stopping.abort();
+    this.#cancelTidy?.();
+    for (const { cancelDrop, drop } of this.#services.parked.values()) {
+      cancelDrop?.();
+      drop();
     }
-    const request = readRequest(call);
-    if ("code" in request) return attempt.refuse(request);
+  }
 
-    // Identical calls that arrive together are one purchase, so the later ones let the first find out what there is to join.
+  /** A little at a time, so that payments go on meanwhile. */
+  #sweep({ onlyIfOver = false } = {}): void {
+    const { ledger, content, clock, callers, stopping } = this.#services;
+    try {
+      if (onlyIfOver && !content.isOverLimit) return;
+      this.#cancelTidy?.();
+      const hasMore = [ledger.closeFinished(), content.sweep((paymentId) => callers.has(paymentId))].includes(true);
+      if (hasMore && !stopping.aborted) this.#cancelTidy = clock.after(0, () => this.#sweep());
+    } catch (error) {
+      // The next payment reports a ledger that cannot be written, and the next sweep does what this one left.
+      if (!(error instanceof LedgerError) && ledger.sql.db.open) throw error;
+    }
+  }
+
+  /** Calls that are one purchase and arrive together let the first find out what there is to join. */
+  async #inTurn(it: Purchase): Promise<Result> {
+    const { intentId, agent, caller, mode } = it.call;
+    if (intentId === undefined && caller === "program") return purchase(it);
     const name =
-      call.intentId === undefined
-        ? `${request.requestHash} ${request.headersHash} ${call.agent}`
-        : `intent ${call.intentId}`;
+      intentId === undefined ? `${it.request.requestHash} ${it.request.headersHash} ${agent}` : `intent ${intentId}`;
     const turn = Promise.withResolvers<"free" | undefined>();
-    const endTurn = (found?: "free"): void => {
+    it.endTurn = (found) => {
       if (this.#turns.get(name) === turn.promise) this.#turns.delete(name);
       turn.resolve(found);
     };
     // Once a request is known to be free, those behind it need not go one by one.
     let found: unknown;
     for (let earlier = this.#turns.get(name); earlier && !found; earlier = this.#turns.get(name))
-      found = await attempt.until(earlier);
-    if (!found && call.mode === "pay") this.#turns.set(name, turn.promise);
-    try {
-      return await runErrand(new Errand(this.#services, attempt, request, endTurn));
-    } finally {
-      endTurn();
-    }
-  }
-
-  /** Nothing was paid for this body, so its file is kept only for a caller that was given the path. */
-  #handoverOfUnpaid({ response }: Ending): Handover {
-    const remove = (): void => {
-      if (response?.body.path) this.#services.deps.downloads.remove(response.body.path);
-    };
-    return { received: (keepFile) => (keepFile ? undefined : remove()), lost: remove };
+      found = await it.until(earlier);
+    if (!found && mode === "pay") this.#turns.set(name, turn.promise);
+    return purchase(it).finally(it.endTurn);
   }
 }

@@ -1,6 +1,6 @@
 import type { Payments } from "../ledger/payments.ts";
 import type { Outflow } from "../ledger/record.ts";
-import type { Finding } from "../payment/payment.ts";
+import type { ChainEvent } from "../payment/transition.ts";
 
 /** The ledger's payments, to read only. */
 export type PaymentQueries = Pick<
@@ -33,17 +33,6 @@ export interface ChainView {
   /** By the token's address. */
   holdings: ReadonlyMap<string, Holding>;
 }
-
-/** What the chain can do to a payment. */
-export type ChainEvent =
-  /** From sent or lapsed, or a new finding for one that is already settled. */
-  | { type: "settled"; finding: Finding }
-  /** From sent. */
-  | { type: "lapsed"; finding: Finding }
-  /** From settled back to sent. */
-  | { type: "unsettled" }
-  /** While sent: whether it is known to be paid, and is held only until its record on the chain is found. */
-  | { type: "seen_spent"; spent: boolean };
 
 export interface Judgement {
   /** Each is a legal move once those before it have been applied. */

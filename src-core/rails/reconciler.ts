@@ -6,7 +6,7 @@ import { type Clock, waitAtMost } from "../system/clock.ts";
 import { coalesce } from "../system/coalesce.ts";
 import { messageOf } from "../system/errors.ts";
 import { CHAIN_WAIT_MS, POLL_BUSY_MS, POLL_IDLE_MS } from "../system/limits.ts";
-import type { ChainEvent, ChainView, Observation, Observer, Reading } from "./observer.ts";
+import type { ChainView, Observation, Observer, Reading } from "./observer.ts";
 
 export interface ReconcilerDeps {
   ledger: Ledger;
@@ -22,12 +22,6 @@ export interface Chain {
   view(network: string, payer: Address): ChainView | null;
   /** Reads the chain now, but gives up waiting after a few seconds. False if it gave up. */
   refresh(network: string, payer: Address): Promise<boolean>;
-}
-
-function applyEvent(ledger: Ledger, paymentId: string, event: ChainEvent): void {
-  if (event.type === "seen_spent") ledger.update(paymentId, { seenSpent: event.spent });
-  else if (event.type === "unsettled") ledger.update(paymentId, { state: "sent", finding: null });
-  else ledger.update(paymentId, { state: event.type, finding: event.finding });
 }
 
 /** Stores what one observer reads, and keeps what its last pass saw. */
@@ -80,8 +74,8 @@ class Link {
     const { ledger, clock } = this.#deps;
     ledger.transaction(() => {
       const { events, outflows } = reading.judge(clock.now());
-      for (const { paymentId, event } of events) applyEvent(ledger, paymentId, event);
-      for (const outflow of outflows) if (!ledger.record(outflow.id)) ledger.append(outflow);
+      for (const { paymentId, event } of events) ledger.apply(paymentId, event);
+      for (const outflow of outflows) if (!ledger.records.hasOutflow(outflow.id)) ledger.append(outflow);
       ledger.settings.set(this.#cursorKey, reading.cursor);
     });
   }

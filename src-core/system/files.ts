@@ -1,5 +1,9 @@
-import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { IS_WINDOWS } from "./platform.ts";
 
 /** Readers see the old file or the new one, never half of either. */
 export function replaceFile(path: string, data: string | Uint8Array, mode = 0o600): void {
@@ -17,4 +21,21 @@ export function readText(path: string): string {
 export function rewriteUserFile(path: string, text: string): void {
   if (existsSync(path)) replaceFile(realpathSync(path), text, statSync(path).mode & 0o777);
   else replaceFile(path, text);
+}
+
+/** Resolves once a file would survive a power cut. */
+export async function syncFile(path: string, flags = "r+"): Promise<void> {
+  const file = await open(path, flags);
+  await file.sync().finally(() => file.close());
+}
+
+export async function hashFile(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  await pipeline(createReadStream(path), hash);
+  return hash.digest("hex");
+}
+
+/** The same for a rename in this folder. Windows cannot open a folder, and journals its renames. */
+export async function syncFolder(path: string): Promise<void> {
+  if (!IS_WINDOWS) await syncFile(path, "r");
 }

@@ -27,6 +27,8 @@ export const MAX_CALLS_IN_FLIGHT = 512;
 export const MAX_CONNECTIONS = 1024;
 export const HELLO_TIMEOUT_MS = 30 * SECOND;
 export const MAX_RECEIPTS_PER_PAGE = 200;
+/** The records that are read about one payment: far more than its retries and polls. */
+export const MAX_PAYMENT_HISTORY = 500;
 
 // What a merchant may answer
 
@@ -36,6 +38,8 @@ export const MAX_RESPONSE_HEADER_BYTES = 256 * KiB;
 export const MAX_INVOICE_BYTES = 256 * KiB;
 export const MAX_INVOICE_DEPTH = 64;
 export const MAX_OFFERS = 200;
+/** More would only make every receipt of a long invoice long. */
+export const MAX_REPORTED_OFFERS = 30;
 /** After decoding, so that a small compressed bomb is stopped too. */
 export const MAX_RESPONSE_BYTES = 1024 * MiB;
 /** About 25,000 tokens: more would crowd a model's context. */
@@ -44,9 +48,9 @@ export const MAX_INLINE_TEXT_BYTES = 100 * KiB;
 export const MAX_INLINE_IMAGE_BYTES = 700 * KiB;
 export const PREVIEW_BYTES = 2 * KiB;
 export const MAX_MERCHANT_TEXT_LENGTH = 500;
-/** A download earns one more second of its deadline for each such step, so that a drip ends and a large file does not. */
-export const BYTES_PER_EXTRA_SECOND = 100 * KiB;
-/** How long a download waits for a caller that has stopped reading it. */
+/** An answer may run for as long as bytes keep coming, up to here: time for the largest one at 100 KiB a second. */
+export const MAX_RESPONSE_MS = 4 * HOUR;
+/** How long Purser waits for a caller that has stopped reading, where it has to wait for one at all. */
 export const STALLED_READER_MS = MINUTE;
 export const CONNECT_TIMEOUT_MS = 15 * SECOND;
 /** A merchant's Retry-After is obeyed up to here. */
@@ -68,15 +72,43 @@ export const SIGN_TIMEOUT_MS = 15 * SECOND;
 
 // The same purchase
 
-/** Without an intentId, older content may be stale, so the call buys afresh. */
-export const COLLECT_WINDOW_MS = 10 * MINUTE;
-export const KEEP_UNCOLLECTED_MS = DAY;
+/** How old an answer that nobody received may be. A model is told its age, and a program would take it for fresh. */
+export const COLLECT_WINDOW_MS = { model: DAY, program: 10 * MINUTE } as const;
+/** How long a new intentId takes over an abandoned payment for the same request. */
+export const TAKE_OVER_MS = HOUR;
+/** After this many payments for one request that nobody collected, within the window, the next needs the owner. */
+export const MAX_UNCOLLECTED = 3;
+export const UNCOLLECTED_WINDOW_MS = 10 * MINUTE;
+/** A stream whose caller has left is over after a silence of twice its longest so far, within these bounds. */
+export const STREAM_QUIET_MS = { least: 3 * SECOND, most: 30 * SECOND } as const;
+/** How long an unpaid request that outlasted a model's call goes on, for the same call to pick up. */
+export const PARKED_MS = 10 * MINUTE;
+/** Deeper JSON is compared byte for byte. */
+export const MAX_REQUEST_JSON_DEPTH = 128;
 /** After a payment that settled and delivered nothing, paying again needs the owner for this long. */
 export const REPAY_APPROVAL_MS = HOUR;
 /** A cancellation can cross the answer on its way; for this long it takes the hand-over back. */
 export const LATE_CANCEL_MS = 5 * SECOND;
 /** How long "the price that was just quoted" stays just. */
 export const QUOTE_MEMORY_MS = 10 * MINUTE;
+
+// Kept content
+
+/** An answer that nobody has received is kept this long, whatever the policy's limits. */
+export const SAFE_UNRECEIVED_MS = DAY;
+/** Up to here a body is a row in the ledger's commit. Past it, a file is cheaper. */
+export const MAX_SMALL_BODY_BYTES = 128 * KiB;
+/** How much of an answer is held in memory for its caller when the disk will not take it. */
+export const MAX_UNSTORED_BYTES = 64 * MiB;
+/** Enough of a request for the owner to see what was asked. */
+export const KEPT_REQUEST_BYTES = 64 * KiB;
+/** One page of `read_purchase` unless the caller says: it fits the smallest result that common clients show whole. */
+export const DEFAULT_PAGE_BYTES = 24 * KiB;
+/** Of a response's headers in an MCP result. Only an invoice's are longer. */
+export const MAX_SHOWN_HEADER_BYTES = 16 * KiB;
+/** Rows that housekeeping handles before it lets payments go on. */
+export const HOUSEKEEPING_BATCH = 200;
+export const HOUSEKEEPING_MS = 15 * SECOND;
 
 // Approvals
 
@@ -127,9 +159,9 @@ export const MAX_LOG_RANGE_BLOCKS = 10_000;
 export const BACKLOG_RANGES_PER_PASS = 10;
 /** How far to read again after a reorganisation deeper than the catalog expects. */
 export const DEEP_REORG_BLOCKS = 500;
-/** Searches, a minute apart, for a Permit2 payment's log, before the payment counts as its maximum. */
+/** Searches, a minute apart, for a metered payment's log, before the payment counts as its maximum. */
 export const LOG_SEARCHES = 60;
-/** How much further back a missing EIP-3009 log is looked for the second time, in case our clock was ahead at signing. */
+/** How much further back the missing log of an exact payment is looked for the second time, in case our clock was ahead at signing. */
 export const WRONG_CLOCK_SECONDS = (2 * DAY) / SECOND;
 /** Nonces asked about in one eth_call, within public endpoints' gas and size limits. */
 export const NONCES_PER_CALL = 100;
@@ -144,7 +176,7 @@ export const IDLE_EXIT_MS = 10 * MINUTE;
 /** After this long with no new record, a core gives back the memory that it does not need. */
 export const QUIET_MS = 20 * SECOND;
 export const CORE_START_TIMEOUT_MS = 30 * SECOND;
-/** How long a stopping core waits for payments in flight. */
+/** Once its payments have their answers, how long a stopping core waits for callers to take them. */
 export const DRAIN_MS = 20 * SECOND;
 /** A locked keychain whose prompt nobody answers never returns. */
 export const KEYCHAIN_TIMEOUT_MS = 5 * SECOND;

@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import type { Hex } from "../money/catalog.ts";
+import type { Hex } from "viem";
 import { codeOf, UserError } from "../system/errors.ts";
 
 /** Never over another file, which might be another key. */

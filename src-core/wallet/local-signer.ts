@@ -1,9 +1,10 @@
 import { keccak256 } from "ox/Hash";
 import { hashStruct } from "ox/TypedData";
 import { engine } from "ox/wasm/Secp256k1";
+import type { Hex } from "viem";
 import { bytesToHex, concatHex, domainSeparator, hexToBytes } from "viem";
 import { publicKeyToAddress } from "viem/utils";
-import { type Hex, lowerAddress } from "../money/catalog.ts";
+import { lowerAddress } from "../money/catalog.ts";
 import type { Signer } from "./signer.ts";
 
 /** Gives the same signatures as a viem account, several times faster, with the build of libsecp256k1 in ox, viem's base library. */

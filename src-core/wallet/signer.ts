@@ -1,5 +1,5 @@
-import type { TypedDataDefinition } from "viem";
-import type { Address, Hex } from "../money/catalog.ts";
+import type { Hex, TypedDataDefinition } from "viem";
+import type { Address } from "../money/catalog.ts";
 import type { Refusal } from "../policy/refusal.ts";
 
 export type Sign = (typedData: TypedDataDefinition) => Promise<Hex>;

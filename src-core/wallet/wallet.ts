@@ -1,11 +1,12 @@
 import { hash } from "node:crypto";
 import { EventEmitter } from "node:events";
+import type { Hex } from "viem";
 import { getAddress } from "viem";
 import type { WalletClaim } from "../ipc/hello.ts";
 import { readKeyText } from "../ipc/key-text.ts";
 import type { WalletView } from "../ipc/owner-methods.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { type Address, type Hex, lowerAddress } from "../money/catalog.ts";
+import { type Address, lowerAddress } from "../money/catalog.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { UserError } from "../system/errors.ts";
 import { GET_TRAY } from "../system/get-tray.ts";
@@ -52,7 +53,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
 
   get view(): WalletView {
     const { address } = this;
-    const source = this.#held?.source ?? (address && "keychain");
+    const source = this.#held?.source ?? (address === null ? null : "keychain");
     const backedUp = source !== "keychain" || this.#ledger.settings.get("keyBackedUp") === address;
     return { address: address && getAddress(address), source, problem: this.#problem, backedUp };
   }

@@ -26,8 +26,7 @@ function remembering(merchant, at = () => {}) {
 async function expectPaidOnce(owner, merchant, expect) {
   const agent = await owner.agent();
   const retry = await agent.fetch(merchant.url, { intentId: "order" });
-  // Killed after the hand-over was written, the purchase is simply complete.
-  expect(retry.body ?? retry.denyCode).toMatch(/^(the goods|duplicate_intent)$/);
+  expect(retry.body).toBe("the goods");
   await until(async () => (await agent.status()).day.spentUsd === 0.01);
   expect([merchant.nonces().length, await owner.paid()]).toEqual([1, usdc(0.01)]);
   const receipts = (await agent.receipts()).filter(({ payment }) => payment?.nonce === merchant.nonces()[0]);

@@ -5,6 +5,7 @@ import { describe } from "vitest";
 import { configOf } from "../../src-core/fleet/database.ts";
 import { certificateFor } from "../rig/certificate.js";
 import { formFleet, query, startPostgres, startWire } from "../rig/postgres.js";
+import { buildRelease } from "../rig/release.js";
 import { test as base, reaches, until } from "./fixtures.js";
 
 const test = base.extend({
@@ -184,12 +185,45 @@ describe.concurrent("a fleet", () => {
     expect(verdict(await buy(agents[1], "b"))).toBe("unknown_settlement");
   });
 
+  test.for(["this version", "0.1.0"])(
+    "an intentId that another has taken its payment from has bought nothing, in a fleet that %s set up",
+    async (version, { postgres, newOwner, newMerchant, expect }) => {
+      const owners = [await newOwner(), await newOwner()];
+      const [adminUrl, merchant] = [await postgres.newDatabase(), await newMerchant()];
+      const release = version === "0.1.0" && (await buildRelease());
+      const asReleased = (owner) => ({
+        ...owner,
+        cli: async (...command) => ({ code: 0, ...(await release.cli(owner, ...command)) }),
+      });
+      await formFleet(adminUrl, release ? owners.map(asReleased) : owners, {});
+      const [first, second] = [await owners[0].agent(), await owners[1].agent()];
+      expect(verdict(await first.fetch(`${merchant.url}/before`, { intentId: "before" }))).toBe(PAID);
+      if (release) release.remove();
+      expect((await owners[0].cli(["fleet", "upgrade", adminUrl])).code).toBe(0);
+
+      const { onPaid } = merchant;
+      merchant.onPaid = ({ response }) => response.writeHead(500).end();
+      await first.fetch(merchant.url, { intentId: "old" });
+      merchant.onPaid = onPaid;
+      expect([verdict(await first.fetch(merchant.url, { intentId: "new" })), merchant.nonces().length]).toEqual([
+        PAID,
+        2,
+      ]);
+      const elsewhere = async (intentId) => verdict(await second.fetch(`${merchant.url}/${intentId}`, { intentId }));
+      expect([await elsewhere("before"), await elsewhere("new"), await elsewhere("old")]).toEqual([
+        "duplicate_intent",
+        "duplicate_intent",
+        PAID,
+      ]);
+    },
+  );
+
   test.for([
-    ["the first", 0, "order"],
-    ["the repeat, made under another name,", 1, "order-retry"],
+    ["the first", 0],
+    ["the repeat", 1],
   ])(
     "an intentId stays paid if only %s of an approved pair of payments settles",
-    async ([, settling, repeatId], { rig, postgres, newOwner, newMerchant, newRpc, expect }) => {
+    async ([, settling], { rig, postgres, newOwner, newMerchant, newRpc, expect }) => {
       let down = true;
       const rpc = await newRpc(() => (down ? { status: 503 } : undefined));
       const policy = { networks: { [rig.chain.network]: { rpcUrl: rpc.url } }, approval: { mode: "queue" } };
@@ -206,9 +240,9 @@ describe.concurrent("a fleet", () => {
       const [agent, other, tray] = [await owners[0].agent(), await owners[1].agent(), await owners[0].tray()];
       expect(verdict(await other.fetch(`${rig.shop.url}/tides`, { intentId: "elsewhere" }))).toBe(PAID);
       const first = await agent.fetch(merchant.url, { intentId: "order" });
-      // The repeat inherits this id too. That another member has paid it must not stand in the repeat's way.
-      await agent.fetch(merchant.url, { intentId: "elsewhere" });
-      const repeat = () => agent.fetch(merchant.url, { intentId: repeatId });
+      // An id that another member has paid for cannot take a payment over.
+      expect(verdict(await agent.fetch(merchant.url, { intentId: "elsewhere" }))).toBe("duplicate_intent");
+      const repeat = () => agent.fetch(merchant.url, { intentId: "order" });
       await sleep(8000);
       await until(async () => (await repeat()).outcome === "approval_queued");
       await tray.approve();

@@ -4,12 +4,14 @@ import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe } from "vitest";
+import { pack, unpack } from "../../src-core/ledger/pack.ts";
 import { seedHistory } from "../rig/history.js";
 import { CLI } from "../rig/owner.js";
 import { test, until, usdc } from "./fixtures.js";
 
 function tamper(owner, sql) {
   const db = new Database(owner.file("private/ledger.db"));
+  db.function("edit", (packed, from, to) => pack(unpack(packed).replace(from, to)));
   db.exec(sql);
   db.close();
 }
@@ -17,7 +19,7 @@ function tamper(owner, sql) {
 describe.concurrent("purser verify", () => {
   const TAMPERINGS = {
     "an edit": [
-      "UPDATE records SET body = json_set(body, '$.host', 'other') WHERE seq = 6",
+      "UPDATE records SET body = edit(body, 'https://', 'https://other.') WHERE seq = 6",
       { kind: "edited", seq: 6 },
     ],
     "a removal": ["DELETE FROM records WHERE seq = 7", { kind: "removed", seq: 7 }],
@@ -27,9 +29,15 @@ describe.concurrent("purser verify", () => {
     ],
     "a cut tail": ["DELETE FROM records WHERE seq > 15", { kind: "cut", seq: 16 }],
     "an edited payment": [
-      "UPDATE payments SET body = json_set(body, '$.finding.chargedMicroUsd', '1') WHERE rowid = 2",
+      `UPDATE closed_payments SET body = edit(body, '"chargedMicroUsd":"', '"chargedMicroUsd":"1') WHERE rowid = 2`,
       { kind: "payment" },
     ],
+    "a payment hidden from the budgets": [
+      "UPDATE closed_payments SET counted = 0 WHERE rowid = 2",
+      { kind: "payment" },
+    ],
+    "a receipt hidden from the lists": ["DELETE FROM receipts WHERE seq = 6", { kind: "edited", seq: 6 }],
+    "bytes that are no record": ["UPDATE records SET body = x'ffff' WHERE seq = 6", { kind: "edited", seq: 6 }],
     "an edited total": ["UPDATE tallies SET value = '0' WHERE key = 'test spent total'", { kind: "tally" }],
   };
 

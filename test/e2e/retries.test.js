@@ -1,4 +1,3 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { describe } from "vitest";
 import { toBase64 } from "../rig/merchant.js";
 import { reaches, test, until, usdc } from "./fixtures.js";
@@ -10,10 +9,7 @@ const FAILURES = {
   resets: ({ response }) => response.socket.resetAndDestroy(),
   "cuts the body": ({ response }) =>
     response.writeHead(200, { "content-length": 100 }).write("half", () => response.destroy()),
-  "drips the body": ({ response }) => {
-    const timer = setInterval(() => response.write("."), 200);
-    response.writeHead(200).on("close", () => clearInterval(timer));
-  },
+  "falls silent in the body": ({ response }) => response.writeHead(200).write("half"),
   "answers 500": ({ response }) => response.writeHead(500).end("broken"),
   "answers 402 again": ({ ask }) => ask("settlement timed out"),
 };
@@ -51,7 +47,7 @@ describe.concurrent("one purchase, one authorization", () => {
     },
   );
 
-  test("a retry with another header or intentId takes the payment up, and its own twin joins it", async ({
+  test("a retry with another trace id or intentId takes the payment up, and its own twin joins it", async ({
     newOwner,
     newMerchant,
     expect,
@@ -59,16 +55,19 @@ describe.concurrent("one purchase, one authorization", () => {
     const owner = await newOwner();
     const merchant = await newMerchant({ onPaid: FAILURES["answers 500"] });
     const agent = await owner.agent();
-    await agent.fetch(merchant.url, { intentId: "first", headers: { "x-trace": "1" } });
-    await agent.fetch(merchant.url, { intentId: "second", headers: { "x-trace": "2" } });
+    await agent.fetch(merchant.url, { intentId: "first", headers: { "x-trace-id": "1" } });
+    await agent.fetch(merchant.url, { intentId: "second", headers: { "x-trace-id": "2" } });
     const release = holdBack(merchant);
-    const calls = [agent.fetch(merchant.url, { headers: { "x-trace": "3" } })];
+    const calls = [agent.fetch(merchant.url, { headers: { "x-trace-id": "3" } })];
     await until(() => merchant.payments.length === 3);
-    calls.push(agent.fetch(merchant.url, { headers: { "x-trace": "3" } }));
+    calls.push(agent.fetch(merchant.url, { headers: { "x-trace-id": "3" } }));
     await agent.status();
     release();
     expect((await Promise.all(calls)).map(({ body }) => body)).toEqual(["the goods", "the goods"]);
-    expect((await agent.fetch(merchant.url, { intentId: "second" })).denyCode).toBe("duplicate_intent");
+    expect(await agent.fetch(merchant.url, { intentId: "second" })).toMatchObject({
+      body: "the goods",
+      replayed: true,
+    });
     expect([merchant.nonces().length, await owner.paid()]).toEqual([1, usdc(0.01)]);
   });
 
@@ -98,7 +97,7 @@ describe.concurrent("one purchase, one authorization", () => {
     const [first, second] = [await owner.agent({ name: "one" }), await owner.agent({ name: "two" })];
     const buy = (agent) => agent.fetch(`${rig.shop.url}/tides`, { intentId: "order-1" });
     // The second call also makes sure that the core has heard of the hand-over, which it does only after the client.
-    expect([(await buy(first)).outcome, (await buy(first)).denyCode]).toEqual(["paid_delivered", "duplicate_intent"]);
+    expect([(await buy(first)).outcome, (await buy(first)).replayed]).toEqual(["paid_delivered", true]);
     await owner.killCore();
     expect(await buy(second)).toMatchObject({
       denyCode: "duplicate_intent",
@@ -261,8 +260,6 @@ describe.concurrent("an authorization that is about to expire", () => {
 });
 
 describe.concurrent("paid content is never lost", () => {
-  const downloads = (owner) => readdirSync(owner.file("agent/downloads"));
-
   test("a slow call says payment_in_progress, and the same call collects it", async ({
     newOwner,
     newMerchant,
@@ -278,13 +275,12 @@ describe.concurrent("paid content is never lost", () => {
       charged: expect.stringMatching(/maybe|yes/),
     });
     release();
-    await until(() => downloads(owner).length === 1);
+    await until(async () => (await agent.receipts({ outcome: "paid_delivered" })).length === 1);
     expect(await agent.fetch(merchant.url)).toMatchObject({
       body: "the goods",
       ageSeconds: expect.any(Number),
       charged: "yes",
     });
-    await until(() => downloads(owner).length === 0);
     expect(merchant.payments).toHaveLength(1);
   });
 
@@ -303,10 +299,8 @@ describe.concurrent("paid content is never lost", () => {
       const next = await owner.agent();
       await next.status();
       release();
-      const { bodyPath } = await until(async () =>
-        (await next.receipts({ outcome: "paid_delivered" })).find((receipt) => receipt.bodyPath),
-      );
-      expect(readFileSync(bodyPath, "utf8")).toBe("the goods");
+      const { receiptId } = await until(async () => (await next.receipts({ outcome: "paid_delivered" }))[0]);
+      expect((await next.call("read_purchase", { receiptId })).body).toBe("the goods");
       await owner.killCore();
       expect((await (await owner.agent()).fetch(merchant.url)).body).toBe("the goods");
       expect([merchant.payments.length, await owner.paid()]).toEqual([1, usdc(0.01)]);

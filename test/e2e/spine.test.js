@@ -144,11 +144,7 @@ describe.concurrent("the two sockets", () => {
     expect(await owner.paid()).toBe(0n);
   });
 
-  test("no key, signature, header value or body is left in the data directory", async ({
-    newOwner,
-    newMerchant,
-    expect,
-  }) => {
+  test("no key, signature or header value is left in the data directory", async ({ newOwner, newMerchant, expect }) => {
     const owner = await newOwner();
     const merchant = await newMerchant();
     const agent = await owner.agent();
@@ -171,9 +167,7 @@ describe.concurrent("the two sockets", () => {
       const bytes = readFileSync(path);
       expect([
         path,
-        [...secrets, ...paymentHeaders, "header-secret", "request-secret", "response-secret"].filter((secret) =>
-          bytes.includes(secret),
-        ),
+        [...secrets, ...paymentHeaders, "header-secret"].filter((secret) => bytes.includes(secret)),
       ]).toEqual([path, []]);
     }
     // The rig wrote the one, and Node keeps its compiled code in the other.

@@ -10,7 +10,7 @@ const step = () =>
 const statements = Object.getPrototypeOf(new Database(":memory:").prepare("SELECT 1"));
 const { run } = statements;
 statements.run = function (...values) {
-  if (this.source.startsWith("INSERT INTO payments")) steps ??= 0;
+  if (this.source.startsWith("INSERT INTO open_payments")) steps ??= 0;
   if (this.source !== "COMMIT") return run.apply(this, values);
   step();
   const result = run.apply(this, values);

@@ -56,65 +56,54 @@ export async function seedHistory(
       extra: { name: "USDC", version: "2" },
     };
     const claim = { success: true, txHash, amountAtomic: null, reason: null };
-    const payment = {
+    const order = {
       ...subject,
-      ...{
-        id,
-        state: "settled",
-        createdAt: now,
-        changedAt: now,
-        requestHash: noise.slice(0, 43),
-        headersHash: "",
-        test: true,
-        offeredAt: now,
-      },
-      ...{
-        asks: [],
-        rule: "approval.thresholdUsd",
-        guards: [],
-        openReceiptId: null,
-        lastAttemptAt: now,
-        retryAt: null,
-        resentSettled: false,
-        supersededBy: null,
-      },
+      requestHash: hash("sha256", subject.url, "base64url"),
+      headersHash: hash("sha256", "", "base64url"),
+      forAnyPayer: true,
+      test: true,
       offer: {
-        scheme: "exact",
-        transfer: "eip3009",
-        token,
-        amountAtomic: price,
+        ...{
+          scheme: "exact",
+          transfer: "eip3009",
+          token,
+          amountAtomic: price,
+          payTo,
+          lifetimeSeconds: 300,
+          expiresAt: null,
+          detail: {},
+          description,
+        },
+        wire: { format: "x402v2", accepted, resource: { url: subject.url, description, mimeType: "application/json" } },
         priceMicroUsd: price,
-        payTo,
-        lifetimeSeconds: 300,
-        description,
-        wire: { format: "x402v2", accepted },
       },
+      offeredAt: now,
       target: { url: subject.url, method: "GET", keepsBody: true, keepsCredentials: true },
-      reservation: {
+      ...{ asks: [], rule: "approval.thresholdUsd", guards: [] },
+    };
+    const reservation = {
+      ...{
         payer,
-        nonce: txHash,
+        nonce: `0x${hash("sha256", noise)}`,
         validAfter: seconds - 600,
         validBefore: seconds + 300,
-        permitNonce: null,
-        at: now,
-        day: new Date(now).toISOString().slice(0, 10),
-        receiptId: id,
+        draws: {},
+        detail: {},
       },
-      delivery: "handed_over",
-      content: null,
-      claim,
-      finding: {
-        kind: "transfer",
-        at: now,
-        block: block + n,
-        blockTime: now,
-        txHash,
-        logIndex: 1,
-        chargedAtomic: String(price),
-        chargedMicroUsd: String(price),
-      },
+      ...{ at: now, day: new Date(now).toISOString().slice(0, 10), receiptId: id },
     };
-    ledger.create(payment);
+    const finding = {
+      kind: "transfer",
+      at: now,
+      block: block + n,
+      blockTime: now,
+      txHash,
+      logIndex: 1,
+      chargedAtomic: String(price),
+      chargedMicroUsd: String(price),
+    };
+    // It skips the steps of a purchase, which would take hours for a million.
+    const payment = ledger.apply(id, { type: "imported", order, reservation, delivered: true, claim, finding });
     const http = { status: 200, contentType: "application/json", bodyBytes: 2048, bodySha256: noise, totalMs: 120 };
     ledger.append(
       draftReceipt({ ...subject, ...aboutPayment(payment), id, ts: now, outcome: "paid_delivered", http, claim }),

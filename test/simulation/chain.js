@@ -22,6 +22,8 @@ export function createChain(time, token, payer) {
     blocks.find(({ number, event }) => event?.nonce === nonce && number <= upTo)?.event;
   const isLive = ({ nonce, validBefore }) => !eventFor(nonce) && seconds() < validBefore;
 
+  const headerOf = ({ event: _, ...header }) => header;
+
   function logsOf({ number, timestamp, event }) {
     const place = { token: token.address, block: number, txHash: event.txHash, blockTime: timestamp * 1000 };
     const { nonce, to, charged } = event;
@@ -69,8 +71,8 @@ export function createChain(time, token, payer) {
           });
       return {
         name: "simulated",
-        head: answer(() => blocks.at(chain.fault === "behind" ? -6 : -1)),
-        block: answer((number) => blocks[number]),
+        head: answer(() => headerOf(blocks.at(chain.fault === "behind" ? -6 : -1))),
+        block: answer((number) => headerOf(blocks[number])),
         logs: answer((_payer, tokens, from, to) => {
           if (chain.fault === "narrow" && to - from > 2) throw new RpcError("refused", "refused the range");
           return chain.fault === "forgetful" || !tokens.includes(token.address)

@@ -5,7 +5,8 @@ function check(holds, invariant, detail = "") {
 }
 
 /** Judged from outside: by what merchants hold, what the owner approved and what the chain shows. */
-export function checkEveryStep({ merchants, chain, policy, approved, rowOf, sentWhilePaused }) {
+export function checkEveryStep({ merchants, chain, rules, approved, rowOf, sentWhilePaused, mostAtOnce }) {
+  const policy = rules.accepted;
   check(!sentWhilePaused, "a signature left during a pause");
   const couldMove = new Map();
   const add = (key, amount) => couldMove.set(key, (couldMove.get(key) ?? 0n) + amount).get(key);
@@ -14,6 +15,7 @@ export function checkEveryStep({ merchants, chain, policy, approved, rowOf, sent
     const { nonce, amount, to, item } = authorization;
     const row = rowOf(nonce);
     check(row, "a signature left without its row");
+    check(authorization.requests.size === 1, "an authorization was sent with another request");
     const atRisk = chain.isLive(authorization) ? amount : (chain.eventFor(nonce)?.charged ?? 0n);
     const { day } = row.reservation;
     const withinCaps =
@@ -27,7 +29,8 @@ export function checkEveryStep({ merchants, chain, policy, approved, rowOf, sent
       "a payment above the threshold has no approval of its own",
     );
   }
-  for (const [item, own] of Map.groupBy(authorizations, (authorization) => authorization.item)) {
+  for (const [purchase, own] of Map.groupBy(authorizations, ({ item, request }) => item.intentId ?? request)) {
+    const [{ item }] = own;
     // The owner may knowingly pay again.
     const isRepeat = ({ nonce }) =>
       approved.get(rowOf(nonce).id)?.asks.some((ask) => ask === "paid_before" || ask === "unverified");
@@ -39,10 +42,27 @@ export function checkEveryStep({ merchants, chain, policy, approved, rowOf, sent
     const live = unasked.filter(
       (authorization) => chain.isLive(authorization) && (item.intentId || !authorization.delivered),
     );
-    check(live.length <= 1, "a purchase has two live authorizations", item.url);
+    // Programs that wait side by side are as many purchases.
+    check(live.length <= (mostAtOnce.get(purchase) ?? 1), "a purchase has two live authorizations", purchase);
     const charged = unasked.filter(({ nonce }) => chain.eventFor(nonce)?.charged > 0n);
     check(!item.intentId || charged.length <= 1, "an intent was paid twice", item.url);
   }
+}
+
+export function checkAnswer(request, answer) {
+  check(
+    answer.request === request,
+    "a caller got an answer that was made for another request",
+    `${answer.request} for ${request}`,
+  );
+}
+
+export function checkBoughtAgain(request, outcome, newAuthorizations) {
+  check(
+    outcome === "paid_delivered" && newAuthorizations === 1,
+    "a request cannot be bought again",
+    `${request} is ${outcome}`,
+  );
 }
 
 export function checkAtRest({ merchants, chain, rowOf }, ledger) {
@@ -55,17 +75,18 @@ export function checkAtRest({ merchants, chain, rowOf }, ledger) {
       `${state} for ${charged}`,
     );
     check(
-      ledger.sql.value("SELECT 1 FROM records WHERE payment_id = ? AND kind = 'receipt'", id),
+      ledger.records.about(id, 500).some(({ kind }) => kind === "receipt"),
       "a signature left without a receipt",
     );
   }
   const { spent, held } = ledger.tallies.of(true, "total");
+  check(held === 0n && ledger.sql.value("SELECT count(*) FROM open_payments") === 0, "a hold never ended");
   check(
-    spent === chain.moved() && held === 0n,
+    spent === chain.moved(),
     "at rest the ledger differs from the chain",
-    `${spent} spent and ${held} held, against ${chain.moved()}`,
+    `${spent} spent, against ${chain.moved()}`,
   );
-  check(ledger.outflows(1).length === 0, "a payment was reported as a leak");
+  check(ledger.records.outflows(1).length === 0, "a payment was reported as a leak");
   const { fault } = verifyLedger(ledger.sql.db, ledger.head);
   check(!fault, "the ledger does not verify", fault?.message);
 }

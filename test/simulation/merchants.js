@@ -2,13 +2,17 @@ import { toHex } from "viem";
 
 const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64");
 
-function respond(status, headers = {}, cut = false) {
-  async function* body() {
-    yield Buffer.from("content");
-    if (cut) throw new Error("the body was cut");
-  }
+function respond(status, headers = {}, body = async function* () {}) {
   return { status, headers, body: body(), discard() {} };
 }
+
+const untilAborted = (signal) =>
+  new Promise((_, reject) =>
+    signal.aborted ? reject(signal.reason) : signal.addEventListener("abort", () => reject(signal.reason)),
+  );
+
+/** Where a paid redirect leads. It never works. */
+const DEAD_END = "https://dead.example/";
 
 function readAuthorization({ payload }) {
   const { authorization: exact, permit2Authorization: upto } = payload;
@@ -51,48 +55,77 @@ export function createMerchants(random, chain, token, goods) {
     return respond(402, { "payment-required": encode({ x402Version: 2, accepts: [offer] }) });
   }
 
-  function take(item, payment, signal) {
-    const fresh = readAuthorization(payment);
-    const authorization = seen.get(fresh.nonce) ?? { ...fresh, item };
-    seen.set(fresh.nonce, authorization);
-    if (random.chance(0.55))
+  function take(authorization, request, signal, later) {
+    const { item, nonce } = authorization;
+    if (merchants.areHonest || random.chance(0.55))
       chain.settle(authorization, authorization.metered ? authorization.amount / 2n : authorization.amount);
     const claim = { "payment-response": encode({ success: random.chance(0.8) }) };
-    switch (random.pick(["deliver", "deliver", "deliver", "error", "ask again", "reset", "cut", "hang", "busy"])) {
-      case "deliver":
+    const answerThen = (rest) =>
+      respond(200, claim, async function* () {
+        yield Buffer.from(JSON.stringify({ request, nonce }));
+        if (await rest()) yield Buffer.from(" ");
         authorization.delivered = true;
-        return respond(200, claim);
+      });
+    const habits = [
+      "deliver",
+      "deliver",
+      "stream",
+      "error",
+      "not found",
+      "ask again",
+      "reset",
+      "cut",
+      "stall",
+      "hang",
+      "busy",
+      "accept",
+      "redirect",
+    ];
+    switch (merchants.areHonest ? "deliver" : random.pick(habits)) {
+      case "deliver":
+        return answerThen(() => false);
+      case "stream":
+        return answerThen(() => later(() => random.chance(0.5)));
+      case "cut":
+        return answerThen(() => Promise.reject(new Error("the body was cut")));
+      case "stall":
+        return answerThen(() => untilAborted(signal));
       case "error":
         return respond(500, claim);
+      case "not found":
+        return respond(404, claim);
       case "ask again":
         return invoice(item);
       case "busy":
         return respond(503, { "retry-after": "20" });
-      case "cut":
-        return respond(200, claim, true);
+      case "accept":
+        return respond(202);
+      case "redirect":
+        return respond(303, { location: DEAD_END });
       case "hang":
-        return new Promise((_, reject) =>
-          signal.aborted ? reject(signal.reason) : signal.addEventListener("abort", () => reject(signal.reason)),
-        );
+        return untilAborted(signal);
       default:
         throw new Error("the connection was reset");
     }
   }
 
-  return {
+  const merchants = {
     seen,
+    areHonest: false,
     /** A request arrives at one step and is answered at a later one, so a crash can fall between. */
     transport:
       (later) =>
       async ({ url, headers, signal }) => {
+        if (url.href === DEAD_END) return later(() => respond(500));
         const item = goods.find((good) => good.url === url.href);
+        const [request] = headers["x-trace-id"].split("#");
         const header = headers["payment-signature"];
-        if (header) {
-          const fresh = readAuthorization(JSON.parse(Buffer.from(header, "base64")));
-          if (!seen.has(fresh.nonce)) seen.set(fresh.nonce, { ...fresh, item });
-        }
+        const shown = header && readAuthorization(JSON.parse(Buffer.from(header, "base64")));
+        if (shown && !seen.has(shown.nonce)) seen.set(shown.nonce, { ...shown, item, request, requests: new Set() });
+        const authorization = shown && seen.get(shown.nonce);
+        authorization?.requests.add(request);
         const { answer } = await later(() => {
-          const answered = header ? take(item, JSON.parse(Buffer.from(header, "base64")), signal) : invoice(item);
+          const answered = authorization ? take(authorization, request, signal, later) : invoice(item);
           answered.catch?.(() => {});
           return { answer: answered };
         });
@@ -100,4 +133,5 @@ export function createMerchants(random, chain, token, goods) {
         return answer;
       },
   };
+  return merchants;
 }

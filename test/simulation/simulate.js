@@ -1,14 +1,17 @@
 import Database from "better-sqlite3";
+import { createHttpCarrier } from "../../src-core/carriers/http/carrier.ts";
+import { ContentStore } from "../../src-core/content/store.ts";
 import { LedgerError } from "../../src-core/ledger/errors.ts";
 import { Ledger } from "../../src-core/ledger/ledger.ts";
-import { migrate } from "../../src-core/ledger/migrations.ts";
+import { createSchema } from "../../src-core/ledger/schema.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
+import { Approvals } from "../../src-core/owner/approvals.ts";
 import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
 import { Purchases } from "../../src-core/purchase/purchases.ts";
 import { createEvmObserver } from "../../src-core/rails/evm/watch/evm-observer.ts";
 import { Reconciler } from "../../src-core/rails/reconciler.ts";
 import { createChain } from "./chain.js";
-import { checkAtRest, checkEveryStep } from "./invariants.js";
+import { checkAnswer, checkAtRest, checkBoughtAgain, checkEveryStep } from "./invariants.js";
 import { createMerchants } from "./merchants.js";
 import { createRandom, createScheduler } from "./scheduler.js";
 
@@ -16,15 +19,22 @@ const STEPS = 200;
 const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];
 const PAYER = `0x${"aa".repeat(20)}`;
 const [TOKEN] = TOKENS;
-const { policy } = parsePolicy(
-  '{"caps": {"perCallUsd": 0.2, "dailyUsd": 0.45, "perHostDailyUsd": 0.3, "totalUsd": 0.6}}',
-);
-const RULES = { policies: [policy], accepted: policy, tokens: [TOKEN] };
+const STRICT = { caps: { perCallUsd: 0.2, dailyUsd: 0.45, perHostDailyUsd: 0.3, totalUsd: 0.6 } };
+const LOOSE = {
+  caps: { dailyUsd: 9, perHostDailyUsd: 9 },
+  approval: { thresholdUsd: 1 },
+  autoDeny: { enabled: false },
+};
+
+function rulesOf(settings) {
+  const { policy } = parsePolicy(JSON.stringify(settings));
+  return { policies: [policy], accepted: policy, tokens: [TOKEN] };
+}
 
 const EMPTY_LEDGER = (() => {
   const db = new Database(":memory:");
   db.pragma("page_size = 1024");
-  migrate(db);
+  createSchema(db);
   return db.serialize();
 })();
 
@@ -40,7 +50,7 @@ const unlessDiskIsFull = (move) => () => {
 
 /** One life of the core: the real ledger, purchase path and reconciler, with everything that they wait for in the scheduler's hands. */
 function boot(world, db, sabotage) {
-  const { random, files } = world;
+  const { random } = world;
   const scheduler = createScheduler(world.time);
   const { clock, later } = scheduler;
   const sync = () => {
@@ -55,12 +65,15 @@ function boot(world, db, sabotage) {
       world.disk.failures--;
       throw new Database.SqliteError("database or disk is full", "SQLITE_FULL");
     }
-    run(text, ...values);
+    return run(text, ...values);
   };
   const readers = [world.chain.reader(later)];
   const signer = {
     address: PAYER,
-    sign: () => later(() => (random.chance(0.05) ? Promise.reject(new Error("the signer failed")) : "0x00")),
+    sign: () =>
+      later(() =>
+        !world.merchants.areHonest && random.chance(0.05) ? Promise.reject(new Error("the signer failed")) : "0x00",
+      ),
   };
   const reconciler = new Reconciler({
     ledger,
@@ -70,28 +83,25 @@ function boot(world, db, sabotage) {
     observerFor: (network, payer) =>
       createEvmObserver({ network, payer, clock, tokens: () => [TOKEN], readers: () => readers }),
   });
-  const downloads = {
-    save: (id, _type, bytes) => files.set(id, bytes) && id,
-    load: (path, size, sha256) => files.get(path) && { path, size, sha256, bytes: files.get(path) },
-    remove: (path) => files.delete(path),
-  };
   const deps = {
     ledger,
     clock,
     chain: reconciler,
-    downloads,
-    transport(request) {
+    // Every body here is small, so the folder is never used.
+    content: new ContentStore(ledger, "unused", clock, () => world.rules.accepted.content),
+    carrier: createHttpCarrier((request) => {
       if (request.headers["payment-signature"] && ledger.settings.get("paused")) world.sentWhilePaused = true;
       return world.merchants.transport(later)(request);
-    },
+    }, clock),
     wallet: { ready: () => signer },
-    rules: () => RULES,
+    rules: () => world.rules,
     summonOwner: async () => true,
   };
+  const approvals = new Approvals(ledger, clock);
+  sabotage?.({ ledger, deps, reader: readers[0], approvals });
   const purchases = new Purchases(deps);
-  sabotage?.({ ledger, deps, reader: readers[0], purchases });
   purchases.tidy();
-  return { db, scheduler, ledger, reconciler, purchases, calls: new Set() };
+  return { db, scheduler, ledger, reconciler, purchases, approvals, calls: new Set() };
 }
 
 function createWorld(seed) {
@@ -104,7 +114,8 @@ function createWorld(seed) {
     price: random.pick([30_000, 60_000, 100_000, 100_000, 150_000]),
     lifetime: random.pick([20, 300]),
     metered: random.chance(0.25),
-    intentId: random.chance(0.5) ? `intent-${n}` : undefined,
+    caller: random.pick(["model", "program"]),
+    intentId: random.chance(0.4) ? `intent-${n}` : undefined,
   }));
   const chain = createChain(time, TOKEN, PAYER);
   const merchants = createMerchants(random, chain, TOKEN, goods);
@@ -114,9 +125,10 @@ function createWorld(seed) {
     goods,
     chain,
     merchants,
-    policy,
     approved: new Map(),
-    files: new Map(),
+    rules: rulesOf({ ...STRICT, content: { keepDays: random.pick([0, 7, 7]) } }),
+    /** By request, the most programs that ever waited for it at once. */
+    mostAtOnce: new Map(),
     disk: { image: EMPTY_LEDGER, asked: 0, synced: 0, failures: 0 },
     outcomes: [],
   };
@@ -130,31 +142,68 @@ export async function simulate(seed, sabotage) {
   let bug;
   world.rowOf = (nonce) => core.ledger.payments.byNonce(TOKEN.network, TOKEN.address, PAYER, nonce);
 
-  function call() {
-    const item = random.pick(goods);
+  /** Resolves with the outcome, once the caller has or has not got its answer. */
+  function call(
+    item = random.pick(goods),
+    {
+      intentId = item.intentId,
+      agent = random.pick(["a", "a", "a", "b"]),
+      user = random.pick(["x", "x", "x", "y"]),
+    } = {},
+  ) {
     const { calls, purchases, scheduler } = core;
-    const others = [...calls].filter((other) => other.item === item);
-    // A retry may change a header. A call made while another is waiting is the very same call.
-    const headers = others[0]?.headers ?? { "x-trace": String(random.below(2)) };
-    const caller = { item, headers, controller: new AbortController() };
+    const request = `${item.url} ${agent} ${user}`;
+    const controller = new AbortController();
+    const caller = { request, controller, given: 0 };
     calls.add(caller);
-    const tightening = { testOnly: false, mandate: null, maxMicroUsd: null };
-    const request = {
-      url: item.url,
-      headers,
-      intentId: item.intentId,
-      agent: item.intentId ? random.pick(["a", "b"]) : "a",
+    const atOnce = [...calls].filter((other) => other.request === request && !other.controller.signal.aborted).length;
+    if (item.caller === "program") world.mostAtOnce.set(request, Math.max(atOnce, world.mostAtOnce.get(request) ?? 1));
+
+    const read = async ({ status, body }) => {
+      for await (const chunk of body.read()) {
+        if (controller.signal.aborted) return;
+        if (status === 200 && caller.given === 0) {
+          caller.answer = JSON.parse(chunk);
+          checkAnswer(request, caller.answer);
+        }
+        caller.given += chunk.length;
+      }
     };
-    purchases.fetch({ ...request, tightening, mode: "pay", signal: caller.controller.signal }).then(
-      async ({ handover, receipt }) => {
-        world.outcomes.push(receipt.denyCode ?? receipt.outcome);
-        await scheduler.later(() => (random.chance(0.8) ? handover.received(false) : handover.lost()));
+    const fail = (error) => {
+      bug = error;
+    };
+    return purchases
+      .fetch({
+        url: item.url,
+        // The trace id changes with each try. It also tells the merchant whose call this is, which Purser does not look at.
+        headers: { authorization: user, "x-trace-id": `${request}#${random.below(1000)}` },
+        ...{ intentId, agent, client: agent, caller: item.caller, mode: "pay", signal: controller.signal },
+        tightening: { testOnly: false, mandate: null, maxMicroUsd: null },
+        ...(item.caller === "program" && {
+          onAnswer(response) {
+            caller.streamed = read(response).catch(fail);
+          },
+          bytesGiven: () => caller.given,
+        }),
+      })
+      .then(async ({ handover, receipt, response }) => {
+        const outcome = receipt.denyCode ?? receipt.outcome;
+        world.outcomes.push(outcome, ...receipt.notes);
+        if (response) await (caller.streamed ?? read(response));
+        await scheduler.later(
+          () => void (random.chance(0.8) || merchants.areHonest ? handover.received() : handover.lost()),
+        );
         calls.delete(caller);
-      },
-      (error) => {
-        bug = error;
-      },
-    );
+        return outcome;
+      })
+      .catch(fail);
+  }
+
+  /** A program that leaves with all that has come so far has had its answer, for all that Purser can tell. */
+  function giveUp() {
+    const caller = random.pick([...core.calls]);
+    if (caller?.answer && caller.streamed) merchants.seen.get(caller.answer.nonce).delivered = true;
+    caller?.controller.abort();
   }
 
   function pass(ms) {
@@ -172,11 +221,10 @@ export async function simulate(seed, sabotage) {
   }
 
   function answerOwner() {
-    const payment = random.pick(core.purchases.approvals.waiting());
+    const payment = random.pick(core.approvals.waiting());
     if (!payment) return;
     const verdict = random.chance(0.85) ? "approve" : "deny";
-    if (core.purchases.approvals.resolve(payment.id, verdict) && verdict === "approve")
-      world.approved.set(payment.id, payment);
+    if (core.approvals.resolve(payment.id, verdict) && verdict === "approve") world.approved.set(payment.id, payment);
   }
 
   function pauseOrResume() {
@@ -197,13 +245,13 @@ export async function simulate(seed, sabotage) {
   }
   const moves = [
     [45, finishSome],
-    [18, call],
+    [18, () => void call()],
     [7, () => void core.reconciler.poll()],
     [6, unlessDiskIsFull(answerOwner)],
     [7, () => pass(random.pick([SECOND, 5 * SECOND, 30 * SECOND, 4 * MINUTE]))],
     [1, () => pass(random.pick([11 * MINUTE, 2 * HOUR, 24 * HOUR]))],
     [1, () => Object.assign(time, { skew: random.pick([0, 0, -HOUR, -MINUTE, MINUTE, 9 * MINUTE, 24 * HOUR]) })],
-    [2, () => random.pick([...core.calls])?.controller.abort()],
+    [3, giveUp],
     [2, () => crash({ powerCut: random.chance(0.5) })],
     [3, anyAuthorization((late) => chain.settle(late, late.amount))],
     [1, anyAuthorization(chain.cancel)],
@@ -218,6 +266,14 @@ export async function simulate(seed, sabotage) {
     [1, () => Object.assign(world.disk, { failures: 1 + random.below(3) })],
   ].flatMap(([weight, move]) => Array(weight).fill(move));
 
+  async function finishAll() {
+    await settleDown();
+    while (core.scheduler.waiting.length > 0) {
+      for (const finish of core.scheduler.waiting.splice(0)) finish();
+      await settleDown();
+    }
+  }
+
   async function step(move) {
     await move();
     await settleDown();
@@ -229,19 +285,34 @@ export async function simulate(seed, sabotage) {
     for (let count = 0; count < STEPS; count++) await step(random.pick(moves));
     // Everyone goes home, the chain is well, and every authorization runs out.
     crash({ powerCut: false });
-    chain.fault = undefined;
+    [chain.fault, time.skew] = [undefined, 0];
     for (let round = 0; round < 4; round++) {
       pass(26 * HOUR);
       for (let count = 0; count < 4; count++) chain.mine();
       void core.reconciler.poll();
-      await settleDown();
-      while (core.scheduler.waiting.length > 0) {
-        for (const finish of core.scheduler.waiting.splice(0)) finish();
-        await settleDown();
-      }
+      await finishAll();
     }
+    core.purchases.tidy();
     checkAtRest(world, core.ledger);
-    return { outcomes: world.outcomes, signed: merchants.seen.size };
+
+    // The owner lifts whatever was in the way, and the merchants mend their ways.
+    const outcomes = [...world.outcomes];
+    core.ledger.transaction(() => core.ledger.settings.remove("paused"));
+    [world.rules, merchants.areHonest] = [rulesOf(LOOSE), true];
+    for (const request of new Set([...merchants.seen.values()].map((one) => one.request))) {
+      const [url, agent, user] = request.split(" ");
+      const item = goods.find((good) => good.url === url);
+      const before = merchants.seen.size;
+      const outcome = call(item, { intentId: item.intentId && `another ${request}`, agent, user });
+      await finishAll();
+      if (bug) throw bug;
+      checkBoughtAgain(
+        request,
+        await Promise.race([outcome, settleDown().then(() => "still waiting")]),
+        merchants.seen.size - before,
+      );
+    }
+    return { outcomes };
   } catch (error) {
     throw new Error(`Seed ${seed}: ${error.message}. Replay it with SEED=${seed}`, { cause: error });
   } finally {

@@ -22,6 +22,9 @@ test(`the promises hold under ${seeds.length} random interleavings`, { timeout: 
     "budget_exhausted:day",
     "budget_exhausted:host",
     "signing_failed",
+    "replayed",
+    "joined",
+    "resent",
     "ledger_unavailable",
   ];
   expect([...outcomes]).toEqual(expect.arrayContaining(seeds.length >= 1000 ? reached : []));
@@ -35,9 +38,42 @@ const BROKEN = {
   "a retry does not look for an earlier payment": [
     ({ ledger: { payments } }) => {
       const resumable = payments.resumable.bind(payments);
-      payments.resumable = (hash) => resumable(hash).filter(({ reservation }) => !reservation);
+      payments.resumable = (request) => resumable(request).filter(({ reservation }) => !reservation);
     },
     "a purchase has two live authorizations",
+  ],
+  "a call takes up what another user paid for": [
+    ({ deps: { carrier } }) => {
+      const { read } = carrier;
+      carrier.read = (call) => ({ ...read(call), headersHash: "" });
+    },
+    /made for another request|sent with another request/,
+  ],
+  "a kept answer is given to whoever asks": [
+    ({ deps: { content }, ledger: { sql } }) => {
+      const delivered = content.delivered.bind(content);
+      const newest = "SELECT body FROM content WHERE head ->> 'status' = 200 ORDER BY rowid DESC";
+      content.delivered = (payment) =>
+        delivered(payment) && { ...delivered(payment), body: { size: 1, read: () => [sql.value(newest)] } };
+    },
+    "made for another request",
+  ],
+  "a payment that brought nothing is tried for ever": [
+    ({ ledger: { payments } }) => {
+      const resumable = payments.resumable.bind(payments);
+      payments.resumable = (request) => [
+        ...resumable(request),
+        ...payments
+          .recent(true, 99)
+          .filter(({ state, delivery }) => state === "settled" && delivery === "failed")
+          .map((old) => ({ ...old, changedAt: Infinity })),
+      ];
+    },
+    "cannot be bought again",
+  ],
+  "the watcher forgets the payments that expire": [
+    ({ ledger: { payments } }) => Object.assign(payments, { expiringBefore: () => [] }),
+    /a hold never ended|differs from the chain/,
   ],
   "holds do not count against the caps": [
     ({ ledger: { tallies } }) => {
@@ -52,10 +88,10 @@ const BROKEN = {
   ],
   "what was undone on disk is kept in memory": [
     ({ ledger: { sql } }) => Object.assign(sql, { rollBack: () => sql.db.inTransaction && sql.run("ROLLBACK") }),
-    /differs from the chain|does not verify|cannot become|without its row/,
+    /differs from the chain|does not verify|cannot become|never ended|without its row/,
   ],
   "the core answers its own approvals": [
-    ({ deps, purchases: { approvals } }) =>
+    ({ deps, approvals }) =>
       Object.assign(deps, {
         summonOwner: async () => approvals.waiting().every(({ id }) => approvals.resolve(id, "approve")),
       }),

@@ -1,10 +1,12 @@
 import { createServer } from "node:http";
 import { gzipSync } from "node:zlib";
 import { afterEach, expect, test, vi } from "vitest";
+import { createHttpCarrier } from "../../src-core/carriers/http/carrier.ts";
 import { checkedLookup, isPrivateName, PrivateAddressError } from "../../src-core/net/address.ts";
-import { receiveBody, TooLargeError } from "../../src-core/net/body.ts";
 import { createHttpTransport } from "../../src-core/net/http-transport.ts";
 import { siteOf } from "../../src-core/policy/hosts.ts";
+import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
+import { systemClock } from "../../src-core/system/clock.ts";
 import { listen } from "../rig/listen.js";
 
 const PRIVATE = [
@@ -115,21 +117,16 @@ test("behind a proxy a name that resolves to a private address is still refused,
   expect(seen).toMatchObject({ tunnels: 1, requests: 1 });
 });
 
-test("the size limit applies after decoding, and what was written is taken away", async () => {
-  const bomb = gzipSync(Buffer.alloc(20_000_000));
-  const { get } = await setUp((response) => response.writeHead(200, { "content-encoding": "gzip" }).end(bomb));
-  const file = { write: vi.fn(), abandon: vi.fn() };
-  await expect(
-    receiveBody(
-      (await get(true)).body,
-      async () => file,
-      () => {},
-      2_000_000,
-    ),
-  ).rejects.toThrow(TooLargeError);
-  expect([bomb.length < 100_000, file.write.mock.calls.length > 0, file.abandon.mock.calls.length]).toEqual([
-    true,
-    true,
-    1,
-  ]);
+test("the size limit applies after decoding", async () => {
+  const bomb = Buffer.concat(Array(65).fill(gzipSync(Buffer.alloc(2 ** 24))));
+  const { url } = await setUp((response) => response.writeHead(200, { "content-encoding": "gzip" }).end(bomb));
+  const carrier = createHttpCarrier(createHttpTransport(), systemClock);
+  const { policy } = parsePolicy('{"allowPrivateTargets": true}');
+  const answer = await carrier.send(carrier.read({ url }), { policies: [policy], tokens: [] });
+  let size = 0;
+  const read = async () => {
+    for await (const chunk of answer.body) size += chunk.length;
+  };
+  const { refusal } = await read().catch(answer.explain);
+  expect([bomb.length < 2 ** 21, size <= 2 ** 30, refusal.code]).toEqual([true, true, "response_too_large"]);
 });

@@ -2,8 +2,9 @@ import { DEFAULT_ASSETS, PERMIT2_ADDRESS, x402ExactPermit2ProxyAddress, x402Upto
 import * as fc from "fast-check";
 import * as chains from "viem/chains";
 import { expect, test } from "vitest";
-import { NETWORKS, PERMIT2, PERMIT2_PROXIES, TOKENS } from "../../src-core/money/catalog.ts";
+import { NETWORKS, TOKENS } from "../../src-core/money/catalog.ts";
 import { formatUsd, toMicroUsd, valueInMicroUsd } from "../../src-core/money/usd.ts";
+import { PERMIT2, PERMIT2_PROXIES } from "../../src-core/rails/evm/contracts.ts";
 
 test("the catalog has every USDC of the official package, as it has it", () => {
   const official = Object.entries(DEFAULT_ASSETS).flatMap(([network, assets]) =>

@@ -1,7 +1,11 @@
+import { Readable } from "node:stream";
 import Database from "better-sqlite3";
+import { createHttpCarrier } from "../../src-core/carriers/http/carrier.ts";
+import { ContentStore } from "../../src-core/content/store.ts";
 import { Ledger } from "../../src-core/ledger/ledger.ts";
-import { migrate } from "../../src-core/ledger/migrations.ts";
+import { createSchema } from "../../src-core/ledger/schema.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
+import { Approvals } from "../../src-core/owner/approvals.ts";
 import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
 import { Purchases } from "../../src-core/purchase/purchases.ts";
 
@@ -13,9 +17,11 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
   const { policy, problem } = parsePolicy(JSON.stringify(policyChanges));
   if (problem) throw new Error(problem);
   const core = {
+    policy,
     now: Date.UTC(2027, 0, 1, 12),
     signed: [],
-    files: new Map(),
+    /** What the merchant answers a payment with. */
+    onPaid: () => ({ status: 200, headers: {} }),
     chain: {
       view: () => ({ problem: "is not read", holdings: new Map() }),
       refresh: async () => true,
@@ -30,14 +36,18 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
     },
   };
   const db = new Database(":memory:");
-  migrate(db);
+  createSchema(db);
   const clock = { now: () => core.now, after: () => () => {} };
   core.ledger = new Ledger(db, clock, { sync: async () => {}, soon: setImmediate });
-  const transport = async ({ headers }) => {
+  core.content = new ContentStore(core.ledger, "unused", clock, () => policy.content);
+  core.approvals = new Approvals(core.ledger, clock);
+  const transport = async ({ url, headers }) => {
     const invoice = { "payment-required": JSON.stringify({ x402Version: 2, accepts: [core.offer] }) };
     return {
-      ...(headers["payment-signature"] ? { status: 200, headers: {} } : { status: 402, headers: invoice }),
-      body: [Buffer.from(`at ${core.now}`)],
+      ...(headers["payment-signature"] || url.host === "results.example"
+        ? await core.onPaid(url)
+        : { status: 402, headers: invoice }),
+      body: Readable.from([Buffer.from(`at ${core.now}`)]),
       discard() {},
     };
   };
@@ -45,13 +55,9 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
   core.purchases = new Purchases({
     ledger: core.ledger,
     clock,
-    transport,
+    carrier: createHttpCarrier(transport, clock),
     chain: { view: (...of) => core.chain.view(...of), refresh: (...of) => core.chain.refresh(...of) },
-    downloads: {
-      save: (id, _, bytes) => core.files.set(id, bytes) && id,
-      load: (path) => core.files.has(path) && { path, bytes: core.files.get(path) },
-      remove: (path) => core.files.delete(path),
-    },
+    content: core.content,
     wallet: { ready: () => signer },
     rules: () => ({ policies: [policy], accepted: policy, tokens: TOKENS }),
     summonOwner: async () => false,
@@ -60,6 +66,8 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
     core.purchases.fetch({
       url: "https://shop.example/item",
       agent: "agent",
+      client: "client",
+      caller: "model",
       mode: "pay",
       signal: new AbortController().signal,
       ...changes,
@@ -67,9 +75,31 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
     });
   core.buy = async (changes) => {
     const { receipt, handover } = await core.call(changes);
-    handover.received(false);
+    await handover.received();
     return receipt.denyCode ?? receipt.outcome;
   };
-  core.answer = (verdict) => core.purchases.approvals.resolve(core.purchases.approvals.waiting()[0]?.id, verdict);
+  core.answer = (verdict) => core.approvals.resolve(core.approvals.waiting()[0]?.id, verdict);
+  /** What the chain would show. */
+  core.decide = ({ id, offer }, type) => {
+    const charged = String(type === "settled" ? offer.priceMicroUsd : 0);
+    const finding = {
+      kind: type === "settled" ? "transfer" : "expired",
+      at: core.now,
+      block: 1,
+      blockTime: null,
+      txHash: null,
+      logIndex: null,
+    };
+    return core.ledger.apply(id, { type, finding: { ...finding, chargedAtomic: charged, chargedMicroUsd: charged } });
+  };
+  /** Sends a payment that is answered with an error, and resolves with it. */
+  core.payInVain = async (changes, answer = { status: 500, headers: {} }) => {
+    const { onPaid } = core;
+    core.onPaid = () => answer;
+    const { payment, handover } = await core.call(changes);
+    await handover.received();
+    core.onPaid = onPaid;
+    return payment;
+  };
   return core;
 }

@@ -4,11 +4,13 @@ import { describeWire } from "../../src-core/invoice/describe-wire.ts";
 import { paymentHeader } from "../../src-core/invoice/payment-header.ts";
 import { readClaim } from "../../src-core/invoice/read-claim.ts";
 import { readInvoice } from "../../src-core/invoice/read-invoice.ts";
-import { networkOf, PERMIT2_PROXIES, TOKENS } from "../../src-core/money/catalog.ts";
-import { SCHEMES } from "../../src-core/rails/evm/schemes.ts";
+import { networkOf, TOKENS } from "../../src-core/money/catalog.ts";
+import { PERMIT2_PROXIES } from "../../src-core/rails/evm/contracts.ts";
+import { schemeOf } from "../../src-core/rails/evm/schemes.ts";
+import { readOffers } from "../../src-core/rails/rails.ts";
 
 const runs = { seed: 402, numRuns: 1500 };
-const read = (headers, body) => readInvoice({ headers, body, callerAuthorizes: false }, TOKENS, 0);
+const read = (headers, body) => readOffers(readInvoice({ headers, body, callerAuthorizes: false }), TOKENS, 0);
 const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64");
 
 /** Mostly a right value, sometimes anything at all. */
@@ -89,14 +91,10 @@ test("what is signed is what the policy saw and what the merchant asked, under t
           nonce: `0x${"bb".repeat(32)}`,
           validAfter: 1,
           validBefore: 2,
-          permitNonce: null,
+          detail: {},
         };
         const calls = [];
-        const payload = await SCHEMES[seen.transfer].build(
-          seen,
-          authorization,
-          async (data) => calls.push(data) && "0x",
-        );
+        const payload = await schemeOf(seen).build(seen, authorization, async (data) => calls.push(data) && "0x");
         const [{ domain, message }] = calls;
         const terms =
           seen.transfer === "eip3009"

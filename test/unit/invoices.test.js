@@ -3,6 +3,7 @@ import { paymentHeader } from "../../src-core/invoice/payment-header.ts";
 import { readClaim } from "../../src-core/invoice/read-claim.ts";
 import { readInvoice } from "../../src-core/invoice/read-invoice.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
+import { readOffers } from "../../src-core/rails/rails.ts";
 
 const USDC = "0x036CbD53842c5426634e7929541eC2318f3dCF7e";
 const USDP = "0x76A9A0062ec6712b99B4f63bD2b4270185759dd5";
@@ -10,7 +11,7 @@ const PAYEE = "0x41B20861fE2D847af95ECc8434bf3DB42120C761";
 const NOW = Date.UTC(2027, 0, 1);
 const encode = (value, alphabet = "base64") => Buffer.from(JSON.stringify(value)).toString(alphabet);
 const read = (headers, body = "{}", callerAuthorizes = false) =>
-  readInvoice({ headers, body: Buffer.from(body), callerAuthorizes }, TOKENS, NOW);
+  readOffers(readInvoice({ headers, body: Buffer.from(body), callerAuthorizes }), TOKENS, NOW);
 
 const offer = (changes) => ({
   scheme: "exact",

@@ -3,7 +3,7 @@ import { toHex } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 import { expect, test } from "vitest";
 import { TOKENS } from "../../src-core/money/catalog.ts";
-import { SCHEMES } from "../../src-core/rails/evm/schemes.ts";
+import { schemeOf } from "../../src-core/rails/evm/schemes.ts";
 import { localSigner } from "../../src-core/wallet/local-signer.ts";
 
 const hex = (size, max = 2n ** BigInt(8 * size) - 1n) => fc.bigInt(1n, max).map((value) => toHex(value, { size }));
@@ -19,13 +19,14 @@ const payment = fc.record({
     ),
     amountAtomic: fc.bigInt(0n, 2n ** 256n - 1n),
     payTo: hex(20),
-    facilitator: hex(20),
+    detail: fc.record({ facilitator: hex(20) }),
+    wire: fc.constant({ format: "x402v2" }),
   }),
   terms: fc.record({
     nonce: hex(32),
     validAfter: fc.nat(),
     validBefore: fc.nat(),
-    permitNonce: fc.option(fc.nat().map(String)),
+    detail: fc.record({ permitNonce: fc.nat().map(String) }, { requiredKeys: [] }),
   }),
 });
 
@@ -33,7 +34,7 @@ test("every scheme is signed byte for byte as a viem account signs it", async ()
   const agrees = fc.asyncProperty(payment, async ({ key, offer, terms }) => {
     const [signer, account] = [await localSigner(key), privateKeyToAccount(key)];
     expect(signer.address).toBe(account.address.toLowerCase());
-    const build = (sign) => SCHEMES[offer.transfer].build(offer, { ...terms, payer: signer.address }, sign);
+    const build = (sign) => schemeOf(offer).build(offer, { ...terms, payer: signer.address }, sign);
     expect(await build(signer.sign)).toEqual(await build(account.signTypedData));
   });
   await fc.assert(agrees, { seed: 402, numRuns: 300 });

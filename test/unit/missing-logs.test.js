@@ -14,9 +14,8 @@ async function pruneOldLogs({ reader, pass }) {
 }
 
 /** A metered payment is taken and delivers nothing, and the endpoint stops giving logs. */
-async function loseUndeliveredPayment({ core, chain, sendMetered }, call) {
-  const { id, take } = await sendMetered(call);
-  core.ledger.update(id, { delivery: "failed", content: null });
+async function loseUndeliveredPayment({ chain, sendMetered }, call) {
+  const { take } = await sendMetered(call, { delivers: false });
   take(CHARGE);
   chain.fault = "forgetful";
 }
@@ -24,7 +23,7 @@ async function loseUndeliveredPayment({ core, chain, sendMetered }, call) {
 /** An EIP-3009 payment is taken, and the endpoint never gives its logs. */
 async function loseExactPayment({ core, chain, reader }) {
   const { payment, handover } = await core.call();
-  await handover.received(false);
+  await handover.received();
   chain.settle({ ...payment.reservation, to: PAYEE }, payment.offer.amountAtomic);
   const { logs } = reader;
   const { txHash } = chain.eventFor(payment.reservation.nonce);
@@ -59,7 +58,7 @@ test("a Permit2 payment that the chain shows as spent is not offered for paying 
   await loseUndeliveredPayment(scene, call);
   await pass(depth + 5);
   await pass(30, 31);
-  expect([await core.buy(call), core.purchases.approvals.waiting()]).toEqual(["authorization_expiring", []]);
+  expect([await core.buy(call), core.approvals.waiting()]).toEqual(["authorization_expiring", []]);
 });
 
 test("a Permit2 payment's log is found on an endpoint that has no old blocks", async () => {

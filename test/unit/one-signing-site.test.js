@@ -7,12 +7,22 @@ const sources = readdirSync("src-core", { recursive: true })
 const filesWith = (pattern) => sources.filter((name) => pattern.test(readFileSync(`src-core/${name}`, "utf8"))).sort();
 
 test("one place signs payments, and one place approves them", () => {
-  // The other two sign a mandate and a report, in domains that name no token.
-  expect(filesWith(/\b(signer|issuer)\.sign\b/)).toEqual([
-    "api/owner/outcome-report.ts",
-    "cli/mandate.ts",
-    "purchase/flight.ts",
-  ]);
-  expect(filesWith(/\]\.build\(/)).toEqual(["purchase/flight.ts"]);
+  // A mandate is signed by its issuer's key, which is not the wallet's.
+  expect(filesWith(/\b(signer|issuer)\.sign\b/)).toEqual(["cli/mandate.ts", "wallet/gate.ts"]);
+  expect(filesWith(/signFor\("payment"/)).toEqual(["purchase/send.ts"]);
   expect(filesWith(/approvals\.resolve\((?![\w.]+, "deny"\))/)).toEqual(["api/owner/serve-tray.ts"]);
+});
+
+test("only the ledger's apply changes a payment", () => {
+  expect(filesWith(/(INTO|UPDATE|DELETE FROM) (open|closed)_payments|insert\("(open|closed)_payments/)).toEqual([
+    "ledger/store-payment.ts",
+  ]);
+  // The migration copies payments as they are.
+  expect(filesWith(/(?<!function )storePayment\(/)).toEqual(["ledger/format-1.ts", "ledger/ledger.ts"]);
+});
+
+test("nothing outside the rail knows how it moves a token", () => {
+  const outside = filesWith(/eip-?3009|permit2/i).filter((name) => !name.startsWith("rails/evm/"));
+  // These only spell out what is stored or shown: other programs' records, the ledger's formats, and a deny code.
+  expect(outside).toEqual(["import/payfetch-rows.ts", "ledger/format-1.ts", "ledger/pack.ts", "policy/refusal.ts"]);
 });

@@ -27,9 +27,9 @@ test.for([
 test("a request lives an hour, and a denial ten minutes", async () => {
   const core = createCore({}, { amount: "250000" });
   await core.buy();
-  const [{ id }] = core.purchases.approvals.waiting();
+  const [{ id }] = core.approvals.waiting();
   core.now += HOUR;
-  expect([core.purchases.approvals.resolve(id, "approve"), await core.buy()]).toEqual([false, "approval_pending"]);
+  expect([core.approvals.resolve(id, "approve"), await core.buy()]).toEqual([false, "approval_pending"]);
   core.answer("deny");
   core.now += 10 * MINUTE - 1;
   expect(await core.buy()).toBe("approval_denied");
@@ -48,36 +48,9 @@ test("the budget refills at midnight UTC, and not when the clock is set back", a
   expect(await core.buy()).toBe("budget_exhausted:day");
 });
 
-test("uncollected content answers the same call for ten minutes, its intentId for a day, and is then removed", async () => {
-  const core = createCore();
-  for (const intentId of [undefined, "kept", "forgotten"])
-    (await core.call({ intentId, url: `https://shop.example/${intentId}` })).handover.lost();
-  core.now += 10 * MINUTE;
-  await core.buy({ url: "https://shop.example/undefined" });
-  expect(core.signed).toHaveLength(4);
-  core.now += 23 * HOUR;
-  core.purchases.tidy();
-  expect(await core.buy({ intentId: "kept", url: "https://shop.example/kept" })).toBe(PAID);
-  core.now += 50 * MINUTE;
-  core.purchases.tidy();
-  expect([
-    core.files.size,
-    await core.buy({ intentId: "forgotten", url: "https://shop.example/forgotten" }),
-    core.signed.length,
-  ]).toEqual([0, "duplicate_intent", 4]);
-});
-
 test("two strikes block a host only if they fall within a week, and for a week", async () => {
   const core = createCore();
-  const strike = async () => {
-    const { payment, handover } = await core.call({ url: `https://shop.example/${core.now}` });
-    handover.received(false);
-    core.ledger.update(payment.id, {
-      delivery: "failed",
-      state: "settled",
-      finding: { kind: "transfer", at: core.now, block: 1, blockTime: null, chargedMicroUsd: "10000" },
-    });
-  };
+  const strike = async () => core.decide(await core.payInVain({ url: `https://shop.example/${core.now}` }), "settled");
   await strike();
   core.now += 7 * DAY + 1;
   await strike();

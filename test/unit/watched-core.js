@@ -19,15 +19,17 @@ export async function watchedCore() {
     chain,
     reader,
     tokens: [TOKEN],
-    outflows: () => core.ledger.outflows(9),
+    outflows: () => core.ledger.records.outflows(9),
     total: () => core.ledger.tallies.of(true, "total"),
     hideCalldata: () => Object.assign(reader, { transaction: async () => ({ to: PAYEE, input: "0x" }) }),
     /** Sends a metered payment, which the merchant has yet to take. */
-    async sendMetered(call) {
-      const { payment, handover } = await core.call(call);
-      await handover.received(false);
-      const terms = { scheme: "upto", transfer: "permit2", amountAtomic: MAXIMUM, priceMicroUsd: MAXIMUM };
-      core.ledger.update(payment.id, { offer: { ...payment.offer, ...terms } });
+    async sendMetered(call, { delivers = true } = {}) {
+      const { offer } = core;
+      core.offer = { ...offer, scheme: "upto", amount: String(MAXIMUM), extra: { facilitatorAddress: PAYEE } };
+      const delivered = delivers && (await core.call(call));
+      await delivered.handover?.received();
+      const payment = delivered.payment ?? (await core.payInVain(call));
+      core.offer = offer;
       return {
         id: payment.id,
         nonce: payment.reservation.nonce,

@@ -1,10 +1,16 @@
+import { hash, randomUUID } from "node:crypto";
+import type { SaveDownload } from "../../content/downloads.ts";
+import type { Unreadable } from "../../content/read-again.ts";
+import { readAgain } from "../../content/read-again.ts";
+import type { KeptAnswer } from "../../content/store.ts";
 import type { AuditEvent, PendingView, ReceiptQuery, ReceiptsView, StatusView } from "../../ipc/views.ts";
 import { toUsd } from "../../money/usd.ts";
-import { newId } from "../../payment/new-id.ts";
+import { approvalExpiresAt, isPaid } from "../../payment/payment.ts";
 import type { Tightening } from "../../policy/facts.ts";
-import { approvalExpiresAt } from "../../purchase/approvals.ts";
-import { receiptFor, refusedEnding } from "../../purchase/attempt.ts";
+import type { Refusal } from "../../policy/refusal.ts";
 import type { Call, CallResult } from "../../purchase/call.ts";
+import { receiptFor, refusedResult } from "../../purchase/context.ts";
+import { turnedAway } from "../../purchase/purchases.ts";
 import { utcDay } from "../../system/clock.ts";
 import { MAX_AGENT_NAME_LENGTH } from "../../system/limits.ts";
 import type { BrokenCore, Core } from "../core.ts";
@@ -14,15 +20,16 @@ import { compactReceiptView } from "../views/receipt-view.ts";
 import { EMPTY_STATUS, payableNetworks, statusView } from "../views/status-view.ts";
 
 /** A call as an adapter makes it. Its limits can add to the connection's, and cannot replace them. */
-export type AgentCall = Omit<Call, "agent" | "tightening" | "unguarded"> & {
+export type AgentCall = Omit<Call, "agent" | "client" | "tightening" | "unguarded"> & {
   limits?: Pick<Partial<Tightening>, "maxMicroUsd" | "agentDailyMicroUsd" | "onlyNetwork" | "secureOnly">;
 };
 
 /** All that an agent can do, by any route. */
 export interface AgentApi {
   fetch(call: AgentCall): Promise<CallResult>;
-  /** Puts a small body in a file, for a caller that is to be given its path. */
-  saveDownload(receiptId: string, contentType: string | undefined, bytes: Uint8Array): string;
+  saveDownload: SaveDownload;
+  readAgain(receiptId: string): KeptAnswer | Unreadable;
+  knowsIntent(intentId: string): boolean;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
   approvals(): PendingView[];
@@ -34,6 +41,8 @@ export interface AgentApi {
 /** Who is on a connection. None of it comes from a tool's arguments. */
 export interface Client extends Pick<Tightening, "testOnly" | "mandate"> {
   agent(): string;
+  /** The secret of the process, where it has one. Otherwise the connection is a client of its own. */
+  secret?: string;
   payfetchDir?: string;
 }
 
@@ -60,7 +69,9 @@ export async function firstLook(core: Core, testOnly: boolean): Promise<void> {
 }
 
 function workingApi(core: Core, client: Client): AgentApi {
-  const { ledger, purchases } = core;
+  const { ledger, content, purchases, approvals } = core;
+  // Receipts keep this, so it is not the secret itself.
+  const name = hash("sha256", client.secret ?? randomUUID(), "base64url").slice(0, 16);
   const tightening = (): Tightening => {
     const unimported =
       client.payfetchDir !== undefined && ledger.settings.get(`payfetch ${client.payfetchDir}`) === undefined;
@@ -77,9 +88,11 @@ function workingApi(core: Core, client: Client): AgentApi {
       const agent = agentName(client);
       const verified =
         core.verifyMandate && (await core.verifyMandate({ url: call.url, method: call.method ?? "GET", agent }));
-      return purchases.fetch({ ...call, agent, tightening: { ...tightening(), ...verified, ...limits } });
+      return purchases.fetch({ ...call, agent, client: name, tightening: { ...tightening(), ...verified, ...limits } });
     },
-    saveDownload: core.downloads.save,
+    saveDownload: core.saveDownload,
+    readAgain: (receiptId) => readAgain(ledger, content, receiptId, { agent: agentName(client), client: name }),
+    knowsIntent: (intentId) => ledger.payments.byIntent(intentId).some(isPaid),
     async status() {
       await Promise.all([firstLook(core, client.testOnly), core.fleet.refresh()]);
       return statusView(core, tightening());
@@ -89,7 +102,7 @@ function workingApi(core: Core, client: Client): AgentApi {
       return query.compact ? { ...list, receipts: list.receipts.map(compactReceiptView) } : list;
     },
     approvals: () =>
-      purchases.approvals.open().map((payment) => ({
+      approvals.open().map((payment) => ({
         approvalId: payment.id,
         host: payment.host,
         amountUsd: toUsd(payment.offer.priceMicroUsd),
@@ -112,21 +125,20 @@ function workingApi(core: Core, client: Client): AgentApi {
 }
 
 /** A core whose ledger cannot be opened still answers, to say so. */
-function brokenApi({ fault }: BrokenCore, client: Client): AgentApi {
-  const refusal = { code: "ledger_unavailable", message: fault.message } as const;
+function brokenApi(core: BrokenCore, client: Client): AgentApi {
+  const refusal = (): Refusal => ({ code: "ledger_unavailable", message: core.fault.message });
   const fail = (): never => {
-    throw fault;
+    throw core.fault;
   };
   return {
     async fetch(call) {
-      const draft = receiptFor({ ...call, agent: agentName(client), tightening: OWNER_TIGHTENING }, newId());
-      return {
-        ...refusedEnding({ ...draft, notes: ["receipt_not_recorded"] }, refusal, Date.now()),
-        handover: { received() {}, lost() {} },
-      };
+      const draft = receiptFor({ ...call, agent: agentName(client), client: "", tightening: OWNER_TIGHTENING });
+      return turnedAway(refusedResult({ ...draft, notes: ["receipt_not_recorded"] }, refusal(), Date.now()));
     },
-    status: async () => ({ ...EMPTY_STATUS, date: utcDay(Date.now()), problems: [refusal] }),
+    status: async () => ({ ...EMPTY_STATUS, date: utcDay(Date.now()), problems: [refusal()] }),
     saveDownload: fail,
+    readAgain: fail,
+    knowsIntent: () => false,
     receipts: fail,
     approvals: fail,
     pause: fail,

@@ -23,7 +23,7 @@ export const purchaseArguments = {
     .min(1)
     .max(MAX_INTENT_ID_LENGTH)
     .optional()
-    .describe("Your name for this one purchase. It is never paid twice."),
+    .describe("Your name for this one purchase. It is never paid twice, and repeating it gives the kept answer."),
   reason: z.string().max(MAX_REASON_LENGTH).optional().describe("Why you need it, in a sentence. The owner sees it."),
   dryRun: z.boolean().optional().describe("Give the verdict, and pay nothing."),
 };

@@ -1,13 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import type { ServerResponse } from "node:http";
 import * as z from "zod";
+import { readBytes } from "../../content/body.ts";
 import { CLAIM_HEADERS } from "../../invoice/read-claim.ts";
-import type { Body } from "../../net/body.ts";
+import type { FetchView } from "../../ipc/views.ts";
 import type { DenyCode } from "../../policy/refusal.ts";
-import type { CallResult } from "../../purchase/call.ts";
-import { MAX_HTTP_INLINE_BYTES } from "../../system/limits.ts";
+import type { CallResponse, CallResult } from "../../purchase/call.ts";
+import { MAX_HTTP_INLINE_BYTES, MAX_UNSTORED_BYTES } from "../../system/limits.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
 import { purchaseArguments, requestArguments, toLimit } from "../agent/arguments.ts";
 import { fetchView } from "../views/result-view.ts";
@@ -77,9 +77,15 @@ function refusalOf({ receipt, next, payment }: CallResult): { status: number; co
   };
 }
 
-async function bodyFields(body: Body): Promise<{ body: string } | { bodyBase64: string } | { bodyPath: string }> {
-  if (!body.bytes && body.size > MAX_HTTP_INLINE_BYTES) return { bodyPath: body.path };
-  const bytes = body.bytes ? Buffer.from(body.bytes) : await readFile(body.path);
+/** Undefined for a body that is too large for an answer, when the disk will not take it either. */
+async function bodyFields(
+  { body, headers }: CallResponse,
+  save: (contentType: string | undefined) => Promise<string | undefined>,
+): Promise<Pick<FetchView, "body" | "bodyBase64" | "bodyPath"> | undefined> {
+  const bodyPath = body.size > MAX_HTTP_INLINE_BYTES ? await save(headers["content-type"]) : undefined;
+  if (bodyPath) return { bodyPath };
+  if (body.size > MAX_UNSTORED_BYTES) return undefined;
+  const bytes = await readBytes(body);
   return isUtf8(bytes) ? { body: bytes.toString() } : { bodyBase64: bytes.toString("base64") };
 }
 
@@ -93,16 +99,22 @@ export async function paidFetch(api: AgentApi, input: unknown, response: ServerR
     body: bodyBase64 === undefined ? body : Buffer.from(bodyBase64, "base64"),
     limits: { maxMicroUsd: toLimit(maxAmountUsd) },
     mode: dryRun ? "dry" : "pay",
+    caller: "program",
+    refusesRepeats: true,
     signal: gone.signal,
   });
   try {
     // An id that Purser makes up names nothing: the request names itself.
     const view = { ...fetchView(result), intentId: call.intentId ?? randomUUID() };
     if (result.response) {
-      const fields = await bodyFields(result.response.body);
-      const settlement = CLAIM_HEADERS.map((name) => result.response?.headers[name]).find(Boolean);
-      if (await reply(response, 200, { ...view, ...fields, settlement }))
-        return result.handover.received("bodyPath" in fields);
+      const { body: answer, headers } = result.response;
+      const fields = await bodyFields(result.response, (type) => api.saveDownload(result.receipt.id, type, answer));
+      const settlement = CLAIM_HEADERS.map((name) => headers[name]).find(Boolean);
+      if (view.replayed) response.setHeader("purser-replayed", "true").setHeader("age", String(view.ageSeconds));
+      const error =
+        "The answer is too large to send here, and the disk has no room for a copy. Make room, and repeat the call.";
+      if (!fields) await reply(response, 507, { error, code: "disk_full", ...view });
+      else if (await reply(response, 200, { ...view, ...fields, settlement })) return await result.handover.received();
     } else if (result.receipt.outcome === "dry_run") await reply(response, 200, view);
     else {
       const { status, ...refusal } = refusalOf(result);

@@ -118,7 +118,9 @@ export async function serveHttp(
   async function close(): Promise<void> {
     core.closers.delete(close);
     server.close();
-    await waitAtMost(systemClock, DRAIN_MS, Promise.all(inFlight));
+    const answered = Promise.all(inFlight);
+    const payments = "fault" in core ? Promise.resolve() : core.purchases.sent();
+    await Promise.race([answered, payments.then(() => waitAtMost(systemClock, DRAIN_MS, answered))]);
     await Promise.all(holders.map(({ sessions }) => sessions.close()));
     server.closeAllConnections();
   }

@@ -8,8 +8,9 @@ import { toLimit } from "../agent/arguments.ts";
 import { explainError } from "../rpc-server.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { Delivery } from "./deliveries.ts";
-import { presentBody } from "./present-body.ts";
+import { presentBody, presentHeaders } from "./present-body.ts";
 import { reportProgress } from "./progress.ts";
+import { readPurchase } from "./read-purchase.ts";
 import { INSTRUCTIONS, TOOLS } from "./tools.ts";
 
 export interface McpSession {
@@ -20,6 +21,8 @@ export interface McpSession {
 
 /** Refusals are answers. Only a call that was made wrongly is an error. */
 const CALLER_ERRORS = ["invalid_request", "intent_conflict"];
+
+const NOT_SAVED = "The disk has no room for a copy of the body. If it was paid for, read it with read_purchase.";
 
 function answer(view: object, isError = false): CallToolResult {
   return {
@@ -37,6 +40,7 @@ function callOf(input: z.infer<typeof TOOLS.payment_quote.inputSchema>): Omit<Ag
     headers,
     body,
     payWith,
+    caller: "model",
     limits: { maxMicroUsd: toLimit(maxAmountUsd) },
     screen: tokenAddress ? { tokenAddress, chain } : undefined,
   };
@@ -83,11 +87,13 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
         return answer(view, CALLER_ERRORS.includes(receipt.denyCode ?? ""));
       }
       try {
-        const { fields, image } = presentBody(response, responseMode === "file", (bytes) =>
-          api.saveDownload(receipt.id, response.headers["content-type"], bytes),
+        const { fields, image, isWhole } = await presentBody(response, responseMode === "file", () =>
+          api.saveDownload(receipt.id, response.headers["content-type"], response.body),
         );
-        sending(requestId, { received: () => handover.received(fields.bodyPath !== undefined), lost: handover.lost });
-        const answered = answer({ ...view, ...fields });
+        if (isWhole && !signal.aborted) sending(requestId, handover);
+        else handover.lost();
+        const next = isWhole ? view.next : `${view.next} ${NOT_SAVED}`;
+        const answered = answer({ ...view, ...presentHeaders(response.headers), ...fields, next });
         return image ? { ...answered, content: [...answered.content, image] } : answered;
       } catch (error) {
         handover.lost();
@@ -101,6 +107,10 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
       const result = await api.fetch({ ...callOf(input), mode: "quote", signal });
       return answer(quoteResultView(result), CALLER_ERRORS.includes(result.receipt.denyCode ?? ""));
     }),
+  );
+
+  server.registerTool("read_purchase", TOOLS.read_purchase, (input) =>
+    guarded(async () => answer(await readPurchase(api, input))),
   );
 
   server.registerTool("spend_status", TOOLS.spend_status, () => guarded(async () => answer(await api.status())));

@@ -3,6 +3,7 @@ import { utcDay } from "../../system/clock.ts";
 import { UserError } from "../../system/errors.ts";
 import { GUARD_TIMEOUT_MS } from "../../system/limits.ts";
 import { VERSION } from "../../system/version.ts";
+import { signFor } from "../../wallet/gate.ts";
 import type { Core } from "../core.ts";
 import { quoteView, txRefOf } from "../views/receipt-view.ts";
 
@@ -26,11 +27,11 @@ function amountBand(microUsd: bigint): string {
 
 /** payfetch's signed report of how a purchase went. Its EIP-712 domain names no chain or contract, so it can move no money. */
 export async function prepareOutcomeReport(
-  { ledger, wallet, policies }: Core,
+  { ledger, wallet, policies, clock }: Core,
   receiptId: string,
 ): Promise<OutcomeReport> {
-  const receipt = ledger.record(receiptId);
-  if (receipt?.kind !== "receipt") throw new UserError(`There is no receipt ${receiptId}.`);
+  const receipt = ledger.records.receipt(receiptId);
+  if (!receipt) throw new UserError(`There is no receipt ${receiptId}.`);
   const payment = receipt.paymentId === null ? undefined : ledger.payments.get(receipt.paymentId);
   const { outcome, http, test } = receipt;
   if (!payment?.reservation || !receipt.quote || (outcome !== "paid_delivered" && outcome !== "paid_not_delivered")) {
@@ -85,7 +86,11 @@ export async function prepareOutcomeReport(
     anchorTxRef: txRef ?? "",
   };
   const types = { OutcomeReport: Object.keys(message).map((name) => ({ name, type: FIELD_TYPES[name] ?? "string" })) };
-  const sig = await signer.sign({
+  const sig = await signFor(
+    "report",
+    signer,
+    clock,
+  )({
     domain: { name: "Forum Labs Outcome Report", version: "1" },
     types,
     primaryType: "OutcomeReport",

@@ -42,7 +42,7 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
   }
   return {
     status: statusView(core, OWNER_TIGHTENING),
-    approvals: core.purchases.approvals.waiting().map((payment) => approvalView(core, payment)),
+    approvals: core.approvals.waiting().map((payment) => approvalView(core, payment)),
     policy: policyView(core),
     wallet: core.wallet.view,
     catalog: CATALOG,

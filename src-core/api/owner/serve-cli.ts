@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { readAgain } from "../../content/read-again.ts";
 import type { Link } from "../../ipc/link.ts";
 import type { CliMethods, OwnerNotices, VerificationView } from "../../ipc/owner-methods.ts";
 import { readAnchor } from "../../ledger/anchor.ts";
@@ -10,6 +11,7 @@ import { UserError } from "../../system/errors.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import type { HttpFront } from "../http/serve-http.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
+import { sendKept } from "../send-body.ts";
 import { type OutcomeReport, prepareOutcomeReport, sendOutcomeReport } from "./outcome-report.ts";
 import { loosening, policyEdits, sharedMethods, text } from "./shared-methods.ts";
 
@@ -52,6 +54,17 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
       );
       return { ...verification, ok: verification.ok && audit.ok, chain: audit };
     },
+    content(params) {
+      const [{ ledger, content }, id] = [working(core), text(params, "id")];
+      return sendKept(link, id, readAgain(ledger, content, id, "owner"));
+    },
+    requestBody(params) {
+      const { ledger, content } = working(core);
+      const kept = content.request(ledger.records.receipt(text(params, "id"))?.paymentId ?? "");
+      if (!kept) throw new UserError("No request body is kept for this receipt.");
+      return { startBase64: kept.start.toString("base64"), bytes: kept.bytes };
+    },
+    deleteContent: (params) => working(core).controls.deleteContent(text(params, "id")),
     async backup(params) {
       const path = text(params, "path");
       if (existsSync(path)) throw new UserError(`${path} exists, and a backup never replaces a file.`);

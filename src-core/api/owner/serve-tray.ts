@@ -76,10 +76,10 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     },
     resolve(params) {
       const { id, verdict } = resolution.parse(params);
-      return core().purchases.approvals.resolve(id, verdict);
+      return core().approvals.resolve(id, verdict);
     },
     denyAll({ ids }) {
-      for (const id of z.array(z.string()).parse(ids)) core().purchases.approvals.resolve(id, "deny");
+      for (const id of z.array(z.string()).parse(ids)) core().approvals.resolve(id, "deny");
     },
     denyAndBlock: (params) => core().controls.denyAndBlock(text(params, "id")),
     confirm: (params) => core().controls.loosen(loosening.parse(params)),

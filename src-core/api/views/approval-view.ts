@@ -1,12 +1,12 @@
-import { formatUnits, getAddress } from "viem";
 import type { ApprovalView } from "../../ipc/owner-methods.ts";
 import { networkOf } from "../../money/catalog.ts";
-import { formatUsd, toUsd } from "../../money/usd.ts";
+import { formatToken, formatUsd, toUsd } from "../../money/usd.ts";
 import type { Payment } from "../../payment/payment.ts";
+import { approvalExpiresAt } from "../../payment/payment.ts";
 import { least, remainingBudgets } from "../../policy/check-budgets.ts";
 import type { AskReason } from "../../policy/facts.ts";
 import { isLoopback } from "../../policy/hosts.ts";
-import { approvalExpiresAt } from "../../purchase/approvals.ts";
+import { railOf } from "../../rails/rails.ts";
 import type { Core } from "../core.ts";
 import { guardView, historyView } from "./receipt-view.ts";
 
@@ -15,6 +15,7 @@ const WARNINGS: Readonly<Record<AskReason, string | null>> = {
   above_quote: "The price is higher than the agent was just quoted.",
   paid_before: "You already paid for this request and got nothing. This would pay again.",
   unverified: "An earlier payment for this request may have gone through. This may pay twice.",
+  uncollected: "This request was just paid for three times, and nobody collected the answers. This would pay again.",
 };
 
 export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core, payment: Payment): ApprovalView {
@@ -44,7 +45,7 @@ export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core
     id,
     amountUsd: toUsd(offer.priceMicroUsd),
     upTo: offer.scheme === "upto",
-    tokenAmount: `${formatUnits(offer.amountAtomic, offer.token.decimals)} ${offer.token.symbol}`,
+    tokenAmount: formatToken(offer.amountAtomic, offer.token),
     host,
     method,
     url,
@@ -53,7 +54,7 @@ export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core
     mandate,
     networkName: networkOf(offer.token.network).name,
     test,
-    payTo: getAddress(offer.payTo),
+    payTo: railOf(offer.token.network).showAddress(offer.payTo),
     leftTodayUsd: toUsd(left),
     leftAfterUsd: toUsd(left > offer.priceMicroUsd ? left - offer.priceMicroUsd : 0n),
     reason,

@@ -112,7 +112,7 @@ function paymentView(receipt: Receipt, payment: Payment): ReceiptView["payment"]
 }
 
 export function receiptView({ receipt, payment }: Entry): ReceiptView {
-  const { kind: _, id, paymentId: __, claim: ___, quote, guards, http, ...plain } = receipt;
+  const { kind: _, id, paymentId: __, claim: ___, client: ____, quote, guards, http, ...plain } = receipt;
   const wasAsked = payment !== null && payment.asks.length > 0;
   const wasApproved = wasAsked && (payment.state === "approved" || payment.reservation !== null);
   return {
@@ -128,7 +128,6 @@ export function receiptView({ receipt, payment }: Entry): ReceiptView {
       : null,
     payment: payment && paymentView(receipt, payment),
     http: http && { ...http, truncated: false },
-    bodyPath: payment?.content?.path ?? null,
     merchantText: merchantTextOf(receipt),
   };
 }

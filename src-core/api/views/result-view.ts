@@ -1,9 +1,10 @@
 import { merchantText } from "../../invoice/decode.ts";
 import type { FetchView, QuoteResultView, Verdict } from "../../ipc/views.ts";
 import { toUsd } from "../../money/usd.ts";
+import type { Payment } from "../../payment/payment.ts";
 import { countedMicroUsd } from "../../payment/payment.ts";
 import type { GuardResult } from "../../payment/receipt.ts";
-import type { Ending } from "../../purchase/call.ts";
+import type { Result } from "../../purchase/call.ts";
 import { SECOND } from "../../system/limits.ts";
 import {
   budgetsView,
@@ -15,7 +16,7 @@ import {
   txRefOf,
 } from "./receipt-view.ts";
 
-function verdictOf({ receipt, charged, next, retryAt, response, history }: Ending): Verdict {
+function verdictOf({ receipt, charged, next, retryAt, response, history }: Result): Verdict {
   const retryAfter = merchantText(response?.headers["retry-after"]);
   const words = { ...merchantTextOf(receipt), ...(retryAfter && { retryAfter }) };
   const guardWarnings = receipt.guards
@@ -33,7 +34,7 @@ function verdictOf({ receipt, charged, next, retryAt, response, history }: Endin
   };
 }
 
-function guardBlockReason({ receipt }: Ending): string | undefined {
+function guardBlockReason({ receipt }: Result): string | undefined {
   const guard = receipt.guards.find(({ id }: GuardResult) => receipt.rule === `guards.${id}`);
   if (!guard) return undefined;
   if (guard.verdict === "block") return "danger";
@@ -41,10 +42,10 @@ function guardBlockReason({ receipt }: Ending): string | undefined {
 }
 
 /** The fields that payfetch adds to each outcome but the two that simply worked. */
-function explanationOf(ending: Ending): Partial<FetchView> {
-  const { receipt, payment, next, decision } = ending;
+function explanationOf(result: Result): Partial<FetchView> {
+  const { receipt, payment, next, decision } = result;
   const { outcome, denyCode, rule, quote } = receipt;
-  const blockReason = guardBlockReason(ending);
+  const blockReason = guardBlockReason(result);
   return {
     denyCode,
     rule,
@@ -62,14 +63,17 @@ function explanationOf(ending: Ending): Partial<FetchView> {
 }
 
 /** A result without its body, which each adapter hands over in its own way. */
-export function fetchView(ending: Ending): FetchView {
-  const { receipt, payment, response, decision } = ending;
+export function fetchView(result: Result): FetchView {
+  const { receipt, payment, response, decision } = result;
   const { outcome, http } = receipt;
-  const amountUsd = (paid: NonNullable<Ending["payment"]>): number =>
-    toUsd(paid.state === "settled" ? countedMicroUsd(paid) : paid.offer.priceMicroUsd);
+  const ageMs = response?.ageMs ?? null;
+  // Another call was told of this payment, so results add up as receipts do.
+  const isRepeat = ageMs !== null && result.charged === "no";
+  const amountUsd = (paid: Payment): number =>
+    isRepeat ? 0 : toUsd(paid.state === "settled" ? countedMicroUsd(paid) : paid.offer.priceMicroUsd);
   return {
     outcome,
-    ...verdictOf(ending),
+    ...verdictOf(result),
     status: http?.status ?? null,
     contentType: http?.contentType ?? null,
     bodyBytes: http?.bodyBytes ?? null,
@@ -77,24 +81,25 @@ export function fetchView(ending: Ending): FetchView {
     payment: payment?.reservation
       ? { outcome, amountUsd: amountUsd(payment), txRef: txRefOf(payment), state: payment.state, paymentId: payment.id }
       : null,
-    ...(response?.ageMs != null && { ageSeconds: Math.round(response.ageMs / SECOND) }),
-    ...(outcome === "free" || outcome === "paid_delivered" ? decision && { decision } : explanationOf(ending)),
+    ...(response && { headers: response.headers }),
+    ...(ageMs !== null && { replayed: true, ageSeconds: Math.round(ageMs / SECOND) }),
+    ...(outcome === "free" || outcome === "paid_delivered" ? decision && { decision } : explanationOf(result)),
   };
 }
 
-export function quoteResultView(ending: Ending): QuoteResultView {
-  const { receipt } = ending;
+export function quoteResultView(result: Result): QuoteResultView {
+  const { receipt } = result;
   const quote = receipt.quote && quoteView(receipt.quote);
-  const blockReason = guardBlockReason(ending);
+  const blockReason = guardBlockReason(result);
   return {
     decision: {
       outcome: receipt.outcome,
       denyCode: receipt.denyCode,
-      decision: ending.decision ?? "would_deny",
+      decision: result.decision ?? "would_deny",
       rule: receipt.rule,
       ...(blockReason && { guardBlockReason: blockReason }),
     },
-    ...verdictOf(ending),
+    ...verdictOf(result),
     terms: quote ? [quote] : [],
     selectedQuote: quote,
     rejectedQuotes: rejectedQuotes(receipt),

@@ -1,4 +1,4 @@
-import { formatUnits, getAddress } from "viem";
+import { formatUnits } from "viem";
 import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
 import type { Tally } from "../../ledger/tallies.ts";
 import { type Address, networkOf } from "../../money/catalog.ts";
@@ -9,7 +9,7 @@ import { PAUSED } from "../../policy/decide.ts";
 import type { MandateClaim, Tightening } from "../../policy/facts.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { formatSpan } from "../../policy/span.ts";
-import { priceOf } from "../../purchase/funds.ts";
+import { priceOf } from "../../rails/funds.ts";
 import { NO_WALLET } from "../../wallet/wallet.ts";
 import type { Core } from "../core.ts";
 import { outflowView } from "./receipt-view.ts";
@@ -102,7 +102,7 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
   const rules = core.rules();
   const { address, problem: walletProblem } = core.wallet.view;
   const unreadable = networks.flatMap((id) => {
-    const view = core.wallet.address && core.reconciler.view(id, core.wallet.address);
+    const view = core.wallet.address === null ? null : core.reconciler.view(id, core.wallet.address);
     const problem = view?.problem ?? (view?.backlogProblem && `for older blocks, ${view.backlogProblem}`);
     return problem
       ? {
@@ -179,12 +179,12 @@ export function statusView(core: Core, tightening: Tightening): StatusView {
       state: payment.state,
       ts: payment.reservation.at,
     })),
-    waitingApprovals: core.purchases.approvals.waiting().length,
+    waitingApprovals: core.approvals.waiting().length,
     policyEditPending: changes.length > 0,
-    wallet: payer && { address: getAddress(payer), source: wallet.view.source ?? "" },
+    wallet: wallet.view.address === null ? null : { address: wallet.view.address, source: wallet.view.source ?? "" },
     balances: payer ? balancesOf(core, networks, payer) : [],
     networks: networks.map((id) => {
-      const view = payer && core.reconciler.view(id, payer);
+      const view = payer === null ? null : core.reconciler.view(id, payer);
       const { name, test: isTest } = networkOf(id);
       return {
         id,
@@ -194,7 +194,7 @@ export function statusView(core: Core, tightening: Tightening): StatusView {
         blockTs: view?.head ? view.head.timestamp * 1000 : null,
       };
     }),
-    unexplainedOutflows: ledger.outflows(MAX_LISTED).map(outflowView),
+    unexplainedOutflows: ledger.records.outflows(MAX_LISTED).map(outflowView),
     ...(core.fleet.joined && { fleet: core.fleet.status(test) }),
   };
 }

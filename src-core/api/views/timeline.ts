@@ -1,6 +1,6 @@
 import { OUTCOME_LABELS } from "../../ipc/display.ts";
 import type { ReceiptDetail } from "../../ipc/owner-methods.ts";
-import type { PaymentEvent } from "../../ledger/record.ts";
+import type { PaymentRecord } from "../../ledger/record.ts";
 import { formatUsd } from "../../money/usd.ts";
 import type { PaymentState } from "../../payment/payment.ts";
 import type { Receipt } from "../../payment/receipt.ts";
@@ -17,7 +17,15 @@ const ENTERED: Readonly<Record<PaymentState, string>> = {
   lapsed: "Lapsed",
 };
 
-function describeEvent({ state, finding }: PaymentEvent): string {
+/** By a receipt's note. */
+const AGAIN: Readonly<Record<string, string>> = {
+  resent: "Same payment sent again. ",
+  joined: "An identical call shared the answer. ",
+  replayed: "Kept answer given to a later call. ",
+  collected: "Collected by a later call. ",
+};
+
+function describeEvent({ state, finding }: PaymentRecord): string {
   switch (finding?.kind) {
     case "transfer":
       if (finding.rest === "returned") return "The rest of the hold was given back";
@@ -37,15 +45,11 @@ function describeEvent({ state, finding }: PaymentEvent): string {
 
 function describeCall({ outcome, http, notes }: Receipt): string {
   if (outcome === "approval_pending" || outcome === "approval_queued") return "The agent was told to come back";
-  const again = notes.includes("resent")
-    ? "Same payment sent again. "
-    : notes.includes("collected")
-      ? "Collected by a later call. "
-      : "";
+  const again = notes.map((note) => AGAIN[note]).find(Boolean) ?? "";
   return `${again}${OUTCOME_LABELS[outcome] ?? outcome}${http ? ` (HTTP ${http.status})` : ""}`;
 }
 
-export function timelineOf(history: (Receipt | PaymentEvent)[]): ReceiptDetail["timeline"] {
+export function timelineOf(history: (Receipt | PaymentRecord)[]): ReceiptDetail["timeline"] {
   return history.map((record) => ({
     ts: record.ts,
     text: record.kind === "receipt" ? describeCall(record) : describeEvent(record),

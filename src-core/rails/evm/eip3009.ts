@@ -1,4 +1,4 @@
-import { getAddress, parseAbi } from "viem";
+import { getAddress, type Hex, parseAbi } from "viem";
 import type { Scheme } from "./scheme.ts";
 import { tokenDomain } from "./token-domain.ts";
 
@@ -28,7 +28,7 @@ export const eip3009: Scheme = {
         value: offer.amountAtomic,
         validAfter: BigInt(validAfter),
         validBefore: BigInt(validBefore),
-        nonce,
+        nonce: nonce as Hex,
       },
     });
     const value = String(offer.amountAtomic);
@@ -39,11 +39,12 @@ export const eip3009: Scheme = {
       validBefore: String(validBefore),
       nonce,
     };
-    return { payload: { signature, authorization } };
+    const isMpp = offer.wire.format === "mpp";
+    return { payload: isMpp ? { type: "authorization", ...authorization, signature } : { signature, authorization } };
   },
 
   nonceUsed: (offer, { payer, nonce }) => ({
-    call: { address: offer.token.address, abi, functionName: "authorizationState", args: [payer, nonce] },
+    call: { address: offer.token.address as Hex, abi, functionName: "authorizationState", args: [payer, nonce] },
     read: (answer) => answer === true,
   }),
 };

@@ -1,9 +1,10 @@
-import { decodeFunctionData, getAddress, parseAbi, toHex } from "viem";
+import { decodeFunctionData, getAddress, type Hex, parseAbi, toHex } from "viem";
 import type { JsonObject, Offer } from "../../invoice/offer.ts";
-import { type Address, type Hex, lowerAddress, networkOf, PERMIT2, PERMIT2_PROXIES } from "../../money/catalog.ts";
+import { type Address, lowerAddress, networkOf } from "../../money/catalog.ts";
 import type { Authorization } from "../../payment/payment.ts";
 import type { Sign } from "../../wallet/signer.ts";
-import type { Scheme } from "./scheme.ts";
+import { PERMIT2, PERMIT2_PROXIES } from "./contracts.ts";
+import type { AuthorizationDetail, OfferDetail, Scheme } from "./scheme.ts";
 import { tokenDomain } from "./token-domain.ts";
 
 const bitmapAbi = parseAbi(["function nonceBitmap(address owner, uint256 word) view returns (uint256)"]);
@@ -65,10 +66,12 @@ async function signPermit(
 /** Permit2 moves the token, through x402's proxy, which holds the transfer to the payee in the witness. */
 export const permit2: Scheme = {
   async build(offer, authorization, sign) {
-    const { payer, nonce, validAfter, validBefore, permitNonce } = authorization;
+    const { payer, nonce, validAfter, validBefore } = authorization;
+    const { facilitator }: OfferDetail = offer.detail;
+    const { permitNonce }: AuthorizationDetail = authorization.detail;
     const parties = {
       to: getAddress(offer.payTo),
-      ...(offer.facilitator && { facilitator: getAddress(offer.facilitator) }),
+      ...(facilitator && { facilitator: getAddress(facilitator) }),
     };
     const Witness = [
       ...Object.keys(parties).map((name) => ({ name, type: "address" })),
@@ -96,8 +99,9 @@ export const permit2: Scheme = {
       deadline: String(validBefore),
       witness: { ...parties, validAfter: String(validAfter) },
     };
-    const permit = permitNonce === null ? undefined : await signPermit(offer, authorization, permitNonce, sign);
-    return { payload: { signature, permit2Authorization }, permit };
+    const payload = { signature, permit2Authorization };
+    if (permitNonce === undefined) return { payload };
+    return { payload, extensions: { eip2612GasSponsoring: await signPermit(offer, authorization, permitNonce, sign) } };
   },
 
   nonceUsed: (_offer, { payer, nonce }) => ({
@@ -111,7 +115,7 @@ export const permit2: Scheme = {
  * to a proxy proves anything: any other contract can carry whatever bytes its caller likes.
  */
 export function nonceInCalldata(transaction: { to: Address | null; input: Hex }): Hex | null {
-  if (!transaction.to || !Object.values(PERMIT2_PROXIES).includes(lowerAddress(transaction.to))) return null;
+  if (!transaction.to || !Object.values(PERMIT2_PROXIES).includes(lowerAddress(transaction.to) as Hex)) return null;
   try {
     const call = decodeFunctionData({ abi: proxyAbi, data: transaction.input });
     return toHex((call.functionName === "settle" ? call.args[0] : call.args[1]).nonce, { size: 32 });

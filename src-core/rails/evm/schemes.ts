@@ -3,4 +3,6 @@ import { eip3009 } from "./eip3009.ts";
 import { permit2 } from "./permit2.ts";
 import type { Scheme } from "./scheme.ts";
 
-export const SCHEMES: Readonly<Record<Offer["transfer"], Scheme>> = { eip3009, permit2 };
+export function schemeOf({ transfer }: Pick<Offer, "transfer">): Scheme {
+  return transfer === "permit2" ? permit2 : eip3009;
+}

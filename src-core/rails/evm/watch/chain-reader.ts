@@ -1,4 +1,5 @@
-import type { Address, Hex, Token } from "../../../money/catalog.ts";
+import type { Hex } from "viem";
+import type { Address, Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import type { Holding } from "../../observer.ts";
 

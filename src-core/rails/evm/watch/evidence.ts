@@ -1,4 +1,5 @@
-import type { Address, Hex } from "../../../money/catalog.ts";
+import type { Hex } from "viem";
+import type { Address } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import { nonceInCalldata } from "../permit2.ts";
 import type { ChainLog, ChainReader } from "./chain-reader.ts";

@@ -1,4 +1,5 @@
-import { type Address, type Hex, networkOf, type Token } from "../../../money/catalog.ts";
+import type { Hex } from "viem";
+import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
 import type { Clock } from "../../../system/clock.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { CHAIN_BEHIND_MS, SECOND } from "../../../system/limits.ts";

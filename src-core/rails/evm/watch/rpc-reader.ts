@@ -1,3 +1,4 @@
+import type { Hex } from "viem";
 import {
   type ContractFunctionParameters,
   createClient,
@@ -10,9 +11,10 @@ import {
 } from "viem";
 import { multicall } from "viem/actions";
 import * as z from "zod";
-import { type Address, type Hex, lowerAddress, type Network, PERMIT2, type Token } from "../../../money/catalog.ts";
+import { type Address, lowerAddress, type Network, type Token } from "../../../money/catalog.ts";
 import { NONCES_PER_CALL, SECOND } from "../../../system/limits.ts";
-import { SCHEMES } from "../schemes.ts";
+import { PERMIT2 } from "../contracts.ts";
+import { schemeOf } from "../schemes.ts";
 import { tokenDomain } from "../token-domain.ts";
 import { type Block, type ChainLog, type ChainReader, type EvmHolding, RpcError } from "./chain-reader.ts";
 import type { RpcRequest } from "./rpc-request.ts";
@@ -68,7 +70,7 @@ function toChainLog(log: z.output<typeof logsSchema>[number]): ChainLog {
 
 function holdingCalls(payer: Address, token: Token): ContractFunctionParameters[] {
   const call = (functionName: string, ...args: unknown[]): ContractFunctionParameters => ({
-    address: token.address,
+    address: token.address as Hex,
     abi: tokenAbi,
     functionName,
     args,
@@ -141,7 +143,7 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
         address: tokens,
         fromBlock: toHex(fromBlock),
         toBlock: toHex(toBlock),
-        topics: [[USED, CANCELLED, TRANSFER], pad(payer)],
+        topics: [[USED, CANCELLED, TRANSFER], pad(payer as Hex)],
       };
       const logs = (await ask(logsSchema, "eth_getLogs", filter)).filter(({ removed }) => !removed).map(toChainLog);
       return logs.sort((a, b) => a.block - b.block || a.logIndex - b.logIndex);
@@ -156,7 +158,7 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
       for (let start = 0; start < payments.length; start += NONCES_PER_CALL) {
         const questions = payments
           .slice(start, start + NONCES_PER_CALL)
-          .map(({ offer, reservation }) => SCHEMES[offer.transfer].nonceUsed(offer, reservation));
+          .map(({ offer, reservation }) => schemeOf(offer).nonceUsed(offer, reservation));
         const answers = await callAll(
           questions.map(({ call }) => call),
           blockNumber,

@@ -1,0 +1,40 @@
+import type { Unreadable } from "../content/read-again.ts";
+import type { KeptAnswer } from "../content/store.ts";
+import type { BodyNotices } from "../ipc/agent-methods.ts";
+import type { Link } from "../ipc/link.ts";
+import type { KeptView } from "../ipc/views.ts";
+import type { CallResponse } from "../purchase/call.ts";
+import { UserError } from "../system/errors.ts";
+import { SECOND } from "../system/limits.ts";
+import { notify } from "./rpc-server.ts";
+import { keptView } from "./views/kept-view.ts";
+
+/** Sends a response as a `head` notice and `chunk` notices, as fast as the other side reads. A program reads no note, so headers say what it is. */
+export async function sendBody(
+  link: Link,
+  { url, status, headers, body, ageMs }: CallResponse,
+  receiptId: string,
+  isWhole: boolean,
+): Promise<void> {
+  const tell = notify<BodyNotices>(link);
+  const replayed = ageMs !== null && { "purser-replayed": "true", age: String(Math.floor(ageMs / SECOND)) };
+  tell("head", {
+    url,
+    status,
+    headers: { ...headers, ...replayed, "purser-receipt": receiptId },
+    ...(isWhole && { size: body.size }),
+  });
+  for await (const chunk of body.read()) {
+    if (link.socket.destroyed) return;
+    const base64 = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("base64");
+    if (!tell("chunk", { base64 })) await link.drained();
+  }
+}
+
+/** Sends a kept answer, or throws why it cannot be read. */
+export async function sendKept(link: Link, receiptId: string, answer: KeptAnswer | Unreadable): Promise<KeptView> {
+  if ("error" in answer) throw new UserError(answer.next);
+  const view = keptView(receiptId, answer);
+  await sendBody(link, { ...answer, ageMs: view.ageSeconds * SECOND }, receiptId, answer.whole);
+  return view;
+}

@@ -1,0 +1,88 @@
+import type { AnswerHead } from "../content/body.ts";
+import type { Flaw, Invoice, Offer } from "../invoice/offer.ts";
+import type { Credential } from "../invoice/payment-header.ts";
+import type { Claim } from "../invoice/read-claim.ts";
+import type { Token } from "../money/catalog.ts";
+import type { Fault, Target } from "../payment/payment.ts";
+import type { PaidRequest } from "../payment/request.ts";
+import type { Site } from "../policy/hosts.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import type { Policy } from "../policy/schema.ts";
+
+/** A request as a caller gives it. */
+export interface RequestInput {
+  url: string;
+  method?: string;
+  headers?: Record<string, string>;
+  body?: string | Uint8Array;
+}
+
+/** A signed payment, and where it goes. */
+export interface Presented {
+  paymentId: string;
+  offer: Offer;
+  credential: Credential;
+  target: Target;
+  /** Where an earlier try was told to find its answer. */
+  resultAt: Target | undefined;
+}
+
+export interface Trip {
+  policies: readonly Policy[];
+  tokens: readonly Token[];
+  /** Ends the trip, and the reading of its body. */
+  signal?: AbortSignal;
+  /** A further check on each site, before it is contacted. */
+  admit?(site: Site): Refusal | undefined;
+}
+
+export interface Invoiced {
+  kind: "invoice";
+  target: Target;
+  redirects: number;
+  invoice: Invoice | Flaw;
+  at: number;
+}
+
+/** What the merchant said on the way, however the trip ended. */
+export interface Heard {
+  /** The last that was seen. */
+  status: number | null;
+  retryAt: number | null;
+  /** Where the answer to a payment redirected to. */
+  resultAt: Target | undefined;
+  /** False if the merchant was down or too busy, or was not shown the payment, and so has not yet said no to it. */
+  considered: boolean;
+  /** What it says became of the payment. The body of an error may give its reason. */
+  claim(errorBody: Uint8Array | null): Claim | null;
+}
+
+export interface Answer extends Heard {
+  kind: "answer";
+  target: Target;
+  redirects: number;
+  head: AnswerHead;
+  /** `provisional` only takes a job on, `rejected` asks for payment again, and `declined` finds fault with the request. */
+  verdict: "delivered" | "provisional" | "rejected" | "declined" | "failed";
+  /** The body's size, if the merchant has said. */
+  length: number | null;
+  /** It must be read to its end, or discarded. */
+  body: AsyncIterable<Uint8Array>;
+  discard(): void;
+  /** For an error that came while the body was read. */
+  explain(error: unknown): Broken;
+}
+
+export interface Broken extends Heard {
+  kind: "failure";
+  refusal: Refusal;
+  /** Null if the merchant was never reached. */
+  fault: Fault | null;
+}
+
+/** A way to reach merchants. Nothing outside one knows how its protocol says "pay first" or "here it is". None of it rejects. */
+export interface Carrier {
+  read(input: RequestInput): PaidRequest | Refusal;
+  send(request: PaidRequest, trip: Trip): Promise<Invoiced | Answer | Broken>;
+  pay(request: PaidRequest, trip: Trip, payment: Presented): Promise<Answer | Broken>;
+}

@@ -1,0 +1,178 @@
+import { NoRoomError } from "../../content/spool.ts";
+import type { HeaderMap } from "../../invoice/decode.ts";
+import { PrivateAddressError } from "../../net/address.ts";
+import type { HttpResponse, Transport } from "../../net/transport.ts";
+import type { Target } from "../../payment/payment.ts";
+import type { PaidRequest } from "../../payment/request.ts";
+import { checkSite, OWNER_ONLY } from "../../policy/check-site.ts";
+import { matchesHost, siteOf } from "../../policy/hosts.ts";
+import type { Refusal } from "../../policy/refusal.ts";
+import type { Clock } from "../../system/clock.ts";
+import { codeOf } from "../../system/errors.ts";
+import {
+  HOUR,
+  MAX_REDIRECTS,
+  MAX_RESPONSE_BYTES,
+  MAX_RESPONSE_HEADER_BYTES,
+  MAX_RESPONSE_MS,
+  SECOND,
+} from "../../system/limits.ts";
+import type { Broken, Trip } from "../carrier.ts";
+import { headersFor, redirectOf } from "./redirect.ts";
+
+class TooLargeError extends Error {}
+
+const NEVER_CONNECTED = [
+  "ECONNREFUSED",
+  "ENOTFOUND",
+  "EAI_AGAIN",
+  "ENETUNREACH",
+  "EHOSTUNREACH",
+  "UND_ERR_CONNECT_TIMEOUT",
+];
+
+export interface Arrived {
+  target: Target;
+  response: HttpResponse;
+  redirects: number;
+}
+
+/** One request and the redirects that follow it, under the host rules and the limits on time. */
+export class Exchange {
+  /** Of each response on the way. The first answered the payment, if one was sent. */
+  readonly heads: Pick<HttpResponse, "status" | "headers">[] = [];
+  firstRedirect: Target | undefined;
+  readonly #transport: Transport;
+  readonly #clock: Clock;
+  readonly #trip: Trip;
+  readonly #controller = new AbortController();
+  readonly #cancelOverall: () => void;
+  #host = "";
+  #expired: "silence" | "overall" | undefined;
+
+  constructor(transport: Transport, clock: Clock, trip: Trip) {
+    this.#transport = transport;
+    this.#clock = clock;
+    this.#trip = trip;
+    this.#cancelOverall = clock.after(MAX_RESPONSE_MS, () => this.#expire("overall"));
+    trip.signal?.addEventListener("abort", this.abort);
+  }
+
+  readonly abort = (): void => {
+    this.end();
+    this.#controller.abort();
+  };
+
+  end(): void {
+    this.#cancelOverall();
+    this.#trip.signal?.removeEventListener("abort", this.abort);
+  }
+
+  /** Waits for the merchant, but no longer than it may stay silent. */
+  async listen<T>(work: Promise<T>): Promise<T> {
+    const cancel = this.#clock.after(this.#silenceSeconds() * SECOND, () => this.#expire("silence"));
+    try {
+      return await work;
+    } finally {
+      cancel();
+    }
+  }
+
+  /** `payment` is sent with the first request only. */
+  async follow(request: PaidRequest, from: Target, payment?: HeaderMap): Promise<Arrived | Refusal> {
+    const { policies, admit } = this.#trip;
+    let target = from;
+    for (let redirects = 0; ; redirects++) {
+      const url = new URL(target.url);
+      const site = siteOf(url);
+      this.#host = site.host;
+      const refusal = policies.map((policy) => checkSite(policy, site)).find(Boolean) ?? admit?.(site);
+      if (refusal) return refusal;
+      const response = await this.listen(
+        this.#transport({
+          url,
+          method: target.method,
+          headers: { ...headersFor(target, request.headers), ...(redirects === 0 && payment) },
+          body: target.keepsBody ? request.body : null,
+          allowPrivate: policies.every((policy) => matchesHost(policy.allowPrivateTargets, site)),
+          signal: this.#controller.signal,
+        }),
+      );
+      this.heads.push(response);
+      const next = redirectOf(target, response);
+      // After a payment, a redirect may lead to the result. It may not make the request happen again.
+      if (!next || (payment && next.method !== "GET" && next.method !== "HEAD")) return { target, response, redirects };
+      response.discard();
+      if (!next.url.startsWith("https:") && (site.secure || !next.url.startsWith("http:"))) {
+        return {
+          code: "insecure_redirect",
+          message: `${site.host} redirects away from ${site.secure ? "https" : "http and https"}, which Purser does not follow.`,
+        };
+      }
+      if (redirects === MAX_REDIRECTS)
+        return { code: "too_many_redirects", message: `${site.host} redirects more than ${MAX_REDIRECTS} times.` };
+      this.firstRedirect ??= next;
+      target = next;
+    }
+  }
+
+  /** A body runs for as long as bytes keep coming. Time that its reader takes is not the merchant's silence. */
+  async *read({ body }: HttpResponse, length: number | null): AsyncGenerator<Uint8Array> {
+    if ((length ?? 0) > MAX_RESPONSE_BYTES) throw new TooLargeError();
+    const chunks = body[Symbol.asyncIterator]();
+    let size = 0;
+    for (let next = await this.listen(chunks.next()); !next.done; next = await this.listen(chunks.next())) {
+      size += next.value.length;
+      if (size > MAX_RESPONSE_BYTES) throw new TooLargeError();
+      yield next.value;
+    }
+    this.end();
+  }
+
+  /** Ends the exchange, and names the cause in our words. An error's own message may quote the merchant. */
+  explain(error: unknown): Pick<Broken, "refusal" | "fault"> {
+    this.abort();
+    const host = this.#host;
+    const ours = (refusal: Refusal): Pick<Broken, "refusal" | "fault"> => ({ refusal, fault: "purser" });
+    const unreached = this.heads.length === 0 ? null : "merchant";
+    const code = codeOf(error) ?? "no code";
+    if (error instanceof PrivateAddressError) {
+      const message = `${host} is a loopback, private or reserved address, which the policy does not allow. ${OWNER_ONLY}`;
+      return { refusal: { code: "private_target_blocked", rule: "allowPrivateTargets", message }, fault: unreached };
+    }
+    if (error instanceof TooLargeError)
+      return ours({ code: "response_too_large", message: `The answer is over ${MAX_RESPONSE_BYTES / 1024 ** 3} GiB.` });
+    if (code === "UND_ERR_HEADERS_OVERFLOW")
+      return ours({
+        code: "response_too_large",
+        message: `The answer's headers are over ${MAX_RESPONSE_HEADER_BYTES / 1024} KiB.`,
+      });
+    if (error instanceof NoRoomError)
+      return ours({
+        code: "response_too_large",
+        message: "The answer could not be saved, and is too large to pass on from memory: the disk is full.",
+      });
+    if (this.#expired === "overall")
+      return ours({
+        code: "timeout",
+        message: `${host} did not finish its answer within ${MAX_RESPONSE_MS / HOUR} hours.`,
+      });
+    if (this.#expired)
+      return ours({
+        code: "timeout",
+        rule: "timeouts.responseSeconds",
+        message: `${host} sent nothing for ${this.#silenceSeconds()} s.`,
+      });
+    const refusal: Refusal = { code: "network_error", message: `The connection to ${host} failed (${code}).` };
+    return { refusal, fault: NEVER_CONNECTED.includes(code) ? unreached : "merchant" };
+  }
+
+  #silenceSeconds(): number {
+    return Math.min(...this.#trip.policies.map(({ timeouts }) => timeouts.responseSeconds));
+  }
+
+  #expire(limit: "silence" | "overall"): void {
+    this.#expired ??= limit;
+    this.abort();
+  }
+}

@@ -1,0 +1,53 @@
+import { decodeHeader, merchantText, plainName } from "./decode.ts";
+import type { Terms } from "./offer.ts";
+import { type Flaw, flaw } from "./offer.ts";
+
+type Challenge = Record<string, string>;
+
+/** A scheme's name, or a parameter with a quoted or bare value. */
+const PART = /([\w!#$%&'*+.^`|~-]+)(?:[ \t]*=[ \t]*(?:"((?:[^"\\]|\\.)*)"?|([^\s,]*)))?/g;
+
+/** mppx writes characters beyond Latin-1 as \uXXXX, which no general parser of this header undoes. */
+function unquote(value: string): string {
+  return value.replace(/\\(?:u([0-9a-f]{4})|(.))/gi, (_, code: string | undefined, char: string) =>
+    code ? String.fromCharCode(Number.parseInt(code, 16)) : char,
+  );
+}
+
+/** The `Payment` challenges in a WWW-Authenticate header, among any others. */
+export function readChallenges(header: string | undefined): Challenge[] {
+  const challenges: Map<string, string>[] = [];
+  let current: Map<string, string> | undefined;
+  for (const [, name = "", quoted, bare] of (header ?? "").matchAll(PART)) {
+    const value = quoted === undefined ? bare : unquote(quoted);
+    if (value !== undefined) current?.set(name.toLowerCase(), value);
+    else {
+      current = name.toLowerCase() === "payment" ? new Map() : undefined;
+      if (current) challenges.push(current);
+    }
+  }
+  return challenges.map((parameters) => Object.fromEntries(parameters));
+}
+
+/** The header that carries the credential. */
+export function credentialHeader(challenge: Challenge): string {
+  return challenge.header?.toLowerCase() ?? "authorization";
+}
+
+export function readMppTerms(challenge: Challenge): Terms | Flaw {
+  const { id, realm, intent } = challenge;
+  if (intent !== "charge") {
+    return flaw(
+      `unsupported_mpp_intent_${plainName(intent)}`,
+      `Purser does not pay the MPP intent ${plainName(intent)}.`,
+    );
+  }
+  const request = decodeHeader(challenge.request);
+  if (!id || realm === undefined || !request)
+    return flaw("bad_offer", "The MPP challenge lacks `id`, `realm` or `request`.");
+  if (!["authorization", "payment-authorization"].includes(credentialHeader(challenge))) {
+    return flaw("bad_offer", "The MPP challenge names a `header` that Purser does not write.");
+  }
+  const description = merchantText(challenge.description) ?? merchantText(request.description);
+  return { protocol: "mpp", challenge, request, description };
+}

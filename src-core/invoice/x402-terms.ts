@@ -1,0 +1,28 @@
+import { asObject, merchantText, plainName } from "./decode.ts";
+import type { Flaw, JsonObject, Terms } from "./offer.ts";
+import { flaw } from "./offer.ts";
+
+export function readX402Terms(entry: unknown, invoice: JsonObject, version: 1 | 2): Terms | Flaw {
+  const accepted = asObject(entry);
+  if (!accepted) return flaw("bad_offer", "The offer is not an object.");
+  // PHP writes an empty object as an empty list.
+  const isEmpty = accepted.extra == null || (Array.isArray(accepted.extra) && accepted.extra.length === 0);
+  const extra = isEmpty ? {} : asObject(accepted.extra);
+  if (!extra) return flaw("bad_offer", "`extra` is not an object.");
+  const scheme = typeof accepted.scheme === "string" ? accepted.scheme.trim().toLowerCase() : undefined;
+  if (scheme !== "exact" && scheme !== "upto") {
+    return flaw(`unsupported_scheme_${plainName(scheme)}`, `Purser does not pay the \`scheme\` ${plainName(scheme)}.`);
+  }
+  const resource = asObject(invoice.resource);
+  const description = merchantText(resource?.description) ?? merchantText(accepted.description);
+  return {
+    protocol: "x402",
+    version,
+    scheme,
+    accepted,
+    extra,
+    resource,
+    extensions: asObject(invoice.extensions),
+    description,
+  };
+}

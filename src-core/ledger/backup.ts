@@ -1,0 +1,23 @@
+import { chmodSync, linkSync, rmSync } from "node:fs";
+import Database from "better-sqlite3";
+import { createSchema, LEDGER_TABLES } from "./schema.ts";
+
+/** Writes a consistent copy of the ledger. Kept content is never copied, so no page of the copy holds any. */
+export function backUp(ledgerPath: string, path: string): void {
+  const partial = `${path}.${process.pid}.part`;
+  const copy = new Database(partial);
+  try {
+    chmodSync(partial, 0o600);
+    createSchema(copy);
+    copy.prepare("ATTACH ? AS live").run(ledgerPath);
+    copy.transaction(() => {
+      for (const table of LEDGER_TABLES) copy.exec(`INSERT INTO main.${table} SELECT * FROM live.${table}`);
+    })();
+    copy.close();
+    // Unlike a rename, this refuses to replace a file.
+    linkSync(partial, path);
+  } finally {
+    copy.close();
+    rmSync(partial, { force: true });
+  }
+}

@@ -1,0 +1,93 @@
+import type { Receipt } from "../payment/receipt.ts";
+import { type Key, keyOf, nameOf, pack, unpack } from "./pack.ts";
+import type { Columns } from "./payment-row.ts";
+import { EMPTY_HEAD, type Head, type LedgerRecord, type Outflow, type PaymentRecord } from "./record.ts";
+import type { Sql } from "./sql.ts";
+
+export function decodeRecord<T extends LedgerRecord>(body: Buffer): T {
+  return JSON.parse(unpack(body)) as T;
+}
+
+export function recordColumnsOf(record: LedgerRecord): Columns {
+  const paymentId = "paymentId" in record ? record.paymentId : null;
+  return { tag: record.kind === "payment" ? record.state : record.kind, payment_id: paymentId && keyOf(paymentId) };
+}
+
+export function receiptColumnsOf({
+  ts,
+  id,
+  paymentId,
+  host,
+  agent,
+  outcome,
+  url,
+  reason,
+  intentId,
+  denyCode,
+  quote,
+}: Receipt): Columns {
+  return {
+    ts,
+    id: keyOf(id),
+    payment_id: paymentId && keyOf(paymentId),
+    host,
+    agent,
+    outcome,
+    network: quote?.network ?? null,
+    pay_to: quote && keyOf(quote.payTo),
+    words: [url, reason, intentId, denyCode, quote?.description].filter(Boolean).join(" ").toWellFormed(),
+  };
+}
+
+/** The hash-chained records, and the tables that find them. */
+export class Records {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  /** `text` is the record exactly as it was hashed. */
+  insert({ seq, hash }: Head, record: LedgerRecord, text: string): void {
+    this.#sql.insert("records", { seq, ...recordColumnsOf(record), hash: Buffer.from(hash, "hex"), body: pack(text) });
+    if (record.kind === "receipt") this.#sql.insert("receipts", { seq, ...receiptColumnsOf(record) });
+    if (record.kind === "outflow") this.#sql.insert("outflows", { id: record.id, ts: record.ts, seq });
+  }
+
+  newest(): Head {
+    return (
+      this.#sql.rows<Head>("SELECT seq, lower(hex(hash)) AS hash FROM records ORDER BY seq DESC LIMIT 1")[0] ??
+      EMPTY_HEAD
+    );
+  }
+
+  receipt(id: string): Receipt | undefined {
+    const body = this.#sql.value<Buffer>("SELECT body FROM receipts JOIN records USING (seq) WHERE id = ?", keyOf(id));
+    return body && decodeRecord<Receipt>(body);
+  }
+
+  /** What was recorded about a payment, oldest first. */
+  about(paymentId: string, limit: number): (Receipt | PaymentRecord)[] {
+    const query = "SELECT body FROM records WHERE payment_id = ? ORDER BY seq LIMIT ?";
+    return this.#sql.column<Buffer>(query, keyOf(paymentId), limit).map(decodeRecord<Receipt | PaymentRecord>);
+  }
+
+  /** The payments whose money was decided after a record, in order. */
+  decidedAfter(seq: number, limit: number): { seq: number; id: string }[] {
+    const query =
+      "SELECT seq, payment_id AS id FROM records NOT INDEXED WHERE seq > ? AND tag IN ('sent', 'settled', 'lapsed', 'released') ORDER BY seq LIMIT ?";
+    return this.#sql
+      .rows<{ seq: number; id: Key }>(query, seq, limit)
+      .map((row) => ({ seq: row.seq, id: nameOf(row.id) }));
+  }
+
+  hasOutflow(id: string): boolean {
+    return this.#sql.value("SELECT 1 FROM outflows WHERE id = ?", id) !== undefined;
+  }
+
+  /** Newest first. */
+  outflows(limit: number): Outflow[] {
+    const query = "SELECT body FROM outflows JOIN records USING (seq) ORDER BY ts DESC LIMIT ?";
+    return this.#sql.column<Buffer>(query, limit).map(decodeRecord<Outflow>);
+  }
+}

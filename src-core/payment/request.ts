@@ -1,0 +1,24 @@
+import type { HeaderMap } from "../invoice/decode.ts";
+import type { Order } from "./payment.ts";
+
+export type RequestName = Pick<Order, "requestHash" | "headersHash">;
+
+/** A caller's request, checked and in one spelling. Two tries at one request have the same hashes. */
+export interface PaidRequest extends RequestName, Pick<Order, "url" | "method" | "forAnyPayer"> {
+  headers: HeaderMap;
+  body: Uint8Array | null;
+  /** The hashes with every header and the body as it was written, which is how ledger format 1 stored them. */
+  asWritten: RequestName;
+}
+
+/** The same method, URL and body, whoever asks and with whatever headers. */
+export function asksTheSame(request: PaidRequest, { requestHash }: RequestName): boolean {
+  return requestHash === request.requestHash || requestHash === request.asWritten.requestHash;
+}
+
+/** Stored content and a live authorization serve only a call of which this is true. */
+export function isSameRequest(agent: string, request: PaidRequest, order: Order): boolean {
+  const isNamed = ({ requestHash, headersHash }: RequestName): boolean =>
+    requestHash === order.requestHash && headersHash === order.headersHash;
+  return agent === order.agent && (isNamed(request) || isNamed(request.asWritten));
+}

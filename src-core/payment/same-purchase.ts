@@ -1,0 +1,220 @@
+import type { Repeat } from "../policy/facts.ts";
+import {
+  COLLECT_WINDOW_MS,
+  DENIAL_STICKS_MS,
+  MAX_UNCOLLECTED,
+  REPAY_APPROVAL_MS,
+  RESEND_MARGIN_MS,
+  SAFE_UNRECEIVED_MS,
+  SECOND,
+  TAKE_OVER_MS,
+  UNCOLLECTED_WINDOW_MS,
+} from "../system/limits.ts";
+import {
+  approvalExpiresAt,
+  isAsked,
+  isDelivered,
+  isHeld,
+  isPaid,
+  isReserved,
+  type Payment,
+  type ReservedPayment,
+} from "./payment.ts";
+import { asksTheSame, isSameRequest, type PaidRequest } from "./request.ts";
+
+/** A model reads what a result says, and may give up without cancelling. A program cannot read, and its connection shows whether it waits. */
+export type CallerKind = "model" | "program";
+
+/** A new call, and all that is known of the earlier payments that may be the same purchase. */
+export interface Situation {
+  request: PaidRequest;
+  agent: string;
+  caller: CallerKind;
+  hasIntent: boolean;
+  /** Whether an `intentId` whose answer was received gets it again. */
+  replaysIntent: boolean;
+  /** The payments under the call's `intentId`, newest first. */
+  byIntent: readonly Payment[];
+  /** Unfinished payments with the same method, URL and body, whoever made them, oldest first. */
+  byRequest: readonly Payment[];
+  /** The payment that this call has already waited for. */
+  own: Payment | undefined;
+  now: number;
+  find(paymentId: string): Payment | undefined;
+  inFlight(payment: Payment): boolean;
+  /** Another call waits for it, or is being handed its answer. */
+  hasCaller(payment: Payment): boolean;
+  isKept(payment: Payment): boolean;
+  /** Its stream has been silent for long enough to count as over. */
+  isQuiet(payment: Payment): boolean;
+  /** Whether this call has asked the chain about it, and if so whether the chain can be expected to decide. */
+  chain(payment: ReservedPayment): "unasked" | "deciding" | "unreadable";
+}
+
+export type Refused = "duplicate" | "content_gone" | "paid_for_nothing" | "retry_after" | "expiring";
+
+/** `replaces` are the earlier payments that make a new one the owner's decision. */
+export interface NewPurchase {
+  kind: "buy";
+  approved: Payment | null;
+  repeat: Repeat | null;
+  replaces: ReservedPayment[];
+}
+
+export type Match =
+  | NewPurchase
+  | { kind: "waiting" | "denied"; payment: Payment; replaces: ReservedPayment[] }
+  | { kind: "join" | "replay" | "resend" | Refused; payment: ReservedPayment }
+  /** Something has to be found out before the table can decide. */
+  | { kind: "wait_for_more" | "ask_chain"; payment: ReservedPayment }
+  /** The `intentId` names another method, URL or body; or it was paid for another agent or other headers. */
+  | { kind: "intent_conflict" | "intent_taken" };
+
+/** From when the hour runs in which a payment that settled and delivered nothing is tried again. No later try moves it. */
+function undeliveredSince({ changedAt, failure, answer }: Payment): number {
+  return Math.max(changedAt, failure?.since ?? answer?.at ?? 0);
+}
+
+/** A 202 with no claim: the merchant may be waiting to settle the last poll. */
+function isPolling(payment: Payment): boolean {
+  return payment.answer?.provisional === true && isHeld(payment) && !payment.seenSpent;
+}
+
+/** Until when a call without its `intentId` may have to do with a payment: 0 if never, and Infinity if its state has to change first. */
+export function resumableUntil(payment: Payment): number {
+  const { state, delivery, answer, changedAt } = payment;
+  if (isAsked(payment) || payment.sending || isPolling(payment)) return Infinity;
+  if (state === "denied") return changedAt + DENIAL_STICKS_MS;
+  if (delivery === "received") return 0;
+  if (isHeld(payment)) return Infinity;
+  if (answer) return answer.at + SAFE_UNRECEIVED_MS;
+  return state === "settled" ? undeliveredSince(payment) + REPAY_APPROVAL_MS : 0;
+}
+
+function isAbandoned(payment: Payment, { hasCaller, inFlight }: Situation): boolean {
+  // A caller that is being told of a failure has no further use for the payment.
+  return !hasCaller(payment) || !(isAsked(payment) || inFlight(payment) || isDelivered(payment));
+}
+
+/** Whether a payment for the same request, and not under the call's own `intentId`, is this call's to use. */
+function isAvailable(payment: Payment, situation: Situation): boolean {
+  const { own, hasIntent, caller, now, inFlight } = situation;
+  if (payment.id === own?.id) return true;
+  if (!hasIntent) return caller === "model" || isAbandoned(payment, situation);
+  const lastHeardOf = Math.max(
+    payment.createdAt,
+    payment.sentAt ?? 0,
+    payment.answer?.at ?? payment.failure?.since ?? 0,
+  );
+  const isRecent = inFlight(payment) || now - lastHeardOf < TAKE_OVER_MS;
+  return isRecent && payment.delivery !== "received" && isAbandoned(payment, situation);
+}
+
+/** The rows for a final answer. "lost" means that nobody got it and Purser no longer has it, which is as if it had never come. */
+function matchAnswer(payment: ReservedPayment, named: boolean, situation: Situation): Match | "lost" | undefined {
+  const { now, hasIntent, caller, replaysIntent, own } = situation;
+  const received = payment.delivery === "received";
+  const age = now - (payment.answer?.at ?? 0);
+  const wanted = named
+    ? replaysIntent || !received
+    : !received && age < (hasIntent ? TAKE_OVER_MS : COLLECT_WINDOW_MS[caller]);
+  if ((wanted || payment.id === own?.id) && situation.isKept(payment)) return { kind: "replay", payment };
+  if (wanted && !received && !payment.answer?.deleted && age < SAFE_UNRECEIVED_MS) return "lost";
+  return named && isPaid(payment) ? { kind: wanted ? "content_gone" : "duplicate", payment } : undefined;
+}
+
+/** The rows for an authorization that has brought no final answer. */
+function matchUnanswered(payment: ReservedPayment, named: boolean, situation: Situation): Match | Repeat | undefined {
+  const { now } = situation;
+  const resend: Match = { kind: (payment.failure?.retryAt ?? 0) > now ? "retry_after" : "resend", payment };
+  const canResend = payment.offer.wire !== undefined;
+  if (isHeld(payment)) {
+    const left = payment.reservation.validBefore * SECOND - now;
+    const isLive = left >= RESEND_MARGIN_MS && canResend;
+    if (isLive && !isPolling(payment)) return resend;
+    const chain = situation.chain(payment);
+    if (chain === "unasked") return { kind: "ask_chain", payment };
+    if (isLive) return resend;
+    return left < 0 && chain === "unreadable" && !payment.seenSpent ? "unverified" : { kind: "expiring", payment };
+  }
+  if (payment.state !== "settled") return undefined;
+  if (!named && now - undeliveredSince(payment) >= REPAY_APPROVAL_MS) return undefined;
+  if (!payment.lastTryUsed && canResend) return resend;
+  return named ? { kind: "paid_for_nothing", payment } : "paid_before";
+}
+
+/** What one signed payment asks of a new call: a step, the owner's approval for another payment, or nothing. */
+function matchSigned(payment: ReservedPayment, named: boolean, situation: Situation): Match | Repeat | undefined {
+  const mayBeOver = payment.caughtUp && !named && !situation.hasCaller(payment);
+  if (situation.inFlight(payment) && payment.state !== "released") {
+    if (!mayBeOver) return { kind: "join", payment };
+    return situation.isQuiet(payment) ? undefined : { kind: "wait_for_more", payment };
+  }
+  if (mayBeOver) return undefined;
+  if (isDelivered(payment) && !isPolling(payment)) {
+    const match = matchAnswer(payment, named, situation);
+    if (match !== "lost") return match;
+  }
+  // An approval to pay again covers one payment. If that one comes to nothing, the doubt about this one stands again.
+  const later = payment.supersededBy === null ? undefined : situation.find(payment.supersededBy);
+  const isSuperseded = later && (isPaid(later) || isDelivered(later));
+  if (isSuperseded && (!named || situation.byIntent.some(({ id }) => id === later.id))) return undefined;
+  return matchUnanswered(payment, named, situation);
+}
+
+/** A retry with a refreshed token cannot be told from another user's call, so a run of them goes to the owner. */
+function hasRunOfUncollected(situation: Situation): boolean {
+  const { agent, now, byRequest } = situation;
+  const isUncollected = (payment: Payment): boolean =>
+    payment.agent === agent &&
+    isPaid(payment) &&
+    now - (payment.reservation?.at ?? 0) < UNCOLLECTED_WINDOW_MS &&
+    payment.delivery !== "received" &&
+    !payment.caughtUp &&
+    isAbandoned(payment, situation);
+  return byRequest.filter(isUncollected).length >= MAX_UNCOLLECTED;
+}
+
+/** A payment that can be used comes before one that can only be waited for, and that before a refusal. */
+const PRECEDENCE: readonly (readonly Match["kind"][])[] = [
+  ["join", "replay", "resend"],
+  ["wait_for_more", "ask_chain"],
+];
+
+/** The table of "the same purchase" in docs/payments.md. */
+export function samePurchase(situation: Situation): Match {
+  const { request, agent, now, own, byIntent, byRequest } = situation;
+  const isSame = (payment: Payment): boolean => isSameRequest(agent, request, payment);
+  const isOpenAsk = (payment: Payment): boolean => isAsked(payment) && now < approvalExpiresAt(payment);
+
+  // An id whose payments have all come to nothing is free again.
+  const paid = byIntent.filter(isPaid);
+  if ([...paid, ...byIntent.filter(isOpenAsk)].some((payment) => !asksTheSame(request, payment)))
+    return { kind: "intent_conflict" };
+  if (paid.length > 0 && !paid.some(isSame)) return { kind: "intent_taken" };
+
+  const named = byIntent.filter(isSame);
+  const isOther = (payment: Payment): boolean =>
+    isSame(payment) && !named.some(({ id }) => id === payment.id) && isAvailable(payment, situation);
+  // A twin of this call may have finished the payment that both were waiting for.
+  const others = (own && !byRequest.some(({ id }) => id === own.id) ? [own, ...byRequest] : byRequest).filter(isOther);
+  const signed = [...named, ...(paid.length > 0 ? [] : others)]
+    .filter(isReserved)
+    .map((payment) => ({ payment, match: matchSigned(payment, named.includes(payment), situation) }));
+
+  const steps = signed.flatMap(({ match }) => (typeof match === "object" ? match : []));
+  const [step = steps[0]] = PRECEDENCE.flatMap((kinds) => steps.filter(({ kind }) => kinds.includes(kind)));
+  if (step) return step;
+
+  const doubts = signed.filter(({ match }) => match !== undefined);
+  const replaces = doubts.map(({ payment }) => payment);
+  const repeat = (doubts[0]?.match as Repeat | undefined) ?? (hasRunOfUncollected(situation) ? "uncollected" : null);
+
+  const asked = [...named, ...others].filter(isOpenAsk);
+  const ask = asked.find(({ id }) => id === own?.id) ?? asked.find(({ state }) => state === "approved") ?? asked[0];
+  if (ask?.state === "waiting") return { kind: "waiting", payment: ask, replaces };
+  // A denial holds whatever the agent calls itself and whichever headers it tries.
+  const denied = byRequest.find(({ state, changedAt }) => state === "denied" && now - changedAt < DENIAL_STICKS_MS);
+  if (denied && (!ask || denied.id === own?.id)) return { kind: "denied", payment: denied, replaces };
+  return { kind: "buy", approved: ask ?? null, repeat, replaces };
+}

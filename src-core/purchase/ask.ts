@@ -1,0 +1,84 @@
+import type { Ledger } from "../ledger/ledger.ts";
+import type { LedgerRecord } from "../ledger/record.ts";
+import { formatUsd } from "../money/usd.ts";
+import type { Payment } from "../payment/payment.ts";
+import { approvalExpiresAt } from "../payment/payment.ts";
+import { ASK_REASONS, decide } from "../policy/decide.ts";
+import { GET_TRAY } from "../system/get-tray.ts";
+import { SECOND } from "../system/limits.ts";
+import type { Result, Rules } from "./call.ts";
+import type { Purchase } from "./context.ts";
+
+/** Oldest first. */
+export function waitingForOwner(ledger: Ledger, now: number): Payment[] {
+  return ledger.payments.asked().filter((payment) => payment.state === "waiting" && now < approvalExpiresAt(payment));
+}
+
+/** Nothing is paid for it yet, so it simply goes by the id of the call that waits for it. */
+export function takeUpAsked(it: Purchase, payment: Payment): void {
+  const { intentId } = it.call;
+  const isNewName = intentId !== undefined && !payment.intentIds.includes(intentId);
+  it.takeUp(isNewName ? it.services.ledger.apply(payment.id, { type: "renamed", intentIds: [intentId] }) : payment);
+}
+
+function pending(payment: Payment, trayIsOpen: boolean): string {
+  const why = payment.asks.map((reason) => ASK_REASONS[reason]).join(" and ");
+  const how = trayIsOpen
+    ? "Tell them that it is waiting in the Purser tray"
+    : `The tray is not open: ask them to open the Purser app, or to run \`purser tray\`. ${GET_TRAY}`;
+  const until = new Date(approvalExpiresAt(payment)).toISOString();
+  return `The owner has to approve ${formatUsd(payment.offer.priceMicroUsd)}, because ${why}. ${how}. Then repeat the same call, before ${until}.`;
+}
+
+/** Resolves when the payment leaves `waiting`, the core stops, or the call has waited as long as it may. */
+async function awaitAnswer(it: Purchase, { id }: Payment, rules: Rules): Promise<void> {
+  const { ledger, clock, stopping } = it.services;
+  const { promise, resolve } = Promise.withResolvers<unknown>();
+  const onRecord = (record: LedgerRecord): unknown =>
+    record.kind === "payment" && record.paymentId === id && resolve(record);
+  const cancel = it.call.patient ? undefined : clock.after(patienceOf(rules), () => resolve(undefined));
+  ledger.on("record", onRecord);
+  stopping.addEventListener("abort", resolve);
+  if (!stopping.aborted) await it.until(promise);
+  cancel?.();
+  ledger.off("record", onRecord);
+  stopping.removeEventListener("abort", resolve);
+}
+
+export function patienceOf({ policies }: Rules): number {
+  return Math.min(...policies.map(({ timeouts }) => timeouts.callSeconds)) * SECOND;
+}
+
+/** Waits for the owner's answer for as long as the call may. The request outlives the call. Undefined once it is answered. */
+export async function ask(it: Purchase, payment: Payment): Promise<Result | undefined> {
+  const { ledger, clock, wallet, summonOwner } = it.services;
+  const isWaiting = (): boolean => ledger.payments.get(payment.id)?.state === "waiting";
+  it.concerns(payment);
+  if (it.call.mode === "pay") takeUpAsked(it, payment);
+  // A mandate may be for one wallet only, so the decision needs to know which this is.
+  if (!wallet.ready()) await it.until(wallet.unlock());
+  const rules = it.rules();
+  if ("kind" in rules) return rules;
+  if (!isWaiting()) return undefined;
+  // Whatever was learnt before the wait is stale after it.
+  it.invoice = it.screening = undefined;
+  it.chainReads.clear();
+
+  // This caller may not be the one that asked, and should not wait for an answer that it could not use.
+  const decision = decide(rules.policies, it.facts(payment, rules, null));
+  if (decision.verdict === "refuse") return it.refuse(decision.refusal);
+  // The owner has since raised the threshold, which answers the only question that was asked.
+  if (decision.verdict === "pay" && payment.asks.every((reason) => reason === "threshold"))
+    return void ledger.apply(payment.id, { type: "expired" });
+  if (it.call.mode !== "pay")
+    return it.end("dry_run", "This request is already waiting for the owner.", { decision: "would_ask" });
+
+  const queued = rules.policies.some(({ approval }) => approval.mode === "queue");
+  it.call.onProgress?.({ stage: "approval" });
+  const trayIsOpen = await it.until(summonOwner());
+  if (trayIsOpen === true && !queued && isWaiting()) await awaitAnswer(it, payment, rules);
+  if (isWaiting())
+    return it.end(queued ? "approval_queued" : "approval_pending", pending(payment, trayIsOpen !== false));
+  if (clock.now() < approvalExpiresAt(payment)) return undefined;
+  return it.end("approval_timeout", "The owner did not answer within an hour. Repeat the call to ask again.");
+}

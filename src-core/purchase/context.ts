@@ -1,0 +1,269 @@
+import type { Invoiced } from "../carriers/carrier.ts";
+import { LedgerError } from "../ledger/errors.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { MerchantHistory } from "../ledger/merchants.ts";
+import { networkOf } from "../money/catalog.ts";
+import { newId } from "../payment/new-id.ts";
+import type { Order, Payment } from "../payment/payment.ts";
+import { isHeld } from "../payment/payment.ts";
+import type { Outcome, Receipt } from "../payment/receipt.ts";
+import { aboutPayment, draftReceipt } from "../payment/receipt.ts";
+import type { PaidRequest } from "../payment/request.ts";
+import type { Facts, Repeat } from "../policy/facts.ts";
+import { siteOf, withoutQuery } from "../policy/hosts.ts";
+import type { DenyCode, Refusal } from "../policy/refusal.ts";
+import { MAX_URL_LENGTH } from "../system/limits.ts";
+import type { Call, PurchaseDeps, Result, Rules, Screening } from "./call.ts";
+import type { Parked } from "./invoice.ts";
+import type { Sending } from "./send.ts";
+
+/** Refusals that are not the policy's. */
+const OUTCOME_OF: Readonly<Partial<Record<DenyCode, Outcome>>> = {
+  approval_denied: "approval_denied",
+  approval_mode_deny: "approval_denied",
+  authorization_expiring: "unknown_settlement",
+  already_paid: "paid_not_delivered",
+  cancelled: "fetch_error",
+  guard_blocked: "guard_blocked",
+  insecure_redirect: "fetch_error",
+  invalid_request: "fetch_error",
+  network_error: "fetch_error",
+  private_target_blocked: "fetch_error",
+  response_too_large: "fetch_error",
+  retry_after: "payment_rejected",
+  signing_failed: "fetch_error",
+  timeout: "fetch_error",
+  too_many_calls: "fetch_error",
+  too_many_redirects: "fetch_error",
+};
+
+export const CANCELLED: Refusal = { code: "cancelled", message: "The caller gave up before anything was paid." };
+
+export const LEFT = Symbol("the caller is no longer waiting");
+
+/** What all calls share. None of it outlives the core, and after a crash it is rightly empty: no caller waits, and nothing is in flight. */
+export interface Services extends PurchaseDeps {
+  /** By payment id. */
+  sendings: Map<string, Sending>;
+  /** By payment id, the calls that wait for it or are being handed its answer. */
+  callers: Map<string, Set<Purchase>>;
+  /** Unpaid requests that outlasted a model's call, for the same call to pick up. */
+  parked: Map<string, Parked>;
+  /** Aborted when the core is stopping. */
+  stopping: AbortSignal;
+}
+
+/** A merchant that gave its final answer holds a good signature, so that counts as charged unless the chain has shown otherwise. */
+export function chargedFor(payment: Payment | null | undefined): Result["charged"] {
+  if (payment?.state === "settled") return "yes";
+  if (!payment || !isHeld(payment)) return "no";
+  return payment.answer?.provisional === false ? "yes" : "maybe";
+}
+
+/** The receipt of a call as it was made. A URL that could not be sent is kept without anything that may be a password. */
+export function receiptFor(call: Call): Receipt {
+  const parsed = URL.parse(call.url.slice(0, MAX_URL_LENGTH));
+  const url = parsed && /^https?:$/.test(parsed.protocol) ? parsed : null;
+  return draftReceipt({
+    id: newId(),
+    agent: call.agent,
+    method: (call.method ?? "GET").slice(0, 32).toUpperCase(),
+    url: url ? url.origin + url.pathname + url.search : call.url.replace(/^.*@/s, "").slice(0, 200).toWellFormed(),
+    host: url ? siteOf(url).host : "",
+    test: call.tightening.testOnly,
+    dryRun: call.mode !== "pay",
+    intentId: call.intentId ?? null,
+    mandate: call.tightening.mandate?.id ?? null,
+    reason: call.reason ?? null,
+  });
+}
+
+export function resultOf(receipt: Receipt, next: string, more: Partial<Result> = {}): Result {
+  return {
+    kind: "result",
+    receipt,
+    next,
+    payment: null,
+    charged: "no",
+    retryAt: null,
+    response: null,
+    decision: null,
+    history: null,
+    ...more,
+  };
+}
+
+/** A refusal as a result, whether or not it can be recorded. */
+export function refusedResult(draft: Receipt, { code, message, rule, retryAt }: Refusal, now: number): Result {
+  const outcome = OUTCOME_OF[code] ?? "policy_denied";
+  const receipt = {
+    ...draft,
+    ts: now,
+    outcome,
+    denyCode: code,
+    rule: rule ?? null,
+    explanation: message,
+    notes: [...draft.notes, code],
+  };
+  return resultOf(receipt, message, { retryAt: retryAt ?? null, decision: draft.dryRun ? "would_deny" : null });
+}
+
+/** One call on its way to a receipt, with what it has learnt so far. */
+export class Purchase {
+  readonly services: Services;
+  readonly call: Call;
+  readonly request: PaidRequest;
+  /** Filled in as the call learns more. */
+  readonly receipt: Receipt;
+  readonly startedAt: number;
+  history: MerchantHistory | null = null;
+  payment: Payment | null = null;
+  /** An earlier payment for the same purchase. If it was or may be charged, a refusal of this call must not say otherwise. */
+  earlier: Payment | undefined;
+  /** Kept, so that a call that has to start again does not send its request, or ask the guards, a second time. */
+  invoice: Invoiced | undefined;
+  screening: Screening | undefined;
+  /** Whether the chain answered in time, for each network that this call has had read. */
+  readonly chainReads = new Map<string, boolean>();
+  /** The payment that this call waits for, or is being handed. */
+  ownId: string | undefined;
+  /** The caller gave up, or has waited as long as a model may. */
+  left = false;
+  /** Lets identical calls that arrived meanwhile look at the ledger. */
+  endTurn: (found?: "free") => void = () => {};
+  readonly #leaving = Promise.withResolvers<typeof LEFT>();
+  readonly #releases: (() => void)[] = [];
+
+  constructor(services: Services, call: Call, request: PaidRequest) {
+    this.services = services;
+    this.call = call;
+    this.request = request;
+    this.receipt = receiptFor(call);
+    this.startedAt = services.clock.now();
+    if (call.signal.aborted) this.leave();
+    call.signal.addEventListener("abort", this.leave);
+    this.onRelease(() => call.signal.removeEventListener("abort", this.leave));
+  }
+
+  readonly leave = (): void => {
+    this.left = true;
+    this.#leaving.resolve(LEFT);
+  };
+
+  /** Waits for `work` for as long as the caller does. */
+  until<T>(work: Promise<T>): Promise<T | typeof LEFT> {
+    return Promise.race([work, this.#leaving.promise]);
+  }
+
+  /** The rules in force, or the result of a call that may begin nothing new. */
+  rules(): Rules | Result {
+    if (this.left) return this.gone();
+    if (this.services.stopping.aborted)
+      return this.end(
+        "payment_in_progress",
+        "Purser's core is stopping, and this call has paid nothing. Repeat the same call.",
+      );
+    const rules = this.services.rules();
+    return "code" in rules ? this.refuse(rules) : rules;
+  }
+
+  /** What the policy needs to know of paying this offer now. */
+  facts({ offer, target }: Pick<Order, "offer" | "target">, rules: Rules, repeat: Repeat | null): Facts {
+    const { ledger, clock, wallet } = this.services;
+    const { agent, tightening, mode } = this.call;
+    const [now, url] = [clock.now(), new URL(target.url)];
+    const site = siteOf(url);
+    const { test } = networkOf(offer.token.network);
+    return {
+      now,
+      site,
+      resource: withoutQuery(url),
+      steeredBy: target.steeredBy ? siteOf(new URL(target.steeredBy)) : null,
+      offer,
+      payer: wallet.ready()?.address ?? null,
+      tightening,
+      mandateIssuers: rules.accepted.mandateIssuers,
+      paused: ledger.settings.get("paused") !== undefined,
+      autoDeniedUntil: ledger.merchants.autoDeniedUntil(site.host, now),
+      spent: ledger.tallies.spent({ test, day: ledger.today(), host: site.host, agent, now }),
+      // A quote becomes the last quote, so the real call would not be above it.
+      quotedMicroUsd: mode === "pay" ? ledger.merchants.quoted(agent, this.request.requestHash, now) : null,
+      repeat,
+    };
+  }
+
+  concerns(payment: Payment): void {
+    const about = aboutPayment(payment);
+    const first = about.quote ? undefined : this.services.ledger.records.receipt(payment.reservation?.receiptId ?? "");
+    this.payment = payment;
+    Object.assign(this.receipt, about, first && { quote: first.quote });
+  }
+
+  /** Makes this call one of the payment's callers, so that it is not taken for abandoned. It must be the same request. */
+  takeUp(payment: Payment): void {
+    const { callers } = this.services;
+    this.concerns(payment);
+    this.#stopWaiting();
+    this.ownId = payment.id;
+    this.receipt.client = this.call.client;
+    callers.set(payment.id, (callers.get(payment.id) ?? new Set()).add(this));
+    this.endTurn();
+  }
+
+  /** Whether another call waits for a payment, or is being handed its answer. */
+  hasOtherCaller({ id }: Payment): boolean {
+    return [...(this.services.callers.get(id) ?? [])].some((other) => other !== this && !other.call.signal.aborted);
+  }
+
+  onRelease(release: () => void): void {
+    this.#releases.push(release);
+  }
+
+  /** Once the caller has its result, or never will. */
+  release(): void {
+    this.#stopWaiting();
+    for (const release of this.#releases.splice(0)) release();
+  }
+
+  end(outcome: Outcome, next: string, more: Partial<Result> = {}): Result {
+    const explanation = outcome === "free" ? null : next;
+    return this.#record(resultOf({ ...this.receipt, ts: this.services.clock.now(), outcome, explanation }, next), more);
+  }
+
+  refuse(refusal: Refusal, more: Partial<Result> = {}): Result {
+    return this.#record(refusedResult(this.receipt, refusal, this.services.clock.now()), more);
+  }
+
+  /** The result of a call whose caller left before anything was signed for it. */
+  gone(): Result {
+    if (this.call.signal.aborted) return this.refuse(CANCELLED);
+    return this.end("payment_in_progress", "The request is still under way. Repeat the same call to go on.");
+  }
+
+  #stopWaiting(): void {
+    const { callers } = this.services;
+    const others = callers.get(this.ownId ?? "");
+    if (others?.delete(this) && others.size === 0) callers.delete(this.ownId ?? "");
+  }
+
+  #record(result: Result, more: Partial<Result>): Result {
+    const { ledger } = this.services;
+    // A reservation that was undone has left no row to point to.
+    const payment = this.payment && (ledger.payments.get(this.payment.id) ?? null);
+    const receipt = { ...result.receipt, paymentId: payment?.id ?? null };
+    const recorded = recordReceipt(ledger, receipt);
+    const charged = receipt.outcome === "free" ? "no" : chargedFor(payment?.reservation ? payment : this.earlier);
+    return { ...result, receipt: recorded, payment, charged, history: this.history, ...more };
+  }
+}
+
+/** What the caller has to know does not change because it cannot be written down. */
+export function recordReceipt(ledger: Ledger, receipt: Receipt): Receipt {
+  try {
+    ledger.append(receipt);
+    return receipt;
+  } catch (error) {
+    if (!(error instanceof LedgerError)) throw error;
+    return { ...receipt, notes: [...receipt.notes, "receipt_not_recorded"] };
+  }
+}

@@ -1,0 +1,229 @@
+import type { KeptAnswer } from "../content/store.ts";
+import type { Address } from "../money/catalog.ts";
+import type { Payment, ReservedPayment } from "../payment/payment.ts";
+import type { Match, NewPurchase, Refused } from "../payment/same-purchase.ts";
+import { samePurchase } from "../payment/same-purchase.ts";
+import { checkResend } from "../policy/decide.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import { DENIAL_STICKS_MS, LAPSE_OVERDUE_MS, POLL_BUSY_MS, SECOND } from "../system/limits.ts";
+import type { Signer } from "../wallet/signer.ts";
+import type { Result } from "./call.ts";
+import { LEFT, type Purchase } from "./context.ts";
+import { type Sending, send } from "./send.ts";
+
+/** About how long after its expiry the chain shows a payment as lapsed. */
+const LAPSE_DELAY_MS = 6 * SECOND + 2 * POLL_BUSY_MS;
+
+/** What the table of the same purchase says of this call, as things stand. It only reads. */
+export function lookUp(it: Purchase): Match {
+  const { ledger, content, clock, chain, sendings } = it.services;
+  const { agent, caller, intentId, refusesRepeats } = it.call;
+  const now = clock.now();
+  ledger.owed.settle();
+  const found = samePurchase({
+    request: it.request,
+    agent,
+    caller,
+    hasIntent: intentId !== undefined,
+    replaysIntent: !refusesRepeats,
+    byIntent: intentId === undefined ? [] : ledger.payments.byIntent(intentId),
+    byRequest: ledger.payments.resumable(it.request),
+    own: it.ownId === undefined ? undefined : ledger.payments.get(it.ownId),
+    now,
+    find: (id) => ledger.payments.get(id),
+    inFlight: ({ id, sending }) => sending !== null && sendings.has(id),
+    hasCaller: (payment) => it.hasOtherCaller(payment),
+    isKept: (payment) => content.delivered(payment) !== undefined,
+    isQuiet: ({ id }) => sendings.get(id)?.isQuiet === true,
+    chain({ offer: { token }, reservation }) {
+      if (!it.chainReads.has(token.network)) return "unasked";
+      const isOverdue = now > reservation.validBefore * SECOND + LAPSE_OVERDUE_MS;
+      const isReadable =
+        it.chainReads.get(token.network) && chain.view(token.network, reservation.payer)?.problem === null;
+      return isReadable && !isOverdue ? "deciding" : "unreadable";
+    },
+  });
+  it.earlier = "replaces" in found ? found.replaces[0] : "payment" in found ? found.payment : undefined;
+  return found;
+}
+
+export async function readChain(it: Purchase, network: string, payer: Address): Promise<void> {
+  it.chainReads.set(network, await it.services.chain.refresh(network, payer));
+}
+
+function refusalFor(
+  kind: Refused,
+  { host, reservation, failure, delivery, answer }: ReservedPayment,
+  now: number,
+): Refusal {
+  const comeBack = (retryAt: number): string => `Repeat the same call after ${new Date(retryAt).toISOString()}`;
+  const buyAgain = "To buy it again, use a new intentId.";
+  switch (kind) {
+    case "duplicate":
+      return {
+        code: "duplicate_intent",
+        message: `This intentId was already bought and delivered (receipt ${answer?.receiptId}). ${buyAgain}`,
+      };
+    case "content_gone": {
+      const fate =
+        delivery === "received"
+          ? "and was received, and the kept copy has"
+          : "but nobody collected the answer, and it has";
+      return {
+        code: "duplicate_intent",
+        message: `This intentId was paid for, ${fate} expired or was deleted. ${buyAgain}`,
+      };
+    }
+    case "paid_for_nothing":
+      return {
+        code: "already_paid",
+        message: `This intentId was paid for, and no answer came from ${host}. It will not be paid again. Tell the owner, or use another source.`,
+      };
+    case "retry_after": {
+      const retryAt = failure?.retryAt as number;
+      return {
+        code: "retry_after",
+        retryAt,
+        message: `${host} asked for a pause before the payment is sent again. ${comeBack(retryAt)}.`,
+      };
+    }
+    case "expiring": {
+      const retryAt = Math.max(reservation.validBefore * SECOND, now) + LAPSE_DELAY_MS;
+      const message = `An earlier payment for this request is too near its expiry to send again, and may still go through. ${comeBack(retryAt)}, when the chain has decided.`;
+      return { code: "authorization_expiring", retryAt, message };
+    }
+  }
+}
+
+function replay(it: Purchase, payment: ReservedPayment): Result {
+  const { ledger, content, clock } = it.services;
+  const { receiptId, at, whole: _, ...answer } = content.delivered(payment) as KeptAnswer;
+  const isFirst = payment.delivery === "delivered" && !it.hasOtherCaller(payment);
+  const { http = null, claim = null } = ledger.records.receipt(receiptId) ?? {};
+  const ageMs = Math.max(0, clock.now() - at);
+  it.takeUp(payment);
+  Object.assign(it.receipt, { http, claim, notes: ["replayed"] });
+  const next = `An earlier call bought this ${Math.round(ageMs / SECOND)} s ago${isFirst ? " and did not get it" : ""}. This is its answer, and nothing more was paid.`;
+  return it.end("paid_delivered", next, { response: { ...answer, ageMs }, ...(!isFirst && { charged: "no" }) });
+}
+
+/** A new `intentId` takes an abandoned payment over, and the old one has then bought nothing. */
+function isNewName({ call }: Purchase, { intentIds }: Payment): boolean {
+  return call.mode === "pay" && call.intentId !== undefined && !intentIds.includes(call.intentId);
+}
+
+/** Acts on a payment that is already signed for. Nothing here can make a new authorization. */
+function resume(
+  it: Purchase,
+  kind: "join" | "replay" | "resend",
+  payment: ReservedPayment,
+  signer: Signer | Refusal | undefined,
+): Result | Sending {
+  const { ledger, sendings } = it.services;
+  it.concerns(payment);
+  const wouldResume = (): Result =>
+    it.end("dry_run", "This purchase was already signed for. The real call would pick it up, and pay nothing more.", {
+      decision: "would_pay",
+    });
+  const rename = (): ReservedPayment =>
+    isNewName(it, payment)
+      ? ledger.apply(payment.id, { type: "renamed", intentIds: [it.call.intentId as string] })
+      : payment;
+
+  if (kind !== "resend") {
+    if (it.call.mode !== "pay") return wouldResume();
+    if (kind === "replay") return replay(it, rename());
+    it.takeUp(rename());
+    return sendings.get(payment.id) as Sending;
+  }
+  const rules = it.rules();
+  if ("kind" in rules) return rules;
+  if (!signer || "code" in signer) return signer ? it.refuse(signer) : it.gone();
+  const facts = it.facts(payment, rules, null);
+  const refusal = checkResend(rules.policies, facts);
+  if (refusal) return it.refuse(refusal);
+  if (signer.address !== payment.reservation.payer) {
+    const message = `This purchase was signed for by another wallet, ${payment.reservation.payer}, and only that one can send it again.`;
+    return it.refuse({ code: "wallet_missing", message });
+  }
+  if (it.call.mode !== "pay") return wouldResume();
+  it.receipt.notes.push("resent");
+  const retried = ledger.transaction(() =>
+    ledger.apply<ReservedPayment>(rename().id, { type: "retried", receiptId: it.receipt.id }),
+  );
+  return send(it, { kind: "reserved", payment: retried, rules, signer, facts });
+}
+
+/** Finds what an earlier purchase of the same request means for this call, and takes that purchase up if it can. */
+export async function match(
+  it: Purchase,
+): Promise<Result | Sending | NewPurchase | { kind: "waiting"; payment: Payment }> {
+  const { ledger, clock, wallet, fleet, sendings } = it.services;
+  let signer: Signer | Refusal | undefined;
+  /** A payment that the fleet has been told also answers this call's `intentId`. */
+  let claimedId: string | undefined;
+  try {
+    // After each wait the ledger is looked at afresh, so what is finally done rests on what was read in the same turn.
+    while (!it.left) {
+      const found = lookUp(it);
+      switch (found.kind) {
+        case "buy":
+          return found;
+        case "waiting":
+          return { kind: "waiting", payment: found.payment };
+        case "wait_for_more":
+          await it.until((sendings.get(found.payment.id) as Sending).changed());
+          continue;
+        case "ask_chain":
+          await it.until(readChain(it, found.payment.offer.token.network, found.payment.reservation.payer));
+          continue;
+        case "join":
+        case "replay":
+        case "resend": {
+          const { kind, payment } = found;
+          signer = wallet.ready() ?? signer;
+          if (kind === "resend" && !signer) {
+            const unlocked = await it.until(wallet.unlock());
+            if (unlocked !== LEFT) signer = unlocked;
+          } else if (fleet?.joined && isNewName(it, payment) && claimedId === undefined) {
+            const intentId = it.call.intentId as string;
+            claimedId = payment.id;
+            const refusal = await fleet.rename(payment.id, [...payment.intentIds, intentId], intentId);
+            if (refusal) return it.refuse(refusal, { charged: "no" });
+          } else if (claimedId !== undefined && claimedId !== payment.id && isNewName(it, payment)) {
+            await fleet?.rename(claimedId, ledger.payments.get(claimedId)?.intentIds ?? [], null);
+            claimedId = undefined;
+          } else return resume(it, kind, payment, signer);
+          continue;
+        }
+        case "intent_conflict":
+          return it.refuse({
+            code: "intent_conflict",
+            message: "This `intentId` already names a request with another method, URL or body. Use a new one.",
+          });
+        case "intent_taken": {
+          const message =
+            "This intentId was already paid for, by another agent or with other headers, and its answer goes only to that request. To buy it for this one, use a new intentId.";
+          return it.refuse({ code: "duplicate_intent", message });
+        }
+        case "denied": {
+          const [message, retryAt] = [
+            "The owner denied this payment. Do not ask again unless they tell you to.",
+            found.payment.changedAt + DENIAL_STICKS_MS,
+          ];
+          it.concerns(found.payment);
+          return it.refuse({ code: "approval_denied", rule: "owner", message, retryAt });
+        }
+        default: {
+          const refusal = refusalFor(found.kind, found.payment, clock.now());
+          it.concerns(found.payment);
+          return it.refuse(refusal, refusal.code === "duplicate_intent" ? { charged: "no" } : {});
+        }
+      }
+    }
+    return it.gone();
+  } finally {
+    // Both ids were claimed while it was in doubt. If this word is lost they both stay so, which pays nothing twice.
+    if (claimedId !== undefined) void fleet?.rename(claimedId, ledger.payments.get(claimedId)?.intentIds ?? [], null);
+  }
+}

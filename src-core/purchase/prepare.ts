@@ -1,0 +1,219 @@
+import type { Offer, PassedOver } from "../invoice/offer.ts";
+import { networkOf } from "../money/catalog.ts";
+import type { Authorization, Payment, Target } from "../payment/payment.ts";
+import { recordQuote } from "../payment/receipt.ts";
+import type { NewPurchase } from "../payment/same-purchase.ts";
+import { remainingBudgets } from "../policy/check-budgets.ts";
+import type { Decision } from "../policy/decide.ts";
+import { decide } from "../policy/decide.ts";
+import type { Facts, PricedOffer, Repeat } from "../policy/facts.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import { checkBalance, priceOf } from "../rails/funds.ts";
+import type { Funds } from "../rails/rail.ts";
+import { railOf } from "../rails/rails.ts";
+import { MAX_REPORTED_OFFERS } from "../system/limits.ts";
+import type { Signer } from "../wallet/signer.ts";
+import type { Result, Rules } from "./call.ts";
+import { LEFT, type Purchase } from "./context.ts";
+import type { Payable } from "./invoice.ts";
+import { readChain } from "./match.ts";
+
+/** An invoice, and all that had to be waited for before it can be decided. */
+export interface Prepared {
+  kind: "prepared";
+  invoiced: Payable;
+  signer: Signer | Refusal;
+}
+
+interface Judged {
+  index: number;
+  offer: PricedOffer;
+  facts: Facts;
+  decision: Decision;
+  /** Set unless the offer is refused. */
+  authorization?: Authorization;
+}
+
+export interface Choice extends Judged {
+  passedOver: PassedOver[];
+  /** Networks to read before this choice stands. */
+  unread: string[];
+}
+
+function refusalOf({ decision }: Judged): Refusal | undefined {
+  return decision.verdict === "refuse" ? decision.refusal : undefined;
+}
+
+/** The owner's yes covers these terms from this origin, at this amount or less. */
+export function covers(approved: Payment, offer: Offer, target: Target): boolean {
+  const terms = (one: Omit<Offer, "wire">): string =>
+    [
+      one.scheme,
+      one.transfer,
+      one.token.network,
+      one.token.address,
+      one.payTo,
+      railOf(one.token.network).otherParties(one),
+    ].join();
+  const sameOrigin = new URL(approved.target.url).origin === new URL(target.url).origin;
+  return sameOrigin && terms(approved.offer) === terms(offer) && offer.amountAtomic <= approved.offer.amountAtomic;
+}
+
+/** The policy's decision on one offer, and then whether the wallet can cover it. */
+function judge(
+  it: Purchase,
+  { invoiced, signer }: Prepared,
+  rules: Rules,
+  repeat: Repeat | null,
+  index: number,
+  unpriced: Offer,
+): Judged {
+  const { ledger, chain, clock } = it.services;
+  const { token } = unpriced;
+  const last =
+    "code" in signer || !rules.accepted.networks.has(token.network) ? null : chain.view(token.network, signer.address);
+  const view =
+    last && it.chainReads.get(token.network) === false ? { ...last, problem: "did not answer in time" } : last;
+  const price = priceOf(unpriced, view, clock.now());
+  const offer = { ...unpriced, priceMicroUsd: price ?? 0n };
+  const facts = it.facts({ offer, target: invoiced.target }, rules, repeat);
+  const decision = decide(rules.policies, facts);
+  const judged = { index, offer, facts, decision };
+  if (decision.verdict === "refuse") return judged;
+
+  const path = [...decision.path, "funds"];
+  const refuse = (refusal: Refusal): Judged => ({ ...judged, decision: { verdict: "refuse", refusal, path } });
+  if ("code" in signer) return refuse(signer);
+  if (price === undefined)
+    return refuse({
+      code: "price_unavailable",
+      message: `${token.symbol} is valued from its vault, which cannot be read now. Try again later.`,
+    });
+  const payer = signer.address;
+  const funds: Funds = {
+    payer,
+    now: facts.now,
+    lifetimeSeconds: Math.min(offer.lifetimeSeconds, ...rules.policies.map((policy) => policy.maxAuthorizationSeconds)),
+    view,
+    held: (pool) => ledger.tallies.held(pool, token, payer),
+    isUsed: (nonce) => ledger.payments.byNonce(token.network, token.address, payer, nonce) !== undefined,
+  };
+  const authorization = checkBalance(offer, funds) ?? railOf(token.network).authorize(offer, funds);
+  return "code" in authorization
+    ? refuse(authorization)
+    : { ...judged, authorization, decision: { ...decision, path } };
+}
+
+function readsFirst({ offer }: Judged): boolean {
+  return railOf(offer.token.network).readsFirst(offer);
+}
+
+/** When every offer is refused, the one that came closest says why. If that is money, it says so for each token. */
+function closest(ranked: Judged[], signer: Prepared["signer"]): Judged {
+  const [best] = ranked.toSorted((a, b) => b.decision.path.length - a.decision.path.length) as [Judged];
+  const refusal = refusalOf(best);
+  if (refusal?.code !== "insufficient_funds" || "code" in signer) return best;
+  const shortfalls = new Set(
+    ranked.map(refusalOf).flatMap((other) => (other?.code === refusal.code ? other.message : [])),
+  );
+  const advice = `Ask the owner to fund ${railOf(best.offer.token.network).showAddress(signer.address)}.`;
+  const message = [...[...shortfalls].slice(0, 10), advice].join(" ");
+  return { ...best, decision: { ...best.decision, verdict: "refuse", refusal: { ...refusal, message } } };
+}
+
+/**
+ * Picks among the offers that the policy allows and the wallet can cover: one that the owner approved, then the caller's token,
+ * then one that needs no reading of the chain, then the cheapest. It only reads, and never waits.
+ */
+export function choose(it: Purchase, prepared: Prepared, rules: Rules, { approved, repeat }: NewPurchase): Choice {
+  const { invoiced, signer } = prepared;
+  const merits = (judged: Judged): boolean[] => [
+    approved !== null && covers(approved, judged.offer, invoiced.target),
+    judged.offer.token.symbol.toLowerCase() === it.call.payWith?.toLowerCase(),
+    !readsFirst(judged),
+  ];
+  const compare = (a: Judged, b: Judged): number => {
+    const [first, second] = [merits(a), merits(b)];
+    const differing = first.findIndex((merit, place) => merit !== second[place]);
+    return differing >= 0 ? (first[differing] ? -1 : 1) : Number(a.offer.priceMicroUsd - b.offer.priceMicroUsd);
+  };
+  const ranked = invoiced.invoice.offers
+    .map(({ index, offer }) => judge(it, prepared, rules, repeat, index, offer))
+    .sort(compare);
+  const payable = ranked.find((judged) => !refusalOf(judged));
+  const chosen = payable ?? closest(ranked, signer);
+
+  // The chain is read on the payment path only before a first use, before a refusal for want of funds, and where the rail needs it.
+  const needsReading = (judged: Judged): boolean => {
+    const { network, address } = judged.offer.token;
+    if ("code" in signer || judged.decision.path.at(-1) !== "funds" || it.chainReads.has(network)) return false;
+    const view = it.services.chain.view(network, signer.address);
+    return (
+      !view ||
+      (view.problem === null && !view.holdings.has(address)) ||
+      !payable ||
+      (judged === payable && readsFirst(judged))
+    );
+  };
+  const others = ranked
+    .filter((judged) => judged !== chosen && judged.index !== chosen.index)
+    .map((judged): PassedOver => {
+      const { symbol, network } = judged.offer.token;
+      const { code, message } = refusalOf(judged) ?? {
+        code: "not_chosen",
+        message: `Another offer was preferred to ${symbol} on ${networkOf(network).name}.`,
+      };
+      return { index: judged.index, cause: code, detail: message };
+    });
+  return {
+    ...chosen,
+    passedOver: [...invoiced.invoice.passedOver, ...others].sort((a, b) => a.index - b.index),
+    unread: [...new Set(ranked.filter(needsReading).map(({ offer }) => offer.token.network))],
+  };
+}
+
+/** Puts a choice on the call's receipt. */
+export function noteChoice({ receipt }: Purchase, { offer, facts, decision, passedOver }: Choice, rules: Rules): void {
+  const { day, host, total } = remainingBudgets(rules.policies, facts.spent);
+  Object.assign(receipt, {
+    test: networkOf(offer.token.network).test,
+    quote: recordQuote(offer),
+    passedOver: passedOver.slice(0, MAX_REPORTED_OFFERS),
+    verdictPath: decision.path,
+    rule: decision.verdict === "refuse" ? null : decision.rule,
+    budgets: { day: String(day), host: String(host), total: total === null ? null : String(total) },
+  });
+}
+
+/** Unlocks the wallet. For a payment that the policy would allow, it also asks the fleet and the guards. */
+export async function prepare(it: Purchase, invoiced: Payable, earlier: NewPurchase): Promise<Prepared | Result> {
+  const { wallet, fleet, screen } = it.services;
+  const { call } = it;
+  const signer = wallet.ready() ?? (await it.until(wallet.unlock()));
+  if (signer === LEFT) return it.gone();
+  const prepared: Prepared = { kind: "prepared", invoiced, signer };
+  const rules = it.rules();
+  if ("kind" in rules) return rules;
+
+  let choice = choose(it, prepared, rules, earlier);
+  while (!("code" in signer) && choice.unread.length > 0) {
+    if ((await it.until(Promise.all(choice.unread.map((network) => readChain(it, network, signer.address))))) === LEFT)
+      return it.gone();
+    choice = choose(it, prepared, rules, earlier);
+  }
+  noteChoice(it, choice, rules);
+  // `reserve` gives the refusal, once it has made sure that no twin of this call has taken the last of the budget meanwhile.
+  if (choice.decision.verdict === "refuse") return prepared;
+
+  // A payment that goes straight through meets the fleet's budget when it is reserved. The owner is not asked for one that will not.
+  if (fleet?.joined && (call.mode !== "pay" || choice.decision.verdict === "ask")) {
+    const refusal = await it.until(fleet.check(choice.facts, it.receipt.intentId));
+    if (refusal) return refusal === LEFT ? it.gone() : it.refuse(refusal);
+  }
+  const screening = it.screening ?? (call.unguarded ? undefined : screen?.(call, invoiced.target.url, rules));
+  const screened = screening ? await it.until(Promise.resolve(screening)) : { results: [] };
+  if (screened === LEFT) return it.gone();
+  it.screening = screened;
+  it.receipt.guards = screened.results;
+  return screened.refusal ? it.refuse(screened.refusal) : prepared;
+}

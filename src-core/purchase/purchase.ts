@@ -1,0 +1,40 @@
+import { ask } from "./ask.ts";
+import type { Result } from "./call.ts";
+import type { Purchase } from "./context.ts";
+import { getInvoice } from "./invoice.ts";
+import { match } from "./match.ts";
+import { prepare } from "./prepare.ts";
+import { reserve } from "./reserve.ts";
+import { collect, send } from "./send.ts";
+
+/** The one path from a request to its receipt. Any step may end the call with a result. */
+export async function purchase(it: Purchase): Promise<Result> {
+  for (;;) {
+    // Has this request been bought already, or begun?
+    const earlier = await match(it);
+    if (earlier.kind === "result") return earlier;
+    if (earlier.kind === "sending") return collect(it, earlier);
+    if (earlier.kind === "waiting") {
+      // The owner's answer is a change in the ledger like any other.
+      const unanswered = await ask(it, earlier.payment);
+      if (unanswered) return unanswered;
+      continue;
+    }
+
+    // Send it unpaid, to learn the price.
+    const invoice = await getInvoice(it, earlier);
+    if (invoice.kind === "result") return invoice;
+
+    // Do everything that takes time: the wallet, the chain, the fleet and the guards.
+    const prepared = await prepare(it, invoice, earlier);
+    if (prepared.kind === "result") return prepared;
+
+    // Decide, and either hold the price or put it to the owner, all without a pause.
+    const reserved = reserve(it, prepared);
+    if (reserved.kind === "result") return reserved;
+    if (reserved.kind === "changed") continue;
+
+    // Sign, send, keep the answer and write the receipt. From here the payment goes on whether or not its caller waits.
+    return collect(it, send(it, reserved));
+  }
+}

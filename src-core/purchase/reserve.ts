@@ -1,0 +1,154 @@
+import { formatUsd } from "../money/usd.ts";
+import { newId } from "../payment/new-id.ts";
+import type { Authorization, Order, Payment, ReservedPayment } from "../payment/payment.ts";
+import type { Happening } from "../payment/transition.ts";
+import { ASK_REASONS } from "../policy/decide.ts";
+import type { AskReason, Facts } from "../policy/facts.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import { MAX_WAITING_APPROVALS } from "../system/limits.ts";
+import type { Signer } from "../wallet/signer.ts";
+import { waitingForOwner } from "./ask.ts";
+import type { Result, Rules } from "./call.ts";
+import type { Purchase } from "./context.ts";
+import type { Payable } from "./invoice.ts";
+import { lookUp } from "./match.ts";
+import type { Choice, Prepared } from "./prepare.ts";
+import { choose, covers, noteChoice } from "./prepare.ts";
+
+/** A payment whose price is held, with what signing it needs. */
+export interface Reserved {
+  kind: "reserved";
+  /** Its current try owes the call's receipt. */
+  payment: ReservedPayment;
+  rules: Rules;
+  signer: Signer;
+  facts: Facts;
+  /** For a new payment, the commit of its reservation. */
+  committed?: Promise<void>;
+}
+
+/** The ledger is no longer as the call found it, so the call starts again. */
+const CHANGED = { kind: "changed" } as const;
+
+const TOO_MANY_APPROVALS: Refusal = {
+  code: "too_many_approvals",
+  message: `${MAX_WAITING_APPROVALS} payments are already waiting for the owner. Wait for their answers before asking for more.`,
+};
+
+const NO_ROOM: Refusal = {
+  code: "content_store_full",
+  rule: "content.maxGiB",
+  message:
+    "Answers that were paid for and never collected fill the room that the owner allows, so nothing more is bought. Collect them by repeating their calls, or tell the owner.",
+};
+
+function endDryRun(it: Purchase, { offer }: Choice, asks: AskReason[]): Result {
+  const price = `${offer.scheme === "upto" ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
+  if (asks.length === 0)
+    return it.end("dry_run", `The real call would pay ${price} at once.`, { decision: "would_pay" });
+  const why = asks.map((reason) => ASK_REASONS[reason]).join(" and ");
+  return it.end("dry_run", `The real call would ask the owner for ${price}, because ${why}.`, {
+    decision: "would_ask",
+  });
+}
+
+function noteQuote(it: Purchase, { offer, facts }: Choice): void {
+  const { ledger } = it.services;
+  it.history = ledger.merchants.history(it.receipt, offer);
+  if (offer.priceMicroUsd > 0n)
+    ledger.transaction(() =>
+      ledger.merchants.noteQuote(it.call.agent, it.request.requestHash, offer.priceMicroUsd, facts.now),
+    );
+}
+
+function orderOf({ receipt, request }: Purchase, { offer }: Choice, { at, target }: Payable, asks: AskReason[]): Order {
+  const { agent, host, mandate, reason, test, rule, guards } = receipt;
+  const { method, url, requestHash, headersHash, forAnyPayer } = request;
+  return {
+    agent,
+    method,
+    url,
+    host,
+    requestHash,
+    headersHash,
+    forAnyPayer,
+    mandate,
+    reason,
+    test,
+    offer,
+    offeredAt: at,
+    target,
+    asks,
+    rule: rule ?? "",
+    guards,
+  };
+}
+
+/**
+ * Decides on the ledger as it is now and writes the decision down, with no wait in between, so that no other call can
+ * spend the same budget or buy the same thing. A payment that needs the owner is written as waiting, which `match` then finds.
+ */
+export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | typeof CHANGED {
+  const { ledger, content, clock } = it.services;
+  const { call, receipt, request } = it;
+  const earlier = lookUp(it);
+  if (earlier.kind !== "buy") return CHANGED;
+  const rules = it.rules();
+  if ("kind" in rules) return rules;
+
+  const choice = choose(it, prepared, rules, earlier);
+  const { offer, facts, decision } = choice;
+  // A payment that was refused a moment ago has not been put to the chain or the guards.
+  if (choice.unread.length > 0 || (decision.verdict !== "refuse" && !it.screening)) return CHANGED;
+  noteChoice(it, choice, rules);
+  if (call.mode !== "pay") noteQuote(it, choice);
+  if (decision.verdict === "refuse") return it.refuse(decision.refusal);
+  if (!content.hasRoom()) return it.refuse(NO_ROOM);
+
+  // Whoever saw the amount has answered any question about the amount, but not one about paying twice.
+  const reasons = decision.verdict === "ask" ? decision.reasons : [];
+  const { approved } = earlier;
+  const isAnswered = (reason: AskReason): boolean =>
+    reason === "threshold" || reason === "above_quote" || approved?.asks.includes(reason) === true;
+  const approval =
+    approved && covers(approved, offer, prepared.invoiced.target) && reasons.every(isAnswered) ? approved : null;
+  const asks = approval ? [] : reasons;
+  if (asks.length > 0 && waitingForOwner(ledger, clock.now()).length >= MAX_WAITING_APPROVALS)
+    return it.refuse(TOO_MANY_APPROVALS);
+  if (call.mode !== "pay") return endDryRun(it, choice, asks);
+
+  const order = {
+    ...orderOf(it, choice, prepared.invoiced, asks),
+    ...(approval && { asks: approval.asks, rule: approval.rule }),
+  };
+  const intentIds = call.intentId === undefined ? [] : [call.intentId];
+  // A call's first payment shares its id with its receipt.
+  const id = approval?.id ?? (ledger.payments.get(receipt.id) ? newId() : receipt.id);
+  const write = (happening: Happening): Payment => {
+    if (approved && !approval) ledger.apply(approved.id, { type: "expired" });
+    if (request.body) content.keepRequest(id, request.body);
+    return ledger.apply(id, happening);
+  };
+  if (asks.length > 0) {
+    it.takeUp(ledger.transaction(() => write({ type: "asked", order, intentIds })));
+    return CHANGED;
+  }
+
+  if (call.payWith && call.payWith.toLowerCase() !== offer.token.symbol.toLowerCase())
+    receipt.notes.push("pay_with_not_available");
+  if (receipt.rule?.startsWith("approval.preApproved"))
+    receipt.notes.push(`preapproved:${receipt.rule.endsWith("Hosts") ? "host" : "cap"}`);
+  // On disk before the signature leaves, so a crash can over-count but never forget.
+  const { result: payment, committed } = ledger.sharedTransaction(() => {
+    const reservation = {
+      ...(choice.authorization as Authorization),
+      at: facts.now,
+      day: ledger.today(),
+      receiptId: receipt.id,
+    };
+    ledger.settings.set("lastDay", reservation.day);
+    for (const replaced of earlier.replaces) ledger.apply(replaced.id, { type: "superseded", by: id });
+    return write({ type: "reserved", order, intentIds, reservation }) as ReservedPayment;
+  });
+  return { kind: "reserved", payment, rules, signer: prepared.signer as Signer, facts, committed };
+}

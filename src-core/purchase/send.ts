@@ -1,0 +1,222 @@
+import type { Answer } from "../carriers/carrier.ts";
+import type { Spool } from "../content/spool.ts";
+import type { Offer } from "../invoice/offer.ts";
+import type { Credential } from "../invoice/payment-header.ts";
+import { LedgerError } from "../ledger/errors.ts";
+import { newId } from "../payment/new-id.ts";
+import type { Payment, ReservedPayment } from "../payment/payment.ts";
+import { PAUSED } from "../policy/decide.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import { railOf } from "../rails/rails.ts";
+import { messageOf } from "../system/errors.ts";
+import { STREAM_QUIET_MS } from "../system/limits.ts";
+import { signFor } from "../wallet/gate.ts";
+import type { Result } from "./call.ts";
+import { CANCELLED, chargedFor, LEFT, type Purchase, refusedResult, resultOf } from "./context.ts";
+import { endUnsent, isSuccess, keep } from "./keep.ts";
+import type { Reserved } from "./reserve.ts";
+
+/** One try at a payment, from signing to its receipt. Calls come and go while it runs. */
+export class Sending {
+  readonly kind = "sending";
+  readonly payment: ReservedPayment;
+  /** The call that began it, whose receipt it writes. */
+  readonly first: Purchase;
+  readonly spool: Spool;
+  readonly ended: Promise<Result>;
+  /** Set once a successful answer has begun to arrive. */
+  answer: Answer | undefined;
+  /** Its stream has been silent for long enough, since its caller left, to count as over. */
+  isQuiet = false;
+  /** The calls that wait for it now. */
+  readonly listeners = new Set<Purchase>();
+  #longestSilenceMs = 0;
+  #lastChunkAt: number | undefined;
+  #cancelQuiet: (() => void) | undefined;
+  #changed = Promise.withResolvers<void>();
+
+  constructor(it: Purchase, reserved: Reserved) {
+    const { content, sendings } = it.services;
+    this.payment = reserved.payment;
+    this.first = it;
+    this.spool = content.spool(it.receipt.id);
+    const release = this.spool.hold();
+    sendings.set(this.payment.id, this);
+    this.ended = run(it, reserved, this).finally(() => {
+      if (sendings.get(this.payment.id) === this) sendings.delete(this.payment.id);
+      this.#cancelQuiet?.();
+      this.#notify();
+      release();
+    });
+  }
+
+  /** Resolves when a stream whose caller has left goes on, goes quiet, or ends. */
+  changed(): Promise<void> {
+    return this.#changed.promise;
+  }
+
+  /** The last caller left a stream with every byte so far. If no more come, it had the whole answer. */
+  callerCaughtUp(): void {
+    const { ledger, clock } = this.first.services;
+    const quietMs = Math.min(Math.max(2 * this.#longestSilenceMs, STREAM_QUIET_MS.least), STREAM_QUIET_MS.most);
+    void ledger.owed.write(() => ledger.apply(this.payment.id, { type: "caught_up" }));
+    this.#cancelQuiet?.();
+    this.#cancelQuiet = clock.after(quietMs, () => {
+      this.isQuiet = true;
+      this.#notify();
+    });
+  }
+
+  readonly onChunk = (): void => {
+    const { ledger, clock } = this.first.services;
+    const now = clock.now();
+    this.#longestSilenceMs = Math.max(this.#longestSilenceMs, now - (this.#lastChunkAt ?? now));
+    this.#lastChunkAt = now;
+    for (const { call } of this.listeners)
+      call.onProgress?.({ stage: "download", bytes: this.spool.size, total: this.answer?.length ?? null });
+    if (!this.#cancelQuiet) return;
+    this.#cancelQuiet();
+    [this.#cancelQuiet, this.isQuiet] = [undefined, false];
+    void ledger.owed.write(() => ledger.apply(this.payment.id, { type: "more_arrived" }));
+    this.#notify();
+  };
+
+  /** Lets a call read the answer as it arrives. */
+  offerTo(it: Purchase): void {
+    if (this.answer)
+      it.call.onAnswer?.({ ...this.answer.head, body: this.spool, ageMs: this.ageFor(it) }, it.receipt.id);
+  }
+
+  ageFor(it: Purchase): number | null {
+    return it === this.first ? null : Math.max(0, it.services.clock.now() - this.first.startedAt);
+  }
+
+  #notify(): void {
+    this.#changed.resolve();
+    this.#changed = Promise.withResolvers();
+  }
+}
+
+function asRefusal(error: unknown): Refusal {
+  if (error instanceof LedgerError) return { code: "ledger_unavailable", message: error.message };
+  throw error;
+}
+
+/** The one place where a payment is signed. The signature stays in the process until the row is on disk. */
+async function sign(it: Purchase, { payment, signer, facts }: Reserved): Promise<Credential | Refusal> {
+  const { ledger, clock, fleet } = it.services;
+  const { offer, reservation } = payment;
+  try {
+    const onDisk = ledger.durable();
+    if (fleet?.joined) {
+      const [refusal] = await Promise.all([fleet.reserve(payment, facts, it.receipt.intentId), onDisk]);
+      // What was sent before is already in the fleet's budget, or is from before the fleet.
+      if (refusal && (payment.sentAt === null || refusal.code === "paused")) return refusal;
+    }
+    const signing = railOf(offer.token.network).credential(
+      offer as Offer,
+      reservation,
+      signFor("payment", signer, clock),
+    );
+    return (await Promise.all([signing, onDisk]))[0];
+  } catch (error) {
+    if (error instanceof LedgerError) return asRefusal(error);
+    return {
+      code: "signing_failed",
+      message: `The wallet could not sign (${messageOf(error).split("\n")[0]}). Nothing was sent; try again.`,
+    };
+  }
+}
+
+/** Signing may have taken a while, so a pause or a cancellation gets its last chance on both sides of this write. */
+async function markAsSent(it: Purchase, payment: Payment): Promise<Refusal | undefined> {
+  const { ledger } = it.services;
+  const stopped = (): Refusal | undefined =>
+    ledger.settings.get("paused")
+      ? PAUSED
+      : it.call.signal.aborted && !it.hasOtherCaller(payment)
+        ? CANCELLED
+        : undefined;
+  const refusal = stopped();
+  if (refusal) return refusal;
+  await ledger.sharedTransaction(() => ledger.apply(payment.id, { type: "sent" })).committed;
+  return stopped();
+}
+
+async function run(it: Purchase, reserved: Reserved, sending: Sending): Promise<Result> {
+  const { clock, carrier } = it.services;
+  const { payment, rules, committed } = reserved;
+  const draft = { ...it.receipt };
+  const unreserved = await committed?.catch(asRefusal);
+  if (unreserved) {
+    const result = refusedResult(
+      { ...draft, paymentId: null, notes: [...draft.notes, "receipt_not_recorded"] },
+      unreserved,
+      clock.now(),
+    );
+    return { ...result, charged: chargedFor(it.earlier) };
+  }
+
+  const credential = await sign(it, reserved);
+  if ("code" in credential) return endUnsent(it, draft, credential);
+  const stopped = await markAsSent(it, payment).catch(asRefusal);
+  if (stopped) return endUnsent(it, draft, stopped);
+
+  const { id: paymentId, offer, target, failure } = payment;
+  const reply = await carrier.pay(it.request, rules, {
+    paymentId,
+    offer: offer as Offer,
+    credential,
+    target,
+    resultAt: failure?.resultAt,
+  });
+  if (reply.kind === "failure") return keep(it, draft, { spool: sending.spool, broken: reply });
+
+  if (isSuccess(reply)) sending.answer = reply;
+  for (const listener of sending.listeners) sending.offerTo(listener);
+  const broken = await sending.spool.fill(reply.body, sending.onChunk).then(() => undefined, reply.explain);
+  return keep(it, draft, { spool: sending.spool, answer: reply, broken });
+}
+
+/** Begins a try. Until its receipt is written, a call for the same purchase finds it in flight. */
+export function send(it: Purchase, reserved: Reserved): Sending {
+  it.takeUp(reserved.payment);
+  return new Sending(it, reserved);
+}
+
+/** Waits for a try's result for as long as the caller does. */
+export async function collect(it: Purchase, sending: Sending): Promise<Result> {
+  const { call } = it;
+  const { spool, payment } = sending;
+  // Of the calls that get one answer, the first that still waits is told of the charge.
+  const isBeside = it !== sending.first && it.hasOtherCaller(payment);
+  it.onRelease(spool.hold());
+  sending.listeners.add(it);
+  call.onProgress?.({ stage: "paying" });
+  sending.offerTo(it);
+  const waited = await it.until(sending.ended);
+  sending.listeners.delete(it);
+
+  if (waited === LEFT && it.services.sendings.get(payment.id) === sending) {
+    const mayBeAll =
+      sending.answer !== undefined && spool.size > 0 && (sending.answer.length ?? spool.size) === spool.size;
+    const hadAll = mayBeAll && call.bytesGiven?.() === spool.size;
+    if (hadAll && sending.listeners.size === 0) sending.callerCaughtUp();
+    const next = "It is still under way. Repeat the same call to collect the result; that will not pay again.";
+    if (it !== sending.first) return it.end("payment_in_progress", next);
+    // The try writes this call's receipt when it ends. A caller that will read this result needs one now.
+    if (call.signal.aborted)
+      return resultOf({ ...it.receipt, outcome: "payment_in_progress" }, next, { charged: "maybe" });
+    it.receipt.id = newId();
+    return it.end("payment_in_progress", next);
+  }
+  const result = await sending.ended;
+  if (it === sending.first) return result;
+
+  const { outcome, denyCode, http, claim } = result.receipt;
+  Object.assign(it.receipt, { denyCode, http, claim, notes: ["joined"] });
+  const response = result.response && { ...result.response, ageMs: sending.ageFor(it) };
+  if (outcome !== "paid_delivered") return it.end(outcome, result.next, { response, retryAt: result.retryAt });
+  const next = "An identical call had already begun this purchase. This is its answer, and nothing more was paid.";
+  return it.end(outcome, next, { response, ...(isBeside && it.hasOtherCaller(payment) && { charged: "no" }) });
+}

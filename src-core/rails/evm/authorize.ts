@@ -1,0 +1,59 @@
+import { randomBytes } from "node:crypto";
+import type { Offer } from "../../invoice/offer.ts";
+import type { Authorization } from "../../payment/payment.ts";
+import type { Refusal } from "../../policy/refusal.ts";
+import { CLOCK_SKEW_SECONDS, SECOND } from "../../system/limits.ts";
+import { currentHolding } from "../funds.ts";
+import type { Funds } from "../rail.ts";
+import type { OfferDetail } from "./scheme.ts";
+import type { EvmHolding } from "./watch/chain-reader.ts";
+
+type Funding = Pick<Authorization, "draws" | "detail">;
+
+function fundPermit2(offer: Offer, { view, held }: Funds): Funding | Refusal {
+  const holding = currentHolding(offer.token, view) as EvmHolding | undefined;
+  const draws = { permit2: String(offer.amountAtomic) };
+  const { symbol } = offer.token;
+  const busy: Refusal = {
+    code: "permit_busy",
+    message: `An earlier Permit2 payment in ${symbol} is still open, and a permit would undo its allowance. Try again when it has settled or expired.`,
+  };
+  if (held("permits") > 0n) return busy;
+  if (holding?.permit2Allowance == null) {
+    return {
+      code: "permit2_allowance_required",
+      message:
+        "This offer is paid through Permit2, and the chain cannot be read to check the allowance. Try again later.",
+    };
+  }
+  if (holding.permit2Allowance - held("permit2") >= offer.amountAtomic) return { draws, detail: {} };
+  if (offer.detail.takesPermit && holding.permitNonce !== null)
+    return held("permit2") > 0n
+      ? busy
+      : { draws: { ...draws, permits: "1" }, detail: { permitNonce: String(holding.permitNonce) } };
+  return {
+    code: "permit2_allowance_required",
+    message: `The wallet has not allowed Permit2 enough ${symbol}, and the merchant takes no gasless permit. Purser sends no transactions; the owner can give the allowance from another wallet app.`,
+  };
+}
+
+export function authorize(offer: Offer, funds: Funds): Authorization | Refusal {
+  const { payer, now, lifetimeSeconds, isUsed } = funds;
+  const { nonce: dictated }: OfferDetail = offer.detail;
+  if (dictated && isUsed(dictated)) {
+    return {
+      code: "nonce_reused",
+      message: "The merchant sent a challenge that was already paid. Try again for a new one.",
+    };
+  }
+  const funding = offer.transfer === "permit2" ? fundPermit2(offer, funds) : { draws: {}, detail: {} };
+  if ("code" in funding) return funding;
+  const seconds = Math.floor(now / SECOND);
+  return {
+    payer,
+    nonce: dictated ?? `0x${randomBytes(32).toString("hex")}`,
+    validAfter: seconds - CLOCK_SKEW_SECONDS,
+    validBefore: Math.min(seconds + lifetimeSeconds, Math.floor((offer.expiresAt ?? Infinity) / SECOND)),
+    ...funding,
+  };
+}

@@ -1,0 +1,25 @@
+import { getAddress } from "viem";
+import type { Credential } from "../../invoice/payment-header.ts";
+import type { Rail } from "../rail.ts";
+import { authorize } from "./authorize.ts";
+import { readMppOffer } from "./mpp-offer.ts";
+import type { OfferDetail } from "./scheme.ts";
+import { schemeOf } from "./schemes.ts";
+import { readX402Offer } from "./x402-offer.ts";
+
+export const evm: Rail = {
+  namespace: "eip155",
+  takes: (terms) =>
+    terms.protocol === "mpp" ? terms.challenge.method === "evm" : !/^solana/i.test(String(terms.accepted.network)),
+  readOffer: (terms, tokens, now) =>
+    terms.protocol === "mpp" ? readMppOffer(terms, tokens, now) : readX402Offer(terms, tokens),
+  otherParties: ({ detail: { facilitator } }: { detail: OfferDetail }) => (facilitator ? [facilitator] : []),
+  // Permit2's allowance and a permit's nonce change with each payment.
+  readsFirst: ({ transfer }) => transfer === "permit2",
+  authorize,
+  credential: async (offer, authorization, sign): Promise<Credential> => ({
+    ...(await schemeOf(offer).build(offer, authorization, sign)),
+    payer: getAddress(authorization.payer),
+  }),
+  showAddress: (address) => getAddress(address),
+};

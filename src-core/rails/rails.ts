@@ -1,0 +1,33 @@
+import { plainName } from "../invoice/decode.ts";
+import type { Flaw, Invoice, Offer, Terms } from "../invoice/offer.ts";
+import { flaw, isFlaw } from "../invoice/offer.ts";
+import type { Token } from "../money/catalog.ts";
+import { evm } from "./evm/rail.ts";
+import type { Rail } from "./rail.ts";
+
+const RAILS: readonly Rail[] = [evm];
+
+/** For a network that is in the catalog. */
+export function railOf(network: string): Rail {
+  return RAILS.find(({ namespace }) => network.startsWith(`${namespace}:`)) as Rail;
+}
+
+function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw {
+  const rail = RAILS.find((one) => one.takes(terms));
+  if (rail) return rail.readOffer(terms, tokens, now);
+  if (terms.protocol === "x402") return flaw("unsupported_network_solana", "Purser does not pay on Solana.");
+  const method = plainName(terms.challenge.method);
+  return flaw(`unsupported_mpp_method_${method}`, `Purser does not pay the MPP method ${method}.`);
+}
+
+/** Has each entry of an invoice checked by its rail. */
+export function readOffers(entries: (Terms | Flaw)[] | Flaw, tokens: readonly Token[], now: number): Invoice | Flaw {
+  if (isFlaw(entries)) return entries;
+  const invoice: Invoice = { offers: [], passedOver: [] };
+  for (const [index, entry] of entries.entries()) {
+    const offer = isFlaw(entry) ? entry : readOffer(entry, tokens, now);
+    if (isFlaw(offer)) invoice.passedOver.push({ index, ...offer });
+    else invoice.offers.push({ index, offer });
+  }
+  return invoice;
+}

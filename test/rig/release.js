@@ -1,0 +1,51 @@
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { build } from "esbuild";
+import { ROOT } from "./owner.js";
+
+/** Version 0.1.0, which wrote ledger format 1. */
+const COMMIT = "d71c9e028633d53fda80d39f189b7da5c945b0ec";
+
+const run = promisify(execFile);
+
+/** Builds the released version from this repository's history, in a scratch folder. A shallow clone does not have it. */
+export async function buildRelease() {
+  const folder = mkdtempSync(join(tmpdir(), "purser-release-"));
+  const node = (args, options) => run(process.execPath, args, { cwd: folder, maxBuffer: Infinity, ...options });
+  await run("git", ["archive", "--output", join(folder, "source.tar"), COMMIT], { cwd: ROOT });
+  await run("tar", ["-xf", "source.tar"], { cwd: folder });
+  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"), "junction");
+  await node(["build/bundle.mjs"]);
+
+  return {
+    relay: join(folder, "dist/purser-mcp.cjs"),
+    /** Rejects unless the command succeeds. */
+    async cli(owner, args, { env, input = "" } = {}) {
+      const running = node([join(folder, "dist/purser.cjs"), ...args], {
+        env: { ...owner.env, ...env },
+        cwd: owner.home,
+      });
+      running.child.stdin.on("error", () => {}).end(input);
+      const { stdout } = await running;
+      return { stdout, json: () => JSON.parse(stdout) };
+    },
+    /** Writes `count` settled purchases through the release's own ledger code. No core may be running. */
+    async seedHistory(owner, count) {
+      const contents = `import { seedHistory } from "./test/rig/history.js";
+        await seedHistory(${JSON.stringify(owner.dataDir)}, ${count});`;
+      await build({
+        stdin: { contents, resolveDir: folder },
+        outfile: join(folder, "seed.js"),
+        bundle: true,
+        packages: "external",
+        platform: "node",
+        format: "esm",
+      });
+      await node(["seed.js"]);
+    },
+    remove: () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }),
+  };
+}

@@ -1,0 +1,123 @@
+import { expect, test } from "vitest";
+import { readAgain } from "../../src-core/content/read-again.ts";
+import { TOKENS } from "../../src-core/money/catalog.ts";
+import { createCore } from "./in-memory-core.js";
+
+const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
+const PAID = "paid_delivered";
+
+/** Buys something whose answer never reaches its caller. */
+async function abandon(core, call) {
+  const { payment, handover, receipt } = await core.call(call);
+  handover.lost();
+  core.decide(payment, "settled");
+  return receipt.id;
+}
+
+function pass(core, ms) {
+  core.now += ms;
+  core.purchases.tidy();
+}
+
+test.for([
+  ["a model", { caller: "model" }, DAY],
+  ["a program", { caller: "program" }, 10 * MINUTE],
+  ["a new intentId", { intentId: "retry" }, HOUR],
+])("an answer that nobody got goes to %s for as long as the docs say", async ([, call, window]) => {
+  for (const [wait, signatures] of [
+    [window - 1, 1],
+    [window, 2],
+  ]) {
+    const core = createCore();
+    await abandon(core);
+    pass(core, wait);
+    expect([await core.buy(call), core.signed.length]).toEqual([PAID, signatures]);
+  }
+});
+
+test("an intentId gets its answer for as long as it is kept, and is then told that it expired", async () => {
+  const core = createCore();
+  const [read, forgotten] = ["read", "forgotten"].map((intentId) => ({
+    intentId,
+    url: `https://shop.example/${intentId}`,
+  }));
+  await abandon(core, read);
+  const receiptId = await abandon(core, forgotten);
+  pass(core, 7 * DAY - 1);
+  expect(await core.buy(read)).toBe(PAID);
+  pass(core, 1);
+  expect((await core.call(forgotten)).next).toMatch(/nobody collected.*expired/);
+  expect([await core.buy(read), core.signed.length]).toEqual(["duplicate_intent", 2]);
+  expect(readAgain(core.ledger, core.content, receiptId, "owner").error).toBe("content_expired");
+});
+
+test("under a policy that keeps nothing, an answer that nobody got is still safe for a day", async () => {
+  const core = createCore({ content: { keepDays: 0, maxGiB: 0 } });
+  const receiptId = await abandon(core);
+  const isKept = () => "body" in readAgain(core.ledger, core.content, receiptId, "owner");
+  pass(core, DAY - 1);
+  expect([isKept(), await core.buy({ url: "https://shop.example/other" })]).toEqual([true, "content_store_full"]);
+  pass(core, 1);
+  expect([isKept(), await core.buy({ url: "https://shop.example/other" })]).toEqual([false, PAID]);
+});
+
+test("an intentId whose payment lapsed is free, for any request", async () => {
+  const core = createCore();
+  core.decide(await core.payInVain({ intentId: "order" }), "lapsed");
+  expect(await core.buy({ intentId: "order", agent: "other", url: "https://shop.example/other" })).toBe(PAID);
+});
+
+const DEAD_ENDS = {
+  "its redirect leads to a host that stays down": (core) => {
+    core.onPaid = () => ({ status: 500, headers: {} });
+    return {};
+  },
+  "the next call allows less than it cost": (core) => {
+    core.offer.amount = "5000";
+    return { tightening: { maxMicroUsd: 5000n } };
+  },
+  "the owner has dropped its network": (core) => {
+    const base = TOKENS.find(({ network }) => network === "eip155:8453");
+    core.policy.networks = new Map([[base.network, []]]);
+    Object.assign(core.offer, { network: base.network, asset: base.address });
+    return {};
+  },
+};
+
+test.for(Object.keys(DEAD_ENDS))(
+  "an hour after a payment that brought nothing, the request is a new purchase, though %s",
+  async (name) => {
+    const core = createCore();
+    const { onPaid } = core;
+    core.onPaid = ({ host }) =>
+      host === "shop.example"
+        ? { status: 303, headers: { location: "https://results.example/" } }
+        : { status: 500, headers: {} };
+    const { payment, handover } = await core.call();
+    await handover.received();
+    core.decide(payment, "settled");
+    const call = DEAD_ENDS[name](core);
+    for (const minutes of [1, 29, 29]) {
+      pass(core, minutes * MINUTE);
+      expect(await core.buy(call)).not.toBe(PAID);
+    }
+    core.onPaid = onPaid;
+    pass(core, MINUTE);
+    expect([await core.buy(call), new Set(core.signed.map(({ nonce }) => nonce)).size]).toEqual([PAID, 2]);
+  },
+);
+
+test("a delivery clears the strikes before it", async () => {
+  const core = createCore();
+  const strike = async () => {
+    pass(core, MINUTE);
+    core.decide(await core.payInVain({ url: `https://shop.example/${core.now}` }), "settled");
+  };
+  await strike();
+  expect(await core.buy()).toBe(PAID);
+  await strike();
+  expect(await core.buy()).toBe(PAID);
+  await strike();
+  await strike();
+  expect(await core.buy()).toBe("host_auto_denied");
+});
