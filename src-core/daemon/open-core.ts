@@ -63,7 +63,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   const transport = createHttpTransport(systemResolver);
   const saveDownload = createDownloads(paths.downloads, isSharedWithGroup(paths.agent));
   // From the accepted policy alone: an edit that awaits the owner must not delete anything.
-  const content = new ContentStore(ledger, paths.content, clock, () => accepted()?.policy.content);
+  const content = new ContentStore(ledger, paths.content, clock, () => policies.accepted?.content);
   const readers = createEndpoints(transport, (network) => accepted()?.policy.networks.get(network));
   const enabledNetworks = (): string[] => [...(accepted()?.policy.networks.keys() ?? [])];
   const reconciler = new Reconciler({

@@ -38,12 +38,17 @@ const DICTIONARY = Buffer.from(
 /** A row is small, so the time goes into setting up: a small window and small buffers make that quick. */
 const OPTIONS = { dictionary: DICTIONARY, windowBits: 13, memLevel: 5, chunkSize: 4000 };
 
-export function pack(text: string): Buffer {
-  return deflateRawSync(text, OPTIONS);
+/** Shorter text would save a few bytes, at the cost of a compressor set up while a payment waits. */
+const WORTH_PACKING = 200;
+
+export type Packed = string | Buffer;
+
+export function pack(text: string): Packed {
+  return text.length < WORTH_PACKING ? text : deflateRawSync(text, OPTIONS);
 }
 
-export function unpack(packed: Uint8Array): string {
-  return inflateRawSync(packed, OPTIONS).toString();
+export function unpack(packed: Packed): string {
+  return typeof packed === "string" ? packed : inflateRawSync(packed, OPTIONS).toString();
 }
 
 /** A name as a column holds it. */

@@ -1,6 +1,7 @@
 import { isHeld, isReserved, isStrike, movedAt, type Payment, tallyOf } from "../payment/payment.ts";
 import { resumableUntil } from "../payment/same-purchase.ts";
 import { DAY } from "../system/limits.ts";
+import type { Packed } from "./pack.ts";
 import { type Key, keyOf, pack, shortKeyOf, unpack } from "./pack.ts";
 
 export type Columns = Record<string, Key | number | bigint | null>;
@@ -66,13 +67,13 @@ export function encodePayment(payment: Payment): string {
 }
 
 /** An `intentId` that was paid for and got nothing has its one more try for good, so that payment keeps its `wire`. */
-export function packPayment(payment: Payment): Buffer {
+export function packPayment(payment: Payment): Packed {
   const mayResend = payment.intentIds.length > 0 && payment.reservation && payment.delivery !== "received";
   return pack(encodePayment(mayResend ? payment : { ...payment, offer: { ...payment.offer, wire: undefined } }));
 }
 
-export function decodePayment(body: string | Buffer): Payment {
-  const payment: Payment = JSON.parse(typeof body === "string" ? body : unpack(body));
+export function decodePayment(body: Packed): Payment {
+  const payment: Payment = JSON.parse(unpack(body));
   payment.offer.amountAtomic = BigInt(payment.offer.amountAtomic);
   payment.offer.priceMicroUsd = BigInt(payment.offer.priceMicroUsd);
   return payment;

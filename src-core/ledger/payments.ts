@@ -1,6 +1,7 @@
 import type { Address } from "../money/catalog.ts";
 import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import type { PaidRequest } from "../payment/request.ts";
+import type { Packed } from "./pack.ts";
 import { type Key, keyOf, nameOf, shortKeyOf } from "./pack.ts";
 import { decodePayment, fromBoth } from "./payment-row.ts";
 import type { RowCache } from "./row-cache.ts";
@@ -10,7 +11,7 @@ const HELD = "open_payments INDEXED BY open_payments_held WHERE holds";
 
 export function readPayment(sql: Sql, id: string): Payment | undefined {
   const query = fromBoth((table) => `SELECT body FROM ${table} WHERE id = @id`);
-  const body = sql.value<string | Buffer>(query, { id: keyOf(id) });
+  const body = sql.value<Packed>(query, { id: keyOf(id) });
   return body === undefined ? undefined : decodePayment(body);
 }
 
@@ -25,7 +26,7 @@ export class Payments {
   }
 
   #select<T extends Payment>(query: string, ...parameters: unknown[]): T[] {
-    return this.#sql.column<string | Buffer>(query, ...parameters).map(decodePayment) as T[];
+    return this.#sql.column<Packed>(query, ...parameters).map(decodePayment) as T[];
   }
 
   /** For payments that were probably just written, and so need not be decoded again. */

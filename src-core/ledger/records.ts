@@ -1,10 +1,11 @@
 import type { Receipt } from "../payment/receipt.ts";
+import type { Packed } from "./pack.ts";
 import { type Key, keyOf, nameOf, pack, unpack } from "./pack.ts";
 import type { Columns } from "./payment-row.ts";
 import { EMPTY_HEAD, type Head, type LedgerRecord, type Outflow, type PaymentRecord } from "./record.ts";
 import type { Sql } from "./sql.ts";
 
-export function decodeRecord<T extends LedgerRecord>(body: Buffer): T {
+export function decodeRecord<T extends LedgerRecord>(body: Packed): T {
   return JSON.parse(unpack(body)) as T;
 }
 
@@ -62,14 +63,14 @@ export class Records {
   }
 
   receipt(id: string): Receipt | undefined {
-    const body = this.#sql.value<Buffer>("SELECT body FROM receipts JOIN records USING (seq) WHERE id = ?", keyOf(id));
-    return body && decodeRecord<Receipt>(body);
+    const body = this.#sql.value<Packed>("SELECT body FROM receipts JOIN records USING (seq) WHERE id = ?", keyOf(id));
+    return body === undefined ? undefined : decodeRecord<Receipt>(body);
   }
 
   /** What was recorded about a payment, oldest first. */
   about(paymentId: string, limit: number): (Receipt | PaymentRecord)[] {
     const query = "SELECT body FROM records WHERE payment_id = ? ORDER BY seq LIMIT ?";
-    return this.#sql.column<Buffer>(query, keyOf(paymentId), limit).map(decodeRecord<Receipt | PaymentRecord>);
+    return this.#sql.column<Packed>(query, keyOf(paymentId), limit).map(decodeRecord<Receipt | PaymentRecord>);
   }
 
   /** The payments whose money was decided after a record, in order. */
@@ -88,6 +89,6 @@ export class Records {
   /** Newest first. */
   outflows(limit: number): Outflow[] {
     const query = "SELECT body FROM outflows JOIN records USING (seq) ORDER BY ts DESC LIMIT ?";
-    return this.#sql.column<Buffer>(query, limit).map(decodeRecord<Outflow>);
+    return this.#sql.column<Packed>(query, limit).map(decodeRecord<Outflow>);
   }
 }

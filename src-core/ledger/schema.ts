@@ -38,7 +38,7 @@ const SCHEMA = `
   CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
 
   -- The hash chain. A tag is the record's kind or, for a payment's record, the state that it entered.
-  CREATE TABLE records (seq INTEGER PRIMARY KEY, tag TEXT NOT NULL, payment_id ANY, hash BLOB NOT NULL, body BLOB NOT NULL) STRICT;
+  CREATE TABLE records (seq INTEGER PRIMARY KEY, tag TEXT NOT NULL, payment_id ANY, hash BLOB NOT NULL, body ANY NOT NULL) STRICT;
   CREATE INDEX records_by_payment ON records (payment_id) WHERE payment_id IS NOT NULL;
 
   -- All that a search or filter tests, so that only the matches are read from the records.

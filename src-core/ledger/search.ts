@@ -2,7 +2,7 @@ import type { Address } from "../money/catalog.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
 import { MAX_PAYMENT_HISTORY } from "../system/limits.ts";
-import type { Key } from "./pack.ts";
+import type { Key, Packed } from "./pack.ts";
 import { keyOf, nameOf, shortKeyOf } from "./pack.ts";
 import { fromBoth } from "./payment-row.ts";
 import { readPayment } from "./payments.ts";
@@ -105,7 +105,7 @@ export class Search {
       ...searchClause(filter),
       ...(cursor === undefined ? [] : ["ts <= @cursorTs AND (ts < @cursorTs OR seq < @cursorSeq)"]),
     ];
-    const rows = this.#sql.rows<{ seq: number; ts: number; body: Buffer }>(
+    const rows = this.#sql.rows<{ seq: number; ts: number; body: Packed }>(
       `SELECT seq, ts, (SELECT body FROM records WHERE seq = receipts.seq) AS body
        FROM receipts WHERE ${clauses.join(" AND ")} ORDER BY ts DESC, seq DESC LIMIT @limit`,
       { ...parameters(filter), cursorTs, cursorSeq, limit: limit + 1 },

@@ -1,17 +1,24 @@
 import type { Payment } from "../payment/payment.ts";
 import { keyOf } from "./pack.ts";
+import type { Columns } from "./payment-row.ts";
 import { closesAt, columnsOf, encodePayment, isSameValue, openColumnsOf, packPayment } from "./payment-row.ts";
 import type { Sql } from "./sql.ts";
 
+/** A payment is written several times in a row, and is never changed in place. */
+const known = new WeakMap<Payment, Columns>();
+
+function columnsOfOpen(payment: Payment): Columns {
+  const columns = known.get(payment) ?? openColumnsOf(payment);
+  known.set(payment, columns);
+  return columns;
+}
+
 /** SQLite rewrites every index on a column that is set, so only those that differ are. False if the payment is not open. */
 function updateOpen(sql: Sql, before: Payment, after: Payment): boolean {
-  const old = openColumnsOf(before);
-  const changed = Object.entries(openColumnsOf(after)).filter(([name, value]) => !isSameValue(value, old[name]));
-  const assignments = changed.map(([name]) => `${name} = ?, `).join("");
-  const values = changed.map(([, value]) => value);
-  return (
-    sql.run(`UPDATE open_payments SET ${assignments}body = ? WHERE id = ?`, ...values, encodePayment(after), old.id) > 0
-  );
+  const [old, now] = [columnsOfOpen(before), columnsOfOpen(after)];
+  const changed = Object.keys(now).filter((name) => now[name] !== old[name] && !isSameValue(now[name], old[name]));
+  const update = `UPDATE open_payments SET ${[...changed, "body"].join(" = ?, ")} = ? WHERE id = ?`;
+  return sql.run(update, ...changed.map((name) => now[name]), encodePayment(after), old.id) > 0;
 }
 
 /** Puts a payment in the table where it now belongs. It is for `Ledger.apply`, which keeps the sums and records in step. */
@@ -26,6 +33,6 @@ export function storePayment(sql: Sql, before: Payment | undefined, after: Payme
   if (before && isOpen && updateOpen(sql, before, after)) return;
   if (before && sql.run("DELETE FROM open_payments WHERE id = ?", id) === 0)
     sql.run("DELETE FROM closed_payments WHERE id = ?", id);
-  if (isOpen) sql.insert("open_payments", { ...openColumnsOf(after), body: encodePayment(after) });
+  if (isOpen) sql.insert("open_payments", { ...columnsOfOpen(after), body: encodePayment(after) });
   else sql.insert("closed_payments", { ...columnsOf(after), body: packPayment(after) });
 }

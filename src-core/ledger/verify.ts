@@ -1,6 +1,6 @@
 import type { Database } from "better-sqlite3";
 import type { Payment } from "../payment/payment.ts";
-import type { Key } from "./pack.ts";
+import type { Key, Packed } from "./pack.ts";
 import { nameOf, unpack } from "./pack.ts";
 import type { Columns } from "./payment-row.ts";
 import { columnsOf, decodePayment, isSameValue, openColumnsOf } from "./payment-row.ts";
@@ -26,7 +26,7 @@ export interface Verification {
 interface Row extends Head {
   tag: string;
   payment_id: Key | null;
-  body: Buffer;
+  body: Packed;
 }
 
 const RECORDS = "SELECT seq, tag, payment_id, lower(hex(hash)) AS hash, body FROM records";
@@ -92,7 +92,7 @@ function checkChain(db: Database, anchor: Head): { head: Head; fault: Fault | nu
   return broken.seq === seq ? fault("edited", `${name} was edited.`) : fault("removed", `Record ${seq} was removed.`);
 }
 
-function readable(body: string | Buffer): Payment | undefined {
+function readable(body: Packed): Payment | undefined {
   try {
     return decodePayment(body);
   } catch {
@@ -112,7 +112,7 @@ function agrees(payment: Payment, event: PaymentRecord | undefined): boolean {
 /** Budgets are read from the payments and their sums, so those must say what the chained records say. */
 function checkPayments(db: Database): Fault | null {
   const lastEvent = db
-    .prepare<[Key], Buffer>(
+    .prepare<[Key], Packed>(
       "SELECT body FROM records WHERE payment_id = ? AND tag <> 'receipt' ORDER BY seq DESC LIMIT 1",
     )
     .pluck();
@@ -121,12 +121,12 @@ function checkPayments(db: Database): Fault | null {
     ["open_payments", openColumnsOf],
     ["closed_payments", columnsOf],
   ] as const) {
-    for (const row of db.prepare<[], { id: Key; body: string | Buffer }>(`SELECT * FROM ${table}`).iterate()) {
+    for (const row of db.prepare<[], { id: Key; body: Packed }>(`SELECT * FROM ${table}`).iterate()) {
       const [payment, event] = [readable(row.body), lastEvent.get(row.id)];
       if (
         !payment ||
         !hasColumns(row, columns(payment)) ||
-        !agrees(payment, event && decodeRecord<PaymentRecord>(event))
+        !agrees(payment, event === undefined ? undefined : decodeRecord<PaymentRecord>(event))
       )
         return {
           kind: "payment",

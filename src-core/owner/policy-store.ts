@@ -82,6 +82,11 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
     this.#accepted = { text, policy: parsed.policy };
   }
 
+  /** It changes only through this store, so the file need not be looked at. */
+  get accepted(): Policy | undefined {
+    return this.#accepted?.policy;
+  }
+
   /** Looks at the file each time, so that a tightening applies to the very next decision. */
   current(): PolicyState {
     const stat = statSync(this.path, { throwIfNoEntry: false });

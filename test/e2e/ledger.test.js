@@ -154,6 +154,23 @@ describe.concurrent("a ledger that cannot be trusted", () => {
   });
 });
 
+test("a paid receipt takes under 2.5 KB, its content aside", async ({ rig, newOwner, expect }) => {
+  const owner = await newOwner({ policy: { caps: { dailyUsd: 9, perHostDailyUsd: 9 } } });
+  const agent = await owner.agent();
+  const pagesAfter = async (count) => {
+    for (let n = 0; n < count; n++)
+      await agent.fetch(`${rig.shop.url}/item?q=tide+table+${n}`, { reason: "To plan when to leave the harbour" });
+    await until(async () => (await agent.status()).holds.length === 0);
+    const db = new Database(owner.file("private/ledger.db"), { readonly: true });
+    const bytes = db.prepare("SELECT sum(pgsize) FROM dbstat WHERE name NOT LIKE '%content%'").pluck().get();
+    db.close();
+    return bytes;
+  };
+  // The first fill the page that each table and index starts with.
+  const before = await pagesAfter(100);
+  expect(((await pagesAfter(300)) - before) / 300).toBeLessThan(2500);
+});
+
 describe.concurrent("list_receipts", () => {
   test("pages, searches and totals", async ({ rig, newOwner, expect }) => {
     const owner = await newOwner();
