@@ -7,7 +7,7 @@ import { z } from "zod";
 const paidFetch = wrapFetchWithPayment(null, { maxAmount: "0.25", dailyBudget: "1", agent: "AI SDK agent" });
 
 export const fetchUrl = tool({
-  description: "Fetch a URL, paying for it if it asks. If it fails, the same call is safe to repeat.",
+  description: "Fetch a URL, paying for it if it asks. If it fails, the same call is safe to repeat for ten minutes.",
   inputSchema: z.object({ url: z.string(), reason: z.string().describe("Why it is needed. The owner sees this.") }),
   async execute({ url, reason }, { abortSignal }) {
     try {
