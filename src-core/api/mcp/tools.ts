@@ -53,8 +53,8 @@ export const TOOLS = {
     title: "Fetch a URL, paying if it asks",
     description:
       "Fetch a URL and, if it answers 402, pay from the owner's wallet. If it fails, times out or is pending, repeat the same call. " +
-      "A retry never pays twice: ever with the same intentId; otherwise, with the same URL, body and headers, for a day after an answer you missed or an hour after a payment that brought none. Wit" +
-      "hout an intentId, a delivered call buys again. Only the owner can change a limit.",
+      "A retry never pays twice: ever with the same intentId; otherwise, with the same URL, body and headers, for a day after an answer you missed or an hour after a payment that brought none. " +
+      "Without an intentId, a delivered call buys again. Only the owner can change a limit.",
     inputSchema: z.strictObject({
       ...request,
       ...purchaseArguments,
