@@ -6,6 +6,7 @@ import {
   needDebianPackages,
   needElectron,
   needNode,
+  needPgBouncer,
   needPostgres,
   run,
   runOnDesktop,
@@ -22,6 +23,7 @@ const TASKS = {
   test(args) {
     if (args.length === 0) run("npm", "run", "--silent", "check");
     needPostgres();
+    needPgBouncer();
     runOnDesktop("vitest", "run", ...args);
   },
   "test:package"(args) {

@@ -179,6 +179,13 @@ export function needPostgres() {
   process.env.PATH += delimiter + bin;
 }
 
+/** Debian puts it in /usr/sbin, which is not on an ordinary user's PATH. conda-forge has none. */
+export function needPgBouncer() {
+  if (!IS_LINUX) return;
+  process.env.PATH += `${delimiter}/usr/sbin`;
+  if (!has("pgbouncer")) needDebianPackages(["pgbouncer"]);
+}
+
 /** On Linux the command gets a screen and a session of its own, so that it touches neither the user's nor their keyring. @param {string[]} command */
 export function runOnDesktop(...command) {
   needElectron();

@@ -1,4 +1,3 @@
-import { createHmac, hash, pbkdf2Sync, randomBytes } from "node:crypto";
 import pg from "pg";
 import type { Offer } from "../invoice/offer.ts";
 import { type Address, networkOf } from "../money/catalog.ts";
@@ -8,8 +7,9 @@ import { parsePolicy } from "../policy/parse-policy.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { ChainReader } from "../rails/evm/watch/chain-reader.ts";
 import { codeOf, UserError } from "../system/errors.ts";
-import { FLEET_TIMEOUT_MS } from "../system/limits.ts";
-import { type Database, describeDatabaseError, openDatabase } from "./database.ts";
+import { FLEET_ADMIN_WAIT_MS } from "../system/limits.ts";
+import { describeDatabaseError, openPool } from "./database.ts";
+import { createMemberRole, roleFor } from "./member-role.ts";
 import { limitsOf } from "./protocol.ts";
 import { FLEET_FORMAT, FLEET_FUNCTIONS, FLEET_SCHEMA, MEMBER_FUNCTIONS } from "./schema.ts";
 
@@ -41,14 +41,6 @@ interface Terms {
   validBefore: number;
 }
 
-/** The form in which PostgreSQL stores a password. Sent this way, the password itself cannot reach the server's log. */
-function scramVerifier(password: string): string {
-  const [salt, iterations] = [randomBytes(16), 4096];
-  const salted = pbkdf2Sync(password, salt, iterations, 32, "sha256");
-  const key = (name: string): Buffer => createHmac("sha256", salted).update(name).digest();
-  return `SCRAM-SHA-256$${iterations}:${salt.toString("base64")}$${hash("sha256", key("Client Key"), "base64")}:${key("Server Key").toString("base64")}`;
-}
-
 function policyOf(text: string): Policy {
   const parsed = parsePolicy(text, "The fleet's policy, at");
   if ("problem" in parsed) throw new UserError(parsed.problem);
@@ -67,11 +59,11 @@ export class FleetAdmin {
 
   /** Runs `work` as one transaction. */
   static async run<T>(url: string, work: (admin: FleetAdmin) => Promise<T>): Promise<T> {
-    const database: Database = openDatabase(url, "admin");
+    const database = openPool(url, "admin");
     let client: pg.PoolClient | undefined;
     try {
       client = await database.connect();
-      await client.query("BEGIN");
+      await client.query(`BEGIN; SET LOCAL lock_timeout = ${FLEET_ADMIN_WAIT_MS}`);
       const result = await work(new FleetAdmin(url, client));
       await client.query("COMMIT");
       return result;
@@ -123,31 +115,13 @@ export class FleetAdmin {
   async add(name: string): Promise<string> {
     if (!/^[\w.-]{1,40}$/.test(name))
       throw new UserError("A member's name is up to 40 letters, digits, dots, - and _.");
-    // Roles belong to the whole server, which may hold several fleets.
-    const [role, password] = [
-      `purser_${name.toLowerCase().replace(/\W/g, "_")}_${randomBytes(4).toString("hex")}`,
-      randomBytes(24).toString("base64url"),
-    ];
+    const role = roleFor(name);
     const added = await this.#client.query(
       "INSERT INTO purser.members AS m VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET role = $2 WHERE m.role IS NULL",
       [name, role],
     );
     if (added.rowCount === 0) throw new UserError(`The fleet already has a member named ${name}.`);
-    const { database } = await this.#one<{ database: string }>("SELECT current_database() AS database");
-    await this.#client.query(`
-      CREATE ROLE ${role} LOGIN PASSWORD ${pg.escapeLiteral(scramVerifier(password))};
-      ALTER ROLE ${role} SET synchronous_commit = on;
-      ALTER ROLE ${role} SET idle_in_transaction_session_timeout = ${FLEET_TIMEOUT_MS};
-      GRANT ${role} TO CURRENT_USER;
-      GRANT CONNECT ON DATABASE ${pg.escapeIdentifier(database)} TO ${role};
-      GRANT USAGE ON SCHEMA purser TO ${role};
-      GRANT EXECUTE ON FUNCTION ${MEMBER_FUNCTIONS} TO ${role}`);
-    const url = new URL(this.#url);
-    for (const own of ["user", "password", "sslcert", "sslkey"]) url.searchParams.delete(own);
-    url.pathname = `/${encodeURIComponent(database)}`;
-    if (url.host) [url.username, url.password] = [role, password];
-    else url.search += `&${new URLSearchParams({ user: role, password })}`;
-    return url.href;
+    return createMemberRole(this.#client, this.#url, role);
   }
 
   /** Its rows stay, and its holds go on counting. */

@@ -2,9 +2,7 @@ import pg from "pg";
 import { parseIntoClientConfig } from "pg-connection-string";
 import { isLoopback } from "../policy/hosts.ts";
 import { codeOf, messageOf, UserError } from "../system/errors.ts";
-import { FLEET_CONNECTIONS, FLEET_TIMEOUT_MS } from "../system/limits.ts";
-
-export type Database = pg.Pool;
+import { FLEET_ADMIN_WAIT_MS, FLEET_CONNECTIONS, FLEET_TIMEOUT_MS } from "../system/limits.ts";
 
 /** Beyond this machine the server's certificate and name are always checked, whatever the URL says. */
 export function configOf(url: string): pg.PoolConfig {
@@ -31,22 +29,50 @@ export function configOf(url: string): pg.PoolConfig {
   };
 }
 
-/** A member waits only briefly; the admin's commands may take long. */
-export function openDatabase(url: string, role: "member" | "admin"): Database {
+/**
+ * A pooler in transaction mode gives each transaction whichever server connection is free, and refuses start-up parameters
+ * that it does not know. So nothing is set on a connection or left on one: no setting, and no named prepared statement.
+ * A member waits only briefly; the admin's commands may take long.
+ */
+export function openPool(url: string, role: "member" | "admin"): pg.Pool {
   const patience =
     role === "member"
-      ? { query_timeout: FLEET_TIMEOUT_MS, statement_timeout: FLEET_TIMEOUT_MS }
-      : { lock_timeout: 3 * FLEET_TIMEOUT_MS };
+      ? { connectionTimeoutMillis: FLEET_TIMEOUT_MS, query_timeout: FLEET_TIMEOUT_MS }
+      : { connectionTimeoutMillis: FLEET_ADMIN_WAIT_MS };
   const pool = new pg.Pool({
     ...configOf(url),
     ...patience,
     max: FLEET_CONNECTIONS,
-    connectionTimeoutMillis: FLEET_TIMEOUT_MS,
     keepAlive: true,
   });
   // An idle connection that breaks is replaced, and a query on a broken one fails by itself.
   pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   return pool;
+}
+
+/** A member's way to the fleet: the three functions that its role may call. */
+export class Database {
+  readonly #pool: pg.Pool;
+
+  constructor(url: string) {
+    this.#pool = openPool(url, "member");
+  }
+
+  /**
+   * The server gives up when the member does, or abandoned queries would pile up behind a lock. Both statements go in
+   * one message, which makes them one transaction and one round trip. Such a message takes literals, and no parameters.
+   */
+  async call<T>(name: "state" | "reserve" | "report", ...args: (object | number | boolean)[]): Promise<T | undefined> {
+    const literals = args.map((arg) => pg.escapeLiteral(JSON.stringify(arg)));
+    const results = await this.#pool.query(
+      `SET LOCAL statement_timeout = ${FLEET_TIMEOUT_MS}; SELECT purser.${name}(${literals.join(", ")}) AS answer`,
+    );
+    return (results as unknown as pg.QueryResult<{ answer: T }>[])[1]?.rows[0]?.answer;
+  }
+
+  end(): Promise<void> {
+    return this.#pool.end();
+  }
 }
 
 /** The driver's messages name the user and the host, and never the password. */

@@ -113,8 +113,8 @@ export class Membership implements SharedBudget {
     if (this.joined && this.#url() === url) return;
     // Another fleet might allow more than this one.
     if (this.joined) throw new UserError("This machine is already in a fleet. Leave that one first.");
-    const { openDatabase, describeDatabaseError } = await import("./database.ts");
-    const database = openDatabase(url, "member");
+    const { Database, describeDatabaseError } = await import("./database.ts");
+    const database = new Database(url);
     const state = await this.#readState(database)
       .catch((error: unknown) => {
         throw new UserError(`The fleet cannot be joined: ${describeDatabaseError(error)}.`);
@@ -162,14 +162,7 @@ export class Membership implements SharedBudget {
   }
 
   #reserve(reservation: object, { version }: FleetState, dry: boolean): Promise<ReserveAnswer | undefined> {
-    return this.#use(async (database) => {
-      const { rows } = await database.query<{ answer: ReserveAnswer }>({
-        name: "reserve",
-        text: "SELECT purser.reserve($1, $2, $3) AS answer",
-        values: [JSON.stringify(reservation), version, dry],
-      });
-      return rows[0]?.answer;
-    });
+    return this.#use((database) => database.call<ReserveAnswer>("reserve", reservation, version, dry));
   }
 
   /** If the answer is lost the payment is refused and released here, and the next report releases whatever the fleet holds. */
@@ -218,7 +211,7 @@ export class Membership implements SharedBudget {
   /** Undefined if it failed, which refuses payments at once until a later refresh works. */
   async #use<T>(work: (database: Database) => Promise<T>): Promise<T | undefined> {
     try {
-      this.#database ??= import("./database.ts").then(({ openDatabase }) => openDatabase(this.#url(), "member"));
+      this.#database ??= import("./database.ts").then(({ Database }) => new Database(this.#url()));
       const database = await this.#database.catch((error: unknown) => {
         this.#database = undefined;
         throw error;
@@ -232,11 +225,7 @@ export class Membership implements SharedBudget {
   }
 
   async #readState(database: Database): Promise<FleetState> {
-    const { rows } = await database.query<{ state: FleetState }>({
-      name: "state",
-      text: "SELECT purser.state() AS state",
-    });
-    const state = rows[0]?.state;
+    const state = await database.call<FleetState>("state");
     if (state?.format !== FLEET_FORMAT) throw new Error("it was set up by another version of Purser");
     return state;
   }
@@ -269,8 +258,7 @@ export class Membership implements SharedBudget {
         const payments = [...new Set(events.map(({ id }) => id))].flatMap((id) => ledger.payments.get(id) ?? []);
         const changes = payments.flatMap((payment) => changeOf(payment) ?? []);
         // A release that a power cut could undo here must not reach the fleet first.
-        if (changes.length > 0)
-          await ledger.durable().then(() => database.query("SELECT purser.report($1)", [JSON.stringify(changes)]));
+        if (changes.length > 0) await ledger.durable().then(() => database.call("report", changes));
         ledger.transaction(() => ledger.settings.set("fleetReportedSeq", reportedSeq));
       }
       this.#adopt(await this.#readState(database));

@@ -201,6 +201,8 @@ export const GUARD_TIMEOUT_MS = { advisory: 2 * SECOND, enforce: 13 * SECOND } a
 
 /** A member whose database does not answer in this time refuses the payment. */
 export const FLEET_TIMEOUT_MS = 3 * SECOND;
+/** How long the admin's commands wait for a lock, or for a hosted database to wake. */
+export const FLEET_ADMIN_WAIT_MS = 10 * SECOND;
 /** How soon a member sees a new policy, a pause, or the database's return. */
 export const FLEET_POLL_MS = SECOND;
 export const FLEET_CONNECTIONS = 4;

@@ -1,10 +1,20 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
 import { describe } from "vitest";
 import { configOf } from "../../src-core/fleet/database.ts";
 import { certificateFor } from "../rig/certificate.js";
-import { formFleet, query, startPostgres, startWire } from "../rig/postgres.js";
+import {
+  atPort,
+  formFleet,
+  neonRule,
+  query,
+  startPgBouncer,
+  startPostgres,
+  startWire,
+  supabaseRule,
+} from "../rig/postgres.js";
 import { buildRelease } from "../rig/release.js";
 import { test as base, reaches, until } from "./fixtures.js";
 
@@ -24,9 +34,12 @@ const verdict = ({ denyCode, outcome }) => denyCode ?? outcome;
 const PAID = "paid_delivered";
 const ROOMY = { caps: { dailyUsd: 50, perHostDailyUsd: 50 } };
 
-async function fleetOf({ postgres, newOwner, newMerchant }, size, policy, viaPort) {
+/** Debian's PgBouncer is the one that the toolchain installs. */
+const HAS_PGBOUNCER = process.platform === "linux";
+
+async function fleetOf({ postgres, newOwner, newMerchant, adminUrl: given }, size, policy, viaPort) {
   const owners = await Promise.all(Array.from({ length: size }, () => newOwner({ policy: ROOMY })));
-  const [adminUrl, merchant] = [await postgres.newDatabase(), await newMerchant()];
+  const [adminUrl, merchant] = [given ?? (await postgres.newDatabase()), await newMerchant()];
   const urls = await formFleet(adminUrl, owners, policy, viaPort);
   const agents = await Promise.all(owners.map((owner) => owner.agent()));
   let count = 0;
@@ -124,6 +137,77 @@ test("and never more while the database crashes, commits go unanswered and membe
   }
 });
 
+describe.concurrent("a fleet behind a pooler", () => {
+  test.runIf(HAS_PGBOUNCER)(
+    "keeps its cap through PgBouncer in transaction mode, and every admin command works there",
+    async ({ postgres, newOwner, newMerchant, expect }) => {
+      const pooler = await startPgBouncer(await postgres.newDatabase());
+      try {
+        const adminUrl = pooler.through("postgres://admin:admin-secret@127.0.0.1");
+        const { buy, admin, merchant, counted, urls } = await fleetOf({ adminUrl, newOwner, newMerchant }, 2, {
+          caps: { dailyUsd: 0.2 },
+        });
+        const verdicts = await Promise.all(Array.from({ length: 30 }, (_, n) => buy(n % 2)));
+        expect([verdicts.toSorted(), merchant.nonces().length, await counted()]).toEqual([
+          [...Array(10).fill("budget_exhausted:day"), ...Array(20).fill(PAID)],
+          20,
+          200_000,
+        ]);
+        // The pooler hands these connections to others, so nothing may be left on them.
+        const left = "SELECT current_setting('statement_timeout') AS timeout, count(*) FROM pg_prepared_statements";
+        expect((await query(urls[0], left)).rows).toEqual([{ timeout: "0", count: "0" }]);
+        for (const command of [["status"], ["policy"], ["upgrade"], ["release"], ["remove", "m1"], ["pause"]])
+          expect(await admin(...command)).toMatchObject({ code: 0, stderr: "" });
+        expect([await buy(0), await buy(1)]).toEqual(["paused", "fleet_unavailable"]);
+      } finally {
+        await pooler.stop();
+      }
+    },
+  );
+
+  test.for([
+    ["Neon", neonRule, "admin"],
+    ["Supabase", supabaseRule, "admin.project"],
+  ])("works under %s's rules", async ([service, rule, username], { newOwner, newMerchant, expect }) => {
+    const postgres = await startPostgres();
+    const wire = await startWire(postgres.port, rule);
+    try {
+      if (service === "Neon") await query(postgres.rootUrl, "CREATE ROLE neon_superuser");
+      const adminUrl = Object.assign(new URL(await postgres.newDatabase()), { port: wire.port, username }).href;
+      const { buy, admin } = await fleetOf({ adminUrl, newOwner, newMerchant }, 1, ROOMY);
+      expect([await buy(0), (await admin("remove", "m0")).code, await buy(0)]).toEqual([PAID, 0, "fleet_unavailable"]);
+    } finally {
+      wire.stop();
+      await postgres.stop();
+    }
+  });
+
+  test("a member's password reaches no other server unhashed", async ({ postgres, newOwner, expect }) => {
+    const sent = [];
+    const [owner, wire] = [await newOwner(), await startWire(postgres.port, (chunk) => sent.push(chunk) && chunk)];
+    owner.onClose(wire.stop);
+    const [url] = await formFleet(atPort(await postgres.newDatabase(), wire.port), [owner], {});
+    expect(String(Buffer.concat(sent))).not.toContain(new URL(url).password);
+  });
+
+  test("a member that gives up on the budget's lock leaves no query waiting for it", async ({
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const { buy, adminUrl, urls } = await fleetOf({ postgres, newOwner, newMerchant }, 1, ROOMY);
+    const holder = new pg.Client(adminUrl);
+    await holder.connect();
+    await holder.query("BEGIN; SELECT FROM purser.fleet FOR UPDATE");
+    expect(await buy(0)).toBe("fleet_unavailable");
+    const waiting = "SELECT FROM pg_stat_activity WHERE usename = $1 AND state = 'active' AND query ~ 'purser.reserve'";
+    await until(async () => !(await query(adminUrl, waiting, [new URL(urls[0]).username])).rowCount);
+    await holder.end();
+    await until(async () => (await buy(0)) === PAID);
+  });
+});
+
 describe.concurrent("a fleet", () => {
   test("a payment passes the local policy and the fleet's, which can change or pause", async ({
     postgres,
@@ -196,6 +280,13 @@ describe.concurrent("a fleet", () => {
         cli: async (...command) => ({ code: 0, ...(await release.cli(owner, ...command)) }),
       });
       await formFleet(adminUrl, release ? owners.map(asReleased) : owners, {});
+      if (HAS_PGBOUNCER) {
+        const pooler = await startPgBouncer(adminUrl);
+        owners[0].onClose(pooler.stop);
+        await owners[0].cli(["stop"]);
+        const urlFile = owners[0].file("private/fleet.url");
+        writeFileSync(urlFile, pooler.through(readFileSync(urlFile, "utf8")));
+      }
       const [first, second] = [await owners[0].agent(), await owners[1].agent()];
       expect(verdict(await first.fetch(`${merchant.url}/before`, { intentId: "before" }))).toBe(PAID);
       if (release) release.remove();

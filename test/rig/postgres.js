@@ -23,10 +23,9 @@ async function freePort() {
   return port;
 }
 
-/** A real PostgreSQL on loopback, with passwords required. Its admin is no superuser, as on a hosted service. */
-export async function startPostgres({ tls } = {}) {
+/** A server's own folder, and the user to run it as: neither PostgreSQL nor PgBouncer will run as root. */
+function serverHome() {
   const dir = mkdtempSync(join(tmpdir(), "purser-pg-"));
-  // PostgreSQL will not run as root.
   const user = process.getuid?.() === 0 ? { uid: 65534, gid: 65534, cwd: dir } : {};
   const file = (name, text) => {
     writeFileSync(join(dir, name), text, { mode: 0o600 });
@@ -34,6 +33,16 @@ export async function startPostgres({ tls } = {}) {
     return join(dir, name);
   };
   if (user.uid) chownSync(dir, user.uid, user.gid);
+  return { dir, user, file };
+}
+
+export function atPort(url, port) {
+  return Object.assign(new URL(url), { port }).href;
+}
+
+/** A real PostgreSQL on loopback, with passwords required. Its admin is no superuser, as on a hosted service. */
+export async function startPostgres({ tls } = {}) {
+  const { dir, user, file } = serverHome();
   execFileSync(
     "initdb",
     [
@@ -76,6 +85,7 @@ export async function startPostgres({ tls } = {}) {
   await query(rootUrl, "CREATE ROLE admin LOGIN CREATEROLE PASSWORD 'admin-secret'");
   return {
     port,
+    rootUrl,
     start,
     crash,
     /** Returns the admin's URL for a new database. */
@@ -91,15 +101,51 @@ export async function startPostgres({ tls } = {}) {
   };
 }
 
-/** A wire to the database that can be cut. When `wire.cut()` says so, a reservation is committed and its answer never arrives. */
-export async function startWire(port) {
+/**
+ * A real PgBouncer in transaction mode, in front of the database at `adminUrl`, which it calls by another name.
+ * Apart from where it listens and how it looks passwords up, every setting is the default.
+ */
+export async function startPgBouncer(adminUrl) {
+  const { dir, user, file } = serverHome();
+  const [target, port] = [new URL(adminUrl), await freePort()];
+  const settings = `
+[databases]
+pooled = host=127.0.0.1 port=${target.port} dbname=${target.pathname.slice(1)}
+[pgbouncer]
+pool_mode = transaction
+listen_addr = 127.0.0.1
+listen_port = ${port}
+unix_socket_dir =
+auth_user = root
+auth_file = ${file("users", '"root" "root"\n')}
+`;
+  const server = spawn("pgbouncer", [file("pgbouncer.ini", settings)], { ...user, stdio: "ignore" });
+  await once(server, "spawn");
+  const through = (url) => Object.assign(new URL(url), { port, pathname: "/pooled" }).href;
+  await until(() => query(through(adminUrl), "SELECT 1").catch(() => false));
+  return {
+    through,
+    async stop() {
+      if (server.exitCode === null && server.kill("SIGKILL")) await once(server, "exit");
+      rmSync(dir, { recursive: true, force: true });
+    },
+  };
+}
+
+/**
+ * A wire to the database that can be cut. When `wire.cut()` says so, a reservation is committed and its answer never arrives.
+ * `rule` is a hosted service's: it returns what to pass on in place of what a client sent, or nothing to hang up.
+ */
+export async function startWire(port, rule = (chunk) => chunk) {
   const wire = { cut: () => false, cuts: 0 };
   const server = createServer((member) => {
     const database = connect(port, "127.0.0.1");
     let cutting = false;
     member.on("data", (chunk) => {
       cutting ||= chunk.includes('"price"') && wire.cut();
-      database.write(chunk);
+      const passed = rule(chunk);
+      if (passed) database.write(passed);
+      else member.destroy();
     });
     database.on("data", (chunk) => (cutting ? ++wire.cuts && member.destroy() : member.write(chunk)));
     for (const [one, other] of [
@@ -110,6 +156,22 @@ export async function startWire(port) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return Object.assign(wire, { port: server.address().port, stop: () => server.close() });
+}
+
+/** Neon takes no hashed password. */
+export function neonRule(chunk) {
+  return chunk.includes("PASSWORD 'SCRAM-SHA-256$") ? undefined : chunk;
+}
+
+/** Supabase's pooler finds the project in the user's name. Some of its servers crash on a grant to CURRENT_USER. */
+export function supabaseRule(chunk) {
+  if (/ TO (CURRENT|SESSION)_USER/i.test(chunk)) return undefined;
+  const isStartUp = chunk.length > 8 && chunk.readInt32BE(4) === 0x30000;
+  if (!isStartUp) return chunk;
+  if (!chunk.includes(".project\0")) return undefined;
+  const passed = Buffer.from(chunk.toString("latin1").replace(".project\0", "\0"), "latin1");
+  passed.writeInt32BE(passed.length);
+  return passed;
 }
 
 /** Sets a fleet up through the command line, and joins each owner to it. Returns the members' URLs. */
@@ -129,7 +191,7 @@ export async function formFleet(adminUrl, owners, policy, viaPort) {
     owners.map((owner, index) =>
       must(
         owner.cli(["fleet", "join", "-"], {
-          input: viaPort ? urls[index].replace(/:\d+\//, `:${viaPort}/`) : urls[index],
+          input: viaPort ? atPort(urls[index], viaPort) : urls[index],
         }),
       ),
     ),
