@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { Notification } from "electron";
-import { dollars, neutralise, shortHost } from "../src-core/ipc/display.ts";
+import { dollars, shortHost } from "../src-core/ipc/display.ts";
 import type { OwnerNotices } from "../src-core/ipc/owner-methods.ts";
+import { neutralise } from "../src-core/system/inert.ts";
 import type { Page } from "./bridge.ts";
 import { ASSETS } from "./pages.ts";
 import type { TrayParts } from "./tray-icon.ts";

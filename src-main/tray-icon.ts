@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { app, Menu, type MenuItemConstructorOptions, Tray } from "electron";
-import { dollars, neutralise, ofCapToday, shortHost } from "../src-core/ipc/display.ts";
+import { dollars, ofCapToday, shortHost } from "../src-core/ipc/display.ts";
 import type { OwnerState } from "../src-core/ipc/owner-methods.ts";
+import { neutralise } from "../src-core/system/inert.ts";
 import { IS_MAC } from "../src-core/system/platform.ts";
 import type { ApprovalWindow } from "./approval-window.ts";
 import type { Snapshot } from "./bridge.ts";

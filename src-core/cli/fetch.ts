@@ -3,8 +3,9 @@ import { dollars } from "../ipc/display.ts";
 import type { FetchView, QuoteResultView } from "../ipc/views.ts";
 import { type AgentConnection, openAgent, withAgent } from "../library/connection.ts";
 import { codeOf, messageOf } from "../system/errors.ts";
+import { toJson } from "../system/inert.ts";
 import { destinationFor, toStdout, writeChunk, writeOut } from "./destination.ts";
-import { EXIT, type JsonOption, print, progressLine, table, toJson, warn } from "./output.ts";
+import { EXIT, type JsonOption, print, progressLine, table, warn } from "./output.ts";
 import { type RequestFlags, requestOf, withRequestFlags } from "./request-flags.ts";
 
 interface Options extends RequestFlags, JsonOption {

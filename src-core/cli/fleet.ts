@@ -30,8 +30,8 @@ function urlAndName(first: string, second: string | undefined): [url: string | u
   return second === undefined ? [undefined, first] : [first, second];
 }
 
-async function policyText(file: string): Promise<string> {
-  const { text: content, parsed } = (await import("../owner/policy-store.ts")).readPolicyFile(file, file);
+async function policyText(file: string, current?: string): Promise<string> {
+  const { text: content, parsed } = (await import("../owner/policy-store.ts")).readPolicyFile(file, file, current);
   if ("problem" in parsed) throw new UserError(parsed.problem);
   return content;
 }
@@ -124,9 +124,12 @@ export function addFleet(program: Command): void {
     .description("print the fleet's policy, or replace it")
     .option("--policy <file>", "the new policy")
     .action(async (url: string | undefined, { policy }: { policy?: string }) => {
-      if (policy === undefined)
-        return say((await asAdmin(url, (admin) => admin.policyText())).replace(/\r/g, "").trimEnd());
-      const content = await policyText(policy);
+      const current = await asAdmin(url, (admin) => admin.policyText());
+      if (policy === undefined) {
+        const { maskUrls } = await import("../policy/mask-urls.ts");
+        return say(...maskUrls(current).trimEnd().split(/\r?\n/));
+      }
+      const content = await policyText(policy, current);
       await asAdmin(url, (admin) => admin.setPolicy(content));
       say("The new policy applies from the next payment.");
     });

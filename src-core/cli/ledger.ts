@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { VerificationView } from "../ipc/owner-methods.ts";
+import { toJson } from "../system/inert.ts";
 import { withOwner } from "./core-link.ts";
-import { confirm, EXIT, type JsonOption, print, say, toJson } from "./output.ts";
+import { confirm, EXIT, type JsonOption, print, say } from "./output.ts";
 
 function describe({ fault, records, head, chain }: VerificationView): string[] {
   const ledger = fault
@@ -47,7 +48,7 @@ export function addLedger(program: Command): void {
     .action((id: string, { yes }: { yes?: boolean }) =>
       withOwner(async (call) => {
         const { url, report } = await call("outcomeReport", { id });
-        say(`This would go to ${url}. It links the wallet to this URL.`, toJson(report, 2));
+        say(`This would go to ${url}. It links the wallet to this URL.`, ...toJson(report, 2).split("\n"));
         if (!yes && !(await confirm("Send it?"))) return say("Nothing was sent.");
         await call("sendOutcomeReport");
         say("The report was sent.");

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import { neutralise } from "../ipc/display.ts";
+import { neutralise, toJson } from "../system/inert.ts";
 
 export interface JsonOption {
   json?: boolean;
@@ -8,21 +8,14 @@ export interface JsonOption {
 /** What a script can tell from the exit status. */
 export const EXIT = { failed: 1, usage: 2, refused: 3, waiting: 4, maybeCharged: 5 } as const;
 
-/** Whatever a merchant or agent wrote, it cannot send the terminal an escape sequence. */
+/** Each argument is one line, so whatever a merchant or agent wrote cannot begin another, or send an escape sequence. */
 export function say(...lines: string[]): void {
-  for (const line of lines.flatMap((text) => text.split("\n"))) console.log(neutralise(line));
+  for (const line of lines) console.log(neutralise(line));
 }
 
+/** An error may run to several lines. All but the first are indented, so that none can pass for a message of its own. */
 export function warn(text: string): void {
-  for (const line of text.split("\n")) console.error(neutralise(line));
-}
-
-export function toJson(value: unknown, indent?: number): string {
-  // JSON leaves these as they are, and a terminal would act on them.
-  return JSON.stringify(value, null, indent).replace(
-    /[\u007f-\u009f\u200e\u200f\u202a-\u202e\u2066-\u2069]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  console.error(text.split("\n").map(neutralise).join("\n  "));
 }
 
 export function print<T>(value: T, { json }: JsonOption, forPeople: (value: T) => string[]): void {

@@ -4,8 +4,9 @@ import type { PolicyView } from "../ipc/owner-methods.ts";
 import { withAgent } from "../library/connection.ts";
 import { parseHostPattern } from "../policy/hosts.ts";
 import { UserError } from "../system/errors.ts";
+import { toJson } from "../system/inert.ts";
 import { loosen, paths, withOwner } from "./core-link.ts";
-import { confirm, EXIT, type JsonOption, print, say, table, toJson } from "./output.ts";
+import { confirm, EXIT, type JsonOption, print, say, table } from "./output.ts";
 
 export function describeChanges({ changes }: PolicyView): string[] {
   return table([
@@ -21,9 +22,9 @@ function describe(policy: PolicyView): string[] {
     ...describeChanges(policy),
   ];
   return [
-    toJson(policy.accepted, 2),
+    ...toJson(policy.accepted, 2).split("\n"),
     ...(policy.changes.length > 0 ? edit : []),
-    ...(policy.problem ? ["", policy.problem] : []),
+    ...(policy.problem ? ["", ...policy.problem.split("\n")] : []),
   ];
 }
 
@@ -38,7 +39,7 @@ async function check(file: string | undefined, options: JsonOption): Promise<voi
   const { parsed } = readPolicyFile(path, basename(path));
   const result =
     "problem" in parsed ? { ok: false, problem: parsed.problem } : { ok: true, policy: showPolicy(parsed.policy) };
-  print(result, options, ({ problem }) => [problem ?? `${path} is a valid policy.`]);
+  print(result, options, ({ problem }) => problem?.split("\n") ?? [`${path} is a valid policy.`]);
   if (!result.ok) process.exitCode = EXIT.failed;
 }
 

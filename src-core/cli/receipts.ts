@@ -2,12 +2,14 @@ import { pipeline } from "node:stream/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { exportReceipts } from "../api/views/export.ts";
 import { dollars } from "../ipc/display.ts";
+import { CORE_GONE } from "../ipc/lines.ts";
 import type { AuditEvent, ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView } from "../ipc/views.ts";
-import { withAgent } from "../library/connection.ts";
-import { createClient } from "../library/purser-client.ts";
 import { parseSpan } from "../policy/span.ts";
+import { UserError } from "../system/errors.ts";
+import { toJson } from "../system/inert.ts";
 import { MAX_RECEIPTS_PER_PAGE } from "../system/limits.ts";
-import { type JsonOption, print, progressLine, say, table, time, toJson } from "./output.ts";
+import { type JsonOption, print, progressLine, say, table, time } from "./output.ts";
+import { withReading } from "./reading.ts";
 
 interface Options
   extends JsonOption,
@@ -89,7 +91,7 @@ function list({
   ...options
 }: Options): Promise<void> {
   const filter: ReceiptFilterView = { sinceTs: since, untilTs: until, host, agent, outcome, network, search };
-  return withAgent({}, "cli", async (call) => {
+  return withReading(async ({ call }) => {
     const page = (query: ReceiptQuery): Promise<ReceiptsView<ReceiptView>> =>
       call("receipts", { ...filter, ...query }) as Promise<ReceiptsView<ReceiptView>>;
     if (!options.csv && !options.all)
@@ -109,6 +111,22 @@ function list({
     await pipeline(lines, process.stdout, { end: false });
     progress.clear();
   });
+}
+
+function showEvents({ follow, json }: JsonOption & { follow?: boolean }): Promise<void> {
+  const show = (event: AuditEvent): void => (json ? console.log(toJson(event)) : say(describeEvent(event)));
+  return withReading(
+    async ({ call, closed }) => {
+      if (follow) {
+        await call("follow");
+        await closed;
+        throw new UserError(CORE_GONE);
+      }
+      const { receipts } = (await call("receipts", { limit: 20 })) as ReceiptsView<ReceiptView>;
+      for (const receipt of receipts.reverse()) show({ kind: "receipt", ts: receipt.ts, receipt });
+    },
+    { event: show },
+  );
 }
 
 export function addReceipts(program: Command): void {
@@ -136,15 +154,5 @@ export function addReceipts(program: Command): void {
     .description("the latest receipts and, with --follow, each record as it is written")
     .option("-f, --follow", "keep printing until interrupted")
     .option("--json", "print a line of JSON for each")
-    .action(async ({ follow, json }: JsonOption & { follow?: boolean }) => {
-      const client = createClient({ agent: "cli" });
-      const latest = async (): Promise<AuditEvent[]> =>
-        (await client.receipts({ limit: 20 })).receipts
-          .reverse()
-          .map((receipt) => ({ kind: "receipt", ts: receipt.ts, receipt }));
-      for await (const event of await (follow ? client.events() : latest())) {
-        if (json) console.log(toJson(event));
-        else say(describeEvent(event));
-      }
-    });
+    .action(showEvents);
 }

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { dollars } from "../ipc/display.ts";
 import type { StatusView, TallyView } from "../ipc/views.ts";
-import { withAgent } from "../library/connection.ts";
 import { type JsonOption, print, table, time } from "./output.ts";
+import { withReading } from "./reading.ts";
 
 function tally({ spentUsd, heldUsd, remainingUsd, capUsd }: TallyView<number | null>): string {
   const held = heldUsd > 0 ? `, ${dollars(heldUsd)} held` : "";
@@ -45,7 +45,7 @@ function describe(status: StatusView): string[] {
       `${time(ts)}: ${amount} ${symbol} to ${to} in ${txHash}`,
     ]),
   ];
-  return [...status.problems.map(({ message }) => `! ${message}\n`), ...table(rows)];
+  return [...status.problems.flatMap(({ message }) => [`! ${message}`, ""]), ...table(rows)];
 }
 
 export function addStatus(program: Command): void {
@@ -53,7 +53,5 @@ export function addStatus(program: Command): void {
     .command("status")
     .description("today's spending, the wallet, and anything that stops payments")
     .option("--json", "print JSON")
-    .action(async (options: JsonOption) =>
-      print(await withAgent({}, "cli", (call) => call("status")), options, describe),
-    );
+    .action(async (options: JsonOption) => print(await withReading(({ status }) => status()), options, describe));
 }

@@ -2,14 +2,6 @@ import type { StatusView } from "./views.ts";
 
 /** Turning values into text for people, the same in the tray and on the command line. */
 
-/** Control, direction and invisible characters are shown as what they are, so text cannot move, hide or recolour other text. */
-export function neutralise(text: string): string {
-  return text
-    .replace(/[\t\n\r\u2028\u2029]+/g, " ")
-    .replace(/[\p{Cc}\p{Cf}\p{Cs}]/gu, "\uFFFD")
-    .replace(/(\p{M}{3})\p{M}+/gu, "$1");
-}
-
 const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 6 });
 
 export function dollars(usd: number): string {

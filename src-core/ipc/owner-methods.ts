@@ -1,4 +1,5 @@
-import type { BodyNotices } from "./agent-methods.ts";
+import type { AgentMethods, BodyNotices } from "./agent-methods.ts";
+import type { ClientSettings } from "./hello.ts";
 import type {
   GuardView,
   HistoryView,
@@ -199,7 +200,9 @@ export interface HttpSettings {
   tokens: { token: string; agent: string; mandate?: string }[];
 }
 
-export interface CliMethods extends SharedOwnerMethods {
+export interface CliMethods extends SharedOwnerMethods, Pick<AgentMethods, "receipts" | "follow"> {
+  /** What a client with these settings would be told, with nothing withheld. */
+  status(params: Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir">): Promise<StatusView>;
   /** Carried out at once only where no tray has ever connected. */
   request(params: Loosening): Promise<"done" | "ask_tray" | "open_tray">;
   verify(params: { chain: boolean }): Promise<VerificationView>;

@@ -193,6 +193,8 @@ export interface ReceiptView {
   } | null;
   merchantText: MerchantText;
   notes: string[];
+  /** Another agent or client made the call. What the reader may not see is empty or null. */
+  withheld?: true;
 }
 
 export interface CompactReceiptView {
@@ -204,6 +206,7 @@ export interface CompactReceiptView {
   amountUsd: number;
   state: PaymentStateName | null;
   test: boolean;
+  withheld?: true;
 }
 
 export interface TotalView {

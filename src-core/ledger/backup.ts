@@ -1,8 +1,11 @@
 import { chmodSync, linkSync, rmSync } from "node:fs";
 import Database from "better-sqlite3";
+import { maskUrls } from "../policy/mask-urls.ts";
 import { createSchema, LEDGER_TABLES } from "./schema.ts";
 
-/** Writes a consistent copy of the ledger. Kept content is never copied, so no page of the copy holds any. */
+const SETTINGS = "key, iif(key IN ('acceptedPolicy', 'fleetPolicy'), mask_urls(value), value)";
+
+/** Writes a consistent copy of the ledger. Kept content and the keys in URLs are never copied, so no page of the copy holds any. */
 export function backUp(ledgerPath: string, path: string): void {
   const partial = `${path}.${process.pid}.part`;
   const copy = new Database(partial);
@@ -10,8 +13,10 @@ export function backUp(ledgerPath: string, path: string): void {
     chmodSync(partial, 0o600);
     createSchema(copy);
     copy.prepare("ATTACH ? AS live").run(ledgerPath);
+    copy.function("mask_urls", maskUrls);
     copy.transaction(() => {
-      for (const table of LEDGER_TABLES) copy.exec(`INSERT INTO main.${table} SELECT * FROM live.${table}`);
+      for (const table of LEDGER_TABLES)
+        copy.exec(`INSERT INTO main.${table} SELECT ${table === "settings" ? SETTINGS : "*"} FROM live.${table}`);
     })();
     copy.close();
     // Unlike a rename, this refuses to replace a file.

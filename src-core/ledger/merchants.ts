@@ -20,8 +20,8 @@ function strikes(column: string, condition: string): string {
 const STRIKES_OF_HOST = `${strikes("moved_at", "host = +@host AND moved_at > +@since")} ORDER BY 1 DESC`;
 
 /** The query is left out: it names the question, and the path names the product. */
-function priceKey(method: string, url: string): string {
-  return `paid ${method} ${url.split("?", 1)[0]}`;
+function priceKey(method: string, url: string, agent?: string): string {
+  return `paid ${method} ${url.split("?", 1)[0]}${agent === undefined ? "" : ` ${agent}`}`;
 }
 
 /** What the ledger knows of the hosts that it has paid. */
@@ -69,12 +69,14 @@ export class Merchants {
     this.#settings.remove(`imported-deny ${host}`);
   }
 
+  /** With `agent`, the last price is the one that this agent paid, so that it learns nothing of what others buy. */
   history(
     { test, host, method, url }: Pick<Payment, "test" | "host" | "method" | "url">,
     offer: Order["offer"],
+    agent?: string,
   ): MerchantHistory {
     const { delivered, failed, toPayee } = this.#tallies.deliveries(test, host, offer.payTo);
-    const last = this.#sql.value<string>("SELECT micro_usd FROM prices WHERE key = ?", priceKey(method, url));
+    const last = this.#sql.value<string>("SELECT micro_usd FROM prices WHERE key = ?", priceKey(method, url, agent));
     return {
       delivered,
       failed,
@@ -93,12 +95,11 @@ export class Merchants {
   }
 
   /** A delivery clears the host's strikes, and its price is the one that the next is compared with. */
-  noteDelivery({ test, host, method, url, offer }: Order, now: number): void {
+  noteDelivery({ test, host, method, url, offer, agent }: Order, now: number): void {
     if (this.#tallies.deliveries(test, host, offer.payTo).failed > 0) this.#forgive("delivered", host, now);
     this.#sql.run(
-      "INSERT INTO prices VALUES (?, ?, NULL) ON CONFLICT DO UPDATE SET micro_usd = excluded.micro_usd WHERE micro_usd <> excluded.micro_usd",
-      priceKey(method, url),
-      String(offer.priceMicroUsd),
+      "INSERT INTO prices VALUES (?, ?, NULL), (?, ?, NULL) ON CONFLICT DO UPDATE SET micro_usd = excluded.micro_usd WHERE micro_usd <> excluded.micro_usd",
+      ...[undefined, agent].flatMap((buyer) => [priceKey(method, url, buyer), String(offer.priceMicroUsd)]),
     );
   }
 

@@ -26,6 +26,7 @@ export function receiptColumnsOf({
   intentId,
   denyCode,
   quote,
+  privateTo,
 }: Receipt): Columns {
   return {
     ts,
@@ -37,6 +38,7 @@ export function receiptColumnsOf({
     network: quote?.network ?? null,
     pay_to: quote && keyOf(quote.payTo),
     words: [url, reason, intentId, denyCode, quote?.description].filter(Boolean).join(" ").toWellFormed(),
+    private_to: privateTo ?? null,
   };
 }
 

@@ -44,6 +44,7 @@ const SCHEMA = `
   -- All that a search or filter tests, so that only the matches are read from the records.
   CREATE TABLE receipts (
     ts INTEGER, seq INTEGER, id ANY NOT NULL UNIQUE, payment_id ANY, host TEXT, agent TEXT, outcome TEXT, network TEXT, pay_to ANY, words TEXT,
+    private_to TEXT,
     PRIMARY KEY (ts, seq)
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX receipts_by_host ON receipts (host);

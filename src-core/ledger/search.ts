@@ -19,6 +19,8 @@ export interface ReceiptFilter {
   outcome?: string;
   network?: string;
   search?: string;
+  /** Who searches, unless it is the owner. A search finds nothing by what its asker may not see. */
+  asker?: { agent: string; client: string };
 }
 
 /** A receipt, with its payment as it stands now. */
@@ -53,12 +55,15 @@ function between(filter: ReceiptFilter, column: string): string[] {
   ];
 }
 
-function searchClause({ search }: ReceiptFilter): string[] {
+function searchClause({ search, asker }: ReceiptFilter): string[] {
   if (!search) return [];
+  // These follow `sightOf` in api/views/discretion.ts.
+  const ifOwn = (test: string): string => (asker ? `(agent = @askerAgent AND (${test}))` : test);
+  const ifAllSeen = (test: string): string =>
+    asker ? ifOwn(`coalesce(private_to, @askerClient) = @askerClient AND ${test}`) : test;
   if (/^0x[0-9a-f]{64}$/i.test(search)) {
-    return [
-      `(payment_id IN (${fromBoth((table) => `SELECT id FROM ${table} WHERE tx_key = @txKey`)}) OR instr(words, @search))`,
-    ];
+    const settled = fromBoth((table) => `SELECT id FROM ${table} WHERE tx_key = @txKey`);
+    return [`(${ifOwn(`payment_id IN (${settled})`)} OR ${ifAllSeen("instr(words, @search)")})`];
   }
   // LIKE folds only ASCII, and is several times faster than a function of ours.
   const contains = (text: string): string =>
@@ -67,14 +72,26 @@ function searchClause({ search }: ReceiptFilter): string[] {
   const payee = /^[0-9a-fx]+$/i.test(search)
     ? "iif(typeof(pay_to) = 'blob', '0x' || hex(pay_to), coalesce(pay_to, ''))"
     : undefined;
-  const texts = ["words", "agent", ...(payee ? [payee] : [])];
-  return [`(${texts.map(contains).join(" OR ")} OR id = @key OR payment_id = @key OR pay_to = @key)`];
+  const tests = [
+    ifAllSeen(contains("words")),
+    contains("agent"),
+    ifOwn(`${payee ? `${contains(payee)} OR ` : ""}id = @key OR payment_id = @key OR pay_to = @key`),
+    ...(asker ? ["(agent = 'payfetch' AND id = @key)", `(NOT ${ifAllSeen("true")} AND ${contains("host")})`] : []),
+  ];
+  return [`(${tests.join(" OR ")})`];
 }
 
 function parameters(filter: ReceiptFilter): object {
-  const { search = "" } = filter;
+  const { search = "", asker } = filter;
   const pattern = `%${search.replace(/[\\%_]/g, "\\$&")}%`;
-  return { ...filter, pattern, key: keyOf(search), txKey: shortKeyOf(search.toLowerCase()) };
+  return {
+    ...filter,
+    askerAgent: asker?.agent,
+    askerClient: asker?.client,
+    pattern,
+    key: keyOf(search),
+    txKey: shortKeyOf(search.toLowerCase()),
+  };
 }
 
 /** Questions about the past. They may read much of the ledger, so they run on a connection and a thread of their own. */

@@ -67,7 +67,7 @@ export async function startServer({
     if (!onAudit) return;
     ledger.on("record", (record) => {
       // On a later turn: the ledger is in the middle of a purchase's step, and the callback may do anything.
-      Promise.resolve(auditEvent(ledger, record))
+      Promise.resolve(auditEvent(ledger, record, "owner"))
         .then((event) => event && onAudit(event))
         .catch((error: unknown) => log(`onAudit failed: ${messageOf(error)}`));
     });

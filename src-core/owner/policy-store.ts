@@ -3,6 +3,7 @@ import { EventEmitter } from "node:events";
 import { existsSync, statSync, writeFileSync } from "node:fs";
 import type { Ledger } from "../ledger/ledger.ts";
 import { TOKENS, type Token } from "../money/catalog.ts";
+import { findMasked, isMasked, rewriteUrls, unmaskUrls } from "../policy/mask-urls.ts";
 import { type ParsedPolicy, parsePolicy } from "../policy/parse-policy.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { DEFAULT_POLICY_TEXT, type Policy } from "../policy/schema.ts";
@@ -10,6 +11,7 @@ import { diffPolicies, type PolicyChange } from "../policy/show-policy.ts";
 import type { Rules } from "../purchase/call.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 import { readText, rewriteUserFile } from "../system/files.ts";
+import { neutralise } from "../system/inert.ts";
 import { editJsonText, type TextEdit } from "../system/json-text.ts";
 import { MAX_POLICY_BYTES } from "../system/limits.ts";
 
@@ -32,13 +34,21 @@ export function hashOf(text: string): string {
   return hash("sha256", text);
 }
 
-export function readPolicyFile(path: string, name = "config.json"): PolicyState["file"] {
+/** What `policy show` prints may be pasted back, and would then send every request to a URL that does not exist. */
+function maskProblem(text: string): string | undefined {
+  const masked = findMasked(text);
+  return masked && `${neutralise(masked)} is how Purser shows a URL that may hold a key. Give the whole URL.`;
+}
+
+/** A masked URL in the file is a problem, unless it stands for one in the policy `replaces`. */
+export function readPolicyFile(path: string, name = "config.json", replaces = ""): PolicyState["file"] {
   try {
     // UTF-16 takes two bytes a character.
     if (statSync(path).size > 2 * MAX_POLICY_BYTES)
       return { text: "", parsed: { problem: `${name} is over ${MAX_POLICY_BYTES / 1024} KiB.` } };
-    const text = readText(path);
-    return { text, parsed: parsePolicy(text, name) };
+    const text = unmaskUrls(readText(path), replaces);
+    const problem = maskProblem(text);
+    return { text, parsed: problem ? { problem: `${name}: ${problem}` } : parsePolicy(text, name) };
   } catch (error) {
     const what =
       codeOf(error) === "ENOENT"
@@ -111,17 +121,29 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
   reject(fileHash: string): void {
     const { text } = this.#fileAsShown(fileHash);
     if (text !== "") writeFileSync(`${this.path}.rejected`, text, { mode: 0o600 });
-    this.#write(this.#accepted?.text ?? DEFAULT_POLICY_TEXT);
+    // A backup has no keys. An endpoint whose key was not found again is put back without one.
+    const accepted = rewriteUrls(this.#accepted?.text ?? DEFAULT_POLICY_TEXT, (url) =>
+      isMasked(url) ? (URL.parse(url)?.origin ?? url) : url,
+    );
+    this.#adopt(accepted);
+    this.#write(accepted);
   }
 
   /** The owner's own change, made to both versions, so that it never accepts an edit that they have not seen. */
   edit(editsFor: (text: string) => TextEdit[]): void {
     const { file, accepted } = this.current();
     if (!accepted) throw new UserError("config.json has to be put right first.");
-    const text = editJsonText(accepted.text, editsFor(accepted.text));
+    // A form gives back the masked URLs that it was shown.
+    const edited = (before: string): string => {
+      const edits = unmaskUrls(JSON.stringify(editsFor(before)), accepted.text);
+      const problem = maskProblem(edits);
+      if (problem) throw new UserError(problem);
+      return editJsonText(before, JSON.parse(edits));
+    };
+    const text = edited(accepted.text);
     const parsed = parsePolicy(text, "");
     if ("problem" in parsed) throw new UserError(parsed.problem.replace(/^ line \d+, column \d+: /gm, ""));
-    const fileText = "policy" in file.parsed ? editJsonText(file.text, editsFor(file.text)) : undefined;
+    const fileText = "policy" in file.parsed ? edited(file.text) : undefined;
     this.#store({ text, policy: parsed.policy });
     if (fileText === undefined) this.current();
     else this.#write(fileText);
@@ -150,6 +172,15 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
     this.current();
   }
 
+  /** Takes another text of the accepted policy, which differs only in the keys of its URLs. */
+  #adopt(text: string): void {
+    if (!this.#accepted || this.#accepted.text === text) return;
+    const parsed = parsePolicy(text);
+    if ("problem" in parsed) return;
+    this.#ledger.transaction(() => this.#ledger.settings.set("acceptedPolicy", text));
+    this.#accepted = { text, policy: parsed.policy };
+  }
+
   #store(version: Version): void {
     const keys = this.#accepted
       ? diffPolicies(this.#accepted.policy, version.policy).map(({ key }) => key)
@@ -168,6 +199,8 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
       const message = `${parsed.problem}\nNothing is fetched or paid until the owner puts this right.`;
       return { accepted: this.#accepted, file, changes: [], rules: { code: "policy_config_invalid", message } };
     }
+    // After a restore the accepted policy has masks, and the file has the URLs that they stand for.
+    if (this.#accepted) this.#adopt(unmaskUrls(this.#accepted.text, text));
     const changes = this.#accepted ? diffPolicies(this.#accepted.policy, parsed.policy) : [];
     // The first valid file is accepted as it stands, and so is an edit that changes only comments or layout.
     if (changes.length === 0 && this.#accepted?.text !== text) this.#store({ text, policy: parsed.policy });

@@ -80,6 +80,8 @@ export interface Receipt {
   notes: string[];
   /** The client process whose own request the payment answers. It may read the kept answer again. */
   client?: string;
+  /** Set for a request with a body or headers of its caller's own: the only client that may see what was asked. */
+  privateTo?: string;
 }
 
 export type ReceiptSubject = Pick<Receipt, "id" | "agent" | "method" | "url" | "host"> & Partial<Receipt>;

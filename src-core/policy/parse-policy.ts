@@ -11,6 +11,7 @@ import {
 import type * as z from "zod";
 import { UserError } from "../system/errors.ts";
 import { MAX_POLICY_BYTES, MAX_POLICY_DEPTH } from "../system/limits.ts";
+import { maskUrl } from "./mask-urls.ts";
 import { type Policy, policyJsonSchema, policySchema } from "./schema.ts";
 
 export type ParsedPolicy = { policy: Policy } | { problem: string };
@@ -37,9 +38,10 @@ function place(text: string, offset: number): string {
   return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
 }
 
+/** Each key is spelt as JSON has it, so that a line break in one stays on the line. */
 function nameOf(path: Path): string {
   return path
-    .map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`))
+    .map((part) => (typeof part === "number" ? `[${part}]` : `.${JSON.stringify(maskUrl(String(part))).slice(1, -1)}`))
     .join("")
     .replace(/^\./, "");
 }

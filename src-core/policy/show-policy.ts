@@ -1,5 +1,6 @@
 import { toUsd } from "../money/usd.ts";
 import { formatHostPattern, type HostPattern } from "./hosts.ts";
+import { maskUrl, maskUrls } from "./mask-urls.ts";
 import type { Policy } from "./schema.ts";
 import { formatSpan } from "./span.ts";
 
@@ -14,10 +15,16 @@ function plain(value: unknown, key: string): unknown {
   return Object.fromEntries(entries.map(([name, child]) => [name, plain(child, name)]));
 }
 
-/** A policy as a file would say it, with every default filled in. */
-export function showPolicy({ $schema: _, schema: __, networks, ...rest }: Policy): Record<string, unknown> {
+function spellOut({ $schema: _, schema: __, networks, ...rest }: Policy): Record<string, unknown> {
   const endpoints = Object.fromEntries([...networks].map(([id, rpcUrl]) => [id, { rpcUrl }]));
   return { ...(plain(rest, "") as object), networks: endpoints };
+}
+
+/** A policy as a file would say it, with every default filled in and every URL masked. */
+export function showPolicy(policy: Policy): Record<string, unknown> {
+  return JSON.parse(JSON.stringify(spellOut(policy)), (_, value: unknown) =>
+    typeof value === "string" ? maskUrl(value) : value,
+  );
 }
 
 export interface PolicyChange {
@@ -36,9 +43,10 @@ function flatten(value: unknown, key: string): [string, string][] {
 
 /** What differs in meaning. Comments, order and spelling are not changes. */
 export function diffPolicies(before: Policy, after: Policy): PolicyChange[] {
-  const old = new Map(flatten(showPolicy(before), ""));
-  const next = new Map(flatten(showPolicy(after), ""));
+  const old = new Map(flatten(spellOut(before), ""));
+  const next = new Map(flatten(spellOut(after), ""));
+  const shown = (json: string | undefined): string | null => (json === undefined ? null : maskUrls(json));
   return [...new Set([...old.keys(), ...next.keys()])]
-    .map((key) => ({ key, before: old.get(key) ?? null, after: next.get(key) ?? null }))
-    .filter((change) => change.before !== change.after);
+    .filter((key) => old.get(key) !== next.get(key))
+    .map((key) => ({ key, before: shown(old.get(key)), after: shown(next.get(key)) }));
 }

@@ -75,6 +75,7 @@ export function receiptFor(call: Call): Receipt {
     intentId: call.intentId ?? null,
     mandate: call.tightening.mandate?.id ?? null,
     reason: call.reason ?? null,
+    privateTo: call.client,
   });
 }
 
@@ -139,6 +140,7 @@ export class Purchase {
     this.call = call;
     this.request = request;
     this.receipt = receiptFor(call);
+    if (request.forAnyPayer) this.receipt.privateTo = undefined;
     this.startedAt = services.clock.now();
     if (call.signal.aborted) this.leave();
     call.signal.addEventListener("abort", this.leave);

@@ -140,6 +140,8 @@ export function endInterrupted(ledger: Ledger, payment: Payment, now: number): v
     outcome: "unknown_settlement",
     explanation: `Purser was interrupted while paying. ${SAFE_TO_REPEAT}`,
     notes: ["interrupted"],
+    // Which client made the call went with the core.
+    ...(!payment.forAnyPayer && { privateTo: "" }),
   });
   ledger.transaction(() => {
     ledger.append(receipt);

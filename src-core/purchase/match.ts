@@ -211,7 +211,8 @@ export async function match(
             "The owner denied this payment. Do not ask again unless they tell you to.",
             found.payment.changedAt + DENIAL_STICKS_MS,
           ];
-          it.concerns(found.payment);
+          // The denial holds for every agent, but the payment is only its own agent's to know of.
+          if (found.payment.agent === it.call.agent) it.concerns(found.payment);
           return it.refuse({ code: "approval_denied", rule: "owner", message, retryAt });
         }
         default: {

@@ -54,7 +54,7 @@ function endDryRun(it: Purchase, { offer }: Choice, asks: AskReason[]): Result {
 
 function noteQuote(it: Purchase, { offer, facts }: Choice): void {
   const { ledger } = it.services;
-  it.history = ledger.merchants.history(it.receipt, offer);
+  it.history = ledger.merchants.history(it.receipt, offer, it.call.agent);
   if (offer.priceMicroUsd > 0n)
     ledger.transaction(() =>
       ledger.merchants.noteQuote(it.call.agent, it.request.requestHash, offer.priceMicroUsd, facts.now),

@@ -1,6 +1,6 @@
 import { type ReactElement, type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { createRoot } from "react-dom/client";
-import { neutralise } from "../../src-core/ipc/display.ts";
+import { neutralise } from "../../src-core/system/inert.ts";
 import { ask } from "./bridge.ts";
 import "./base.css";
 

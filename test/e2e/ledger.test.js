@@ -176,6 +176,8 @@ describe.concurrent("list_receipts", () => {
     const owner = await newOwner();
     await seedHistory(owner.dataDir, 450);
     const agent = await owner.agent();
+    const asOwner = async (...flags) => (await owner.cli(["receipts", "--all", ...flags])).json();
+    const [newest] = await asOwner();
     const all = [];
     for (let cursor, more = true; more; more = Boolean(cursor)) {
       const page = await agent.call("list_receipts", { cursor, limit: 999, compact: true });
@@ -183,9 +185,7 @@ describe.concurrent("list_receipts", () => {
       cursor = page.nextCursor ?? undefined;
       await agent.fetch(`${rig.shop.url}/free`);
     }
-    expect([all.length, new Set(all.map(({ receiptId }) => receiptId)).size, Object.keys(all[0]).length]).toEqual([
-      450, 450, 8,
-    ]);
+    expect([all.length, new Set(all.map(({ ts }) => ts)).size, Object.keys(all[0]).length]).toEqual([450, 450, 9]);
 
     const [untilTs, sinceTs] = [all[100].ts, all[300].ts];
     const inRange = all.filter(({ ts }) => ts >= sinceTs && ts < untilTs);
@@ -205,8 +205,12 @@ describe.concurrent("list_receipts", () => {
       expect(totals.map((row) => [row.key, row.payments, micro([row], "spentUsd")]).sort()).toEqual(expected.sort());
       expect([total.test.payments, total.real.payments, receipts]).toEqual([inRange.length, 0, []]);
     }
-    expect((await agent.receipts({ search: "Q=449" })).map(({ receiptId }) => receiptId)).toEqual([all[0].receiptId]);
-    for (const search of ["%", "_", "' OR 1=1 --"]) expect(await agent.receipts({ search })).toEqual([]);
+    const buyer = await owner.agent({ name: newest.agent });
+    expect([await buyer.receipts({ search: "Q=449" }), await asOwner("--search", "Q=449")]).toEqual([
+      [newest],
+      [newest],
+    ]);
+    for (const search of ["%", "_", "' OR 1=1 --"]) expect(await buyer.receipts({ search })).toEqual([]);
     expect(new Set((await agent.receipts({ host: "API.Tides.Example." })).map(({ host }) => host))).toEqual(
       new Set(["api.tides.example"]),
     );
@@ -215,11 +219,11 @@ describe.concurrent("list_receipts", () => {
   test("in an export, text never becomes a formula or a terminal's command", async ({ rig, newOwner, expect }) => {
     const owner = await newOwner();
     const agent = await owner.agent({ name: "@agent\u001b[2J" });
-    for (const reason of ["=1+1", " +1", "-1", "a;=cmd()", 'say "hi",\n=2'])
+    for (const reason of ["=1+1", " +1", "-1", "a;=cmd()", 'say "hi"\n=2'])
       await agent.fetch(`${rig.shop.url}/free`, { reason });
     const { stdout: csv } = await owner.cli(["receipts", "--csv"]);
     expect(csv).not.toMatch(/(^|[,;\n])\s*"?\s*[=+@-]/);
-    expect(csv).toContain(`"say ""hi"",\n'=2"`);
+    expect(csv).toContain(`"say ""hi"" =2"`);
     expect((await owner.cli(["receipts"])).stdout).not.toContain("\u001b");
     expect((await owner.cli(["receipts", "--all"])).json()).toHaveLength(5);
   });

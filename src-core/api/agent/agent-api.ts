@@ -1,11 +1,10 @@
 import { hash, randomUUID } from "node:crypto";
 import type { SaveDownload } from "../../content/downloads.ts";
-import type { Unreadable } from "../../content/read-again.ts";
+import type { Asker, Unreadable } from "../../content/read-again.ts";
 import { readAgain } from "../../content/read-again.ts";
 import type { KeptAnswer } from "../../content/store.ts";
 import type { AuditEvent, PendingView, ReceiptQuery, ReceiptsView, StatusView } from "../../ipc/views.ts";
-import { toUsd } from "../../money/usd.ts";
-import { approvalExpiresAt, isPaid } from "../../payment/payment.ts";
+import { isPaid } from "../../payment/payment.ts";
 import type { Tightening } from "../../policy/facts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import type { Call, CallResult } from "../../purchase/call.ts";
@@ -15,7 +14,9 @@ import { utcDay } from "../../system/clock.ts";
 import { MAX_AGENT_NAME_LENGTH } from "../../system/limits.ts";
 import type { BrokenCore, Core } from "../core.ts";
 import { auditEvent } from "../views/audit-event.ts";
+import { isOwn } from "../views/discretion.ts";
 import { listReceipts } from "../views/list-receipts.ts";
+import { pendingView } from "../views/pending-view.ts";
 import { compactReceiptView } from "../views/receipt-view.ts";
 import { EMPTY_STATUS, payableNetworks, statusView } from "../views/status-view.ts";
 
@@ -44,9 +45,13 @@ export interface Client extends Pick<Tightening, "testOnly" | "mandate"> {
   /** The secret of the process, where it has one. Otherwise the connection is a client of its own. */
   secret?: string;
   payfetchDir?: string;
+  /** Only for a connection that has shown the owner's secret. */
+  isOwner?: true;
 }
 
 export const OWNER_TIGHTENING: Tightening = { testOnly: false, mandate: null, maxMicroUsd: null };
+
+export const OWNER: Client = { ...OWNER_TIGHTENING, agent: () => "", isOwner: true };
 
 function agentName(client: Client): string {
   // Guards' fees are tallied under names of their own, which no client may share.
@@ -72,6 +77,7 @@ function workingApi(core: Core, client: Client): AgentApi {
   const { ledger, content, purchases, approvals } = core;
   // Receipts keep this, so it is not the secret itself.
   const name = hash("sha256", client.secret ?? randomUUID(), "base64url").slice(0, 16);
+  const asker = (): Asker => (client.isOwner ? "owner" : { agent: agentName(client), client: name });
   const tightening = (): Tightening => {
     const unimported =
       client.payfetchDir !== undefined && ledger.settings.get(`payfetch ${client.payfetchDir}`) === undefined;
@@ -91,31 +97,22 @@ function workingApi(core: Core, client: Client): AgentApi {
       return purchases.fetch({ ...call, agent, client: name, tightening: { ...tightening(), ...verified, ...limits } });
     },
     saveDownload: core.saveDownload,
-    readAgain: (receiptId) => readAgain(ledger, content, receiptId, { agent: agentName(client), client: name }),
-    knowsIntent: (intentId) => ledger.payments.byIntent(intentId).some(isPaid),
+    readAgain: (receiptId) => readAgain(ledger, content, receiptId, asker()),
+    knowsIntent: (intentId) =>
+      ledger.payments.byIntent(intentId).some((payment) => isPaid(payment) && isOwn(asker(), payment)),
     async status() {
       await Promise.all([firstLook(core, client.testOnly), core.fleet.refresh()]);
-      return statusView(core, tightening());
+      return statusView(core, tightening(), asker());
     },
     async receipts(query) {
-      const list = await listReceipts(core.reader, query);
+      const list = await listReceipts(core.reader, query, asker());
       return query.compact ? { ...list, receipts: list.receipts.map(compactReceiptView) } : list;
     },
-    approvals: () =>
-      approvals.open().map((payment) => ({
-        approvalId: payment.id,
-        host: payment.host,
-        amountUsd: toUsd(payment.offer.priceMicroUsd),
-        createdTs: payment.createdAt,
-        expiresTs: approvalExpiresAt(payment),
-        resource: payment.url,
-        agent: payment.agent,
-        status: payment.state === "approved" ? "granted" : "pending",
-      })),
+    approvals: () => approvals.open().map((payment) => pendingView(ledger, payment, asker())),
     pause: () => core.controls.pause(),
     follow(listener) {
       const onRecord = (record: Parameters<typeof auditEvent>[1]): void => {
-        const event = auditEvent(ledger, record);
+        const event = auditEvent(ledger, record, asker());
         if (event) listener(event);
       };
       ledger.on("record", onRecord);

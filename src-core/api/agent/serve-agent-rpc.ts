@@ -4,13 +4,13 @@ import type { Link } from "../../ipc/link.ts";
 import { findNetwork } from "../../money/catalog.ts";
 import type { Handover } from "../../purchase/call.ts";
 import { UserError } from "../../system/errors.ts";
-import { MAX_SOCKET_MESSAGE_BYTES } from "../../system/limits.ts";
 import type { Log } from "../../system/log.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
 import { sendBody, sendKept } from "../send-body.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { AgentApi, AgentCall } from "./agent-api.ts";
-import { purchaseArguments, receiptQuery, requestArguments, toLimit } from "./arguments.ts";
+import { purchaseArguments, requestArguments, toLimit } from "./arguments.ts";
+import { readingMethods } from "./reading-methods.ts";
 
 const requestParams = z.strictObject({
   ...requestArguments,
@@ -47,11 +47,9 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
   let fetching = false;
   let handover: Handover | undefined;
   let given = 0;
-  let unfollow: (() => void) | undefined;
   void link.closed.then(() => {
     gone.abort();
     handover?.lost();
-    unfollow?.();
   });
 
   const methods: AgentMethods = {
@@ -108,16 +106,9 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
         }),
       ),
     status: () => api.status(),
-    receipts: (query) => api.receipts(receiptQuery.parse(query)),
+    ...readingMethods(link, api),
     approvals: () => api.approvals(),
     pause: () => api.pause(),
-    follow() {
-      unfollow ??= api.follow((event) => {
-        // A follower that has stopped reading must not fill the core's memory.
-        if (link.socket.writableLength > MAX_SOCKET_MESSAGE_BYTES) link.socket.destroy();
-        else tell("event", event);
-      });
-    },
   };
   serveRpc(link, methods, log);
 }

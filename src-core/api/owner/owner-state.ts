@@ -2,7 +2,7 @@ import type { NetworkView, OwnerState, PolicyForm, PolicyView } from "../../ipc/
 import { FAUCET_URL, NETWORKS } from "../../money/catalog.ts";
 import { hashOf } from "../../owner/policy-store.ts";
 import { showPolicy } from "../../policy/show-policy.ts";
-import { createAgentApi, OWNER_TIGHTENING } from "../agent/agent-api.ts";
+import { createAgentApi, OWNER, OWNER_TIGHTENING } from "../agent/agent-api.ts";
 import type { BrokenCore, Core } from "../core.ts";
 import { approvalView } from "../views/approval-view.ts";
 import { statusView } from "../views/status-view.ts";
@@ -31,7 +31,7 @@ function policyView({ policies }: Core): PolicyView {
 export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
   if ("fault" in core) {
     return {
-      status: await createAgentApi(core, { ...OWNER_TIGHTENING, agent: () => "" }).status(),
+      status: await createAgentApi(core, OWNER).status(),
       approvals: [],
       policy: { path: core.paths.config, accepted: null, problem: null, changes: [], fileHash: "" },
       wallet: { address: null, source: null, problem: core.fault.message, backedUp: true },
@@ -41,7 +41,7 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
     };
   }
   return {
-    status: statusView(core, OWNER_TIGHTENING),
+    status: statusView(core, OWNER_TIGHTENING, "owner"),
     approvals: core.approvals.waiting().map((payment) => approvalView(core, payment)),
     policy: policyView(core),
     wallet: core.wallet.view,

@@ -6,8 +6,11 @@ import type { CliMethods, OwnerNotices, VerificationView } from "../../ipc/owner
 import { readAnchor } from "../../ledger/anchor.ts";
 import { explainLedgerError, LedgerError } from "../../ledger/errors.ts";
 import { EMPTY_HEAD } from "../../ledger/record.ts";
+import { readMandateClaim } from "../../policy/signed-mandate.ts";
 import { auditChain } from "../../rails/evm/watch/audit.ts";
 import { UserError } from "../../system/errors.ts";
+import { createAgentApi, OWNER } from "../agent/agent-api.ts";
+import { readingMethods } from "../agent/reading-methods.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import type { HttpFront } from "../http/serve-http.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
@@ -42,6 +45,11 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
 
   const methods: CliMethods = {
     ...sharedMethods(core),
+    ...readingMethods(link, createAgentApi(core, OWNER)),
+    async status({ testOnly = false, mandate, payfetchDir }) {
+      const claim = mandate === undefined ? null : await readMandateClaim(mandate);
+      return createAgentApi(core, { ...OWNER, testOnly, payfetchDir, mandate: claim }).status();
+    },
     request: (params) => working(core).controls.request(loosening.parse(params)),
     async verify({ chain }) {
       const verification = await verify(core);

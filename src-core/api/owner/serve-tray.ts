@@ -86,17 +86,17 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     dismissRequest: () => core().controls.dismissRequest(),
     rejectPolicy: (params) => core().policies.reject(text(params, "fileHash")),
     editPolicy: (params) => core().policies.edit(() => policyEdits.parse(params.edits)),
-    receipts: (query) => listReceipts(core().reader, receiptQuery.parse(query)),
+    receipts: (query) => listReceipts(core().reader, receiptQuery.parse(query), "owner"),
     async receipt(params) {
       const detail = await core().reader.run("detail", text(params, "id"));
-      return detail && { receipt: receiptView(detail), timeline: timelineOf(detail.history) };
+      return detail && { receipt: receiptView(detail, "owner"), timeline: timelineOf(detail.history) };
     },
     async exportReceipts(params) {
       const { path, format, filter } = exportParams.parse(params);
       let written = 0;
       const lines = exportReceipts(
         format,
-        (cursor) => listReceipts(core().reader, { ...filter, cursor, limit: MAX_RECEIPTS_PER_PAGE }),
+        (cursor) => listReceipts(core().reader, { ...filter, cursor, limit: MAX_RECEIPTS_PER_PAGE }, "owner"),
         (done) => {
           written = done;
           tell("progress", { done });

@@ -1,39 +1,44 @@
+import type { Asker } from "../../content/read-again.ts";
 import type { AuditEvent } from "../../ipc/views.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { LedgerRecord } from "../../ledger/record.ts";
 import { toUsd } from "../../money/usd.ts";
 import type { Payment } from "../../payment/payment.ts";
+import { inert } from "../../system/inert.ts";
+import { isOwn } from "./discretion.ts";
 import { outflowView, receiptView } from "./receipt-view.ts";
 
 /** Undefined for a record that would only tell of a settlement a second time. */
-export function auditEvent(ledger: Ledger, record: LedgerRecord): AuditEvent | undefined {
+export function auditEvent(ledger: Ledger, record: LedgerRecord, asker: Asker): AuditEvent | undefined {
   switch (record.kind) {
     case "receipt": {
       const payment = record.paymentId === null ? null : (ledger.payments.get(record.paymentId) ?? null);
-      return { kind: "receipt", ts: record.ts, receipt: receiptView({ receipt: record, payment }) };
+      return { kind: "receipt", ts: record.ts, receipt: receiptView({ receipt: record, payment }, asker) };
     }
     case "payment": {
       const { ts, paymentId, state, finding } = record;
       if (finding?.rest === "returned") return undefined;
-      const { host, offer } = ledger.payments.get(paymentId) as Payment;
+      const { host, offer, agent } = ledger.payments.get(paymentId) as Payment;
+      const own = isOwn(asker, { agent });
       const charged = state === "settled" ? finding : null;
       return {
         kind: "payment",
         ts,
-        paymentId,
+        paymentId: own ? paymentId : "",
         state,
         host,
         network: offer.token.network,
         asset: offer.token.address,
-        payTo: offer.payTo,
+        payTo: own ? offer.payTo : "",
         amountAtomic: charged?.chargedAtomic ?? String(offer.amountAtomic),
         amountUsd: toUsd(charged?.chargedMicroUsd ?? offer.priceMicroUsd),
-        txHash: finding?.txHash ?? null,
+        txHash: own ? (finding?.txHash ?? null) : null,
       };
     }
     case "outflow":
       return { kind: "outflow", ...outflowView(record) };
     case "owner":
-      return record;
+      // The detail may name a receipt.
+      return { ...record, detail: asker === "owner" ? inert(record.detail) : null };
   }
 }

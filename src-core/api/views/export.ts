@@ -24,9 +24,9 @@ const COLUMNS: Readonly<Record<string, (receipt: ReceiptView) => string | number
   merchant_description: ({ merchantText }) => merchantText.description,
 };
 
-/** A spreadsheet may skip leading blanks before it looks for a formula, and may split a line at a semicolon or tab. */
+/** A spreadsheet may skip leading blanks before it looks for a formula, and may split a line at a semicolon. */
 function asText(value: string): string {
-  return value.trimStart().replace(/([;\t\r\n]\s*"?)(?=[=+@-])/g, "$1'");
+  return value.trimStart().replace(/(;\s*"?)(?=[=+@-])/g, "$1'");
 }
 
 function toCsv(receipts: ReceiptView[], header: boolean): string {
@@ -39,7 +39,7 @@ function toCsv(receipts: ReceiptView[], header: boolean): string {
     escape_formulas: true,
     cast: { string: asText },
     record_delimiter: "windows",
-    quoted_match: /[\r\n;\t]/,
+    quoted_match: /;/,
   });
 }
 

@@ -1,3 +1,4 @@
+import type { Asker } from "../../content/read-again.ts";
 import type { ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView, TotalView } from "../../ipc/views.ts";
 import type { Reader } from "../../ledger/reader.ts";
 import type { ReceiptFilter, Total } from "../../ledger/search.ts";
@@ -5,6 +6,7 @@ import { findNetwork } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
 import { parseHostPattern } from "../../policy/hosts.ts";
 import { UserError } from "../../system/errors.ts";
+import { inert } from "../../system/inert.ts";
 import { MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
 import { receiptView } from "./receipt-view.ts";
 
@@ -41,19 +43,23 @@ function sum(totals: Total[]): Omit<TotalView, "key" | "test"> {
 }
 
 /** A page of receipts or, with `totalsBy`, what they add up to. */
-export async function listReceipts(reader: Reader, query: ReceiptQuery): Promise<ReceiptsView<ReceiptView>> {
+export async function listReceipts(
+  reader: Reader,
+  query: ReceiptQuery,
+  asker: Asker,
+): Promise<ReceiptsView<ReceiptView>> {
   const limit = Math.max(1, Math.min(MAX_RECEIPTS_PER_PAGE, Math.floor(query.limit ?? 50)));
-  const filter = filterOf(query);
+  const filter = { ...filterOf(query), ...(asker !== "owner" && { asker }) };
   if (query.totalsBy) {
     const groups = await reader.run("totals", filter, query.totalsBy);
     return {
       receipts: [],
       count: 0,
       nextCursor: null,
-      totals: groups.slice(0, limit).map((group) => ({ key: group.key, test: group.test, ...sum([group]) })),
+      totals: groups.slice(0, limit).map((group) => ({ key: inert(group.key), test: group.test, ...sum([group]) })),
       total: { real: sum(groups.filter(({ test }) => !test)), test: sum(groups.filter(({ test }) => test)) },
     };
   }
   const { entries, nextCursor } = await reader.run("page", filter, limit, query.cursor);
-  return { receipts: entries.map(receiptView), count: entries.length, nextCursor };
+  return { receipts: entries.map((entry) => receiptView(entry, asker)), count: entries.length, nextCursor };
 }

@@ -1,4 +1,5 @@
 import { formatUnits } from "viem";
+import type { Asker } from "../../content/read-again.ts";
 import type {
   BudgetsView,
   CompactReceiptView,
@@ -16,6 +17,8 @@ import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
 import { countedMicroUsd, isDelivered, isHeld, type Payment, tallyOf } from "../../payment/payment.ts";
 import type { GuardResult, Receipt, RecordedQuote } from "../../payment/receipt.ts";
+import { inert } from "../../system/inert.ts";
+import { isOwn, sightOf, withhold } from "./discretion.ts";
 
 export function quoteView({
   priceMicroUsd,
@@ -87,13 +90,13 @@ export function txRefOf(payment: Payment): string | null {
   return isHeld(payment) ? (payment.claim?.txHash ?? null) : null;
 }
 
-function paymentView(receipt: Receipt, payment: Payment): ReceiptView["payment"] {
+function paymentView(receipt: Receipt, payment: Payment, showsIds: boolean): ReceiptView["payment"] {
   const { id, state, reservation, claim, finding } = payment;
   if (!reservation) return null;
   const isFirst = reservation.receiptId === receipt.id;
   const shown = (microUsd: bigint): number => (isFirst ? toUsd(microUsd) : 0);
   const { spent, held } = tallyOf(payment);
-  return {
+  const view = {
     paymentId: id,
     state,
     payerAddress: reservation.payer,
@@ -109,13 +112,32 @@ function paymentView(receipt: Receipt, payment: Payment): ReceiptView["payment"]
     merchantClaim: claim && { success: claim.success, txHash: claim.txHash },
     chainFinding: finding && { kind: finding.kind, block: finding.block, txHash: finding.txHash, ts: finding.at },
   };
+  if (showsIds) return view;
+  const noIds = { paymentId: "", nonce: "", txRef: null, merchantClaim: null, chainFinding: null };
+  return { ...view, ...noIds, repeatOf: isFirst ? null : "" };
 }
 
-export function receiptView({ receipt, payment }: Entry): ReceiptView {
-  const { kind: _, id, paymentId: __, claim: ___, client: ____, quote, guards, http, ...plain } = receipt;
+/** The only way in which a receipt leaves the core, so that each reader gets what it may see, and as inert text. */
+export function receiptView({ receipt: whole, payment }: Entry, asker: Asker): ReceiptView {
+  const sight = sightOf(asker, whole);
+  const receipt = sight === "all" ? whole : withhold(whole, sight);
+  const {
+    kind: _,
+    id,
+    paymentId: __,
+    claim: ___,
+    client: ____,
+    privateTo: _____,
+    quote,
+    guards,
+    http,
+    ...plain
+  } = receipt;
+  // Version 0.1.0 wrote another agent's payment into the receipt of a call that its denial stopped.
+  const showsIds = sight !== "amount" && (payment?.agent === whole.agent || isOwn(asker, payment ?? whole));
   const wasAsked = payment !== null && payment.asks.length > 0;
   const wasApproved = wasAsked && (payment.state === "approved" || payment.reservation !== null);
-  return {
+  return inert({
     schema: "purser.receipt.v1",
     receiptId: id,
     ...plain,
@@ -124,12 +146,18 @@ export function receiptView({ receipt, payment }: Entry): ReceiptView {
     budgets: budgetsView(receipt),
     guards: guards.map(guardView),
     approval: wasAsked
-      ? { approvalId: payment.id, mode: "tray", approvedBy: wasApproved ? "owner" : null, state: payment.state }
+      ? {
+          approvalId: showsIds ? payment.id : "",
+          mode: "tray",
+          approvedBy: wasApproved ? "owner" : null,
+          state: payment.state,
+        }
       : null,
-    payment: payment && paymentView(receipt, payment),
+    payment: payment && paymentView(whole, payment, showsIds),
     http: http && { ...http, truncated: false },
     merchantText: merchantTextOf(receipt),
-  };
+    ...(sight !== "all" && { withheld: true }),
+  });
 }
 
 export function compactReceiptView({
@@ -141,6 +169,7 @@ export function compactReceiptView({
   payment,
   approval,
   test,
+  withheld,
 }: ReceiptView): CompactReceiptView {
   return {
     receiptId,
@@ -151,5 +180,6 @@ export function compactReceiptView({
     amountUsd: payment?.amountUsd ?? 0,
     state: payment?.state ?? approval?.state ?? null,
     test,
+    ...(withheld && { withheld }),
   };
 }

@@ -5,6 +5,7 @@ import type { Payment } from "../../payment/payment.ts";
 import { countedMicroUsd } from "../../payment/payment.ts";
 import type { GuardResult } from "../../payment/receipt.ts";
 import type { Result } from "../../purchase/call.ts";
+import { inert } from "../../system/inert.ts";
 import { SECOND } from "../../system/limits.ts";
 import {
   budgetsView,
@@ -71,7 +72,7 @@ export function fetchView(result: Result): FetchView {
   const isRepeat = ageMs !== null && result.charged === "no";
   const amountUsd = (paid: Payment): number =>
     isRepeat ? 0 : toUsd(paid.state === "settled" ? countedMicroUsd(paid) : paid.offer.priceMicroUsd);
-  return {
+  const view: FetchView = {
     outcome,
     ...verdictOf(result),
     status: http?.status ?? null,
@@ -81,17 +82,18 @@ export function fetchView(result: Result): FetchView {
     payment: payment?.reservation
       ? { outcome, amountUsd: amountUsd(payment), txRef: txRefOf(payment), state: payment.state, paymentId: payment.id }
       : null,
-    ...(response && { headers: response.headers }),
     ...(ageMs !== null && { replayed: true, ageSeconds: Math.round(ageMs / SECOND) }),
     ...(outcome === "free" || outcome === "paid_delivered" ? decision && { decision } : explanationOf(result)),
   };
+  // Headers are part of what was bought, like the body.
+  return { ...inert(view), ...(response && { headers: response.headers }) };
 }
 
 export function quoteResultView(result: Result): QuoteResultView {
   const { receipt } = result;
   const quote = receipt.quote && quoteView(receipt.quote);
   const blockReason = guardBlockReason(result);
-  return {
+  return inert({
     decision: {
       outcome: receipt.outcome,
       denyCode: receipt.denyCode,
@@ -105,5 +107,5 @@ export function quoteResultView(result: Result): QuoteResultView {
     rejectedQuotes: rejectedQuotes(receipt),
     guards: receipt.guards.map(guardView),
     remainingBudgets: budgetsView(receipt),
-  };
+  });
 }

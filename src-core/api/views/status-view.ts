@@ -1,4 +1,5 @@
 import { formatUnits } from "viem";
+import type { Asker } from "../../content/read-again.ts";
 import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
 import type { Tally } from "../../ledger/tallies.ts";
 import { type Address, networkOf } from "../../money/catalog.ts";
@@ -10,8 +11,10 @@ import type { MandateClaim, Tightening } from "../../policy/facts.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { formatSpan } from "../../policy/span.ts";
 import { priceOf } from "../../rails/funds.ts";
+import { inert } from "../../system/inert.ts";
 import { NO_WALLET } from "../../wallet/wallet.ts";
 import type { Core } from "../core.ts";
+import { isOwn } from "./discretion.ts";
 import { outflowView } from "./receipt-view.ts";
 
 /** A status is read by a model, so its lists are short. The totals count everything. */
@@ -126,11 +129,11 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
     },
     ...unreadable,
   ];
-  return problems.flatMap((problem) => (problem ? { code: problem.code, message: problem.message } : []));
+  return problems.flatMap((problem) => (problem ? { code: problem.code, message: inert(problem.message) } : []));
 }
 
 /** The real tally, unless the connection can pay only on test networks. */
-export function statusView(core: Core, tightening: Tightening): StatusView {
+export function statusView(core: Core, tightening: Tightening, asker: Asker): StatusView {
   const { ledger, wallet, clock } = core;
   const [{ changes }, rules] = [core.policies.current(), core.rules()];
   const policies = "code" in rules ? [] : rules.policies;
@@ -161,14 +164,14 @@ export function statusView(core: Core, tightening: Tightening): StatusView {
     perCallUsd: toUsd(cap(({ caps }) => caps.perCallUsd)),
     approvalThresholdUsd: toUsd(cap(({ approval }) => approval.thresholdUsd)),
     holds: ledger.payments.held(test, MAX_LISTED).map((payment) => ({
-      holdId: payment.id,
+      holdId: isOwn(asker, payment) ? payment.id : "",
       amountUsd: toUsd(tallyOf(payment).held),
       host: payment.host,
       validBeforeTs: payment.reservation.validBefore,
     })),
     autoDenied: policies.some(({ autoDeny }) => autoDeny.enabled) ? ledger.merchants.autoDenied(clock.now()) : [],
     recentPayments: ledger.payments.recent(test, 10).map((payment) => ({
-      receiptId: payment.reservation.receiptId,
+      receiptId: isOwn(asker, payment) ? payment.reservation.receiptId : "",
       host: payment.host,
       amountUsd: toUsd(countedMicroUsd(payment)),
       outcome: isDelivered(payment)
