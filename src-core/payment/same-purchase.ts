@@ -80,6 +80,11 @@ function isPolling(payment: Payment): boolean {
   return payment.answer?.provisional === true && isHeld(payment) && !payment.seenSpent;
 }
 
+/** A job that was taken on and never paid for will bring no result, so its 202 answers nothing. */
+function isAnswered(payment: Payment): boolean {
+  return isDelivered(payment) && !(payment.answer?.provisional && payment.state === "lapsed");
+}
+
 /** Until when a call without its `intentId` may have to do with a payment: 0 if never, and Infinity if its state has to change first. */
 export function resumableUntil(payment: Payment): number {
   const { state, delivery, answer, changedAt } = payment;
@@ -151,13 +156,13 @@ function matchSigned(payment: ReservedPayment, named: boolean, situation: Situat
     return situation.isQuiet(payment) ? undefined : { kind: "wait_for_more", payment };
   }
   if (mayBeOver) return undefined;
-  if (isDelivered(payment) && !isPolling(payment)) {
+  if (isAnswered(payment) && !isPolling(payment)) {
     const match = matchAnswer(payment, named, situation);
     if (match !== "lost") return match;
   }
   // An approval to pay again covers one payment. If that one comes to nothing, the doubt about this one stands again.
   const later = payment.supersededBy === null ? undefined : situation.find(payment.supersededBy);
-  const isSuperseded = later && (isPaid(later) || isDelivered(later));
+  const isSuperseded = later && (isPaid(later) || isAnswered(later));
   if (isSuperseded && (!named || situation.byIntent.some(({ id }) => id === later.id))) return undefined;
   return matchUnanswered(payment, named, situation);
 }

@@ -39,7 +39,8 @@ export type Happening =
   | { type: "sent" }
   | { type: "stopped" }
   | { type: "interrupted" }
-  | ({ type: "failed"; claim: Claim | null; usedTry: boolean } & Omit<Failure, "since">)
+  /** `refused`: the merchant said no to this try, and did not claim to have taken the money on it. */
+  | ({ type: "failed"; claim: Claim | null; usedTry: boolean; refused: boolean } & Omit<Failure, "since">)
   | { type: "delivered"; claim: Claim | null; provisional: boolean }
   // What became of the answer.
   | { type: "caught_up" | "more_arrived" | "deleted" }
@@ -184,12 +185,14 @@ function changesOf(payment: Payment, event: PaymentEvent): Partial<Payment> {
         failure: failureAfter(payment, "purser", at),
       };
     case "failed": {
-      const { fault, retryAt, resultAt, claim, usedTry } = event;
+      const { fault, retryAt, resultAt, claim, usedTry, refused } = event;
+      // A merchant that took the job on refuses the authorization once it has used it. Its 202 is then the answer to collect.
+      const answer = refused && payment.answer?.provisional ? payment.answer : null;
       return {
         sending: null,
         lastTryUsed: (currentTry(payment).afterSettling && usedTry) || payment.lastTryUsed,
-        delivery: "failed",
-        answer: null,
+        delivery: answer ? "delivered" : "failed",
+        answer,
         // A stream that stays open after its caller has had everything is no failure of the merchant's.
         failure: { ...failureAfter(payment, payment.caughtUp ? "request" : fault, at), retryAt, resultAt },
         claim: claimAfter(payment, claim),

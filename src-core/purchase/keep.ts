@@ -87,9 +87,18 @@ export async function keep(it: Purchase, draft: Receipt, arrival: Arrival): Prom
   const { status, retryAt, resultAt, considered, claim: claimOf } = broken ?? (answer as Answer);
   const delivered = answer && !broken && isSuccess(answer) ? answer : undefined;
   const claim = claimOf(answer && !isSuccess(answer) && spool.place === "memory" ? spool.bytes : null);
+  const refused = (answer?.verdict === "rejected" || answer?.verdict === "declined") && !resultAt && !claim?.success;
   const happening: Happening = delivered
     ? { type: "delivered", claim, provisional: delivered.verdict === "provisional" }
-    : { type: "failed", claim, retryAt, resultAt, usedTry: considered, fault: faultOf(ledger, before, arrival) };
+    : {
+        type: "failed",
+        claim,
+        retryAt,
+        resultAt,
+        usedTry: considered,
+        refused,
+        fault: faultOf(ledger, before, arrival),
+      };
 
   // A demand for payment is no answer, and may quote the signature.
   spool.isKept =
@@ -153,10 +162,11 @@ export function endInterrupted(ledger: Ledger, payment: Payment, now: number): v
  * Learns whether the caller got its answer. An answer is received once a caller has been given all of its bytes,
  * even if it did not wait to be told that there were no more.
  */
-export function handoverOf(it: Purchase, { response, payment }: Result, onDone: () => void): Handover {
+export function handoverOf(it: Purchase, { receipt, response, payment }: Result, onDone: () => void): Handover {
   const { ledger, content } = it.services;
+  const isAnswer = response && receipt.outcome === "paid_delivered";
   const paid =
-    response && payment?.delivery === "delivered" && payment.answer ? { id: payment.id, ...payment.answer } : undefined;
+    isAnswer && payment?.delivery === "delivered" && payment.answer ? { id: payment.id, ...payment.answer } : undefined;
   let state: "open" | "received" | "lost" = "open";
   const finish = (): void => {
     it.release();

@@ -121,3 +121,31 @@ test("a delivery clears the strikes before it", async () => {
   await strike();
   expect(await core.buy()).toBe("host_auto_denied");
 });
+
+const JOB = { status: 202, headers: { location: "/jobs/1" } };
+const noncesOf = (core) => new Set(core.signed.map(({ nonce }) => nonce)).size;
+
+test.for([
+  ["that never got it", {}, "lost"],
+  ["with its intentId", { intentId: "job" }, "received"],
+  ["that polls", {}, "received"],
+])(
+  "a 202 is still there for a caller %s, after the merchant refuses the same payment again",
+  async ([, call, fate]) => {
+    const core = createCore();
+    core.onPaid = () => JOB;
+    const { payment, handover } = await core.call(call);
+    await handover[fate]();
+    // The merchant has taken the authorization, and the chain has yet to show it.
+    core.onPaid = () => ({ status: 402, headers: {} });
+    expect(await core.buy(call)).toBe("payment_rejected");
+    core.decide(payment, "settled");
+    expect([(await core.call(call)).response, noncesOf(core)]).toMatchObject([JOB, 1]);
+  },
+);
+
+test("a job that was polled until its payment lapsed goes on under the same intentId", async () => {
+  const core = createCore();
+  core.decide(await core.payInVain({ intentId: "job" }, JOB), "lapsed");
+  expect([(await core.call({ intentId: "job" })).response.status, noncesOf(core)]).toEqual([200, 2]);
+});
