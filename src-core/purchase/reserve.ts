@@ -121,7 +121,8 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | t
     ...orderOf(it, choice, prepared.invoiced, asks),
     ...(approval && { asks: approval.asks, rule: approval.rule }),
   };
-  const intentIds = call.intentId === undefined ? [] : [call.intentId];
+  // A call with no id of its own leaves a payment the one that it has.
+  const intentIds = call.intentId === undefined ? (approved?.intentIds ?? []) : [call.intentId];
   // A call's first payment shares its id with its receipt.
   const id = approval?.id ?? (ledger.payments.get(receipt.id) ? newId() : receipt.id);
   const write = (happening: Happening): Payment => {

@@ -149,3 +149,10 @@ test("a job that was polled until its payment lapsed goes on under the same inte
   core.decide(await core.payInVain({ intentId: "job" }, JOB), "lapsed");
   expect([(await core.call({ intentId: "job" })).response.status, noncesOf(core)]).toEqual([200, 2]);
 });
+
+test("an intentId is not paid again after its approved request was repeated without it", async () => {
+  const core = createCore({ approval: { mode: "queue", thresholdUsd: 0.001 } });
+  expect(await core.buy({ intentId: "order" })).toBe("approval_queued");
+  core.answer("approve");
+  expect([await core.buy(), await core.buy({ intentId: "order" }), core.signed.length]).toEqual([PAID, PAID, 1]);
+});
