@@ -156,3 +156,14 @@ test("an intentId is not paid again after its approved request was repeated with
   core.answer("approve");
   expect([await core.buy(), await core.buy({ intentId: "order" }), core.signed.length]).toEqual([PAID, PAID, 1]);
 });
+
+test.for([
+  ["deny list", { deny: ["results.example"] }],
+  ["allow list", { mode: "allowlist", allow: ["shop.example"] }],
+])("a merchant is not struck when the owner's %s keeps Purser from its answer", async ([, policy]) => {
+  const core = createCore(policy);
+  const redirect = { status: 303, headers: { location: "https://results.example/" } };
+  for (const item of [1, 2])
+    core.decide(await core.payInVain({ url: `https://shop.example/${item}` }, redirect), "settled");
+  expect(await core.buy()).toBe(PAID);
+});

@@ -106,7 +106,9 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
       const arrived = await exchange.follow(request, from, payment);
       if (!("code" in arrived)) return await onArrival(exchange, arrived);
       exchange.end();
-      return broken(exchange, { refusal: arrived, fault: exchange.heads.length > 0 ? "merchant" : null });
+      // The merchant cannot know the owner's host lists, so a redirect that one of them stops is not its fault.
+      const fault = arrived.code === "host_denied" || arrived.code === "host_not_allowlisted" ? "purser" : "merchant";
+      return broken(exchange, { refusal: arrived, fault: exchange.heads.length > 0 ? fault : null });
     } catch (error) {
       return broken(exchange, exchange.explain(error));
     }
