@@ -114,6 +114,8 @@ export class ContentStore {
   /** Returns whether there was anything. */
   remove(paymentId: string): boolean {
     const rows = this.#ledger.sql.rows<Row>(`${ROW} WHERE payment_id = ?`, keyOf(paymentId));
+    // The owner is told if a file stays.
+    for (const row of rows) if (row.inFile) rmSync(join(this.#folder, row.receipt_id), { force: true });
     this.#delete(rows);
     return rows.length > 0;
   }
@@ -162,7 +164,7 @@ export class ContentStore {
       this.#ledger.sql.column<string>("SELECT receipt_id FROM content INDEXED BY content_files WHERE body IS NULL"),
     );
     for (const name of existsSync(this.#folder) ? readdirSync(this.#folder) : [])
-      if (!known.has(name)) rmSync(join(this.#folder, name), { force: true, recursive: true });
+      if (!known.has(name)) this.#discard(name, { recursive: true });
   }
 
   #size(): number {
@@ -188,10 +190,17 @@ export class ContentStore {
     );
   }
 
+  /** A file that cannot be removed now, as when a virus scanner has it open, is tried again at the next start. */
+  #discard(name: string, options?: { recursive: true }): void {
+    try {
+      rmSync(join(this.#folder, name), { force: true, ...options });
+    } catch {}
+  }
+
   /** Files go first, since that is what makes room on a full disk. A row without its file reads as gone. */
   #delete(rows: readonly Pick<Row, "rowid" | "receipt_id" | "inFile">[]): void {
     if (rows.length === 0) return;
-    for (const row of rows) if (row.inFile) rmSync(join(this.#folder, row.receipt_id), { force: true });
+    for (const row of rows) if (row.inFile) this.#discard(row.receipt_id);
     this.#ledger.transaction(() => {
       for (const { rowid } of rows) this.#ledger.sql.run("DELETE FROM content WHERE rowid = ?", rowid);
     });

@@ -53,7 +53,7 @@ export class Purchases {
 
   /** Refusals and failures are results. It rejects only on a bug. */
   async fetch(call: Call): Promise<CallResult> {
-    const { ledger, clock, carrier, rules } = this.#services;
+    const { ledger, clock, carrier } = this.#services;
     const request = this.#calls.size >= MAX_CALLS_IN_FLIGHT ? TOO_MANY_CALLS : carrier.read(call);
     if ("code" in request) {
       const result = refusedResult(receiptFor(call), request, clock.now());
@@ -63,13 +63,8 @@ export class Purchases {
     const done = Promise.withResolvers<void>();
     this.#calls.add(done.promise);
     it.onRelease(() => this.#calls.delete(done.promise) && done.resolve());
-    const inForce = rules();
-    const cancelTimer =
-      call.caller === "model"
-        ? clock.after("code" in inForce ? DEFAULT_PATIENCE_MS : patienceOf(inForce), it.leave)
-        : undefined;
 
-    const result = await this.#inTurn(it).catch((thrown: unknown): Result => {
+    const result = await this.#inTime(it).catch((thrown: unknown): Result => {
       const error = explainLedgerError(thrown);
       if (!(error instanceof LedgerError)) {
         it.release();
@@ -78,7 +73,6 @@ export class Purchases {
       const refused = refusedResult(it.receipt, { code: "ledger_unavailable", message: error.message }, clock.now());
       return { ...refused, charged: (it.earlier ?? it.payment)?.reservation ? "maybe" : "no" };
     });
-    cancelTimer?.();
     const handover = handoverOf(it, result, () => this.#sweep({ onlyIfOver: true }));
     if (!result.response || call.signal.aborted) handover.lost();
     return { ...result, handover };
@@ -130,6 +124,15 @@ export class Purchases {
       // The next payment reports a ledger that cannot be written, and the next sweep does what this one left.
       if (!(error instanceof LedgerError) && ledger.sql.db.open) throw error;
     }
+  }
+
+  /** A model's client gives up on a long call, so the call ends first and says what to do. */
+  async #inTime(it: Purchase): Promise<Result> {
+    if (it.call.caller === "program") return this.#inTurn(it);
+    const { clock, rules } = this.#services;
+    const inForce = rules();
+    const cancelTimer = clock.after("code" in inForce ? DEFAULT_PATIENCE_MS : patienceOf(inForce), it.leave);
+    return this.#inTurn(it).finally(cancelTimer);
   }
 
   /** Calls that are one purchase and arrive together let the first find out what there is to join. */

@@ -13,13 +13,14 @@ export const PAYER = `0x${"aa".repeat(20)}`;
 export const PAYEE = `0x${"11".repeat(20)}`;
 
 /** The real purchase path and ledger, with a clock that the test moves and a merchant that answers at once. */
-export function createCore(policyChanges = {}, offerChanges = {}) {
+export function createCore(policyChanges = {}, offerChanges = {}, contentFolder = "unused") {
   const { policy, problem } = parsePolicy(JSON.stringify(policyChanges));
   if (problem) throw new Error(problem);
   const core = {
     policy,
     now: Date.UTC(2027, 0, 1, 12),
     signed: [],
+    rules: () => ({ policies: [policy], accepted: policy, tokens: TOKENS }),
     /** What the merchant answers a payment with. */
     onPaid: () => ({ status: 200, headers: {} }),
     chain: {
@@ -39,15 +40,15 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
   createSchema(db);
   const clock = { now: () => core.now, after: () => () => {} };
   core.ledger = new Ledger(db, clock, { sync: async () => {}, soon: setImmediate });
-  core.content = new ContentStore(core.ledger, "unused", clock, () => policy.content);
+  core.content = new ContentStore(core.ledger, contentFolder, clock, () => policy.content);
   core.approvals = new Approvals(core.ledger, clock);
   const transport = async ({ url, headers }) => {
     const invoice = { "payment-required": JSON.stringify({ x402Version: 2, accepts: [core.offer] }) };
     return {
+      body: Readable.from([Buffer.from(`at ${core.now}`)]),
       ...(headers["payment-signature"] || url.host === "results.example"
         ? await core.onPaid(url)
         : { status: 402, headers: invoice }),
-      body: Readable.from([Buffer.from(`at ${core.now}`)]),
       discard() {},
     };
   };
@@ -59,7 +60,7 @@ export function createCore(policyChanges = {}, offerChanges = {}) {
     chain: { view: (...of) => core.chain.view(...of), refresh: (...of) => core.chain.refresh(...of) },
     content: core.content,
     wallet: { ready: () => signer },
-    rules: () => ({ policies: [policy], accepted: policy, tokens: TOKENS }),
+    rules: () => core.rules(),
     summonOwner: async () => false,
   });
   core.call = (changes) =>

@@ -1,6 +1,12 @@
+import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { readAgain } from "../../src-core/content/read-again.ts";
+import { LedgerError } from "../../src-core/ledger/errors.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
+import { MAX_CALLS_IN_FLIGHT } from "../../src-core/system/limits.ts";
 import { createCore } from "./in-memory-core.js";
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
@@ -166,4 +172,29 @@ test.for([
   for (const item of [1, 2])
     core.decide(await core.payInVain({ url: `https://shop.example/${item}` }, redirect), "settled");
   expect(await core.buy()).toBe(PAID);
+});
+
+test("calls that could not read the policy leave room for those that come after", async () => {
+  const core = createCore();
+  const { rules } = core;
+  core.rules = () => {
+    throw new LedgerError("The disk is full.");
+  };
+  const refusals = new Set();
+  for (let call = 0; call < MAX_CALLS_IN_FLIGHT; call++) refusals.add(await core.buy().catch(() => "thrown"));
+  core.rules = rules;
+  expect([await core.buy(), ...refusals]).toEqual([PAID, "ledger_unavailable"]);
+});
+
+test("a kept file that cannot be removed stops no payment, and the rest still goes", async ({ onTestFinished }) => {
+  const folder = mkdtempSync(join(tmpdir(), "purser-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const core = createCore({ content: { keepDays: 0 } }, {}, folder);
+  core.onPaid = () => ({ status: 200, headers: {}, body: Readable.from([Buffer.alloc(200_000)]) });
+  const { receipt, handover } = await core.call();
+  // Even root cannot unlink a folder.
+  rmSync(join(folder, receipt.id));
+  mkdirSync(join(folder, receipt.id));
+  await handover.received();
+  expect([await core.buy(), readdirSync(folder)]).toEqual([PAID, [receipt.id]]);
 });
