@@ -1,4 +1,4 @@
-import { closeSync, createReadStream, existsSync, openSync, renameSync, rmSync, statfsSync, statSync } from "node:fs";
+import { closeSync, createReadStream, openSync, renameSync, rmSync, statfsSync, statSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { NoRoomError } from "../content/spool.ts";
@@ -40,15 +40,16 @@ function diskFull(neededBytes: number): LedgerError {
   );
 }
 
-/** Returns the old file's path if its bytes are now kept. One that is gone or changed was lost to format 1 as well. */
+/** Returns the old file's path if its bytes are now kept. One that is gone, unreadable or changed was lost to format 1 as well. */
 async function keepUncollected(
   content: ContentStore,
   { payment, content: old }: Uncollected,
 ): Promise<string | undefined> {
-  if (old.path === null || !existsSync(old.path)) return undefined;
+  if (old.path === null) return undefined;
   const spool = content.spool(old.receiptId);
   rmSync(spool.path, { force: true });
-  await spool.fill(createReadStream(old.path), () => {});
+  // What could not be read shows in the hash.
+  await spool.fill(createReadStream(old.path), () => {}).catch(() => {});
   if (!spool.place) throw new NoRoomError();
   if (spool.sha256 !== old.sha256) return undefined;
   if (spool.place === "file") await syncFile(spool.path);

@@ -20,11 +20,11 @@ export function isSuccess({ verdict }: Answer): boolean {
   return verdict === "delivered" || verdict === "provisional";
 }
 
-function adviceOnDelivery({ offer }: Payment, { verdict }: Answer): string {
+function adviceOnDelivery({ offer, intentIds }: Payment, { verdict }: Answer): string {
   const price = `${offer.scheme === "upto" ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
   return verdict === "provisional"
     ? `The merchant has accepted the job, and has not said that it took the ${price}. Its headers may say where the result will be. Until it takes the money, the same call sends the same payment again.`
-    : `Delivered for ${price}. The same call again would be a new purchase.`;
+    : `Delivered for ${price}. The same call again would ${intentIds.length > 0 ? "give this answer, free" : "be a new purchase"}.`;
 }
 
 function describeFailure(payment: Payment, { answer, broken, spool }: Arrival): { outcome: Outcome; next: string } {

@@ -77,7 +77,7 @@ function refusalFor(
     case "paid_for_nothing":
       return {
         code: "already_paid",
-        message: `This intentId was paid for, and no answer came from ${host}. It will not be paid again. Tell the owner, or use another source.`,
+        message: `This intentId was paid for, and ${host} did not deliver. It will not be paid again. An error page that it sent can be read under receipt ${reservation.receiptId}. Tell the owner, or use another source.`,
       };
     case "retry_after": {
       const retryAt = failure?.retryAt as number;

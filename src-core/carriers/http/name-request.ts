@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { hash } from "node:crypto";
 import { visit } from "jsonc-parser";
-import type { PaidRequest } from "../../payment/request.ts";
+import type { PaidRequest, RequestName } from "../../payment/request.ts";
 import { MAX_REQUEST_JSON_DEPTH } from "../../system/limits.ts";
 
 /** Headers that are known to change between tries at one request. Any other may say who is asking, or for what. */
@@ -23,7 +23,7 @@ function canonicalJson(text: string): string | undefined {
   const top = (): (typeof open)[number] => open.at(-1) as (typeof open)[number];
   const add = (value: string): void => void top().members.push([top().key, top().key + value]);
   const begin = (): void => {
-    if (open.push({ key: "", members: [] }) > MAX_REQUEST_JSON_DEPTH) throw new RangeError();
+    if (open.push({ key: "", members: [] }) > MAX_REQUEST_JSON_DEPTH + 1) throw new RangeError();
   };
   const end = (brackets: string) => (): void => {
     const members = open.pop()?.members.sort(([a], [b]) => (a < b ? -1 : Number(a > b))) ?? [];
@@ -54,6 +54,29 @@ function canonicalJson(text: string): string | undefined {
   }
 }
 
+/** A request as text, with one of its spellings. */
+interface Spelling {
+  content: string | Buffer;
+  contentType: string;
+}
+
+/** A client draws a new multipart boundary for each try. Ledger format 1 left out only one of eight characters or more. */
+function withoutBoundary(body: Buffer | null, contentType: string): { written: Spelling; counted: Spelling } {
+  const [, before, boundary] = /^(multipart\/.*boundary="?)([^";]+)/i.exec(contentType) ?? [];
+  const plain = { content: body ?? "", contentType };
+  if (!body || !before || !boundary) return { written: plain, counted: plain };
+  const [text, type] = [body.toString("latin1"), before + contentType.slice(before.length + boundary.length)];
+  if (boundary.length >= 8) {
+    const written = { content: text.replaceAll(`--${boundary}`, "--"), contentType: type };
+    return { written, counted: written };
+  }
+  // A short one may also stand inside a line, where it is content.
+  return {
+    written: plain,
+    counted: { content: `\n${text}`.replaceAll(`\n--${boundary}`, "\n--").slice(1), contentType: type },
+  };
+}
+
 /** What makes two calls the same request. */
 export function nameRequest(
   method: string,
@@ -62,23 +85,21 @@ export function nameRequest(
   body: Buffer | null,
 ): Pick<PaidRequest, "requestHash" | "headersHash" | "asWritten" | "forAnyPayer"> {
   const type = headers.get("content-type") ?? "";
-  // A client draws a new multipart boundary for each try.
-  const boundary = /^multipart\/.*boundary="?([^";]{8,})/i.exec(type)?.[1];
-  const written = body && boundary ? body.toString("latin1").replaceAll(`--${boundary}`, "--") : (body ?? "");
+  const nameOf = ({ content, contentType }: Spelling, names: string[]): RequestName => {
+    const lines = names.map((name) => `${name}: ${name === "content-type" ? contentType : headers.get(name)}`);
+    return {
+      requestHash: hash("sha256", `${method} ${url} ${hash("sha256", content)}`, "base64url"),
+      headersHash: hash("sha256", lines.sort().join("\n"), "base64url"),
+    };
+  };
+  const { written, counted } = withoutBoundary(body, type);
   const json = body && MAY_BE_JSON.test(type) && isUtf8(body) ? canonicalJson(body.toString()) : undefined;
-
-  const hashBody = (content: string | Buffer): string =>
-    hash("sha256", `${method} ${url} ${hash("sha256", content)}`, "base64url");
-  const lineOf = (name: string): string =>
-    `${name}: ${name === "content-type" ? type.replace(boundary ?? "", "") : headers.get(name)}`;
-  const hashHeaders = (names: string[]): string => hash("sha256", names.map(lineOf).sort().join("\n"), "base64url");
-
-  const counted = [...headers.keys()].filter((name) => !CHANGES_BETWEEN_TRIES.has(name));
-  const asWritten = { requestHash: hashBody(written), headersHash: hashHeaders([...headers.keys()]) };
+  const names = [...headers.keys()].filter((name) => !CHANGES_BETWEEN_TRIES.has(name));
+  const asWritten = nameOf(written, [...headers.keys()]);
+  const isAsWritten = json === undefined && counted === written && names.length === headers.size;
   return {
-    requestHash: json === undefined ? asWritten.requestHash : hashBody(json),
-    headersHash: counted.length === headers.size ? asWritten.headersHash : hashHeaders(counted),
+    ...(isAsWritten ? asWritten : nameOf({ ...counted, content: json ?? counted.content }, names)),
     asWritten,
-    forAnyPayer: method === "GET" && !body && counted.every((name) => name === "accept"),
+    forAnyPayer: method === "GET" && !body && names.every((name) => name === "accept"),
   };
 }
