@@ -1,18 +1,17 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { chmodSync, rmSync } from "node:fs";
-import { createServer, type Server } from "node:net";
+import { createServer } from "node:net";
 import * as z from "zod";
 import type { Stopping } from "../ipc/hello.ts";
 import { PROTOCOL, protocolMismatch, type Welcome } from "../ipc/hello.ts";
 import { parseLine } from "../ipc/lines.ts";
 import { Link } from "../ipc/link.ts";
 import type { OwnerNotices } from "../ipc/owner-methods.ts";
+import { ownerProofOf } from "../ipc/owner-proof.ts";
 import { readMandateClaim } from "../policy/signed-mandate.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { HELLO_TIMEOUT_MS, MAX_CONNECTIONS } from "../system/limits.ts";
-import { IS_WINDOWS, isSharedWithGroup, withSocketAddress } from "../system/platform.ts";
+import { isSharedWithGroup } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
 import { type AgentApi, createAgentApi } from "./agent/agent-api.ts";
 import { serveAgentRpc } from "./agent/serve-agent-rpc.ts";
@@ -22,6 +21,7 @@ import { serveCli } from "./owner/serve-cli.ts";
 import { serveTray } from "./owner/serve-tray.ts";
 import { explainError, notify } from "./rpc-server.ts";
 import { sameSecret } from "./same-secret.ts";
+import { listenAt } from "./socket-file.ts";
 import { payableNetworks } from "./views/status-view.ts";
 
 const anyHello = z.looseObject(
@@ -43,6 +43,7 @@ const wallet = z.discriminatedUnion("kind", [
 const agentHello = z.object({
   channel: z.enum(["mcp", "rpc"]),
   wallet: wallet.optional(),
+  ownerProof: z.string().optional(),
   testOnly: z.boolean().default(false),
   mandate: z.string().max(16_384).optional(),
   agent: z.string().optional(),
@@ -70,7 +71,7 @@ export class Sockets {
   readonly #core: Core | BrokenCore;
   readonly #onStop: () => void;
   readonly #secret = randomBytes(32).toString("base64url");
-  readonly #servers: Server[] = [];
+  readonly #unlisteners: (() => void)[] = [];
   readonly #links = new Set<Link>();
   /** These wait for the core's very end. Each is with what it was last told. */
   readonly #stoppers = new Map<Link, string>();
@@ -95,8 +96,7 @@ export class Sockets {
 
   /** Takes no new connection. Those that are open go on. */
   stopListening(): void {
-    for (const server of this.#servers) server.close();
-    for (const path of [this.#core.paths.agentSocket, this.#core.paths.ownerSocket]) rmSync(path, { force: true });
+    for (const unlisten of this.#unlisteners.splice(0)) unlisten();
   }
 
   /** So that a tray does not start another core at once. */
@@ -128,7 +128,10 @@ export class Sockets {
     if (input.protocol !== PROTOCOL) throw new UserError(protocolMismatch(input.protocol));
     const hello = agentHello.parse(input);
     const core = this.#core;
-    if (hello.wallet && !("fault" in core)) await core.wallet.claim(hello.wallet);
+    if (hello.wallet && !("fault" in core)) {
+      const isOwner = sameSecret(hello.ownerProof ?? "", ownerProofOf(this.#secret));
+      await core.wallet.claim(hello.wallet, isOwner ? "owner" : "agent");
+    }
     const { testOnly, payfetchDir } = hello;
     const client = {
       testOnly,
@@ -165,7 +168,7 @@ export class Sockets {
     if (input.protocol !== PROTOCOL) throw new UserError(protocolMismatch(input.protocol));
     const core = this.#core;
     if (hello.desktop) core.desktop.remember(hello.desktop);
-    if (hello.wallet && !("fault" in core)) await core.wallet.claim(hello.wallet);
+    if (hello.wallet && !("fault" in core)) await core.wallet.claim(hello.wallet, "owner");
     if (hello.channel === "tray") this.#trays.add(link);
     return {
       testOnly: false,
@@ -178,11 +181,7 @@ export class Sockets {
 
   async #listen(path: string, mode: number, admit: Admit): Promise<void> {
     const server = createServer((socket) => void this.#greet(new Link(socket), admit));
-    this.#servers.push(server);
-    // The lock is held, so whatever is there was left by a core that died.
-    rmSync(path, { force: true });
-    await withSocketAddress(path, (address) => once(server.listen(address), "listening"));
-    if (!IS_WINDOWS) chmodSync(path, mode);
+    this.#unlisteners.push(await listenAt(server, path, mode));
   }
 
   async #greet(link: Link, admit: Admit): Promise<void> {

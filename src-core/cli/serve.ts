@@ -10,7 +10,7 @@ import type { HttpSettings } from "../ipc/owner-methods.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { openOwner, paths } from "./core-link.ts";
-import { say, warn } from "./output.ts";
+import { EXIT, say, warn } from "./output.ts";
 
 interface Options {
   http?: string;
@@ -47,7 +47,7 @@ async function serve({ http, tokenFor = [] }: Options): Promise<void> {
     own = await (await import("../daemon/run-core.ts")).runCore(paths(), lock, {
       mcpClients: await import("../mcp-clients/connect.ts"),
       onUpgrade: warn,
-      prepare: (core) => wallet && core.wallet.claim(wallet),
+      prepare: (core) => wallet && core.wallet.claim(wallet, "owner"),
     });
   const { link, call } = await openOwner();
   const stop = (): Promise<unknown> => own?.stop() ?? call("stopHttp").then(() => link.socket.destroy());
@@ -68,8 +68,10 @@ async function serve({ http, tokenFor = [] }: Options): Promise<void> {
     await stop();
     throw error;
   }
-  await (own?.stopped ?? link.closed);
-  if (own) process.exit();
+  if (!own) return link.closed;
+  const why = await own.stopped;
+  if (why) warn(why);
+  process.exit(why ? EXIT.failed : undefined);
 }
 
 function sayWhatFor({ waitingFor }: Stopping): void {

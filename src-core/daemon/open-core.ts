@@ -8,6 +8,7 @@ import { Membership } from "../fleet/membership.ts";
 import { createScreen } from "../guards/screen.ts";
 import type { Paths } from "../ipc/paths.ts";
 import { explainLedgerError } from "../ledger/errors.ts";
+import type { Lock } from "../ledger/lock.ts";
 import { type OpenLedger, openLedger } from "../ledger/open.ts";
 import { Reader } from "../ledger/reader.ts";
 import { TOKENS, type Token } from "../money/catalog.ts";
@@ -139,11 +140,11 @@ export function basicsOf(paths: Paths, { mcpClients }: CoreOptions): Basics {
 }
 
 /** The one place where the parts meet. The caller holds the directory's lock. */
-export async function openCore(paths: Paths, options: CoreOptions): Promise<Core | BrokenCore> {
+export async function openCore(paths: Paths, lock: Lock, options: CoreOptions): Promise<Core | BrokenCore> {
   const basics = basicsOf(paths, options);
   let opened: OpenLedger | undefined;
   try {
-    opened = openLedger(paths, systemClock);
+    opened = openLedger(paths, systemClock, lock);
     return await wire(basics, opened, options.verifyMandate);
   } catch (thrown) {
     await opened?.close();

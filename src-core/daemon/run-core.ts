@@ -27,8 +27,11 @@ export interface RunningCore {
   core: Core | BrokenCore;
   /** Finishes what is in flight first. */
   stop(): Promise<void>;
-  stopped: Promise<void>;
+  /** Resolves with the reason, if the core had to stop because its files were taken from it. */
+  stopped: Promise<string | undefined>;
 }
+
+const MADE_WAY = "The core's ledger or lock was moved, replaced or deleted, so it signs nothing more, and stops.";
 
 function hasOpenBusiness({ ledger, fleet, purchases }: Core): boolean {
   return (
@@ -45,18 +48,19 @@ function writePolicySchema(path: string): void {
 /** A core's life, from a locked directory to a clean stop. */
 export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Promise<RunningCore> {
   const unupgraded = needsUpgrade(paths) ? await upgradeInView(paths, options) : undefined;
-  const core = unupgraded?.core ?? (await openCore(paths, options));
+  const core = unupgraded?.core ?? (await openCore(paths, lock, options));
   const live = "fault" in core ? undefined : core;
-  const stopped = Promise.withResolvers<void>();
+  const stopped = Promise.withResolvers<string | undefined>();
   const sockets = new Sockets(core, () => void stop());
   const timers: NodeJS.Timeout[] = [];
   let stopping = false;
 
   const stop = (): Promise<void> => end({ forGood: true });
 
-  async function end({ forGood }: { forGood: boolean }): Promise<void> {
-    if (stopping) return stopped.promise;
+  async function end({ forGood, why }: { forGood: boolean; why?: string }): Promise<void> {
+    if (stopping) return void (await stopped.promise);
     stopping = true;
+    if (why) core.log(why);
     for (const timer of timers) clearInterval(timer);
     sockets.stopListening();
     if (forGood) sockets.tellTraysOfStop();
@@ -76,7 +80,7 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
     core.log("Stopped.");
     lock.release();
     sockets.releaseStoppers();
-    stopped.resolve();
+    stopped.resolve(why);
   }
 
   const attempt = (work: () => void): void => {
@@ -102,6 +106,11 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
   }
   core.log(`Started: version ${VERSION}, process ${process.pid}.`);
 
+  // Each signature checks this for itself. Here the core makes way for one that works on what is there now.
+  every(SECOND, () => {
+    // A tray would start that core, and so bring back a directory that the owner has deleted.
+    if (!(live?.ledger ?? lock).isInPlace()) void end({ forGood: !existsSync(paths.private), why: MADE_WAY });
+  });
   if (live) {
     live.reconciler.start();
     live.fleet.start();
@@ -115,7 +124,7 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
     // Once the disk has room or the ledger is restored, it makes way for a core that works.
     const retry = coalesce(async () => {
       if (unupgraded) return performance.now() > unupgraded.retryAt ? end({ forGood: false }) : undefined;
-      const again = await openCore(paths, options);
+      const again = await openCore(paths, lock, options);
       await again.close();
       if (!("fault" in again)) await end({ forGood: false });
     });
@@ -126,8 +135,7 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
     every(SECOND, () => {
       if (sockets.connections > 0) neededAt = performance.now();
       const isIdle = performance.now() - neededAt > IDLE_EXIT_MS && !(live && hasOpenBusiness(live));
-      // With its directory deleted, nobody could ever reach it again.
-      if (isIdle || !existsSync(paths.lock)) void stop();
+      if (isIdle) void stop();
     });
   }
   return { core, stop, stopped: stopped.promise };

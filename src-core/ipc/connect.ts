@@ -8,6 +8,7 @@ import type { Stopping } from "./hello.ts";
 import { type ClientSettings, type Desktop, type Hello, PROTOCOL, type WalletClaim, type Welcome } from "./hello.ts";
 import { parseLine } from "./lines.ts";
 import { Link } from "./link.ts";
+import { readOwnerProof } from "./owner-proof.ts";
 import type { Paths } from "./paths.ts";
 import { type StartedCore, startCore } from "./start-core.ts";
 
@@ -47,6 +48,7 @@ async function greet(paths: Paths, greeting: Greeting): Promise<Connection | und
   link.send({
     ...greeting,
     protocol: PROTOCOL,
+    ...(asAgent && greeting.wallet && { ownerProof: readOwnerProof(paths) }),
     ...(!asAgent && { secret: readFileSync(paths.secret, "utf8") }),
   } as Hello);
   const timer = setTimeout(() => socket.destroy(), HELLO_TIMEOUT_MS);

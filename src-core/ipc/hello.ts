@@ -7,7 +7,7 @@ export type WalletClaim =
   | { kind: "key"; source: "environment" | "key_file"; key: string }
   | { kind: "cdp"; apiKeyId: string; apiKeySecret: string; walletSecret: string; accountName: string };
 
-/** What a client's environment says. All of it can only tighten that client's own connection. */
+/** What a client's environment says. Apart from a wallet, all of it can only tighten that client's own connection. */
 export interface ClientSettings {
   wallet?: WalletClaim;
   testOnly?: boolean;
@@ -26,7 +26,7 @@ export interface Desktop {
 }
 
 export type Hello = { protocol: number } & (
-  | ({ channel: "mcp" | "rpc" } & ClientSettings)
+  | ({ channel: "mcp" | "rpc"; ownerProof?: string } & ClientSettings)
   | { channel: "tray" | "cli" | "stop"; secret: string; desktop?: Desktop; wallet?: WalletClaim }
 );
 

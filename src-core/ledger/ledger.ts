@@ -5,6 +5,7 @@ import type { Happening } from "../payment/transition.ts";
 import { transition } from "../payment/transition.ts";
 import { type Clock, utcDay } from "../system/clock.ts";
 import { HOUSEKEEPING_BATCH } from "../system/limits.ts";
+import type { Custody } from "./custody.ts";
 import { LedgerError } from "./errors.ts";
 import { Merchants } from "./merchants.ts";
 import { Owed } from "./owed.ts";
@@ -24,6 +25,8 @@ export interface Disk {
   sync(): Promise<void>;
   /** Runs `commit` once the work that is ready now has had its turn. */
   soon(commit: () => void): void;
+  /** Absent for a ledger in memory. */
+  custody?: Custody;
 }
 
 /** Every write to the ledger. It tells of each record once its transaction has committed. */
@@ -60,8 +63,12 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.#disk = disk;
     this.#head = this.records.newest();
     this.#transactions = new Transactions(this.sql, disk.soon, {
-      committing: () => this.tallies.save(),
+      committing: () => {
+        disk.custody?.beforeWrite();
+        this.tallies.save();
+      },
       committed: () => {
+        disk.custody?.afterWrite();
         for (const { record, head } of this.#uncommitted.splice(0)) {
           this.#untold.push(record);
           [this.#head, this.fault] = [head, null];
@@ -103,7 +110,14 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   /** The write-ahead log keeps old pages until it is reused. A long read that is under way makes this wait for the next time. */
   emptyLog(): void {
     this.#transactions.commitShared();
+    this.#disk.custody?.beforeWrite();
     this.sql.db.pragma("wal_checkpoint(TRUNCATE)");
+    this.#disk.custody?.afterWrite();
+  }
+
+  /** False for good once the ledger or the core's lock has been moved, replaced or deleted. It looks at the disk each time. */
+  isInPlace(): boolean {
+    return this.#disk.custody?.isKept() ?? true;
   }
 
   append(record: LedgerRecord): void {

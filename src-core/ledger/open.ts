@@ -8,15 +8,12 @@ import { messageOf } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { MAX_STARTUP_CHECK_BYTES, SECOND } from "../system/limits.ts";
 import { formatAnchor, readAnchor } from "./anchor.ts";
+import { Custody, type LedgerFiles } from "./custody.ts";
 import { explainLedgerError, LedgerError, RESTORE_HINT } from "./errors.ts";
 import { Ledger } from "./ledger.ts";
+import type { Lock } from "./lock.ts";
 import type { Head } from "./record.ts";
 import { createSchema, FORMAT, formatOf } from "./schema.ts";
-
-export interface LedgerFiles {
-  ledger: string;
-  anchor: string;
-}
 
 export interface OpenLedger {
   ledger: Ledger;
@@ -87,7 +84,7 @@ function openDatabase(files: LedgerFiles): Database.Database {
 }
 
 /** Throws a LedgerError rather than ever starting from an empty ledger in place of a damaged one. */
-export function openLedger(files: LedgerFiles, clock: Clock): OpenLedger {
+export function openLedger(files: LedgerFiles, clock: Clock, lock?: Lock): OpenLedger {
   const db = openDatabase(files);
   const log = openSync(`${files.ledger}-wal`, "r+");
   const sync = coalesce(() =>
@@ -95,13 +92,14 @@ export function openLedger(files: LedgerFiles, clock: Clock): OpenLedger {
       throw new LedgerError(`The ledger cannot be written to disk (${messageOf(error)}).`);
     }),
   );
-  const ledger = new Ledger(db, clock, { sync, soon: setImmediate });
+  const custody = new Custody(files, lock);
+  const ledger = new Ledger(db, clock, { sync, soon: setImmediate, custody });
 
   // The anchor follows the disk, so that a power cut never looks like a cut tail.
   const moveAnchor = coalesce(async () => {
     const { head } = ledger;
     await sync();
-    replaceFile(files.anchor, formatAnchor(head));
+    if (custody.mayWriteAnchor()) replaceFile(files.anchor, formatAnchor(head));
   });
   let cancelMove: (() => void) | undefined;
   const scheduleMove = (): void => {

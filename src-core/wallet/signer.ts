@@ -8,6 +8,8 @@ export type Sign = (typedData: TypedDataDefinition) => Promise<Hex>;
 export interface Signer {
   address: Address;
   sign: Sign;
+  /** Throws if this core may no longer use the key. */
+  check?(): void;
 }
 
 export interface SignerSource {

@@ -5,6 +5,7 @@ import { getAddress } from "viem";
 import type { WalletClaim } from "../ipc/hello.ts";
 import { readKeyText } from "../ipc/key-text.ts";
 import type { WalletView } from "../ipc/owner-methods.ts";
+import { DISPLACED } from "../ledger/custody.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Address, lowerAddress } from "../money/catalog.ts";
 import type { Refusal } from "../policy/refusal.ts";
@@ -19,6 +20,9 @@ export const NO_WALLET: Refusal = {
   message: `Purser has no wallet yet. Ask the owner to set PURSER_KEY_FILE if they have a key file, or else to make one in the Purser app, or with \`purser wallet create\`. ${GET_TRAY}.`,
 };
 
+const NOT_THE_OWNER =
+  "This client names a wallet, but the core has none, and only its owner may choose one. This client has not shown that it can read the owner's files. Remove the key from the client's configuration, and ask the owner to set a wallet up. If the client is the owner's and is older than the core, upgrade and restart it.";
+
 const NO_KEYCHAIN_HINT =
   "Unlock it and try again. On a machine with no keychain, run `purser wallet create --key-file FILE` and set PURSER_KEY_FILE to that file.";
 
@@ -29,7 +33,7 @@ interface Held {
   key?: Hex;
 }
 
-/** The core's one wallet: the keychain's if this ledger has one there, else the first that a client names. */
+/** The core's one wallet: the keychain's if this ledger has one there, else the first that one of the owner's clients names. */
 export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSource {
   readonly #ledger: Ledger;
   readonly #keychain: Keychain;
@@ -70,11 +74,15 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     return this.#unlocking;
   }
 
-  /** Throws if the claim names another wallet than this core's. */
-  async claim(claim: WalletClaim): Promise<void> {
+  /**
+   * Throws if the claim names another wallet than this core's. An agent may not choose one where there is none:
+   * the owner would then be told to fund a key that the agent holds.
+   */
+  async claim(claim: WalletClaim, by: "owner" | "agent"): Promise<void> {
     const fingerprint = hash("sha256", JSON.stringify(claim));
     if (this.#knownClaims.has(fingerprint)) return;
     await this.#change(async () => {
+      if (by === "agent" && this.address === null) throw new UserError(NOT_THE_OWNER);
       if (claim.kind === "key") {
         const key = readKeyText(claim.key, "The client's wallet");
         this.use({ signer: await localSigner(key), source: claim.source, key });
@@ -141,9 +149,14 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     return `${this.#ledger.settings.get("ledgerId")}/${address}`;
   }
 
-  #hold(held: Held): void {
-    [this.#held, this.#problem] = [held, null];
+  #hold(held: Held): Signer {
+    const check = (): void => {
+      if (!this.#ledger.isInPlace()) throw DISPLACED;
+    };
+    const signer = { ...held.signer, check };
+    [this.#held, this.#problem] = [{ ...held, signer }, null];
     this.emit("changed");
+    return signer;
   }
 
   #change(work: () => Promise<void>): Promise<void> {
@@ -184,8 +197,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
       const key = readKeyText(await this.#keychain.read(this.#account(address)), "The keychain's entry");
       const signer = await localSigner(key);
       if (signer.address !== address) throw new KeychainError("The keychain's entry holds another wallet's key.");
-      this.#hold({ signer, source: "keychain", key });
-      return signer;
+      return this.#hold({ signer, source: "keychain", key });
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       this.#problem = `${error.message} Once the owner has unlocked it, the same call works; nothing needs restarting.`;
