@@ -44,6 +44,9 @@ function stateItems(
 ): MenuItemConstructorOptions[] {
   const { day, test, paused, problems, fleet } = status;
   const inTrouble = problems.some(({ code }) => code !== "paused" && code !== "wallet_missing");
+  const trouble = problems.some(({ code }) => code === "clock_wrong")
+    ? "Check this machine's clock…"
+    : "Something needs attention…";
   const setPaused = (): void =>
     void (paused ? core.call("confirm", { action: "resume" }) : core.call("pause")).catch(() =>
       windows.openDashboard("policy"),
@@ -57,7 +60,7 @@ function stateItems(
       ? []
       : [{ label: `The fleet has ${dollars(fleet.dayRemainingUsd)} left`, enabled: false }]),
     ...(wallet.address || inTrouble ? [] : [{ label: "Set up Purser…", click: () => windows.openSetup() }]),
-    ...(inTrouble ? [{ label: "Something needs attention…", click: () => windows.openDashboard("receipts") }] : []),
+    ...(inTrouble ? [{ label: trouble, click: () => windows.openDashboard("receipts") }] : []),
     ...(policy.changes.length > 0
       ? [{ label: "Review a policy edit…", click: () => windows.openDashboard("policy") }]
       : []),

@@ -42,6 +42,8 @@ export interface Invoiced {
   redirects: number;
   invoice: Invoice | Flaw;
   at: number;
+  /** How far ahead of this machine's clock the merchant said that its own was. */
+  merchantOffsetMs?: number;
 }
 
 /** What the merchant said on the way, however the trip ended. */

@@ -33,6 +33,7 @@ const FIXES: Readonly<Record<string, [name: string, fix: string]>> = {
     "Free some disk space, or restore a backup as docs/ledger.md describes. `purser verify` names any damage.",
   ],
   paused: ["pause", "Run `purser resume`. A fleet is resumed by its admin, with `purser fleet resume`."],
+  clock_wrong: ["clock", "Turn on the system's automatic time. Payments resume by themselves."],
   fleet_unavailable: ["fleet", "Check the database and the network. Purser reconnects by itself."],
   unexplained_outflow: ["outflows", "`purser status` lists them. If they were yours, run `purser clear-outflows`."],
 };

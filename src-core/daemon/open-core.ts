@@ -90,6 +90,9 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     summonOwner: async () => tray.isOpen || (accepted()?.policy.approval.openTray === true && tray.summon()),
     screen: createScreen({ clock, transport, fetch: (call) => purchases.fetch(call) }),
   });
+  reconciler.on("view", () => {
+    for (const network of enabledNetworks()) if (wallet.address) purchases.time.putDayRight(network, wallet.address);
+  });
   // Before any call is taken: what a crash left open gets its receipt.
   policies.current();
   await content.recover();

@@ -78,7 +78,7 @@ export function renamingOf(id: string, intents: Intents): object {
 
 /** The fleet is told the host and the amount. URLs, agents and intent ids stay on the member. */
 export function reservationOf(
-  { offer, site, tightening, now }: Facts,
+  { offer, site, tightening, now, correctionMs = 0 }: Facts,
   intents: Intents,
   payment?: ReservedPayment,
 ): object {
@@ -95,7 +95,7 @@ export function reservationOf(
     mandate: mandate?.id,
     windows: budget && [{ span: budget.span, cap: String(budget.usd), mandate: mandate?.id }],
     ...hashIntents(intents),
-    lifetime: reservation && Math.ceil(reservation.validBefore - now / 1000),
+    lifetime: reservation && Math.ceil(reservation.validBefore - (now + correctionMs) / 1000),
     terms: reservation && {
       network,
       token: address,

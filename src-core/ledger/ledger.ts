@@ -8,6 +8,7 @@ import { HOUSEKEEPING_BATCH } from "../system/limits.ts";
 import type { Custody } from "./custody.ts";
 import { LedgerError } from "./errors.ts";
 import { Merchants } from "./merchants.ts";
+import { findMisdated } from "./misdated.ts";
 import { Owed } from "./owed.ts";
 import { Payments } from "./payments.ts";
 import { chainHash, type Head, hashTerms, type LedgerRecord, type OwnerEvent } from "./record.ts";
@@ -57,7 +58,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.records = new Records(this.sql);
     this.#cached = this.sql.cache();
     this.payments = new Payments(this.sql, this.#cached);
-    this.tallies = new Tallies(this.sql);
+    this.tallies = new Tallies(this.sql, this.settings);
     this.merchants = new Merchants(this.sql, this.settings, this.tallies);
     this.#clock = clock;
     this.#disk = disk;
@@ -135,17 +136,36 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   }
 
   hasUnseenOutflow(): boolean {
-    return (this.records.outflows(1)[0]?.ts ?? 0) > Number(this.settings.get("outflowsSeenUntil") ?? 0);
+    return this.#lastOutflowAt() !== Number(this.settings.get("outflowsSeenUntil") ?? 0);
   }
 
   markOutflowsSeen(): void {
-    this.transaction(() => this.settings.set("outflowsSeenUntil", String(this.records.outflows(1)[0]?.ts ?? 0)));
+    this.transaction(() => this.settings.set("outflowsSeenUntil", String(this.#lastOutflowAt())));
   }
 
-  /** The budget day never moves backwards, so setting the clock back refills nothing. */
+  /** The last to be recorded, and not the latest by date: one that a wrong clock dated next year must not hide the next theft. */
+  #lastOutflowAt(): number {
+    return this.sql.value<number>("SELECT ts FROM outflows ORDER BY seq DESC LIMIT 1") ?? 0;
+  }
+
+  /** The budget day does not follow the clock backwards, so setting the clock back refills nothing. */
   today(): string {
     const [day, last = ""] = [utcDay(this.#clock.now()), this.settings.get("lastDay")];
     return day > last ? day : last;
+  }
+
+  /** Whether the budget day is later than the clock's: either the clock was ahead at some payment, or it is behind now. */
+  isAhead(): boolean {
+    return (this.settings.get("lastDay") ?? "") > utcDay(this.#clock.now());
+  }
+
+  /** For a clock that is known to be right. What may have been spent today counts today, so this refills nothing either. */
+  returnToToday(): void {
+    const now = this.#clock.now();
+    this.transaction(() => {
+      this.settings.set("misdated", JSON.stringify(findMisdated(this.sql, now)));
+      this.settings.set("lastDay", utcDay(now));
+    });
   }
 
   /** The only way in which a payment changes. Its row, the running sums and its record are written together. */

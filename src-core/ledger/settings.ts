@@ -6,6 +6,7 @@ export type SettingKey =
   | "acceptedPolicy"
   | "paused"
   | "lastDay"
+  | "misdated"
   | "trayHasConnected"
   | "keychainWallet"
   | "keyBackedUp"

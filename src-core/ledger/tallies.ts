@@ -1,15 +1,23 @@
 import type { Address, Token } from "../money/catalog.ts";
 import { isDelivered, isHeld, movedAt, type Payment, type ReservedPayment, tallyOf } from "../payment/payment.ts";
 import type { Spent, WindowScope } from "../policy/facts.ts";
-import { HOUR } from "../system/limits.ts";
+import { DAY, HOUR } from "../system/limits.ts";
 import { keyOf } from "./pack.ts";
 import { fromBoth } from "./payment-row.ts";
 import type { RowCache } from "./row-cache.ts";
+import type { Settings } from "./settings.ts";
 import type { Sql } from "./sql.ts";
 
 export interface Tally {
   spent: bigint;
   held: bigint;
+}
+
+/** Payments that a wrong clock dated in the future. Their dates are in the records for good, so they count as made when they were found. */
+export interface Misdated {
+  foundAt: number;
+  /** What they add to that day's sums, by key. */
+  carried: Record<string, string>;
 }
 
 function book(test: boolean): string {
@@ -26,20 +34,31 @@ function hourKey(test: boolean, { payTo, mandate }: WindowScope, ms: number): st
   return `${book(test)} hour ${scope} ${String(Math.max(0, Math.floor(ms / HOUR))).padStart(10, "0")}`;
 }
 
+/** What a payment adds to the sums of one day. */
+export function dayContributions(payment: Payment, day: string): [key: string, amount: bigint][] {
+  return inScopes(payment, [`day ${day}`, `host ${day} ${payment.host}`, `agent ${day} ${payment.agent}`]);
+}
+
+function inScopes(payment: Payment, scopes: string[]): [key: string, amount: bigint][] {
+  const entries: [string, bigint][] = [];
+  const [tally, { spent, held }] = [book(payment.test), tallyOf(payment)];
+  for (const scope of scopes) {
+    if (spent > 0n) entries.push([`${tally} spent ${scope}`, spent]);
+    if (held > 0n) entries.push([`${tally} held ${scope}`, held]);
+  }
+  return entries;
+}
+
 /** What one payment adds to each running sum. The sums are always exactly this, added over all payments. */
 export function contributions(payment: Payment): [key: string, amount: bigint][] {
-  const { reservation, offer, host, agent } = payment;
+  const { reservation, offer, host } = payment;
   if (!reservation) return [];
   const entries: [string, bigint][] = [];
   const tally = book(payment.test);
   const { spent, held } = tallyOf(payment);
   const counted = spent + held;
   if (counted > 0n) {
-    const { day } = reservation;
-    for (const scope of ["total", `day ${day}`, `host ${day} ${host}`, `agent ${day} ${agent}`]) {
-      if (spent > 0n) entries.push([`${tally} spent ${scope}`, spent]);
-      if (held > 0n) entries.push([`${tally} held ${scope}`, held]);
-    }
+    entries.push(...inScopes(payment, ["total"]), ...dayContributions(payment, reservation.day));
     const scopes = [{}, { payTo: offer.payTo }, ...(payment.mandate === null ? [] : [{ mandate: payment.mandate }])];
     for (const scope of scopes)
       entries.push([hourKey(payment.test, scope, movedAt(payment as ReservedPayment)), counted]);
@@ -62,9 +81,19 @@ export class Tallies {
   /** What the open transaction adds. Its payments mostly add to the same sums, so each is written once. */
   readonly #unsaved = new Map<string, bigint>();
 
-  constructor(sql: Sql) {
+  readonly #settings: Settings;
+  #parsed: { text?: string; misdated?: Misdated } = {};
+
+  constructor(sql: Sql, settings: Settings) {
     this.#sql = sql;
+    this.#settings = settings;
     this.#cache = sql.cache();
+  }
+
+  get #misdated(): Misdated | undefined {
+    const text = this.#settings.get("misdated");
+    if (text !== this.#parsed.text) this.#parsed = { text, misdated: text ? JSON.parse(text) : undefined };
+    return this.#parsed.misdated;
   }
 
   #stored(key: string): bigint {
@@ -105,7 +134,9 @@ export class Tallies {
 
   /** `scope` is "total", "day <day>", "host <day> <host>" or "agent <day> <agent>". */
   of(test: boolean, scope: string): Tally {
-    return { spent: this.#get(`${book(test)} spent ${scope}`), held: this.#get(`${book(test)} held ${scope}`) };
+    const carried = this.#misdated?.carried;
+    const sum = (key: string): bigint => this.#get(key) + BigInt(carried?.[key] ?? 0);
+    return { spent: sum(`${book(test)} spent ${scope}`), held: sum(`${book(test)} held ${scope}`) };
   }
 
   hostsOn(test: boolean, day: string): string[] {
@@ -146,13 +177,22 @@ export class Tallies {
       host: used(`host ${day} ${host}`),
       agent: used(`agent ${day} ${agent}`),
       total: used("total"),
-      inWindow: (spanMs, scope) => this.#since(test, scope, now - spanMs),
+      inWindow: (spanMs, scope) => this.#between(test, scope, now - spanMs, this.#endOfWindow(now - spanMs, now)),
     };
   }
 
+  /**
+   * A window has no end, so that setting the clock back takes nothing out of it. Only once it has moved past the finding
+   * of misdated payments does it stop short of them: after the last budget day, and the day that a signature may live.
+   */
+  #endOfWindow(since: number, now: number): number {
+    if (since < (this.#misdated?.foundAt ?? Infinity)) return Number.MAX_SAFE_INTEGER;
+    return Math.max(now, Date.parse(this.#settings.get("lastDay") ?? "") || 0) + 2 * DAY;
+  }
+
   /** Whole hours come from their sums, so only the hour in which the window begins is read payment by payment. */
-  #since(test: boolean, scope: WindowScope, since: number): bigint {
-    const [firstHour, lastHour] = [hourKey(test, scope, since), hourKey(test, scope, Number.MAX_SAFE_INTEGER)];
+  #between(test: boolean, scope: WindowScope, since: number, until: number): bigint {
+    const [firstHour, lastHour] = [hourKey(test, scope, since), hourKey(test, scope, until)];
     const inFirstHour = fromBoth(
       (table) => `SELECT counted FROM ${table} INDEXED BY ${table}_by_move
         WHERE counted IS NOT NULL AND test = @test AND moved_at > @since AND moved_at < @nextHour

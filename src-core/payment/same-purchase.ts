@@ -2,6 +2,7 @@ import type { Repeat } from "../policy/facts.ts";
 import {
   COLLECT_WINDOW_MS,
   DENIAL_STICKS_MS,
+  MAX_RETRY_AFTER_MS,
   MAX_UNCOLLECTED,
   REPAY_APPROVAL_MS,
   RESEND_MARGIN_MS,
@@ -47,6 +48,8 @@ export interface Situation {
   isKept(payment: Payment): boolean;
   /** Its stream has been silent for long enough to count as over. */
   isQuiet(payment: Payment): boolean;
+  /** The time on its chain, unless that has to be read first. */
+  chainNow(payment: ReservedPayment): number | "unasked";
   /** Whether this call has asked the chain about it, and if so whether the chain can be expected to decide. */
   chain(payment: ReservedPayment): "unasked" | "deciding" | "unreadable";
 }
@@ -131,16 +134,23 @@ function matchAnswer(payment: ReservedPayment, named: boolean, situation: Situat
 /** The rows for an authorization that has brought no final answer. */
 function matchUnanswered(payment: ReservedPayment, named: boolean, situation: Situation): Match | Repeat | undefined {
   const { now } = situation;
-  const resend: Match = { kind: (payment.failure?.retryAt ?? 0) > now ? "retry_after" : "resend", payment };
+  const waitMs = (payment.failure?.retryAt ?? 0) - now;
+  // A wait that is far longer than any merchant is granted was dated by a wrong clock.
+  const resend: Match = { kind: waitMs > 0 && waitMs < 2 * MAX_RETRY_AFTER_MS ? "retry_after" : "resend", payment };
   const canResend = payment.offer.wire !== undefined;
   if (isHeld(payment)) {
-    const left = payment.reservation.validBefore * SECOND - now;
-    const isLive = left >= RESEND_MARGIN_MS && canResend;
+    const chainNow = situation.chainNow(payment);
+    if (chainNow === "unasked") return { kind: "ask_chain", payment };
+    const left = payment.reservation.validBefore * SECOND - chainNow;
+    // Signed by a clock that was ahead: it is no use now, and may yet be spent.
+    const isEarly = payment.reservation.validAfter * SECOND > chainNow;
+    const isLive = left >= RESEND_MARGIN_MS && canResend && !isEarly;
     if (isLive && !isPolling(payment)) return resend;
     const chain = situation.chain(payment);
     if (chain === "unasked") return { kind: "ask_chain", payment };
     if (isLive) return resend;
-    return left < 0 && chain === "unreadable" && !payment.seenSpent ? "unverified" : { kind: "expiring", payment };
+    const isUndecidable = isEarly || (left < 0 && chain === "unreadable");
+    return isUndecidable && !payment.seenSpent ? "unverified" : { kind: "expiring", payment };
   }
   if (payment.state !== "settled") return undefined;
   if (!named && now - undeliveredSince(payment) >= REPAY_APPROVAL_MS) return undefined;
@@ -173,7 +183,7 @@ function hasRunOfUncollected(situation: Situation): boolean {
   const isUncollected = (payment: Payment): boolean =>
     payment.agent === agent &&
     isPaid(payment) &&
-    now - (payment.reservation?.at ?? 0) < UNCOLLECTED_WINDOW_MS &&
+    Math.abs(now - (payment.reservation?.at ?? 0)) < UNCOLLECTED_WINDOW_MS &&
     payment.delivery !== "received" &&
     !payment.caughtUp &&
     isAbandoned(payment, situation);
@@ -219,7 +229,9 @@ export function samePurchase(situation: Situation): Match {
   const ask = asked.find(({ id }) => id === own?.id) ?? asked.find(({ state }) => state === "approved") ?? asked[0];
   if (ask?.state === "waiting") return { kind: "waiting", payment: ask, replaces };
   // A denial holds whatever the agent calls itself and whichever headers it tries.
-  const denied = byRequest.find(({ state, changedAt }) => state === "denied" && now - changedAt < DENIAL_STICKS_MS);
+  const denied = byRequest.find(
+    ({ state, changedAt }) => state === "denied" && Math.abs(now - changedAt) < DENIAL_STICKS_MS,
+  );
   if (denied && (!ask || denied.id === own?.id)) return { kind: "denied", payment: denied, replaces };
   return { kind: "buy", approved: ask ?? null, repeat, replaces };
 }

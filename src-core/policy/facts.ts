@@ -55,6 +55,8 @@ export type AskReason = "threshold" | "above_quote" | Repeat;
 /** Everything that a decision rests on. */
 export interface Facts {
   now: number;
+  /** Added to `now`, it gives the time on the offer's chain. */
+  correctionMs?: number;
   /** Where the invoice came from. */
   site: Site;
   /** The same, as a URL without its query. */

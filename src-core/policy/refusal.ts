@@ -10,6 +10,7 @@ export type DenyCode =
   | "budget_exhausted:total"
   | "budget_exhausted:window"
   | "cancelled"
+  | "clock_wrong"
   | "content_store_full"
   | "duplicate_intent"
   | "fleet_unavailable"

@@ -12,6 +12,7 @@ import type { PaidRequest } from "../payment/request.ts";
 import type { Facts, Repeat } from "../policy/facts.ts";
 import { siteOf, withoutQuery } from "../policy/hosts.ts";
 import type { DenyCode, Refusal } from "../policy/refusal.ts";
+import type { ChainTime } from "../rails/chain-time.ts";
 import { MAX_URL_LENGTH } from "../system/limits.ts";
 import type { Call, PurchaseDeps, Result, Rules, Screening } from "./call.ts";
 import type { Parked } from "./invoice.ts";
@@ -51,6 +52,7 @@ export interface Services extends PurchaseDeps {
   parked: Map<string, Parked>;
   /** Aborted when the core is stopping. */
   stopping: AbortSignal;
+  time: ChainTime;
 }
 
 /** A merchant that gave its final answer holds a good signature, so that counts as charged unless the chain has shown otherwise. */
@@ -167,6 +169,13 @@ export class Purchase {
       );
     const rules = this.services.rules();
     return "code" in rules ? this.refuse(rules) : rules;
+  }
+
+  /** The time now, on the clock that a payment's authorization and invoice expire by. */
+  chainNow({ offer, reservation }: Payment): number {
+    const { clock, time, wallet } = this.services;
+    const payer = reservation?.payer ?? wallet.ready()?.address;
+    return clock.now() + (payer ? time.read(offer.token.network, payer).correctionMs : 0);
   }
 
   /** What the policy needs to know of paying this offer now. */

@@ -32,10 +32,10 @@ export interface Parked {
   cancelDrop?(): void;
 }
 
-export function isFresh(at: number, offers: readonly Pick<Offer, "expiresAt">[], now: number): boolean {
+export function isFresh(at: number, offers: readonly Pick<Offer, "expiresAt">[], now: number, chainNow = now): boolean {
   return (
     Math.abs(now - at) < INVOICE_FRESH_MS &&
-    offers.every(({ expiresAt }) => expiresAt === null || expiresAt - now > RESEND_MARGIN_MS)
+    offers.every(({ expiresAt }) => expiresAt === null || expiresAt - chainNow > RESEND_MARGIN_MS)
   );
 }
 
@@ -125,8 +125,8 @@ function refuseInvoice(it: Purchase, invoice: Invoice | Flaw): Result {
 export type Payable = Invoiced & { invoice: Invoice };
 
 /** Some merchants name a new payee each time, so the invoice that the owner saw is the one to pay while it is fresh. */
-function approvedInvoice({ offer, offeredAt, target }: Payment, now: number): Payable | undefined {
-  if (!offer.wire || !isFresh(offeredAt, [offer], now)) return undefined;
+function approvedInvoice({ offer, offeredAt, target }: Payment, now: number, chainNow: number): Payable | undefined {
+  if (!offer.wire || !isFresh(offeredAt, [offer], now, chainNow)) return undefined;
   const invoice = { offers: [{ index: 0, offer: { ...offer, wire: offer.wire } }], passedOver: [] };
   return { kind: "invoice", target, invoice, at: offeredAt, redirects: 0 };
 }
@@ -137,7 +137,7 @@ export async function getInvoice(it: Purchase, { approved }: NewPurchase): Promi
   const rules = it.rules();
   if ("kind" in rules) return rules;
   if (approved && it.call.mode === "pay") takeUpAsked(it, approved);
-  const known = (approved && approvedInvoice(approved, clock.now())) || it.invoice;
+  const known = (approved && approvedInvoice(approved, clock.now(), it.chainNow(approved))) || it.invoice;
 
   let reply = known ?? (await sendUnpaid(it, rules));
   // One that waited for its call to come back may have gone stale.

@@ -16,7 +16,7 @@ const LAPSE_DELAY_MS = 6 * SECOND + 2 * POLL_BUSY_MS;
 
 /** What the table of the same purchase says of this call, as things stand. It only reads. */
 export function lookUp(it: Purchase): Match {
-  const { ledger, content, clock, chain, sendings } = it.services;
+  const { ledger, content, clock, chain, time, sendings } = it.services;
   const { agent, caller, intentId, refusesRepeats } = it.call;
   const now = clock.now();
   ledger.owed.settle();
@@ -35,9 +35,18 @@ export function lookUp(it: Purchase): Match {
     hasCaller: (payment) => it.hasOtherCaller(payment),
     isKept: (payment) => content.delivered(payment) !== undefined,
     isQuiet: ({ id }) => sendings.get(id)?.isQuiet === true,
-    chain({ offer: { token }, reservation }) {
+    chainNow(payment) {
+      const { network } = payment.offer.token;
+      const mustAsk = !it.chainReads.has(network) && time.read(network, payment.reservation.payer).isUnread;
+      return mustAsk ? "unasked" : it.chainNow(payment);
+    },
+    chain(payment) {
+      const {
+        offer: { token },
+        reservation,
+      } = payment;
       if (!it.chainReads.has(token.network)) return "unasked";
-      const isOverdue = now > reservation.validBefore * SECOND + LAPSE_OVERDUE_MS;
+      const isOverdue = it.chainNow(payment) > reservation.validBefore * SECOND + LAPSE_OVERDUE_MS;
       const isReadable =
         it.chainReads.get(token.network) && chain.view(token.network, reservation.payer)?.problem === null;
       return isReadable && !isOverdue ? "deciding" : "unreadable";
@@ -48,13 +57,14 @@ export function lookUp(it: Purchase): Match {
 }
 
 export async function readChain(it: Purchase, network: string, payer: Address): Promise<void> {
-  it.chainReads.set(network, await it.services.chain.refresh(network, payer));
+  it.chainReads.set(network, await it.services.time.refresh(network, payer));
 }
 
 function refusalFor(
   kind: Refused,
   { host, reservation, failure, delivery, answer }: ReservedPayment,
   now: number,
+  chainNow: number,
 ): Refusal {
   const comeBack = (retryAt: number): string => `Repeat the same call after ${new Date(retryAt).toISOString()}`;
   const buyAgain = "To buy it again, use a new intentId.";
@@ -88,7 +98,7 @@ function refusalFor(
       };
     }
     case "expiring": {
-      const retryAt = Math.max(reservation.validBefore * SECOND, now) + LAPSE_DELAY_MS;
+      const retryAt = now + Math.max(reservation.validBefore * SECOND - chainNow, 0) + LAPSE_DELAY_MS;
       const message = `An earlier payment for this request is too near its expiry to send again, and may still go through. ${comeBack(retryAt)}, when the chain has decided.`;
       return { code: "authorization_expiring", retryAt, message };
     }
@@ -216,7 +226,7 @@ export async function match(
           return it.refuse({ code: "approval_denied", rule: "owner", message, retryAt });
         }
         default: {
-          const refusal = refusalFor(found.kind, found.payment, clock.now());
+          const refusal = refusalFor(found.kind, found.payment, clock.now(), it.chainNow(found.payment));
           it.concerns(found.payment);
           return it.refuse(refusal, refusal.code === "duplicate_intent" ? { charged: "no" } : {});
         }

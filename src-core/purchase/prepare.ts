@@ -15,7 +15,7 @@ import { MAX_REPORTED_OFFERS } from "../system/limits.ts";
 import type { Signer } from "../wallet/signer.ts";
 import type { Result, Rules } from "./call.ts";
 import { LEFT, type Purchase } from "./context.ts";
-import type { Payable } from "./invoice.ts";
+import { isFresh, type Payable } from "./invoice.ts";
 import { readChain } from "./match.ts";
 
 /** An invoice, and all that had to be waited for before it can be decided. */
@@ -68,7 +68,7 @@ function judge(
   index: number,
   unpriced: Offer,
 ): Judged {
-  const { ledger, chain, clock } = it.services;
+  const { ledger, chain, clock, time } = it.services;
   const { token } = unpriced;
   const last =
     "code" in signer || !rules.accepted.networks.has(token.network) ? null : chain.view(token.network, signer.address);
@@ -90,9 +90,14 @@ function judge(
       message: `${token.symbol} is valued from its vault, which cannot be read now. Try again later.`,
     });
   const payer = signer.address;
+  // If the clock has been set since the invoice, what the merchant said is no longer about this clock.
+  const merchantOffsetMs = isFresh(invoiced.at, [], facts.now) ? invoiced.merchantOffsetMs : undefined;
+  const { correctionMs, refusal: clockIsWrong } = time.read(token.network, payer, merchantOffsetMs);
+  if (clockIsWrong) return refuse(clockIsWrong);
+  facts.correctionMs = correctionMs;
   const funds: Funds = {
     payer,
-    now: facts.now,
+    now: facts.now + correctionMs,
     lifetimeSeconds: Math.min(offer.lifetimeSeconds, ...rules.policies.map((policy) => policy.maxAuthorizationSeconds)),
     view,
     held: (pool) => ledger.tallies.held(pool, token, payer),
@@ -143,11 +148,18 @@ export function choose(it: Purchase, prepared: Prepared, rules: Rules, { approve
   const payable = ranked.find((judged) => !refusalOf(judged));
   const chosen = payable ?? closest(ranked, signer);
 
-  // The chain is read on the payment path only before a first use, before a refusal for want of funds, and where the rail needs it.
+  // The chain is read on the payment path only before a first use, after a jump of the clock, before a refusal for want
+  // of funds or for the clock, and where the rail needs it.
   const needsReading = (judged: Judged): boolean => {
     const { network, address } = judged.offer.token;
-    if ("code" in signer || judged.decision.path.at(-1) !== "funds" || it.chainReads.has(network)) return false;
-    const view = it.services.chain.view(network, signer.address);
+    const { chain, time, ledger } = it.services;
+    const isAllowed = judged.decision.path.at(-1) === "funds";
+    // A budget day that is in the future may be why the policy refused, and the chain's time puts it right.
+    if ("code" in signer || !(isAllowed || (rules.accepted.networks.has(network) && ledger.isAhead()))) return false;
+    const view = chain.view(network, signer.address);
+    const { isUnread } = time.read(network, signer.address);
+    if (it.chainReads.has(network)) return view !== null && isUnread;
+    if (isUnread || !isAllowed) return isUnread;
     return (
       !view ||
       (view.problem === null && !view.holdings.has(address)) ||

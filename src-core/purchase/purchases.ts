@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { explainLedgerError, LedgerError } from "../ledger/errors.ts";
 import type { Payment } from "../payment/payment.ts";
-import { approvalExpiresAt } from "../payment/payment.ts";
 import type { Refusal } from "../policy/refusal.ts";
+import { ChainTime } from "../rails/chain-time.ts";
 import { waitAtMost } from "../system/clock.ts";
-import { DRAIN_MS, MAX_CALLS_IN_FLIGHT, SECOND } from "../system/limits.ts";
+import { APPROVAL_LIFETIME_MS, DRAIN_MS, MAX_CALLS_IN_FLIGHT, SECOND } from "../system/limits.ts";
 import { patienceOf } from "./ask.ts";
 import type { Call, CallResult, PurchaseDeps, Result } from "./call.ts";
 import type { Services } from "./context.ts";
@@ -27,6 +27,7 @@ export function turnedAway(result: Result): CallResult {
 
 /** Takes calls from every way in, and tidies up after them. */
 export class Purchases {
+  readonly time: ChainTime;
   readonly #services: Services;
   readonly #stopping = new AbortController();
   /** By purchase name, the call that is finding out whether there is anything to pay. */
@@ -37,8 +38,10 @@ export class Purchases {
 
   constructor(deps: PurchaseDeps) {
     setMaxListeners(0, this.#stopping.signal);
+    this.time = new ChainTime(deps);
     this.#services = {
       ...deps,
+      time: this.time,
       sendings: new Map(),
       callers: new Map(),
       parked: new Map(),
@@ -85,8 +88,9 @@ export class Purchases {
     ledger.owed.settle();
     for (const payment of ledger.payments.beingSent())
       if (!sendings.has(payment.id)) endInterrupted(ledger, payment, now);
+    // One that is dated in the future would otherwise wait, or stay approved, until then.
     for (const payment of ledger.payments.asked())
-      if (now >= approvalExpiresAt(payment)) ledger.apply(payment.id, { type: "expired" });
+      if (Math.abs(now - payment.createdAt) >= APPROVAL_LIFETIME_MS) ledger.apply(payment.id, { type: "expired" });
     this.#sweep();
   }
 

@@ -9,6 +9,7 @@ import type { ChainView } from "./observer.ts";
 /** What an authorization is made from. */
 export interface Funds {
   payer: Address;
+  /** By the chain's clock. */
   now: number;
   /** The longest that the merchant and the policy let it live. */
   lifetimeSeconds: number;

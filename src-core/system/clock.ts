@@ -1,12 +1,15 @@
 /** Time is passed in, so that tests can cross midnight or skip an hour. */
 export interface Clock {
   now(): number;
+  /** Ms since some fixed moment. Setting the clock does not move it. */
+  monotonic(): number;
   /** Returns the function that cancels the timer. */
   after(ms: number, run: () => void): () => void;
 }
 
 export const systemClock: Clock = {
   now: () => Date.now(),
+  monotonic: () => performance.now(),
   after(ms, run) {
     const timer = setTimeout(run, ms);
     return () => clearTimeout(timer);

@@ -70,6 +70,19 @@ export const RESEND_MARGIN_MS = (MIN_LIFETIME_SECONDS + 1) * SECOND;
 /** A remote signer that takes longer has failed, and the payment's hold is released. */
 export const SIGN_TIMEOUT_MS = 15 * SECOND;
 
+// This machine's clock
+
+/** Two clocks this close agree: a block and a `Date` header are stamped in whole seconds, and take time to arrive. */
+export const CLOCKS_AGREE_MS = 10 * SECOND;
+/** A merchant this close to the newest block bears it out. It allows for a slow chain and a slow reading. */
+export const WITNESSES_AGREE_MS = 30 * SECOND;
+/** A larger error is not corrected. It is also the most by which a lying endpoint can lengthen a signature's life. */
+export const MAX_CLOCK_CORRECTION_MS = 10 * MINUTE;
+/** The oldest that the newest block may be, by whether another clock bears this one out. If this one is wrong after all, a signature lives that much longer. */
+export const LONGEST_CHAIN_LAG_MS = { alone: DAY, witnessed: 30 * DAY } as const;
+/** A clock that moves this much further than the monotonic one was set, or the machine slept. */
+export const CLOCK_JUMP_MS = 2 * SECOND;
+
 // The same purchase
 
 /** How old an answer that nobody received may be. A model is told its age, and a program would take it for fresh. */

@@ -19,6 +19,7 @@ export function createScheduler(time) {
     waiting,
     clock: {
       now: () => time.real + time.skew,
+      monotonic: () => time.real,
       after(ms, run) {
         const timer = { at: time.real + ms, run };
         timers.add(timer);

@@ -19,6 +19,10 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
   const core = {
     policy,
     now: Date.UTC(2027, 0, 1, 12),
+    /** How far ahead of `now` the core's own clock is. */
+    clockError: 0,
+    /** The invoice's other headers. */
+    invoiceHeaders: () => ({}),
     signed: [],
     rules: () => ({ policies: [policy], accepted: policy, tokens: TOKENS }),
     /** What the merchant answers a payment with. */
@@ -38,7 +42,7 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
   };
   const db = new Database(":memory:");
   createSchema(db);
-  const clock = { now: () => core.now, after: () => () => {} };
+  const clock = { now: () => core.now + core.clockError, monotonic: () => core.now, after: () => () => {} };
   core.ledger = new Ledger(db, clock, { sync: async () => {}, soon: setImmediate });
   core.content = new ContentStore(core.ledger, contentFolder, clock, () => policy.content);
   core.approvals = new Approvals(core.ledger, clock);
@@ -48,7 +52,7 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
       body: Readable.from([Buffer.from(`at ${core.now}`)]),
       ...(headers["payment-signature"] || url.host === "results.example"
         ? await core.onPaid(url)
-        : { status: 402, headers: invoice }),
+        : { status: 402, headers: { ...invoice, ...core.invoiceHeaders() } }),
       discard() {},
     };
   };

@@ -120,6 +120,9 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
     core.ledger.settings.get("paused") !== undefined && PAUSED,
     tightening.barred,
     core.fleet.problem,
+    networks
+      .map((id) => core.wallet.address && core.purchases.time.read(id, core.wallet.address).refusal)
+      .find(Boolean),
     address === null && NO_WALLET,
     walletProblem !== null && { code: "wallet_locked", message: walletProblem },
     core.ledger.hasUnseenOutflow() && {

@@ -9,7 +9,7 @@ import type { Target } from "../../payment/payment.ts";
 import type { PaidRequest } from "../../payment/request.ts";
 import { readOffers } from "../../rails/rails.ts";
 import type { Clock } from "../../system/clock.ts";
-import { MAX_INVOICE_BYTES } from "../../system/limits.ts";
+import { CLOCKS_AGREE_MS, MAX_INVOICE_BYTES, SECOND } from "../../system/limits.ts";
 import type { Answer, Broken, Carrier, Heard, Invoiced, Trip } from "../carrier.ts";
 import type { Arrived } from "./exchange.ts";
 import { Exchange } from "./exchange.ts";
@@ -86,12 +86,17 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
     exchange.end();
     const callerAuthorizes = target.keepsCredentials && request.headers.authorization !== undefined;
     const at = clock.now();
+    // A cache passes the date on unchanged, and says how long it has held the answer.
+    const dated = Date.parse(headers.date ?? "") + (Number(headers.age) || 0) * SECOND;
+    // The merchant wrote any expiry by its own clock. If this machine's is ahead, the chain will show that.
+    const asOf = dated > 0 && dated < at - CLOCKS_AGREE_MS ? dated : at;
     return {
       kind: "invoice",
       target,
       redirects,
       at,
-      invoice: readOffers(readInvoice({ headers, body, callerAuthorizes }), trip.tokens, at),
+      ...(Number.isFinite(dated) && { merchantOffsetMs: dated - at }),
+      invoice: readOffers(readInvoice({ headers, body, callerAuthorizes }), trip.tokens, asOf),
     };
   }
 

@@ -38,7 +38,7 @@ function fundPermit2(offer: Offer, { view, held }: Funds): Funding | Refusal {
 }
 
 export function authorize(offer: Offer, funds: Funds): Authorization | Refusal {
-  const { payer, now, lifetimeSeconds, isUsed } = funds;
+  const { payer, now, lifetimeSeconds, view, isUsed } = funds;
   const { nonce: dictated }: OfferDetail = offer.detail;
   if (dictated && isUsed(dictated)) {
     return {
@@ -49,11 +49,16 @@ export function authorize(offer: Offer, funds: Funds): Authorization | Refusal {
   const funding = offer.transfer === "permit2" ? fundPermit2(offer, funds) : { draws: {}, detail: {} };
   if ("code" in funding) return funding;
   const seconds = Math.floor(now / SECOND);
+  const validBefore = Math.min(seconds + lifetimeSeconds, Math.floor((offer.expiresAt ?? Infinity) / SECOND));
+  if (validBefore <= seconds)
+    return { code: "unsupported_terms", message: "The merchant's invoice has expired. Try again for a new one." };
+  const newestBlock = (view?.problem === null ? view.head?.timestamp : undefined) ?? Infinity;
   return {
     payer,
     nonce: dictated ?? `0x${randomBytes(32).toString("hex")}`,
-    validAfter: seconds - CLOCK_SKEW_SECONDS,
-    validBefore: Math.min(seconds + lifetimeSeconds, Math.floor((offer.expiresAt ?? Infinity) / SECOND)),
+    // A facilitator tries the payment out on the newest block, which on an idle chain may be hours old.
+    validAfter: Math.min(seconds - CLOCK_SKEW_SECONDS, newestBlock - 1),
+    validBefore,
     ...funding,
   };
 }
