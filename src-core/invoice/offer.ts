@@ -19,6 +19,7 @@ export type Terms = { description: string | null } & (
       extra: JsonObject;
       resource: unknown;
       extensions: JsonObject | undefined;
+      paymentFlow: Offer["paymentFlow"];
     }
   | { protocol: "mpp"; challenge: Record<string, string>; request: JsonObject }
 );
@@ -36,12 +37,18 @@ export interface Offer {
   lifetimeSeconds: number;
   /** When the invoice itself stops being payable, in ms. */
   expiresAt: number | null;
+  /** The merchant says that it settles before it serves, so a request that fails is charged too. */
+  paymentFlow?: "upfront";
+  /** The invoice does not show that its server reads the payment as Purser writes it, so any other offer goes first. */
+  doubtful?: true;
   /** The rest, which only its rail reads. */
   detail: JsonObject;
   /** The merchant's words. */
   description: string | null;
   wire: Wire;
 }
+
+export const UPFRONT_WARNING = "This merchant takes the money first, so a request that fails is charged too.";
 
 /** Why an offer or a whole invoice cannot be paid. `detail` is our sentence and holds none of the merchant's words. */
 export interface Flaw {

@@ -17,7 +17,10 @@ function encode(value: unknown, alphabet: "base64" | "base64url" = "base64"): st
 }
 
 /** A client echoes each extension, and may add to its `info`. */
-function withInfo(extensions: JsonObject | undefined, [name, info]: [string, JsonObject]): JsonObject | undefined {
+export function withInfo(
+  extensions: JsonObject | undefined,
+  [name, info]: [string, JsonObject],
+): JsonObject | undefined {
   const extension = asObject(extensions?.[name]);
   if (!extension) return extensions;
   return { ...extensions, [name]: { ...extension, info: { ...asObject(extension.info), ...info } } };

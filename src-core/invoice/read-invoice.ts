@@ -42,10 +42,6 @@ function readX402(response: PaymentRequired): (Terms | Flaw)[] | Flaw {
   const accepts: unknown = asObject(document.accepts) ? [document.accepts] : document.accepts;
   if (!Array.isArray(accepts) || accepts.length === 0) return flaw("no_offers", "`accepts` lists no offer.");
   if (accepts.length > MAX_OFFERS) return flaw("too_large", `\`accepts\` lists over ${MAX_OFFERS} offers.`);
-  if (asObject(document.extensions)?.mppx) {
-    // An mppx server rejects a plain x402 payment, but only once it holds the signature.
-    return accepts.map(() => flaw("server_takes_mpp", "This server shows an x402 offer but takes payment by MPP."));
-  }
   return accepts.map((entry: unknown) => readX402Terms(entry, document, version));
 }
 

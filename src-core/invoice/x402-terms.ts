@@ -1,6 +1,13 @@
+import { MAX_ECHOED_DESCRIPTION_LENGTH } from "../system/limits.ts";
 import { asObject, merchantText, plainName } from "./decode.ts";
 import type { Flaw, JsonObject, Terms } from "./offer.ts";
 import { flaw } from "./offer.ts";
+
+function toEcho(resource: JsonObject): JsonObject {
+  const { description } = resource;
+  if (typeof description !== "string" || description.length <= MAX_ECHOED_DESCRIPTION_LENGTH) return resource;
+  return { ...resource, description: description.slice(0, MAX_ECHOED_DESCRIPTION_LENGTH).toWellFormed() };
+}
 
 export function readX402Terms(entry: unknown, invoice: JsonObject, version: 1 | 2): Terms | Flaw {
   const accepted = asObject(entry);
@@ -13,6 +20,10 @@ export function readX402Terms(entry: unknown, invoice: JsonObject, version: 1 | 
   if (scheme !== "exact" && scheme !== "upto") {
     return flaw(`unsupported_scheme_${plainName(scheme)}`, `Purser does not pay the \`scheme\` ${plainName(scheme)}.`);
   }
+  const flow = plainName(extra.paymentFlow ?? "authorization").toLowerCase();
+  if (flow !== "authorization" && flow !== "upfront") {
+    return flaw("unsupported_payment_flow", `Purser does not pay by the flow ${flow} (\`extra.paymentFlow\`).`);
+  }
   const resource = asObject(invoice.resource);
   const description = merchantText(resource?.description) ?? merchantText(accepted.description);
   return {
@@ -21,8 +32,9 @@ export function readX402Terms(entry: unknown, invoice: JsonObject, version: 1 | 
     scheme,
     accepted,
     extra,
-    resource,
+    resource: resource && toEcho(resource),
     extensions: asObject(invoice.extensions),
+    paymentFlow: flow === "upfront" ? flow : undefined,
     description,
   };
 }

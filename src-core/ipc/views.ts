@@ -16,6 +16,8 @@ export interface QuoteView {
   /** For `upto`, the maximum. */
   amountUsd: number;
   maxTimeoutSeconds: number;
+  /** Set when the merchant says that it settles before it serves. */
+  paymentFlow?: "upfront";
   resource: string | null;
   mimeType: string | null;
   outputSchemaSha256: string | null;

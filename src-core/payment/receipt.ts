@@ -42,6 +42,7 @@ export interface RecordedQuote extends Declared {
   amountAtomic: string;
   priceMicroUsd: string;
   lifetimeSeconds: number;
+  paymentFlow?: "upfront";
   description: string | null;
 }
 
@@ -127,6 +128,7 @@ export function recordQuote(offer: Order["offer"]): RecordedQuote | null {
     amountAtomic: String(amountAtomic),
     priceMicroUsd: String(priceMicroUsd),
     lifetimeSeconds,
+    ...(offer.paymentFlow && { paymentFlow: offer.paymentFlow }),
     description,
   };
 }

@@ -50,6 +50,7 @@ export function covers(approved: Payment, offer: Offer, target: Target): boolean
     [
       one.scheme,
       one.transfer,
+      one.paymentFlow,
       one.token.network,
       one.token.address,
       one.payTo,
@@ -128,13 +129,16 @@ function closest(ranked: Judged[], signer: Prepared["signer"]): Judged {
 
 /**
  * Picks among the offers that the policy allows and the wallet can cover: one that the owner approved, then the caller's token,
- * then one that needs no reading of the chain, then the cheapest. It only reads, and never waits.
+ * then one that its server is sure to read, then one that is charged only once it is served, then one that needs no reading
+ * of the chain, then the cheapest. It only reads, and never waits.
  */
 export function choose(it: Purchase, prepared: Prepared, rules: Rules, { approved, repeat }: NewPurchase): Choice {
   const { invoiced, signer } = prepared;
   const merits = (judged: Judged): boolean[] => [
     approved !== null && covers(approved, judged.offer, invoiced.target),
     judged.offer.token.symbol.toLowerCase() === it.call.payWith?.toLowerCase(),
+    !judged.offer.doubtful,
+    judged.offer.paymentFlow !== "upfront",
     !readsFirst(judged),
   ];
   const compare = (a: Judged, b: Judged): number => {

@@ -1,3 +1,4 @@
+import { UPFRONT_WARNING } from "../invoice/offer.ts";
 import { formatUsd } from "../money/usd.ts";
 import { newId } from "../payment/new-id.ts";
 import type { Authorization, Order, Payment, ReservedPayment } from "../payment/payment.ts";
@@ -44,10 +45,11 @@ const NO_ROOM: Refusal = {
 
 function endDryRun(it: Purchase, { offer }: Choice, asks: AskReason[]): Result {
   const price = `${offer.scheme === "upto" ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
+  const caution = offer.paymentFlow === "upfront" ? ` ${UPFRONT_WARNING}` : "";
   if (asks.length === 0)
-    return it.end("dry_run", `The real call would pay ${price} at once.`, { decision: "would_pay" });
+    return it.end("dry_run", `The real call would pay ${price} at once.${caution}`, { decision: "would_pay" });
   const why = asks.map((reason) => ASK_REASONS[reason]).join(" and ");
-  return it.end("dry_run", `The real call would ask the owner for ${price}, because ${why}.`, {
+  return it.end("dry_run", `The real call would ask the owner for ${price}, because ${why}.${caution}`, {
     decision: "would_ask",
   });
 }

@@ -38,6 +38,8 @@ export const MAX_RESPONSE_HEADER_BYTES = 256 * KiB;
 export const MAX_INVOICE_BYTES = 256 * KiB;
 export const MAX_INVOICE_DEPTH = 64;
 export const MAX_OFFERS = 200;
+/** A payment echoes the invoice's description, and Coinbase's facilitator refuses one with a longer description. */
+export const MAX_ECHOED_DESCRIPTION_LENGTH = 500;
 /** More would only make every receipt of a long invoice long. */
 export const MAX_REPORTED_OFFERS = 30;
 /** After decoding, so that a small compressed bomb is stopped too. */

@@ -161,7 +161,7 @@ describe.concurrent("MPP", () => {
     expect(result).toMatchObject({
       body: '{"paidBy":"mpp"}',
       merchantText: { description: "Marées 潮汐表" },
-      passedOver: [{ cause: "server_takes_mpp" }],
+      passedOver: [{ cause: "not_chosen" }],
     });
     expect(await reaches(agent, result, "settled")).toMatchObject({
       quote: { rail: "mpp" },

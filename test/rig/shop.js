@@ -76,6 +76,7 @@ export async function startShop(chain, facilitatorUrl) {
     "GET /forecast": route("Ten-day marine forecast", "$0.25"),
     "/item": route("An item", asked),
     "GET /broken": route("An item whose handler fails", "$0.01", { maxTimeoutSeconds: 10 }),
+    "GET /upfront": route("An item that is paid for first", asked, { extra: { paymentFlow: "upfront" } }),
     "GET /identified": route("An item that wants a payment id", "$0.01", {
       extensions: { "payment-identifier": declarePaymentIdentifierExtension(true) },
     }),
@@ -113,6 +114,7 @@ export async function startShop(chain, facilitatorUrl) {
   app.get("/identified", ({ headers }, response) =>
     response.json({ id: extractPaymentIdentifier(fromBase64(headers["payment-signature"])) }),
   );
+  app.get("/upfront", (_, response) => response.json({ paid: "first" }));
   app.get("/permit2", (_, response) => response.json({ paidBy: "permit2" }));
   app.get(["/metered", "/metered-gasless"], ({ query }, response) => {
     setSettlementOverrides(response, { amount: String(parseUnits(query.used, 6)) });

@@ -1,3 +1,4 @@
+import { UPFRONT_WARNING } from "../../invoice/offer.ts";
 import type { ApprovalView } from "../../ipc/owner-methods.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { formatToken, formatUsd, toUsd } from "../../money/usd.ts";
@@ -28,6 +29,7 @@ export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core
   const history = historyView(known, offer.priceMicroUsd);
   const warnings = [
     ...payment.asks.map((ask) => WARNINGS[ask]),
+    offer.paymentFlow === "upfront" && UPFRONT_WARNING,
     history.newPayee && "This host has never asked you to pay this address before.",
     history.higherPrice && `Last time this cost ${formatUsd(known.lastPriceMicroUsd ?? 0n)}.`,
     /(^|\.)xn--/.test(host) && "The host's name has international characters, which can imitate another name.",

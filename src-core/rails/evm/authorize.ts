@@ -5,6 +5,7 @@ import type { Refusal } from "../../policy/refusal.ts";
 import { CLOCK_SKEW_SECONDS, SECOND } from "../../system/limits.ts";
 import { currentHolding } from "../funds.ts";
 import type { Funds } from "../rail.ts";
+import { bindToRoute } from "./mppx-route.ts";
 import type { OfferDetail } from "./scheme.ts";
 import type { EvmHolding } from "./watch/chain-reader.ts";
 
@@ -60,5 +61,6 @@ export function authorize(offer: Offer, funds: Funds): Authorization | Refusal {
     validAfter: Math.min(seconds - CLOCK_SKEW_SECONDS, newestBlock - 1),
     validBefore,
     ...funding,
+    ...bindToRoute(offer),
   };
 }

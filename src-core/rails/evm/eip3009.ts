@@ -1,5 +1,5 @@
 import { getAddress, type Hex, parseAbi } from "viem";
-import type { Scheme } from "./scheme.ts";
+import type { AuthorizationDetail, Scheme } from "./scheme.ts";
 import { tokenDomain } from "./token-domain.ts";
 
 const abi = parseAbi(["function authorizationState(address authorizer, bytes32 nonce) view returns (bool)"]);
@@ -17,7 +17,7 @@ const types = {
 
 /** The token itself moves an exact amount on the payer's signature. */
 export const eip3009: Scheme = {
-  async build(offer, { payer, nonce, validAfter, validBefore }, sign) {
+  async build(offer, { payer, nonce, validAfter, validBefore, detail }, sign) {
     const parties = { from: getAddress(payer), to: getAddress(offer.payTo) };
     const signature = await sign({
       domain: tokenDomain(offer.token),
@@ -39,8 +39,9 @@ export const eip3009: Scheme = {
       validBefore: String(validBefore),
       nonce,
     };
-    const isMpp = offer.wire.format === "mpp";
-    return { payload: isMpp ? { type: "authorization", ...authorization, signature } : { signature, authorization } };
+    if (offer.wire.format === "mpp") return { payload: { type: "authorization", ...authorization, signature } };
+    const { routeSalt }: AuthorizationDetail = detail;
+    return { payload: { signature, authorization }, ...(routeSalt && { extensions: { mppx: { nonce: routeSalt } } }) };
   },
 
   nonceUsed: (offer, { payer, nonce }) => ({

@@ -1,5 +1,6 @@
 import { keccak256, stringToHex } from "viem";
-import { asObject } from "../../invoice/decode.ts";
+import { asObject, decodeHeader } from "../../invoice/decode.ts";
+import { credentialHeader } from "../../invoice/mpp-terms.ts";
 import type { Flaw, Offer, Terms } from "../../invoice/offer.ts";
 import { flaw, isFlaw } from "../../invoice/offer.ts";
 import { checkDecimals, readAmount, readExpiry } from "../../invoice/terms.ts";
@@ -7,6 +8,19 @@ import type { Token } from "../../money/catalog.ts";
 import { DEFAULT_LIFETIME_SECONDS, SECOND } from "../../system/limits.ts";
 import { readPayee, readToken } from "./read-terms.ts";
 import type { OfferDetail } from "./scheme.ts";
+
+/**
+ * The spec, and mppx before 0.13, hash a challenge's id joined to its realm. Later mppx hashes a JSON array of the two.
+ * A server takes only its own, and does not say which. But from 0.13.4 mppx leaves its mark in `opaque`.
+ */
+function readNonce(challenge: Record<string, string>): Pick<Offer, "detail" | "doubtful"> {
+  const { id, realm, opaque } = challenge;
+  const isNewMppx = decodeHeader(opaque)?._mppx_nonce !== undefined;
+  const nonce = keccak256(stringToHex(isNewMppx ? JSON.stringify([id, realm]) : `${id}${realm}`));
+  // With `requiresAuth`, mppx names another header, and its `evm` method still reads only Authorization.
+  const isSure = isNewMppx && credentialHeader(challenge) === "authorization";
+  return { detail: { nonce } satisfies OfferDetail, ...(!isSure && { doubtful: true }) };
+}
 
 export function readMppOffer(
   { challenge, request, description }: Extract<Terms, { protocol: "mpp" }>,
@@ -41,7 +55,7 @@ export function readMppOffer(
     payTo,
     lifetimeSeconds: expiresAt === null ? DEFAULT_LIFETIME_SECONDS : Math.floor((expiresAt - now) / SECOND),
     expiresAt,
-    detail: { nonce: keccak256(stringToHex(JSON.stringify([challenge.id, challenge.realm]))) } satisfies OfferDetail,
+    ...readNonce(challenge),
     description,
     wire: { format: "mpp", challenge },
   };

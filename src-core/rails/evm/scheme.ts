@@ -17,8 +17,13 @@ export type OfferDetail = {
   takesPermit?: boolean;
 };
 
-/** An authorization's `detail` on this rail: the token's EIP-2612 nonce, where a permit goes with the payment. */
-export type AuthorizationDetail = { permitNonce?: string };
+/** An authorization's `detail` on this rail. */
+export type AuthorizationDetail = {
+  /** The token's EIP-2612 nonce, where a permit goes with the payment. */
+  permitNonce?: string;
+  /** What an mppx server needs to check the nonce against its route. */
+  routeSalt?: string;
+};
 
 /** A read-only contract call, and the meaning of its answer. */
 export interface Question<T> {

@@ -43,7 +43,7 @@ function isParallel(version: 1 | 2, extra: JsonObject, token: Token): boolean {
 }
 
 export function readX402Offer(terms: Extract<Terms, { protocol: "x402" }>, tokens: readonly Token[]): Offer | Flaw {
-  const { version, scheme, accepted, extra, resource, extensions, description } = terms;
+  const { version, scheme, accepted, extra, resource, extensions, paymentFlow, description } = terms;
   const token = readToken(accepted.network, accepted.asset, "asset", tokens);
   if (isFlaw(token)) return token;
   const amountAtomic = readPrice(accepted, version);
@@ -72,6 +72,8 @@ export function readX402Offer(terms: Extract<Terms, { protocol: "x402" }>, token
   let wire: Wire = { format: "x402v2", accepted, resource, extensions };
   if (version === 1) wire = { format: "x402v1", accepted };
   else if (parallel && transfer === "eip3009") wire = { format: "parallel", accepted };
+  // mppx reads no other extension, and one that Purser fills in later would not be in the nonce's hash.
+  else if (asObject(extensions?.mppx) && transfer === "eip3009") wire.extensions = { mppx: extensions?.mppx };
   return {
     scheme,
     transfer,
@@ -80,6 +82,7 @@ export function readX402Offer(terms: Extract<Terms, { protocol: "x402" }>, token
     payTo,
     lifetimeSeconds,
     expiresAt: null,
+    ...(paymentFlow && { paymentFlow }),
     detail: {
       ...(facilitator && { facilitator }),
       ...(asObject(extensions?.eip2612GasSponsoring) && { takesPermit: true }),
