@@ -2,12 +2,14 @@ import type { AnswerHead } from "../content/body.ts";
 import type { Flaw, Invoice, Offer } from "../invoice/offer.ts";
 import type { Credential } from "../invoice/payment-header.ts";
 import type { Claim } from "../invoice/read-claim.ts";
+import type { SignInMessage, SignInOffer, SignInProof } from "../invoice/sign-in.ts";
 import type { Token } from "../money/catalog.ts";
 import type { Fault, Target } from "../payment/payment.ts";
 import type { PaidRequest } from "../payment/request.ts";
 import type { Site } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
+import type { Jar, Jars } from "./cookies.ts";
 
 /** A request as a caller gives it. */
 export interface RequestInput {
@@ -27,9 +29,15 @@ export interface Presented {
   resultAt: Target | undefined;
 }
 
+/** A signed message to send the request again with, a reason to end the trip, or nothing to go on without signing in. */
+export type SignInAnswer = (SignInMessage & SignInProof) | Refusal | undefined;
+
 export interface Trip {
   policies: readonly Policy[];
   tokens: readonly Token[];
+  jar: Jar;
+  /** Asked wherever a merchant offers to let the wallet sign in. `refusesPayment` is set if that was its answer to the payment itself. */
+  signIn(offer: SignInOffer, target: Target, refusesPayment: boolean): Promise<SignInAnswer>;
   /** Ends the trip, and the reading of its body. */
   signal?: AbortSignal;
   /** A further check on each site, before it is contacted. */
@@ -44,6 +52,10 @@ export interface Invoiced {
   at: number;
   /** How far ahead of this machine's clock the merchant said that its own was. */
   merchantOffsetMs?: number;
+  /** It offers no way to pay, only a sign-in. */
+  onlySignIn?: boolean;
+  /** The response itself, if no invoice could be read from it. The body is null if it was too large, or broke off. */
+  response?: AnswerHead & { body: Uint8Array | null };
 }
 
 /** What the merchant said on the way, however the trip ended. */
@@ -66,6 +78,10 @@ export interface Answer extends Heard {
   head: AnswerHead;
   /** `provisional` only takes a job on, `rejected` asks for payment again, and `declined` finds fault with the request. */
   verdict: "delivered" | "provisional" | "rejected" | "declined" | "failed";
+  /** The merchant says that the request failed. An answer such as "not modified" is no delivery, and no error either. */
+  isError: boolean;
+  /** It takes a job on, and the result comes later. */
+  isJob: boolean;
   /** The body's size, if the merchant has said. */
   length: number | null;
   /** It must be read to its end, or discarded. */
@@ -84,6 +100,7 @@ export interface Broken extends Heard {
 
 /** A way to reach merchants. Nothing outside one knows how its protocol says "pay first" or "here it is". None of it rejects. */
 export interface Carrier {
+  readonly jars: Jars;
   read(input: RequestInput): PaidRequest | Refusal;
   send(request: PaidRequest, trip: Trip): Promise<Invoiced | Answer | Broken>;
   pay(request: PaidRequest, trip: Trip, payment: Presented): Promise<Answer | Broken>;

@@ -23,19 +23,22 @@ function bar(bytes: number, total: number): string {
     : mebibytes;
 }
 
-function exitCodeOf({ outcome, status, charged, denyCode }: FetchView): number {
-  if (outcome === "paid_delivered" || outcome === "dry_run") return 0;
-  if (outcome === "free") return (status ?? 0) < 400 ? 0 : EXIT.failed;
+function exitCodeOf({ outcome, charged, denyCode }: FetchView): number {
+  if (outcome === "paid_delivered" || outcome === "dry_run" || outcome === "free") return 0;
   if (charged !== "no") return EXIT.maybeCharged;
   if (outcome === "approval_pending" || outcome === "approval_queued") return EXIT.waiting;
   if (denyCode === "invalid_request" || denyCode === "intent_conflict") return EXIT.usage;
   return outcome === "fetch_error" && denyCode !== "private_target_blocked" ? EXIT.failed : EXIT.refused;
 }
 
+function explain({ next, merchantText }: Pick<FetchView, "next" | "merchantText">): string[] {
+  return merchantText?.reason ? [next, `The merchant says: ${merchantText.reason}`] : [next];
+}
+
 function summary({ outcome, payment, next, merchantText, receiptId, replayed, charged }: FetchView): string {
   if (outcome === "paid_delivered" && !replayed && charged === "yes")
     return `Paid ${dollars(payment?.amountUsd ?? 0)}. Receipt ${receiptId}`;
-  return [next, merchantText?.reason && `The merchant says: ${merchantText.reason}`].filter(Boolean).join("\n");
+  return explain({ next, merchantText }).join("\n");
 }
 
 async function fetchUrl(url: string, options: Options): Promise<void> {
@@ -101,7 +104,7 @@ function describeQuote({
   remainingBudgets,
   passedOver = [],
 }: QuoteResultView): string[] {
-  if (!quote) return [next];
+  if (!quote) return explain({ next, merchantText });
   const rows = [
     [
       "Price",
@@ -158,7 +161,7 @@ export function addFetch(program: Command): void {
     .option("--json", "print JSON")
     .addHelpText(
       "after",
-      "\nExits with 3 if the payment would be refused.\n\nExample:\n  purser quote https://api.example.com/report",
+      "\nExits with 3 if the payment would be refused, and with 1 if the request failed.\n\nExample:\n  purser quote https://api.example.com/report",
     )
     .action(async (url: string, options: RequestFlags & JsonOption) => {
       const request = await requestOf(url, options);

@@ -72,6 +72,8 @@ function describeEvent(event: AuditEvent): string {
       return `${time(event.ts)}  ${dollars(event.amountUsd)}  ${event.state}  ${event.host}  ${event.txHash ?? ""}`;
     case "outflow":
       return `${time(event.ts)}  ${event.amount} ${event.symbol} left the wallet without a receipt, to ${event.to}`;
+    case "sign_in":
+      return `${time(event.ts)}  ${event.agent} signed in to ${event.origin}`;
     case "owner":
       return `${time(event.ts)}  ${event.action}  ${event.detail ?? ""}`;
   }

@@ -125,6 +125,8 @@ export interface KeptView {
 }
 
 export interface QuoteResultView extends Verdict {
+  /** Of an answer that was no invoice. */
+  status?: number;
   terms: QuoteView[];
   selectedQuote: QuoteView | null;
   rejectedQuotes: Record<string, number> | null;
@@ -338,4 +340,5 @@ export type AuditEvent =
       txHash: string | null;
     }
   | ({ kind: "outflow" } & OutflowView)
+  | { kind: "sign_in"; ts: number; agent: string; origin: string; network: string; address: string; receiptId: string }
   | { kind: "owner"; ts: number; action: string; detail: string | null };

@@ -49,7 +49,19 @@ export interface OwnerEvent {
   detail: string | null;
 }
 
-export type LedgerRecord = Receipt | PaymentRecord | Outflow | OwnerEvent;
+/** The wallet proved to a merchant whose it is. */
+export interface SignInRecord {
+  kind: "sign_in";
+  ts: number;
+  agent: string;
+  origin: string;
+  network: string;
+  address: Address;
+  /** Of the call that it was for, which has the URL. */
+  receiptId: string;
+}
+
+export type LedgerRecord = Receipt | PaymentRecord | Outflow | OwnerEvent | SignInRecord;
 
 export interface Head {
   seq: number;

@@ -17,6 +17,8 @@ export type SettingKey =
   | "outflowsSeenUntil"
   | `cleared ${string}`
   | `delivered ${string}`
+  | `paid ${string}`
+  | `sign-ins ${string}`
   | `imported-deny ${string}`
   | `cursor ${string}`;
 

@@ -52,7 +52,7 @@ const BY_DENY_CODE: Readonly<Record<string, X402FetchErrorCode>> = {
 };
 
 function codeFor({ denyCode, charged, status, passedOver = [] }: FetchView): X402FetchErrorCode {
-  if (status === 402) return "PAYMENT_REFUSED";
+  if (status === 402 && denyCode !== "malformed_402") return "PAYMENT_REFUSED";
   if (charged !== "no") return "SETTLEMENT_FAILED";
   if (denyCode?.startsWith("budget_exhausted")) return "BUDGET_EXCEEDED";
   if (denyCode !== "unsupported_terms") return BY_DENY_CODE[denyCode ?? ""] ?? "ENGINE_FAILED";

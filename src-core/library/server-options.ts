@@ -4,6 +4,8 @@ import type { AuditEvent } from "../ipc/views.ts";
 export interface Account {
   address: string;
   signTypedData(typedData: never): Promise<`0x${string}`>;
+  /** Without it the account pays, and signs in nowhere. */
+  signMessage?(parameters: { message: string }): Promise<`0x${string}`>;
 }
 
 /** agentpay-proxy's shape. */

@@ -56,12 +56,14 @@ export async function startServer({
     );
 
   function prepare({ wallet, ledger, log }: Core): void {
+    const signMessage = signer?.signMessage?.bind(signer);
     if (signer)
       wallet.use({
         source: "embedded",
         signer: {
           address: lowerAddress(signer.address),
           sign: (typedData) => signer.signTypedData(typedData as never),
+          signText: signMessage && ((message) => signMessage({ message })),
         },
       });
     if (!onAudit) return;

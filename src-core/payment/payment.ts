@@ -75,6 +75,8 @@ export interface Order {
   headersHash: string;
   /** Any payer would get the same answer, so the agent's other clients may read it. */
   forAnyPayer: boolean;
+  /** The client whose earlier cookies went with the request. They may say who is asking, so the answer is that client's. */
+  cookiesOf?: string;
   mandate: string | null;
   /** The agent's words. */
   reason: string | null;
@@ -120,8 +122,11 @@ export interface Payment extends Order {
   /** It was sent once more after it had settled. */
   lastTryUsed: boolean;
   delivery: Delivery;
-  /** The delivered answer, which is kept under this receipt. A provisional one only says that the job was taken on. */
-  answer: { receiptId: string; at: number; provisional: boolean; deleted?: true } | null;
+  /**
+   * The delivered answer, which is kept under this receipt. A provisional one only says that the job was taken on.
+   * `missedPoll` means that a later poll's answer was lost, and that may have been the one for which the money was taken.
+   */
+  answer: { receiptId: string; at: number; provisional: boolean; missedPoll?: true; deleted?: true } | null;
   /** The caller left a stream with every byte so far, and no more has come. */
   caughtUp: boolean;
   failure: Failure | null;

@@ -9,6 +9,8 @@ export interface PaidRequest extends RequestName, Pick<Order, "url" | "method" |
   body: Uint8Array | null;
   /** The hashes with every header and the body as it was written, which is how ledger format 1 stored them. */
   asWritten: RequestName;
+  /** Of the headers that may say who is asking. Sign-ins and cookies are kept apart by it. */
+  credentialsHash: string;
 }
 
 /** The same method, URL and body, whoever asks and with whatever headers. */

@@ -30,6 +30,7 @@ export type CallerKind = "model" | "program";
 export interface Situation {
   request: PaidRequest;
   agent: string;
+  client: string;
   caller: CallerKind;
   hasIntent: boolean;
   /** Whether an `intentId` whose answer was received gets it again. */
@@ -93,10 +94,11 @@ export function resumableUntil(payment: Payment): number {
   const { state, delivery, answer, changedAt } = payment;
   if (isAsked(payment) || payment.sending || isPolling(payment)) return Infinity;
   if (state === "denied") return changedAt + DENIAL_STICKS_MS;
-  if (delivery === "received") return 0;
+  if (delivery === "received" && !answer?.missedPoll) return 0;
   if (isHeld(payment)) return Infinity;
-  if (answer) return answer.at + SAFE_UNRECEIVED_MS;
-  return state === "settled" ? undeliveredSince(payment) + REPAY_APPROVAL_MS : 0;
+  const collectBy = answer && delivery !== "received" ? answer.at + SAFE_UNRECEIVED_MS : 0;
+  const isInDoubt = state === "settled" && (!answer || answer.missedPoll);
+  return Math.max(collectBy, isInDoubt ? undeliveredSince(payment) + REPAY_APPROVAL_MS : 0);
 }
 
 function isAbandoned(payment: Payment, { hasCaller, inFlight }: Situation): boolean {
@@ -158,6 +160,32 @@ function matchUnanswered(payment: ReservedPayment, named: boolean, situation: Si
   return named ? { kind: "paid_for_nothing", payment } : "paid_before";
 }
 
+/** An approval to pay again covers one payment. If that one comes to nothing, the doubt about the earlier one stands again. */
+function isSuperseded({ supersededBy }: Payment, named: boolean, { find, byIntent }: Situation): boolean {
+  const later = supersededBy === null ? undefined : find(supersededBy);
+  if (!later || !(isPaid(later) || isAnswered(later))) return false;
+  return !named || byIntent.some(({ id }) => id === later.id);
+}
+
+/** The money was taken after a poll whose answer was lost. That may have been the result, so it is asked for once more. */
+function owesLastPoll(payment: Payment, now: number): boolean {
+  const { answer, state, lastTryUsed, supersededBy, offer } = payment;
+  const canResend = state === "settled" && !lastTryUsed && supersededBy === null && offer.wire !== undefined;
+  return answer?.missedPoll === true && canResend && now - undeliveredSince(payment) < REPAY_APPROVAL_MS;
+}
+
+/**
+ * Cookies are no part of a request, but another client's may say who is asking. This call may be another person's, who must
+ * not get the answer, or that client's after a restart, who must not pay twice. Only the owner can tell.
+ */
+function matchOthersCookies(payment: ReservedPayment, situation: Situation): Repeat | undefined {
+  if (!isAbandoned(payment, situation) || !isPaid(payment) || payment.caughtUp) return undefined;
+  if (isSuperseded(payment, false, situation)) return undefined;
+  // This call may have waited for the same approval, which gives it no claim on the answer.
+  const match = matchSigned(payment, false, { ...situation, own: undefined });
+  return typeof match === "object" ? "others_cookies" : match;
+}
+
 /** What one signed payment asks of a new call: a step, the owner's approval for another payment, or nothing. */
 function matchSigned(payment: ReservedPayment, named: boolean, situation: Situation): Match | Repeat | undefined {
   const mayBeOver = payment.caughtUp && !named && !situation.hasCaller(payment);
@@ -166,15 +194,12 @@ function matchSigned(payment: ReservedPayment, named: boolean, situation: Situat
     return situation.isQuiet(payment) ? undefined : { kind: "wait_for_more", payment };
   }
   if (mayBeOver) return undefined;
-  if (isAnswered(payment) && !isPolling(payment)) {
+  if (isAnswered(payment) && !isPolling(payment) && !owesLastPoll(payment, situation.now)) {
     const match = matchAnswer(payment, named, situation);
-    if (match !== "lost") return match;
+    // Once the 202 has been given again, a result that may have been missed is like any that was paid for and never came.
+    if (match !== "lost" && (match || !payment.answer?.missedPoll)) return match;
   }
-  // An approval to pay again covers one payment. If that one comes to nothing, the doubt about this one stands again.
-  const later = payment.supersededBy === null ? undefined : situation.find(payment.supersededBy);
-  const isSuperseded = later && (isPaid(later) || isAnswered(later));
-  if (isSuperseded && (!named || situation.byIntent.some(({ id }) => id === later.id))) return undefined;
-  return matchUnanswered(payment, named, situation);
+  return isSuperseded(payment, named, situation) ? undefined : matchUnanswered(payment, named, situation);
 }
 
 /** A retry with a refreshed token cannot be told from another user's call, so a run of them goes to the owner. */
@@ -213,9 +238,12 @@ export function samePurchase(situation: Situation): Match {
     isSame(payment) && !named.some(({ id }) => id === payment.id) && isAvailable(payment, situation);
   // A twin of this call may have finished the payment that both were waiting for.
   const others = (own && !byRequest.some(({ id }) => id === own.id) ? [own, ...byRequest] : byRequest).filter(isOther);
-  const signed = [...named, ...(paid.length > 0 ? [] : others)]
-    .filter(isReserved)
-    .map((payment) => ({ payment, match: matchSigned(payment, named.includes(payment), situation) }));
+  const signed = [...named, ...(paid.length > 0 ? [] : others)].filter(isReserved).map((payment) => {
+    const isNamed = named.includes(payment);
+    const isAnothers = !isNamed && (payment.cookiesOf ?? situation.client) !== situation.client;
+    const match = isAnothers ? matchOthersCookies(payment, situation) : matchSigned(payment, isNamed, situation);
+    return { payment, match };
+  });
 
   const steps = signed.flatMap(({ match }) => (typeof match === "object" ? match : []));
   const [step = steps[0]] = PRECEDENCE.flatMap((kinds) => steps.filter(({ kind }) => kinds.includes(kind)));

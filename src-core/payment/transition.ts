@@ -39,7 +39,7 @@ export type Happening =
   | { type: "sent" }
   | { type: "stopped" }
   | { type: "interrupted" }
-  /** `refused`: the merchant said no to this try, and did not claim to have taken the money on it. */
+  /** `refused`: the merchant said no to this try. */
   | ({ type: "failed"; claim: Claim | null; usedTry: boolean; refused: boolean } & Omit<Failure, "since">)
   | { type: "delivered"; claim: Claim | null; provisional: boolean }
   // What became of the answer.
@@ -118,6 +118,12 @@ function claimAfter({ claim: earlier }: Payment, claim: Claim | null): Claim | n
   return earlier?.success && !claim?.success ? earlier : claim;
 }
 
+/** A poll that fails does not unsay the 202 before it, which stays the answer to collect. */
+function jobAfter({ answer }: Payment, missedPoll: boolean): Pick<Payment, "delivery" | "answer"> | undefined {
+  if (!answer?.provisional) return undefined;
+  return { delivery: "delivered", answer: { ...answer, ...(missedPoll && { missedPoll }) } };
+}
+
 function changesOf(payment: Payment, event: PaymentEvent): Partial<Payment> {
   const { at } = event;
   switch (event.type) {
@@ -182,17 +188,20 @@ function changesOf(payment: Payment, event: PaymentEvent): Partial<Payment> {
         sending: null,
         delivery: payment.delivery === "failed" ? "failed" : "none",
         answer: null,
+        ...jobAfter(payment, true),
         failure: failureAfter(payment, "purser", at),
       };
     case "failed": {
       const { fault, retryAt, resultAt, claim, usedTry, refused } = event;
-      // A merchant that took the job on refuses the authorization once it has used it. Its 202 is then the answer to collect.
-      const answer = refused && payment.answer?.provisional ? payment.answer : null;
+      // A poll that claims the money, or is told where the result is, was the last: it is the result that failed.
+      const wasResult = claim?.success || resultAt;
       return {
         sending: null,
         lastTryUsed: (currentTry(payment).afterSettling && usedTry) || payment.lastTryUsed,
-        delivery: answer ? "delivered" : "failed",
-        answer,
+        delivery: "failed",
+        answer: null,
+        // A merchant that took the job on refuses the authorization once it has used it, and that loses nothing.
+        ...(!wasResult && jobAfter(payment, !refused && fault !== null)),
         // A stream that stays open after its caller has had everything is no failure of the merchant's.
         failure: { ...failureAfter(payment, payment.caughtUp ? "request" : fault, at), retryAt, resultAt },
         claim: claimAfter(payment, claim),

@@ -1,12 +1,12 @@
 import { formatUsd } from "../money/usd.ts";
 import { OWNER_ONLY } from "./check-site.ts";
-import type { Facts } from "./facts.ts";
+import type { CallFacts, Facts, MandateClaim } from "./facts.ts";
 import { matchesHost } from "./hosts.ts";
 import type { Refusal } from "./refusal.ts";
 import type { MandateLimits, Policy } from "./schema.ts";
 
 /** The limits of the client's mandate, if this policy honours it. */
-export function mandateLimits(policy: Policy, facts: Facts): MandateLimits | undefined {
+export function mandateLimits(policy: Policy, facts: CallFacts): MandateLimits | undefined {
   // A member's own mandates are no business of its fleet's, unless the fleet requires one of its own.
   const { mandate } = facts.tightening;
   const own = mandate?.kind === "signed" ? mandate.limits : {};
@@ -15,7 +15,7 @@ export function mandateLimits(policy: Policy, facts: Facts): MandateLimits | und
 
 function honoured(
   policy: Policy,
-  { tightening: { mandate }, mandateIssuers, payer }: Facts,
+  { tightening: { mandate }, mandateIssuers, payer }: CallFacts,
 ): MandateLimits | undefined {
   switch (mandate?.kind) {
     case "named":
@@ -39,22 +39,19 @@ const WHY_INVALID = {
   verified: "is not valid",
 } as const;
 
-export function checkMandate(policy: Policy, facts: Facts): Refusal | undefined {
-  const {
-    tightening: { mandate },
-    offer,
-    site,
-    now,
-  } = facts;
+function refusalOf({ id }: MandateClaim, code: Refusal["code"], what: string): Refusal {
+  return { code, rule: `mandates.${id}`, message: `This client's mandate ${what}. ${OWNER_ONLY}` };
+}
+
+/** Whether the mandate covers this merchant at all, whatever is signed. `payTo` is null where no payee is known. */
+export function checkMandateScope(policy: Policy, facts: CallFacts, payTo: string | null): Refusal | undefined {
+  const { tightening, site, now } = facts;
+  const { mandate } = tightening;
   if (!mandate) {
     const message = `The policy requires a mandate, and this client's configuration names none. ${OWNER_ONLY}`;
     return policy.requireMandate ? { code: "mandate_missing", rule: "requireMandate", message } : undefined;
   }
-  const refuse = (code: Refusal["code"], what: string): Refusal => ({
-    code,
-    rule: `mandates.${mandate.id}`,
-    message: `This client's mandate ${what}. ${OWNER_ONLY}`,
-  });
+  const refuse = (code: Refusal["code"], what: string): Refusal => refusalOf(mandate, code, what);
   const limits = mandateLimits(policy, facts);
   if (!limits) return refuse("mandate_invalid", WHY_INVALID[mandate.kind]);
   if (limits.expires !== undefined && now >= limits.expires) {
@@ -62,15 +59,21 @@ export function checkMandate(policy: Policy, facts: Facts): Refusal | undefined 
   }
   if (limits.hosts && !matchesHost(limits.hosts, site))
     return refuse("mandate_host_mismatch", `does not cover ${site.host}`);
-  if (limits.payTo && limits.payTo !== offer.payTo) {
-    return refuse("mandate_payee_mismatch", `pays only ${limits.payTo}, and the invoice names ${offer.payTo}`);
+  if (limits.payTo && limits.payTo !== payTo) {
+    const other = payTo === null ? "nothing shows that this host is that payee" : `the invoice names ${payTo}`;
+    return refuse("mandate_payee_mismatch", `pays only ${limits.payTo}, and ${other}`);
   }
-  const {
-    network = offer.token.network,
-    asset = offer.token.address,
-    resource = facts.resource,
-  } = mandate.kind === "verified" ? mandate : {};
-  if (resource !== facts.resource) return refuse("mandate_host_mismatch", "is for another URL");
+  const { resource = facts.resource } = mandate.kind === "verified" ? mandate : {};
+  return resource === facts.resource ? undefined : refuse("mandate_host_mismatch", "is for another URL");
+}
+
+export function checkMandate(policy: Policy, facts: Facts): Refusal | undefined {
+  const { tightening, offer } = facts;
+  const { mandate } = tightening;
+  const [outside, limits] = [checkMandateScope(policy, facts, offer.payTo), mandateLimits(policy, facts)];
+  if (outside || !mandate || !limits) return outside;
+  const refuse = (code: Refusal["code"], what: string): Refusal => refusalOf(mandate, code, what);
+  const { network = offer.token.network, asset = offer.token.address } = mandate.kind === "verified" ? mandate : {};
   if (network !== offer.token.network || asset !== offer.token.address)
     return refuse("mandate_token_mismatch", "is for another token or network");
   if (limits.maxPaymentUsd !== undefined && offer.priceMicroUsd > limits.maxPaymentUsd) {

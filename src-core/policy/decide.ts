@@ -3,7 +3,7 @@ import { formatUsd } from "../money/usd.ts";
 import { checkBudgets } from "./check-budgets.ts";
 import { checkMandate } from "./check-mandate.ts";
 import { checkAutoDeny, checkSite, OWNER_ONLY } from "./check-site.ts";
-import type { AskReason, Facts } from "./facts.ts";
+import type { AskReason, CallFacts, Facts } from "./facts.ts";
 import { isLoopback, matchesHost, type Site } from "./hosts.ts";
 import type { Refusal } from "./refusal.ts";
 import type { Policy } from "./schema.ts";
@@ -15,13 +15,15 @@ export type Decision = { path: string[] } & (
   | { verdict: "refuse"; refusal: Refusal }
 );
 
-type Check = (policy: Policy, facts: Facts) => Refusal | undefined;
+type Check<Known = Facts> = (policy: Policy, facts: Known) => Refusal | undefined;
 
 export const PAUSED: Refusal = {
   code: "paused",
   rule: "pause",
   message: "Payments are paused. Only the owner can resume them.",
 };
+
+export const checkPause: Check<CallFacts> = (_, { paused, tightening }) => (paused ? PAUSED : tightening.barred);
 
 const checkNetwork: Check = (policy, { offer: { token }, tightening }) => {
   const { id, name, test } = networkOf(token.network);
@@ -55,7 +57,7 @@ const checkNetwork: Check = (policy, { offer: { token }, tightening }) => {
   };
 };
 
-const checkTransport: Check = (policy, { site, steeredBy, tightening }) => {
+export const checkTransport: Check<CallFacts> = (policy, { site, steeredBy, tightening }) => {
   const isSafe = (hop: Site): boolean =>
     hop.secure || isLoopback(hop.host) || (!tightening.secureOnly && matchesHost(policy.allowInsecureHttp, hop));
   if (isSafe(site) && isSafe(steeredBy ?? site)) return undefined;
@@ -81,7 +83,7 @@ const checkPrice: Check = ({ caps }, { offer: { priceMicroUsd }, tightening: { m
 
 /** What must hold for any signature, a resent one included. */
 const SIGNING_CHECKS: readonly [string, Check][] = [
-  ["pause", (_, { paused, tightening }) => (paused ? PAUSED : tightening.barred)],
+  ["pause", checkPause],
   ["host_lists", (policy, { site }) => checkSite(policy, site)],
   ["network", checkNetwork],
   ["transport", checkTransport],
@@ -127,6 +129,7 @@ export const ASK_REASONS: Readonly<Record<AskReason, string>> = {
   paid_before: "this request was paid for within the hour and nothing was delivered",
   unverified: "an earlier payment for this request may have gone through, and the chain cannot be read",
   uncollected: "this request was just paid for three times and nobody collected the answers",
+  others_cookies: "another client of this agent paid for this request with its own cookies, and has not had the answer",
 };
 
 /** The whole policy. A payment must pass every one of `policies`: the accepted one, and any edit that awaits the owner. */

@@ -48,9 +48,15 @@ export interface Spent {
 }
 
 /** An earlier payment for the same purchase that makes another one the owner's decision. */
-export type Repeat = "paid_before" | "unverified" | "uncollected";
+export type Repeat = "paid_before" | "unverified" | "uncollected" | "others_cookies";
 
 export type AskReason = "threshold" | "above_quote" | Repeat;
+
+/** What is known of a call whatever it would sign. */
+export type CallFacts = Pick<
+  Facts,
+  "now" | "site" | "resource" | "steeredBy" | "payer" | "tightening" | "mandateIssuers" | "paused"
+>;
 
 /** Everything that a decision rests on. */
 export interface Facts {

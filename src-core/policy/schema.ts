@@ -154,6 +154,9 @@ export const policySchema = group({
     .prefault(false)
     .describe("Contact loopback and private addresses: true, false or hosts."),
   allowInsecureHttp: flagOrHosts.prefault(false).describe("Pay over plain http beyond loopback: true, false or hosts."),
+  signIn: flagOrHosts
+    .prefault(false)
+    .describe("Where an agent that has not paid may sign in with the wallet: true, false or hosts."),
   timeouts: group({
     callSeconds: whole(1, 3600).prefault(45).describe("How long a call waits before it says to come back."),
     responseSeconds: whole(1, 3600)

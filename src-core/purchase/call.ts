@@ -67,6 +67,8 @@ export interface Result {
   /** For a dry run or quote. */
   decision: "would_pay" | "would_ask" | "would_deny" | "free" | null;
   history: MerchantHistory | null;
+  /** Why the merchant refused an unpaid request. It may quote a credential, so no receipt keeps it. */
+  words?: string | null;
 }
 
 /** Whoever shows a result must say whether the caller got it. Until then the answer is that caller's. */
@@ -99,6 +101,8 @@ export interface Screening {
 /** A budget that other machines spend from too. */
 export interface SharedBudget {
   readonly joined: boolean;
+  /** Set while the fleet is paused, or cannot be reached. */
+  readonly problem?: Refusal;
   /** Whether it would take this payment now. It holds nothing. */
   check(facts: Facts, intentId: string | null): Promise<Refusal | undefined>;
   /** Holds the payment's price, once however often it is asked. */

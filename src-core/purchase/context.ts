@@ -1,15 +1,16 @@
 import type { Invoiced } from "../carriers/carrier.ts";
+import type { Jar } from "../carriers/cookies.ts";
 import { LedgerError } from "../ledger/errors.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
 import { networkOf } from "../money/catalog.ts";
 import { newId } from "../payment/new-id.ts";
-import type { Order, Payment } from "../payment/payment.ts";
+import type { Order, Payment, Target } from "../payment/payment.ts";
 import { isHeld } from "../payment/payment.ts";
 import type { Outcome, Receipt } from "../payment/receipt.ts";
 import { aboutPayment, draftReceipt } from "../payment/receipt.ts";
 import type { PaidRequest } from "../payment/request.ts";
-import type { Facts, Repeat } from "../policy/facts.ts";
+import type { CallFacts, Facts, Repeat } from "../policy/facts.ts";
 import { siteOf, withoutQuery } from "../policy/hosts.ts";
 import type { DenyCode, Refusal } from "../policy/refusal.ts";
 import type { ChainTime } from "../rails/chain-time.ts";
@@ -17,6 +18,7 @@ import { MAX_URL_LENGTH } from "../system/limits.ts";
 import type { Call, PurchaseDeps, Result, Rules, Screening } from "./call.ts";
 import type { Parked } from "./invoice.ts";
 import type { Sending } from "./send.ts";
+import type { SignInOutcome } from "./sign-in.ts";
 
 /** Refusals that are not the policy's. */
 const OUTCOME_OF: Readonly<Partial<Record<DenyCode, Outcome>>> = {
@@ -26,12 +28,14 @@ const OUTCOME_OF: Readonly<Partial<Record<DenyCode, Outcome>>> = {
   already_paid: "paid_not_delivered",
   cancelled: "fetch_error",
   guard_blocked: "guard_blocked",
+  http_error: "fetch_error",
   insecure_redirect: "fetch_error",
   invalid_request: "fetch_error",
   network_error: "fetch_error",
   private_target_blocked: "fetch_error",
   response_too_large: "fetch_error",
   retry_after: "payment_rejected",
+  sign_in_rejected: "fetch_error",
   signing_failed: "fetch_error",
   timeout: "fetch_error",
   too_many_calls: "fetch_error",
@@ -126,6 +130,10 @@ export class Purchase {
   /** Kept, so that a call that has to start again does not send its request, or ask the guards, a second time. */
   invoice: Invoiced | undefined;
   screening: Screening | undefined;
+  /** The cookies that go with its requests. */
+  jar!: Jar;
+  /** Set if its unpaid request was offered a sign-in. */
+  signIn: SignInOutcome | undefined;
   /** Whether the chain answered in time, for each network that this call has had read. */
   readonly chainReads = new Map<string, boolean>();
   /** The payment that this call waits for, or is being handed. */
@@ -144,6 +152,7 @@ export class Purchase {
     this.receipt = receiptFor(call);
     if (request.forAnyPayer) this.receipt.privateTo = undefined;
     this.startedAt = services.clock.now();
+    this.openJar();
     if (call.signal.aborted) this.leave();
     call.signal.addEventListener("abort", this.leave);
     this.onRelease(() => call.signal.removeEventListener("abort", this.leave));
@@ -178,23 +187,39 @@ export class Purchase {
     return clock.now() + (payer ? time.read(offer.token.network, payer).correctionMs : 0);
   }
 
-  /** What the policy needs to know of paying this offer now. */
-  facts({ offer, target }: Pick<Order, "offer" | "target">, rules: Rules, repeat: Repeat | null): Facts {
+  /** A model's cookies outlast its calls, apart for each connection and its credentials. */
+  openJar(earlier?: Jar): void {
+    const { caller, client, agent } = this.call;
+    const holder = caller === "model" ? `${client} ${this.request.credentialsHash} ${agent}` : null;
+    this.jar = this.services.carrier.jars.open(holder, earlier);
+  }
+
+  /** What the policy needs to know of signing anything for this call now. */
+  callFacts(target: Target, rules: Rules): CallFacts {
     const { ledger, clock, wallet } = this.services;
-    const { agent, tightening, mode } = this.call;
-    const [now, url] = [clock.now(), new URL(target.url)];
-    const site = siteOf(url);
-    const { test } = networkOf(offer.token.network);
+    const url = new URL(target.url);
     return {
-      now,
-      site,
+      now: clock.now(),
+      site: siteOf(url),
       resource: withoutQuery(url),
       steeredBy: target.steeredBy ? siteOf(new URL(target.steeredBy)) : null,
-      offer,
       payer: wallet.ready()?.address ?? null,
-      tightening,
+      tightening: this.call.tightening,
       mandateIssuers: rules.accepted.mandateIssuers,
       paused: ledger.settings.get("paused") !== undefined,
+    };
+  }
+
+  /** What the policy needs to know of paying this offer now. */
+  facts({ offer, target }: Pick<Order, "offer" | "target">, rules: Rules, repeat: Repeat | null): Facts {
+    const { ledger } = this.services;
+    const { agent, mode } = this.call;
+    const known = this.callFacts(target, rules);
+    const { now, site } = known;
+    const { test } = networkOf(offer.token.network);
+    return {
+      ...known,
+      offer,
       autoDeniedUntil: ledger.merchants.autoDeniedUntil(site.host, now),
       spent: ledger.tallies.spent({ test, day: ledger.today(), host: site.host, agent, now }),
       // A quote becomes the last quote, so the real call would not be above it.
@@ -207,6 +232,7 @@ export class Purchase {
     const about = aboutPayment(payment);
     const first = about.quote ? undefined : this.services.ledger.records.receipt(payment.reservation?.receiptId ?? "");
     this.payment = payment;
+    if (!payment.forAnyPayer) this.receipt.privateTo = this.call.client;
     Object.assign(this.receipt, about, first && { quote: first.quote });
   }
 

@@ -1,32 +1,29 @@
-import type { Answer, Broken, Invoiced } from "../carriers/carrier.ts";
-import type { Spool } from "../content/spool.ts";
-import type { Flaw, Invoice, Offer } from "../invoice/offer.ts";
+import type { Broken, Invoiced, Trip } from "../carriers/carrier.ts";
+import type { Jar } from "../carriers/cookies.ts";
+import type { Invoice, Offer } from "../invoice/offer.ts";
 import { isFlaw } from "../invoice/offer.ts";
+import { readWords } from "../invoice/read-words.ts";
+import { readSmallBody } from "../net/body.ts";
 import type { Payment } from "../payment/payment.ts";
-import { describeAnswer } from "../payment/receipt.ts";
 import type { NewPurchase } from "../payment/same-purchase.ts";
 import { checkAutoDeny } from "../policy/check-site.ts";
 import type { Site } from "../policy/hosts.ts";
 import { siteOf } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
-import { INVOICE_FRESH_MS, MAX_REPORTED_OFFERS, PARKED_MS, RESEND_MARGIN_MS } from "../system/limits.ts";
+import { INVOICE_FRESH_MS, MAX_INVOICE_BYTES, PARKED_MS, RESEND_MARGIN_MS } from "../system/limits.ts";
 import { takeUpAsked } from "./ask.ts";
 import type { Result, Rules } from "./call.ts";
 import { LEFT, type Purchase } from "./context.ts";
-
-interface Free {
-  kind: "free";
-  answer: Answer;
-  /** Null for a quote, which downloads nothing. */
-  spool: Spool | null;
-  at: number;
-}
+import { noteOf, type SignInOutcome, signIn } from "./sign-in.ts";
+import { endUnbilled, endUnpayable, type Unbilled } from "./unpaid-verdict.ts";
 
 /** The first, unpaid request. */
 export interface Parked {
-  reply: Promise<Invoiced | Free | Broken>;
+  reply: Promise<Invoiced | Unbilled | Broken>;
   /** The call that waits for it now. */
   it: Purchase;
+  jar: Jar;
+  signIn?: SignInOutcome;
   /** Ends it, and frees what it downloaded. */
   drop(): void;
   cancelDrop?(): void;
@@ -49,20 +46,35 @@ function start(it: Purchase, { policies, tokens }: Rules): Parked {
     return policies.map((policy) => checkAutoDeny(policy, site, until)).find(Boolean);
   };
 
+  it.openJar();
+  const trip: Trip = {
+    policies,
+    tokens,
+    admit,
+    signal: controller.signal,
+    jar: it.jar,
+    signIn: (offer, target) => signIn(unpaid.it, offer, target, (outcome) => (unpaid.signIn = outcome)),
+  };
+
   async function run(): Parked["reply"] {
-    const answer = await carrier.send(it.request, { policies, tokens, admit, signal: controller.signal });
+    const answer = await carrier.send(it.request, trip);
     if (answer.kind !== "answer") return answer;
     it.endTurn("free");
+    const unbilled = (body: Unbilled["body"], start: Uint8Array | null): Unbilled => {
+      const words = answer.isError ? readWords(answer.head.headers, start) : null;
+      return { kind: "unbilled", answer, body, words, at: clock.now() };
+    };
     if (it.call.mode === "quote") {
+      const page = answer.isError ? await readSmallBody(answer.body, MAX_INVOICE_BYTES).catch(() => null) : null;
       answer.discard();
-      return { kind: "free", answer, spool: null, at: clock.now() };
+      return unbilled(null, page);
     }
     it.call.onAnswer?.({ ...answer.head, body: spool, ageMs: null }, it.receipt.id);
     return spool
       .fill(answer.body, () =>
         unpaid.it.call.onProgress?.({ stage: "download", bytes: spool.size, total: answer.length }),
       )
-      .then((): Free => ({ kind: "free", answer, spool, at: clock.now() }), answer.explain);
+      .then(() => unbilled(spool, answer.isError && spool.place === "memory" ? spool.bytes : null), answer.explain);
   }
 
   let isOver = false;
@@ -71,6 +83,7 @@ function start(it: Purchase, { policies, tokens }: Rules): Parked {
   });
   const unpaid: Parked = {
     it,
+    jar: trip.jar,
     reply,
     drop() {
       if (!isOver) controller.abort();
@@ -81,12 +94,16 @@ function start(it: Purchase, { policies, tokens }: Rules): Parked {
 }
 
 /** A request that outlasts a model's call is kept going, for the same call to pick up. */
-async function sendUnpaid(it: Purchase, rules: Rules): Promise<Invoiced | Free | Broken | typeof LEFT> {
+async function sendUnpaid(it: Purchase, rules: Rules): Promise<Invoiced | Unbilled | Broken | typeof LEFT> {
   const { parked, clock } = it.services;
-  const { agent, mode, caller, signal } = it.call;
-  const name = `${caller} ${mode} ${it.request.requestHash} ${it.request.headersHash} ${agent}`;
-  const unpaid = parked.get(name) ?? start(it, rules);
-  parked.delete(name);
+  const { agent, client, mode, caller, signal } = it.call;
+  const forAny = `${caller} ${mode} ${it.request.requestHash} ${it.request.headersHash} ${agent}`;
+  // What is fetched with one client's cookies is that client's.
+  const forOne = `${client} ${forAny}`;
+  const found = [forOne, forAny].find((name) => parked.has(name));
+  const unpaid = parked.get(found ?? "") ?? start(it, rules);
+  const name = unpaid.jar.mayBorrow ? forOne : forAny;
+  parked.delete(found ?? "");
   unpaid.cancelDrop?.();
   unpaid.it = it;
 
@@ -96,30 +113,15 @@ async function sendUnpaid(it: Purchase, rules: Rules): Promise<Invoiced | Free |
     parked.set(name, unpaid);
     unpaid.cancelDrop = clock.after(PARKED_MS, () => parked.delete(name) && unpaid.drop());
   }
+  if (reply === LEFT) return reply;
+  it.openJar(unpaid.jar);
+  it.signIn = unpaid.signIn;
+  if (it.signIn) it.receipt.notes.push(noteOf(it.signIn));
+  // A cookie or a sign-in may bring what no other caller would get.
+  if (it.signIn === "signed" || !it.jar.isEmpty) it.receipt.privateTo = client;
+  // Passes come with invoices and payments, and are renewed by what they open. Any other answer's cookies are not kept.
+  if (reply.kind === "invoice" || it.signIn === "signed" || it.jar.isPersonal) it.jar.share();
   return reply;
-}
-
-function endAsFree(it: Purchase, { answer: { head }, spool, at }: Free): Result {
-  const now = it.services.clock.now();
-  it.receipt.http = describeAnswer(head.status, head.headers, spool, now - it.startedAt);
-  return it.end("free", `The server answered HTTP ${head.status} and asked for no payment.`, {
-    response: spool && { ...head, body: spool, ageMs: at < it.startedAt ? now - at : null },
-    decision: it.receipt.dryRun ? "free" : null,
-  });
-}
-
-function refuseInvoice(it: Purchase, invoice: Invoice | Flaw): Result {
-  const flaws = isFlaw(invoice) ? [{ index: 0, ...invoice }] : invoice.passedOver.slice(0, MAX_REPORTED_OFFERS);
-  it.receipt.passedOver = flaws;
-  const details = [...new Set(flaws.map(({ detail }) => detail))].slice(0, 5).join(" ");
-  const unreadable = isFlaw(invoice) && invoice.cause !== "unsupported_x402_version";
-  const opening = unreadable
-    ? "The merchant's invoice cannot be read."
-    : "The invoice has no offer that Purser can pay.";
-  return it.refuse({
-    code: unreadable ? "malformed_402" : "unsupported_terms",
-    message: `${opening} ${details} Use another source.`,
-  });
 }
 
 export type Payable = Invoiced & { invoice: Invoice };
@@ -133,11 +135,15 @@ function approvedInvoice({ offer, offeredAt, target }: Payment, now: number, cha
 
 /** An invoice with at least one offer that Purser can pay. An answer that asks for no payment ends the call. */
 export async function getInvoice(it: Purchase, { approved }: NewPurchase): Promise<Payable | Result> {
-  const { clock } = it.services;
+  const { clock, carrier } = it.services;
   const rules = it.rules();
   if ("kind" in rules) return rules;
   if (approved && it.call.mode === "pay") takeUpAsked(it, approved);
-  const known = (approved && approvedInvoice(approved, clock.now(), it.chainNow(approved))) || it.invoice;
+  // An invoice that was made out to another client's cookies is not this one's to pay.
+  const isOwn = approved && (approved.cookiesOf ?? it.call.client) === it.call.client;
+  const seen = isOwn ? approvedInvoice(approved, clock.now(), it.chainNow(approved)) : undefined;
+  if (approved && seen) it.openJar(carrier.jars.ofPayment(approved.id));
+  const known = seen ?? it.invoice;
 
   let reply = known ?? (await sendUnpaid(it, rules));
   // One that waited for its call to come back may have gone stale.
@@ -152,12 +158,12 @@ export async function getInvoice(it: Purchase, { approved }: NewPurchase): Promi
   if (reply === LEFT) return it.gone();
   if (reply.kind === "failure") return it.refuse(reply.refusal);
 
-  const { target, redirects } = reply.kind === "free" ? reply.answer : reply;
+  const { target, redirects } = reply.kind === "unbilled" ? reply.answer : reply;
   it.receipt.host = siteOf(new URL(target.url)).host;
   if (!known && redirects > 0) it.receipt.notes.push(`redirected:${redirects}`);
-  if (reply.kind === "free") return endAsFree(it, reply);
+  if (reply.kind === "unbilled") return endUnbilled(it, reply);
   const { invoice } = reply;
-  if (isFlaw(invoice) || invoice.offers.length === 0) return refuseInvoice(it, invoice);
+  if (isFlaw(invoice) || invoice.offers.length === 0) return endUnpayable(it, reply);
   it.invoice = reply;
   return { ...reply, invoice };
 }

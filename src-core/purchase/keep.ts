@@ -1,6 +1,7 @@
 import type { Answer, Broken } from "../carriers/carrier.ts";
 import { Spool } from "../content/spool.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { notePayment } from "../ledger/sign-ins.ts";
 import { formatUsd } from "../money/usd.ts";
 import type { Fault, Payment } from "../payment/payment.ts";
 import type { Outcome, Receipt } from "../payment/receipt.ts";
@@ -10,6 +11,7 @@ import { transition } from "../payment/transition.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Handover, Result } from "./call.ts";
 import { chargedFor, type Purchase, refusedResult, resultOf } from "./context.ts";
+import { customerAt } from "./sign-in.ts";
 
 /** How a try that left the process ended: an answer, a failure, or an answer that broke off. */
 export type Arrival = { spool: Spool } & ({ answer: Answer; broken?: Broken } | { answer?: undefined; broken: Broken });
@@ -20,19 +22,24 @@ export function isSuccess({ verdict }: Answer): boolean {
   return verdict === "delivered" || verdict === "provisional";
 }
 
-function adviceOnDelivery({ offer, intentIds }: Payment, { verdict }: Answer): string {
+function adviceOnDelivery({ offer, intentIds }: Payment, { verdict, isJob }: Answer): string {
   const price = `${offer.scheme === "upto" ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
-  return verdict === "provisional"
-    ? `The merchant has accepted the job, and has not said that it took the ${price}. Its headers may say where the result will be. Until it takes the money, the same call sends the same payment again.`
-    : `Delivered for ${price}. The same call again would ${intentIds.length > 0 ? "give this answer, free" : "be a new purchase"}.`;
+  const again = `The same call again would ${intentIds.length > 0 ? "give this answer, free" : "be a new purchase"}.`;
+  const where = "Its headers or body may say where the result will be.";
+  if (verdict === "provisional")
+    return `The merchant has accepted the job, and has not said that it took the ${price}. ${where} Until it takes the money, the same call sends the same payment again.`;
+  return `${isJob ? `The merchant has accepted the job, for ${price}. ${where}` : `Delivered for ${price}.`} ${again}`;
 }
 
 function describeFailure(payment: Payment, { answer, broken, spool }: Arrival): { outcome: Outcome; next: string } {
   const partial =
     broken && spool.isKept ? ` The ${spool.size} bytes that did arrive can be read with read_purchase.` : "";
-  const what = broken
-    ? broken.refusal.message + partial
-    : `${payment.host} answered the payment with HTTP ${answer?.status}.`;
+  const job = payment.answer
+    ? ` It had accepted the job, in the answer under receipt ${payment.answer.receiptId}.`
+    : "";
+  const what =
+    (broken ? broken.refusal.message + partial : `${payment.host} answered the payment with HTTP ${answer?.status}.`) +
+    job;
   const retryAt = payment.failure?.retryAt;
   const when = retryAt ? ` Not before ${new Date(retryAt).toISOString()}, as the merchant asks.` : "";
   if (payment.state === "settled") {
@@ -87,7 +94,7 @@ export async function keep(it: Purchase, draft: Receipt, arrival: Arrival): Prom
   const { status, retryAt, resultAt, considered, claim: claimOf } = broken ?? (answer as Answer);
   const delivered = answer && !broken && isSuccess(answer) ? answer : undefined;
   const claim = claimOf(answer && !isSuccess(answer) && spool.place === "memory" ? spool.bytes : null);
-  const refused = (answer?.verdict === "rejected" || answer?.verdict === "declined") && !resultAt && !claim?.success;
+  const refused = answer?.verdict === "rejected" || answer?.verdict === "declined";
   const happening: Happening = delivered
     ? { type: "delivered", claim, provisional: delivered.verdict === "provisional" }
     : {
@@ -124,6 +131,7 @@ export async function keep(it: Purchase, draft: Receipt, arrival: Arrival): Prom
   };
   const closed = await close(it, receipt, happening, (payment) => {
     if (answer && spool.isKept) content.keepAnswer(paymentId, receipt.id, answer.head, spool, !broken, now);
+    notePayment(ledger, customerAt(it, payment.target), payment);
     if (delivered) ledger.merchants.noteDelivery(payment, now);
   });
   if (spool.isKept && spool.place === "file") content.sync(receipt.id).catch(() => {});

@@ -17,12 +17,13 @@ const LAPSE_DELAY_MS = 6 * SECOND + 2 * POLL_BUSY_MS;
 /** What the table of the same purchase says of this call, as things stand. It only reads. */
 export function lookUp(it: Purchase): Match {
   const { ledger, content, clock, chain, time, sendings } = it.services;
-  const { agent, caller, intentId, refusesRepeats } = it.call;
+  const { agent, client, caller, intentId, refusesRepeats } = it.call;
   const now = clock.now();
   ledger.owed.settle();
   const found = samePurchase({
     request: it.request,
     agent,
+    client,
     caller,
     hasIntent: intentId !== undefined,
     replaysIntent: !refusesRepeats,
@@ -158,6 +159,7 @@ function resume(
   }
   if (it.call.mode !== "pay") return wouldResume();
   it.receipt.notes.push("resent");
+  it.openJar(it.services.carrier.jars.ofPayment(payment.id));
   const retried = ledger.transaction(() =>
     ledger.apply<ReservedPayment>(rename().id, { type: "retried", receiptId: it.receipt.id }),
   );

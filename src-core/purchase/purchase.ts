@@ -21,7 +21,7 @@ export async function purchase(it: Purchase): Promise<Result> {
       continue;
     }
 
-    // Send it unpaid, to learn the price.
+    // Send it unpaid, to learn the price. A pass or a sign-in may open it without one.
     const invoice = await getInvoice(it, earlier);
     if (invoice.kind === "result") return invoice;
 

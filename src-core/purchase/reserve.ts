@@ -46,10 +46,11 @@ const NO_ROOM: Refusal = {
 function endDryRun(it: Purchase, { offer }: Choice, asks: AskReason[]): Result {
   const price = `${offer.scheme === "upto" ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
   const caution = offer.paymentFlow === "upfront" ? ` ${UPFRONT_WARNING}` : "";
+  const signIn = it.signIn === "would" ? " It would sign in first, and pay nothing if that is enough." : "";
   if (asks.length === 0)
-    return it.end("dry_run", `The real call would pay ${price} at once.${caution}`, { decision: "would_pay" });
+    return it.end("dry_run", `The real call would pay ${price} at once.${caution}${signIn}`, { decision: "would_pay" });
   const why = asks.map((reason) => ASK_REASONS[reason]).join(" and ");
-  return it.end("dry_run", `The real call would ask the owner for ${price}, because ${why}.${caution}`, {
+  return it.end("dry_run", `The real call would ask the owner for ${price}, because ${why}.${caution}${signIn}`, {
     decision: "would_ask",
   });
 }
@@ -63,7 +64,12 @@ function noteQuote(it: Purchase, { offer, facts }: Choice): void {
     );
 }
 
-function orderOf({ receipt, request }: Purchase, { offer }: Choice, { at, target }: Payable, asks: AskReason[]): Order {
+function orderOf(
+  { receipt, request, call, jar }: Purchase,
+  { offer }: Choice,
+  { at, target }: Payable,
+  asks: AskReason[],
+): Order {
   const { agent, host, mandate, reason, test, rule, guards } = receipt;
   const { method, url, requestHash, headersHash, forAnyPayer } = request;
   return {
@@ -73,7 +79,8 @@ function orderOf({ receipt, request }: Purchase, { offer }: Choice, { at, target
     host,
     requestHash,
     headersHash,
-    forAnyPayer,
+    forAnyPayer: forAnyPayer && jar.isEmpty,
+    cookiesOf: jar.isPersonal ? call.client : undefined,
     mandate,
     reason,
     test,
@@ -91,7 +98,7 @@ function orderOf({ receipt, request }: Purchase, { offer }: Choice, { at, target
  * spend the same budget or buy the same thing. A payment that needs the owner is written as waiting, which `match` then finds.
  */
 export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | typeof CHANGED {
-  const { ledger, content, clock } = it.services;
+  const { ledger, content, clock, carrier } = it.services;
   const { call, receipt, request } = it;
   const earlier = lookUp(it);
   if (earlier.kind !== "buy") return CHANGED;
@@ -129,6 +136,7 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | t
   const id = approval?.id ?? (ledger.payments.get(receipt.id) ? newId() : receipt.id);
   const write = (happening: Happening): Payment => {
     if (approved && !approval) ledger.apply(approved.id, { type: "expired" });
+    carrier.jars.keepFor(id, it.jar);
     if (request.body) content.keepRequest(id, request.body);
     return ledger.apply(id, happening);
   };

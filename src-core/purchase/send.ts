@@ -1,10 +1,11 @@
-import type { Answer } from "../carriers/carrier.ts";
+import type { Answer, Broken, Trip } from "../carriers/carrier.ts";
 import type { Spool } from "../content/spool.ts";
 import type { Offer } from "../invoice/offer.ts";
 import type { Credential } from "../invoice/payment-header.ts";
 import { LedgerError } from "../ledger/errors.ts";
 import { newId } from "../payment/new-id.ts";
 import type { Payment, ReservedPayment } from "../payment/payment.ts";
+import type { Receipt } from "../payment/receipt.ts";
 import { PAUSED } from "../policy/decide.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { railOf } from "../rails/rails.ts";
@@ -15,6 +16,7 @@ import type { Result } from "./call.ts";
 import { CANCELLED, chargedFor, LEFT, type Purchase, refusedResult, resultOf } from "./context.ts";
 import { endUnsent, isSuccess, keep } from "./keep.ts";
 import type { Reserved } from "./reserve.ts";
+import { noteOf, signIn } from "./sign-in.ts";
 
 /** One try at a payment, from signing to its receipt. Calls come and go while it runs. */
 export class Sending {
@@ -143,9 +145,36 @@ async function markAsSent(it: Purchase, payment: Payment): Promise<Refusal | und
   return stopped();
 }
 
+/** Sends the request with its payment, and with whatever else the merchant asks for on the way to the answer. */
+async function present(
+  it: Purchase,
+  { payment, rules }: Reserved,
+  credential: Credential,
+  draft: Receipt,
+): Promise<Answer | Broken> {
+  const { ledger, carrier } = it.services;
+  const { jar } = it;
+  const { id: paymentId, offer, target, failure } = payment;
+  const trip: Trip = {
+    ...rules,
+    jar,
+    async signIn(signInOffer, at, refusesPayment) {
+      // A refusal stands, unless it is because the merchant has already taken the money, and still owes the answer.
+      const { state, answer } = ledger.payments.get(paymentId) as Payment;
+      if (refusesPayment && (state !== "settled" || answer)) return undefined;
+      return signIn(it, signInOffer, at, (outcome) => draft.notes.push(noteOf(outcome)), payment);
+    },
+  };
+  const presented = { paymentId, offer: offer as Offer, credential, target, resultAt: failure?.resultAt };
+  const reply = await carrier.pay(it.request, trip, presented);
+  jar.share();
+  carrier.jars.keepFor(paymentId, jar);
+  return reply;
+}
+
 async function run(it: Purchase, reserved: Reserved, sending: Sending): Promise<Result> {
-  const { clock, carrier } = it.services;
-  const { payment, rules, committed } = reserved;
+  const { clock } = it.services;
+  const { payment, committed } = reserved;
   const draft = { ...it.receipt };
   const unreserved = await committed?.catch(asRefusal);
   if (unreserved) {
@@ -162,14 +191,7 @@ async function run(it: Purchase, reserved: Reserved, sending: Sending): Promise<
   const stopped = await markAsSent(it, payment).catch(asRefusal);
   if (stopped) return endUnsent(it, draft, stopped);
 
-  const { id: paymentId, offer, target, failure } = payment;
-  const reply = await carrier.pay(it.request, rules, {
-    paymentId,
-    offer: offer as Offer,
-    credential,
-    target,
-    resultAt: failure?.resultAt,
-  });
+  const reply = await present(it, reserved, credential, draft);
   if (reply.kind === "failure") return keep(it, draft, { spool: sending.spool, broken: reply });
 
   if (isSuccess(reply)) sending.answer = reply;

@@ -1,9 +1,10 @@
 import type { Flaw, Offer, Terms } from "../invoice/offer.ts";
 import type { Credential } from "../invoice/payment-header.ts";
+import type { SignInMessage, SignInProof } from "../invoice/sign-in.ts";
 import type { Address, Token } from "../money/catalog.ts";
 import type { Authorization } from "../payment/payment.ts";
 import type { Refusal } from "../policy/refusal.ts";
-import type { Sign } from "../wallet/signer.ts";
+import type { Sign, SignText } from "../wallet/signer.ts";
 import type { ChainView } from "./observer.ts";
 
 /** What an authorization is made from. */
@@ -33,6 +34,8 @@ export interface Rail {
   authorize(offer: Offer, funds: Funds): Authorization | Refusal;
   /** The same payment every time. */
   credential(offer: Offer, authorization: Authorization, sign: Sign): Promise<Credential>;
+  /** Proves to a merchant whose account this is. It moves nothing. */
+  signIn(message: SignInMessage, network: string, account: Address, sign: SignText): Promise<SignInProof>;
   /** An address as people should see it. */
   showAddress(address: Address): string;
 }

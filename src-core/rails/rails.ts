@@ -7,9 +7,13 @@ import type { Rail } from "./rail.ts";
 
 const RAILS: readonly Rail[] = [evm];
 
+export function findRail(network: string): Rail | undefined {
+  return RAILS.find(({ namespace }) => network.startsWith(`${namespace}:`));
+}
+
 /** For a network that is in the catalog. */
 export function railOf(network: string): Rail {
-  return RAILS.find(({ namespace }) => network.startsWith(`${namespace}:`)) as Rail;
+  return findRail(network) as Rail;
 }
 
 function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw {

@@ -57,6 +57,28 @@ export const STALLED_READER_MS = MINUTE;
 export const CONNECT_TIMEOUT_MS = 15 * SECOND;
 /** A merchant's Retry-After is obeyed up to here. */
 export const MAX_RETRY_AFTER_MS = DAY;
+/** How much of an error page is looked through for the merchant's words. */
+export const MAX_SEARCHED_ERROR_LENGTH = 16 * KiB;
+
+// Sign-ins and passes
+
+/** Room for the longest URL that Purser sends. */
+export const MAX_SIGN_IN_FIELD_LENGTH = MAX_URL_LENGTH;
+/** For one agent. Each is a record that is kept for good, and costs the agent nothing. It allows a poll every ten seconds. */
+export const MAX_SIGN_INS_PER_DAY = 10_000;
+/**
+ * A browser's limits for one cookie and its path, and the least number that one must take from a site. A jar, which holds one
+ * connection's or one payment's cookies, drops its oldest past `jarBytes`, each counted with what it takes to keep it.
+ * Of each kind the `jars` that were used last are kept.
+ */
+export const COOKIES = {
+  cookieBytes: 4 * KiB,
+  pathBytes: KiB,
+  perResponse: 50,
+  overheadBytes: 512,
+  jarBytes: 64 * KiB,
+  jars: 256,
+} as const;
 
 // Authorizations
 

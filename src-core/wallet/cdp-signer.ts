@@ -29,7 +29,11 @@ export async function cdpSigner(
       create ? evm.getOrCreateAccount({ name }) : evm.getAccount({ name }),
       late.promise,
     ]);
-    return { address: lowerAddress(account.address), sign: (typedData) => account.signTypedData(typedData) };
+    return {
+      address: lowerAddress(account.address),
+      sign: (typedData) => account.signTypedData(typedData),
+      signText: (message) => account.signMessage({ message }),
+    };
   } catch (error) {
     throw new UserError(`The CDP wallet "${name}" cannot be opened: ${messageOf(error).split("\n")[0]}`);
   } finally {

@@ -4,10 +4,15 @@ import type { Refusal } from "../policy/refusal.ts";
 
 export type Sign = (typedData: TypedDataDefinition) => Promise<Hex>;
 
+/** Signs plain text, by EIP-191. */
+export type SignText = (text: string) => Promise<Hex>;
+
 /** Every kind of wallet comes down to this. */
 export interface Signer {
   address: Address;
   sign: Sign;
+  /** Absent for an embedding program's account that signs only typed data. */
+  signText?: SignText;
   /** Throws if this core may no longer use the key. */
   check?(): void;
 }

@@ -5,6 +5,7 @@ import { jwtVerify } from "jose";
 import { recoverTypedDataAddress } from "viem";
 import { describe } from "vitest";
 import { listen } from "../rig/listen.js";
+import { startSignInShop } from "../rig/sign-in-shop.js";
 import { reaches, test, usdc } from "./fixtures.js";
 
 /** Coinbase's server-wallet API, which signs with the owner's account only for a request with both of its tokens right. */
@@ -31,6 +32,8 @@ async function startCdp(owner) {
       if (cdp.failing) return reply(400, { errorType: "invalid_request", errorMessage: "No." });
       return reply(200, { signature: await owner.account.signTypedData(JSON.parse(body)) });
     }
+    if (url.endsWith("/sign/message"))
+      return reply(200, { signature: await owner.account.signMessage(JSON.parse(body)) });
     cdp.exists ||= method === "POST";
     return cdp.exists
       ? reply(200, { address: owner.address })
@@ -75,6 +78,14 @@ describe.concurrent("a Coinbase CDP wallet", () => {
       ["GET /v2/evm/accounts/by-name/payfetch", "POST /v2/evm/accounts"],
       expect.not.stringContaining("OUTSIDE"),
     ]);
+  });
+
+  test("signs in through the official SDK", async ({ rig, newOwner, expect }) => {
+    const owner = await newOwner({ policy: { signIn: true } });
+    await startCdp(owner);
+    const shop = await startSignInShop(rig, owner);
+    expect(await (await owner.agent()).fetch(`${shop.url}/account`)).toMatchObject({ outcome: "free", status: 200 });
+    expect(shop.admitted).toEqual([owner.address]);
   });
 
   test("wrong credentials are refused by name", async ({ newOwner, expect }) => {

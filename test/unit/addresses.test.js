@@ -122,7 +122,11 @@ test("the size limit applies after decoding", async () => {
   const { url } = await setUp((response) => response.writeHead(200, { "content-encoding": "gzip" }).end(bomb));
   const carrier = createHttpCarrier(createHttpTransport(), systemClock);
   const { policy } = parsePolicy('{"allowPrivateTargets": true}');
-  const answer = await carrier.send(carrier.read({ url }), { policies: [policy], tokens: [] });
+  const answer = await carrier.send(carrier.read({ url }), {
+    policies: [policy],
+    tokens: [],
+    jar: carrier.jars.open(null),
+  });
   let size = 0;
   const read = async () => {
     for await (const chunk of answer.body) size += chunk.length;

@@ -27,6 +27,9 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
     rules: () => ({ policies: [policy], accepted: policy, tokens: TOKENS }),
     /** What the merchant answers a payment with. */
     onPaid: () => ({ status: 200, headers: {} }),
+    /** If set, it answers every request in that merchant's place. */
+    serve: undefined,
+    signedTexts: [],
     chain: {
       view: () => ({ problem: "is not read", holdings: new Map() }),
       refresh: async () => true,
@@ -47,6 +50,10 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
   core.content = new ContentStore(core.ledger, contentFolder, clock, () => policy.content);
   core.approvals = new Approvals(core.ledger, clock);
   const transport = async ({ url, headers }) => {
+    if (core.serve) {
+      const { body = "", ...head } = await core.serve({ url, headers });
+      return { status: 200, headers: {}, ...head, body: Readable.from([Buffer.from(body)]), discard() {} };
+    }
     const invoice = { "payment-required": JSON.stringify({ x402Version: 2, accepts: [core.offer] }) };
     return {
       body: Readable.from([Buffer.from(`at ${core.now}`)]),
@@ -56,7 +63,12 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
       discard() {},
     };
   };
-  const signer = { address: PAYER, sign: async ({ message }) => core.signed.push(message) && "0x" };
+  const signer = {
+    address: PAYER,
+    sign: async ({ message }) => core.signed.push(message) && "0x",
+    signText: async (text) => core.signedTexts.push(text) && "0x",
+  };
+  core.signer = signer;
   core.purchases = new Purchases({
     ledger: core.ledger,
     clock,

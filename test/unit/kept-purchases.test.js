@@ -198,3 +198,15 @@ test("a kept file that cannot be removed stops no payment, and the rest still go
   await handover.received();
   expect([await core.buy(), readdirSync(folder)]).toEqual([PAID, [receipt.id]]);
 });
+
+test("a result that was paid for on a poll that failed is asked for once more, and then is the owner's to pay for again", async () => {
+  const core = createCore();
+  const payment = await core.payInVain({}, JOB);
+  await core.payInVain();
+  core.decide(payment, "settled");
+  core.onPaid = () => ({ status: 402, headers: {} });
+  expect(await core.buy()).toBe("paid_not_delivered");
+  const { response, handover } = await core.call();
+  await handover.received();
+  expect([response, await core.buy(), noncesOf(core)]).toMatchObject([JOB, "approval_pending", 1]);
+});

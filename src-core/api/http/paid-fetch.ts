@@ -113,8 +113,11 @@ export async function paidFetch(api: AgentApi, input: unknown, response: ServerR
       if (view.replayed) response.setHeader("purser-replayed", "true").setHeader("age", String(view.ageSeconds));
       const error =
         "The answer is too large to send here, and the disk has no room for a copy. Make room, and repeat the call.";
+      // A 402 that is no invoice is a refusal, which has the merchant's response too.
+      const { status = 200, ...refusal } = view.denyCode === "malformed_402" ? refusalOf(result) : {};
       if (!fields) await reply(response, 507, { error, code: "disk_full", ...view });
-      else if (await reply(response, 200, { ...view, ...fields, settlement })) return await result.handover.received();
+      else if (await reply(response, status, { ...refusal, ...view, ...fields, settlement }))
+        return await result.handover.received();
     } else if (result.receipt.outcome === "dry_run") await reply(response, 200, view);
     else {
       const { status, ...refusal } = refusalOf(result);

@@ -17,6 +17,8 @@ const WARNINGS: Readonly<Record<AskReason, string | null>> = {
   paid_before: "You already paid for this request and got nothing. This would pay again.",
   unverified: "An earlier payment for this request may have gone through. This may pay twice.",
   uncollected: "This request was just paid for three times, and nobody collected the answers. This would pay again.",
+  others_cookies:
+    "Another client of this agent paid for this request and has not had the answer. If it is the same person, this pays twice.",
 };
 
 export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core, payment: Payment): ApprovalView {

@@ -37,6 +37,8 @@ export function auditEvent(ledger: Ledger, record: LedgerRecord, asker: Asker): 
     }
     case "outflow":
       return { kind: "outflow", ...outflowView(record) };
+    case "sign_in":
+      return inert({ ...record, receiptId: isOwn(asker, record) ? record.receiptId : "" });
     case "owner":
       // The detail may name a receipt.
       return { ...record, detail: asker === "owner" ? inert(record.detail) : null };

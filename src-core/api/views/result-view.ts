@@ -17,9 +17,9 @@ import {
   txRefOf,
 } from "./receipt-view.ts";
 
-function verdictOf({ receipt, charged, next, retryAt, response, history }: Result): Verdict {
+function verdictOf({ receipt, charged, next, retryAt, response, history, words: reason }: Result): Verdict {
   const retryAfter = merchantText(response?.headers["retry-after"]);
-  const words = { ...merchantTextOf(receipt), ...(retryAfter && { retryAfter }) };
+  const words = { ...merchantTextOf(receipt), ...(reason && { reason }), ...(retryAfter && { retryAfter }) };
   const guardWarnings = receipt.guards
     .filter(({ verdict }) => verdict !== "pass")
     .map(({ id, verdict }) => `guard ${id}: ${verdict}`);
@@ -53,9 +53,10 @@ function explanationOf(result: Result): Partial<FetchView> {
     quote: quote && quoteView(quote),
     remainingBudgets: budgetsView(receipt),
     ...(decision && { decision }),
-    ...(outcome !== "dry_run" && {
-      policyNotice: "The owner's policy decides what is paid. No tool or argument can loosen it.",
-    }),
+    ...(outcome !== "dry_run" &&
+      denyCode !== "http_error" && {
+        policyNotice: "The owner's policy decides what is paid. No tool or argument can loosen it.",
+      }),
     ...(payment?.state === "waiting" && { approvalId: payment.id, approvalInstructions: next }),
     ...(outcome === "approval_denied" && { approvalGuidance: next }),
     ...(outcome === "payment_rejected" && { hint: next }),
@@ -102,6 +103,7 @@ export function quoteResultView(result: Result): QuoteResultView {
       ...(blockReason && { guardBlockReason: blockReason }),
     },
     ...verdictOf(result),
+    ...(receipt.http && { status: receipt.http.status }),
     terms: quote ? [quote] : [],
     selectedQuote: quote,
     rejectedQuotes: rejectedQuotes(receipt),

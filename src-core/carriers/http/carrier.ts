@@ -1,18 +1,21 @@
+import type { AnswerHead } from "../../content/body.ts";
 import type { HeaderMap } from "../../invoice/decode.ts";
+import { isFlaw } from "../../invoice/offer.ts";
 import { paymentHeader } from "../../invoice/payment-header.ts";
 import type { Claim } from "../../invoice/read-claim.ts";
 import { CLAIM_HEADERS, readClaim } from "../../invoice/read-claim.ts";
 import { readInvoice } from "../../invoice/read-invoice.ts";
-import { readSmallBody } from "../../net/body.ts";
 import type { Transport } from "../../net/transport.ts";
 import type { Target } from "../../payment/payment.ts";
 import type { PaidRequest } from "../../payment/request.ts";
 import { readOffers } from "../../rails/rails.ts";
 import type { Clock } from "../../system/clock.ts";
-import { CLOCKS_AGREE_MS, MAX_INVOICE_BYTES, SECOND } from "../../system/limits.ts";
+import { CLOCKS_AGREE_MS, SECOND } from "../../system/limits.ts";
 import type { Answer, Broken, Carrier, Heard, Invoiced, Trip } from "../carrier.ts";
+import { Jars } from "../cookies.ts";
 import type { Arrived } from "./exchange.ts";
 import { Exchange } from "./exchange.ts";
+import { type Reached, reach } from "./reach.ts";
 import { readRequest } from "./read-request.ts";
 import { readRetryAfter } from "./retry-after.ts";
 
@@ -24,6 +27,16 @@ function verdictOf(status: number, claim: Claim | null): Answer["verdict"] {
   if (status >= 200 && status < 300) return "delivered";
   if (status === 402) return "rejected";
   return status >= 400 && status < 500 ? "declined" : "failed";
+}
+
+/** The claim and the cookies belong to the answer even if they came with an earlier response on the way to it. */
+function headOf({ heads, jar }: Exchange, { target, response }: Arrived): AnswerHead {
+  const own = Object.entries(response.headers).filter(([name]) => !NOT_THE_ANSWERS.test(name));
+  const claimed = Object.entries(heads[0]?.headers ?? {}).filter(([name]) => CLAIM_HEADERS.some((one) => one === name));
+  const headers = Object.fromEntries([...own, ...claimed]);
+  const missed = jar.missedBy(new URL(target.url), headers["set-cookie"]);
+  if (missed.length > 0) headers["set-cookie"] = missed.concat(headers["set-cookie"] ?? []).join("\n");
+  return { url: target.url, status: response.status, headers };
 }
 
 /** x402 and MPP over HTTP. */
@@ -46,12 +59,9 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
     return { kind: "failure", ...said, ...why, considered: said.considered && why.fault !== null };
   }
 
-  function answerOf(exchange: Exchange, { target, response, redirects }: Arrived): Answer {
+  function answerOf(exchange: Exchange, arrived: Arrived): Answer {
+    const { target, response, redirects } = arrived;
     const { status } = response;
-    const claimed = Object.entries(exchange.heads[0]?.headers ?? {}).filter(([name]) =>
-      CLAIM_HEADERS.some((one) => one === name),
-    );
-    const headers = [...Object.entries(response.headers).filter(([name]) => !NOT_THE_ANSWERS.test(name)), ...claimed];
     const length = target.method === "HEAD" ? 0 : Number(response.headers["content-length"]) || null;
     const said = heard(exchange);
     return {
@@ -59,8 +69,10 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
       ...said,
       target,
       redirects,
-      head: { url: target.url, status, headers: Object.fromEntries(headers) },
+      head: headOf(exchange, arrived),
       verdict: verdictOf(status, status === 202 ? said.claim(null) : null),
+      isError: status >= 400,
+      isJob: status === 202,
       length,
       body: exchange.read(response, length),
       discard() {
@@ -71,18 +83,9 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
     };
   }
 
-  async function invoiceOf(
-    request: PaidRequest,
-    trip: Trip,
-    exchange: Exchange,
-    { target, response, redirects }: Arrived,
-  ): Promise<Invoiced> {
+  function invoiceOf(request: PaidRequest, trip: Trip, exchange: Exchange, reached: Reached): Invoiced {
+    const { target, response, redirects, body, signIn } = reached;
     const { headers } = response;
-    // An invoice in the header is whole even if the body is not.
-    const body = await exchange.listen(readSmallBody(response.body, MAX_INVOICE_BYTES)).catch((error: unknown) => {
-      if (headers["payment-required"] === undefined) throw error;
-      return null;
-    });
     exchange.end();
     const callerAuthorizes = target.keepsCredentials && request.headers.authorization !== undefined;
     const at = clock.now();
@@ -90,41 +93,43 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
     const dated = Date.parse(headers.date ?? "") + (Number(headers.age) || 0) * SECOND;
     // The merchant wrote any expiry by its own clock. If this machine's is ahead, the chain will show that.
     const asOf = dated > 0 && dated < at - CLOCKS_AGREE_MS ? dated : at;
+    const invoice = readOffers(readInvoice({ headers, body, callerAuthorizes }), trip.tokens, asOf);
     return {
       kind: "invoice",
       target,
       redirects,
       at,
       ...(Number.isFinite(dated) && { merchantOffsetMs: dated - at }),
-      invoice: readOffers(readInvoice({ headers, body, callerAuthorizes }), trip.tokens, asOf),
+      invoice,
+      ...(isFlaw(invoice) && { onlySignIn: signIn?.isOnlyWay, response: { ...headOf(exchange, reached), body } }),
     };
   }
 
+  /** `payment` is null for a request that is not paid for. */
   async function travel<T>(
     request: PaidRequest,
     trip: Trip,
-    [from, payment]: [Target, HeaderMap?],
-    onArrival: (exchange: Exchange, arrived: Arrived) => T | Promise<T>,
+    [from, payment]: [Target, (HeaderMap | null)?],
+    onArrival: (exchange: Exchange, reached: Reached) => T,
   ): Promise<T | Broken> {
-    const exchange = new Exchange(transport, clock, trip);
+    const exchange = new Exchange(transport, clock, trip, payment !== null);
     try {
-      const arrived = await exchange.follow(request, from, payment);
-      if (!("code" in arrived)) return await onArrival(exchange, arrived);
+      const reached = await reach(exchange, request, trip, from, payment ?? undefined);
+      if (!("refusal" in reached)) return onArrival(exchange, reached);
       exchange.end();
-      // The merchant cannot know the owner's host lists, so a redirect that one of them stops is not its fault.
-      const fault = arrived.code === "host_denied" || arrived.code === "host_not_allowlisted" ? "purser" : "merchant";
-      return broken(exchange, { refusal: arrived, fault: exchange.heads.length > 0 ? fault : null });
+      return broken(exchange, reached);
     } catch (error) {
       return broken(exchange, exchange.explain(error));
     }
   }
 
   return {
+    jars: new Jars(clock),
     read: readRequest,
 
     send(request, trip) {
       const from = { url: request.url, method: request.method, keepsBody: true, keepsCredentials: true };
-      return travel<Invoiced | Answer>(request, trip, [from], (exchange, arrived) =>
+      return travel<Invoiced | Answer>(request, trip, [from, null], (exchange, arrived) =>
         arrived.response.status === 402 ? invoiceOf(request, trip, exchange, arrived) : answerOf(exchange, arrived),
       );
     },

@@ -18,6 +18,7 @@ import {
   SECOND,
 } from "../../system/limits.ts";
 import type { Broken, Trip } from "../carrier.ts";
+import type { Jar } from "../cookies.ts";
 import { headersFor, redirectOf } from "./redirect.ts";
 
 class TooLargeError extends Error {}
@@ -42,15 +43,21 @@ export class Exchange {
   /** Of each response on the way. The first answered the payment, if one was sent. */
   readonly heads: Pick<HttpResponse, "status" | "headers">[] = [];
   firstRedirect: Target | undefined;
+  /** It carries a payment, or goes to where a payment was told to find its answer. */
+  readonly isPaid: boolean;
+  readonly jar: Jar;
   readonly #transport: Transport;
   readonly #clock: Clock;
   readonly #trip: Trip;
   readonly #controller = new AbortController();
   readonly #cancelOverall: () => void;
+  #redirects = 0;
   #host = "";
   #expired: "silence" | "overall" | undefined;
 
-  constructor(transport: Transport, clock: Clock, trip: Trip) {
+  constructor(transport: Transport, clock: Clock, trip: Trip, isPaid: boolean) {
+    this.isPaid = isPaid;
+    this.jar = trip.jar;
     this.#transport = transport;
     this.#clock = clock;
     this.#trip = trip;
@@ -78,30 +85,34 @@ export class Exchange {
     }
   }
 
-  /** `payment` is sent with the first request only. */
-  async follow(request: PaidRequest, from: Target, payment?: HeaderMap): Promise<Arrived | Refusal> {
-    const { policies, admit } = this.#trip;
-    let target = from;
-    for (let redirects = 0; ; redirects++) {
+  /** `proof`, a payment or a sign-in, is sent with the first request only. */
+  async follow(request: PaidRequest, from: Target, proof?: HeaderMap): Promise<Arrived | Refusal> {
+    const { policies, admit, jar } = this.#trip;
+    for (let target = from; ; this.#redirects++) {
       const url = new URL(target.url);
       const site = siteOf(url);
       this.#host = site.host;
       const refusal = policies.map((policy) => checkSite(policy, site)).find(Boolean) ?? admit?.(site);
       if (refusal) return refusal;
+      const headers = { ...headersFor(target, request.headers), ...(target === from && proof) };
+      if (!this.isPaid && jar.mayBorrow) await jar.borrow(url);
+      const cookie = jar.isEmpty ? "" : await jar.header(url, headers.cookie);
       const response = await this.listen(
         this.#transport({
           url,
           method: target.method,
-          headers: { ...headersFor(target, request.headers), ...(redirects === 0 && payment) },
+          headers: cookie ? { ...headers, cookie } : headers,
           body: target.keepsBody ? request.body : null,
           allowPrivate: policies.every((policy) => matchesHost(policy.allowPrivateTargets, site)),
           signal: this.#controller.signal,
         }),
       );
       this.heads.push(response);
+      if (response.headers["set-cookie"] !== undefined) await jar.take(url, response.headers["set-cookie"]);
       const next = redirectOf(target, response);
       // After a payment, a redirect may lead to the result. It may not make the request happen again.
-      if (!next || (payment && next.method !== "GET" && next.method !== "HEAD")) return { target, response, redirects };
+      if (!next || (this.isPaid && next.method !== "GET" && next.method !== "HEAD"))
+        return { target, response, redirects: this.#redirects };
       response.discard();
       if (!next.url.startsWith("https:") && (site.secure || !next.url.startsWith("http:"))) {
         return {
@@ -109,7 +120,7 @@ export class Exchange {
           message: `${site.host} redirects away from ${site.secure ? "https" : "http and https"}, which Purser does not follow.`,
         };
       }
-      if (redirects === MAX_REDIRECTS)
+      if (this.#redirects === MAX_REDIRECTS)
         return { code: "too_many_redirects", message: `${site.host} redirects more than ${MAX_REDIRECTS} times.` };
       this.firstRedirect ??= next;
       target = next;

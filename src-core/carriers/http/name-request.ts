@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import { visit } from "jsonc-parser";
 import type { PaidRequest, RequestName } from "../../payment/request.ts";
 import { MAX_REQUEST_JSON_DEPTH } from "../../system/limits.ts";
+import { HARMLESS_HEADERS } from "./redirect.ts";
 
 /** Headers that are known to change between tries at one request. Any other may say who is asking, or for what. */
 const CHANGES_BETWEEN_TRIES = new Set([
@@ -12,6 +13,12 @@ const CHANGES_BETWEEN_TRIES = new Set([
   ...["request-id", "x-request-id", "x-client-request-id", "x-ms-client-request-id", "x-correlation-id"],
   ...["x-retry-count", "x-stainless-retry-count", "x-stainless-timeout", "x-stainless-read-timeout"],
   ...["amz-sdk-request", "amz-sdk-invocation-id"],
+]);
+
+/** Headers that say what is asked for, and never who asks. They differ between one person's requests to one merchant. */
+const NO_CREDENTIALS = new Set([
+  ...HARMLESS_HEADERS,
+  ...["cache-control", "pragma", "if-modified-since", "if-none-match", "if-range", "prefer", "idempotency-key"],
 ]);
 
 /** The last is what `fetch` calls a string when its caller names no type. */
@@ -83,7 +90,7 @@ export function nameRequest(
   url: string,
   headers: ReadonlyMap<string, string>,
   body: Buffer | null,
-): Pick<PaidRequest, "requestHash" | "headersHash" | "asWritten" | "forAnyPayer"> {
+): Pick<PaidRequest, "requestHash" | "headersHash" | "asWritten" | "forAnyPayer" | "credentialsHash"> {
   const type = headers.get("content-type") ?? "";
   const nameOf = ({ content, contentType }: Spelling, names: string[]): RequestName => {
     const lines = names.map((name) => `${name}: ${name === "content-type" ? contentType : headers.get(name)}`);
@@ -95,11 +102,13 @@ export function nameRequest(
   const { written, counted } = withoutBoundary(body, type);
   const json = body && MAY_BE_JSON.test(type) && isUtf8(body) ? canonicalJson(body.toString()) : undefined;
   const names = [...headers.keys()].filter((name) => !CHANGES_BETWEEN_TRIES.has(name));
+  const credentials = names.flatMap((name) => (NO_CREDENTIALS.has(name) ? [] : `${name}: ${headers.get(name)}`));
   const asWritten = nameOf(written, [...headers.keys()]);
   const isAsWritten = json === undefined && counted === written && names.length === headers.size;
   return {
     ...(isAsWritten ? asWritten : nameOf({ ...counted, content: json ?? counted.content }, names)),
     asWritten,
+    credentialsHash: hash("sha256", credentials.sort().join("\n"), "base64url"),
     forAnyPayer: method === "GET" && !body && names.every((name) => name === "accept"),
   };
 }

@@ -4,7 +4,7 @@ import type { Target } from "../../payment/payment.ts";
 import { isLoopback, siteOf } from "../../policy/hosts.ts";
 
 /** Any other header may be a credential, whatever it is called. */
-const HARMLESS_HEADERS = new Set(["accept", "accept-language", "content-type", "range", "user-agent"]);
+export const HARMLESS_HEADERS = new Set(["accept", "accept-language", "content-type", "range", "user-agent"]);
 
 export function headersFor(target: Target, headers: HeaderMap): HeaderMap {
   const kept = ([name]: [string, string]): boolean =>

@@ -5,6 +5,7 @@ import { authorize } from "./authorize.ts";
 import { readMppOffer } from "./mpp-offer.ts";
 import type { OfferDetail } from "./scheme.ts";
 import { schemeOf } from "./schemes.ts";
+import { signIn } from "./sign-in.ts";
 import { readX402Offer } from "./x402-offer.ts";
 
 export const evm: Rail = {
@@ -21,5 +22,6 @@ export const evm: Rail = {
     ...(await schemeOf(offer).build(offer, authorization, sign)),
     payer: getAddress(authorization.payer),
   }),
+  signIn,
   showAddress: (address) => getAddress(address),
 };

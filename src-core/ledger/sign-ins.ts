@@ -1,0 +1,51 @@
+import { hash } from "node:crypto";
+import { isHeld, type Payment } from "../payment/payment.ts";
+import { MAX_SIGN_INS_PER_DAY } from "../system/limits.ts";
+import type { Ledger } from "./ledger.ts";
+import type { SignInRecord } from "./record.ts";
+
+/** Who may sign in where, and the record of each time that they do. */
+
+/** One agent with one set of credentials, at one origin. */
+export interface Customer {
+  agent: string;
+  credentialsHash: string;
+  origin: string;
+}
+
+function keyOf({ agent, credentialsHash, origin }: Customer): `paid ${string}` {
+  return `paid ${hash("sha256", `${credentialsHash} ${origin} ${agent}`, "base64url").slice(0, 22)}`;
+}
+
+/** A payment that the merchant refused costs nothing, so it earns nothing. Nor does one that has lapsed. */
+function counts(payment: Payment): boolean {
+  return payment.state === "settled" || (isHeld(payment) && (payment.answer !== null || !!payment.claim?.success));
+}
+
+/** The payment by which a customer has paid the origin. It is looked at afresh, so a lapse or a reorganisation undoes it. */
+export function paymentBy(ledger: Ledger, customer: Customer): Payment | undefined {
+  const id = ledger.settings.get(keyOf(customer));
+  const payment = id === undefined ? undefined : ledger.payments.get(id);
+  return payment && counts(payment) ? payment : undefined;
+}
+
+/** Remembers a payment that was sent, unless the one that is remembered already is surer. */
+export function notePayment(ledger: Ledger, customer: Customer, payment: Payment): void {
+  const known = paymentBy(ledger, customer);
+  const isSameWallet = known?.reservation?.payer === payment.reservation?.payer;
+  if (!isSameWallet || (known?.state !== "settled" && counts(payment)))
+    ledger.settings.set(keyOf(customer), payment.id);
+}
+
+/** False, with nothing written, once the agent has had the day's sign-ins. */
+export function recordSignIn(ledger: Ledger, record: SignInRecord): boolean {
+  const [key, today] = [`sign-ins ${record.agent}` as const, ledger.today()];
+  const [day, count] = ledger.settings.get(key)?.split(" ") ?? [];
+  const before = day === today ? Number(count) : 0;
+  if (before >= MAX_SIGN_INS_PER_DAY) return false;
+  ledger.transaction(() => {
+    ledger.settings.set(key, `${today} ${before + 1}`);
+    ledger.append(record);
+  });
+  return true;
+}

@@ -1,0 +1,24 @@
+import { checkMandateScope } from "./check-mandate.ts";
+import { checkSite, OWNER_ONLY } from "./check-site.ts";
+import { checkPause, checkTransport } from "./decide.ts";
+import type { CallFacts } from "./facts.ts";
+import { matchesHost } from "./hosts.ts";
+import type { Refusal } from "./refusal.ts";
+import type { Policy } from "./schema.ts";
+
+/** `paidTo` is whom this agent, with these credentials, has paid at the origin. It is null if it has paid nobody there. */
+export function checkSignIn(policies: readonly Policy[], facts: CallFacts, paidTo: string | null): Refusal | undefined {
+  const { site } = facts;
+  const notAllowed: Refusal = {
+    code: "sign_in_not_allowed",
+    rule: "signIn",
+    message: `${site.host} asks the wallet to sign in, which would open all that it has bought there. This agent has not paid there with these headers, and the policy's signIn does not list the host. ${OWNER_ONLY}`,
+  };
+  const check = (policy: Policy): Refusal | undefined =>
+    checkPause(policy, facts) ??
+    checkSite(policy, site) ??
+    (paidTo !== null || matchesHost(policy.signIn, site) ? undefined : notAllowed) ??
+    checkTransport(policy, facts) ??
+    checkMandateScope(policy, facts, paidTo);
+  return policies.map(check).find(Boolean);
+}

@@ -1,0 +1,99 @@
+import type { SignInAnswer } from "../carriers/carrier.ts";
+import { isFlaw } from "../invoice/offer.ts";
+import type { SignInMessage, SignInOffer } from "../invoice/sign-in.ts";
+import { LedgerError } from "../ledger/errors.ts";
+import { type Customer, paymentBy, recordSignIn } from "../ledger/sign-ins.ts";
+import { findNetwork } from "../money/catalog.ts";
+import type { Payment, Target } from "../payment/payment.ts";
+import { checkSignIn } from "../policy/check-sign-in.ts";
+import type { Refusal } from "../policy/refusal.ts";
+import { findRail, railOf } from "../rails/rails.ts";
+import { messageOf } from "../system/errors.ts";
+import { MAX_SIGN_INS_PER_DAY } from "../system/limits.ts";
+import { signFor } from "../wallet/gate.ts";
+import type { Signer } from "../wallet/signer.ts";
+import type { Purchase } from "./context.ts";
+
+/** What became of a merchant's offer to sign in. A dry run or a quote signs nothing, and only learns that it `would`. */
+export type SignInOutcome = "signed" | "would" | Refusal;
+
+const TOO_MANY: Refusal = {
+  code: "too_many_calls",
+  message: `This agent has signed in ${MAX_SIGN_INS_PER_DAY} times today, which is the limit. It resets at 00:00 UTC.`,
+};
+
+export function customerAt({ call, request }: Purchase, { url }: Target): Customer {
+  return { agent: call.agent, credentialsHash: request.credentialsHash, origin: new URL(url).origin };
+}
+
+function unsupported(why: string): Refusal {
+  return { code: "unsupported_terms", message: `Purser does not sign in here. ${why} Use another source.` };
+}
+
+/** What to sign, and on which network, if the rules allow it now. `paying` is the payment that this request follows from. */
+function decideSignIn(
+  it: Purchase,
+  { message, networks }: SignInOffer,
+  target: Target,
+  signer: Signer,
+  paying: Payment | undefined,
+): { message: SignInMessage; network: string } | Refusal {
+  const { ledger, fleet } = it.services;
+  const rules = it.services.rules();
+  if ("code" in rules) return rules;
+  if (isFlaw(message)) return unsupported(message.detail);
+  const customer = customerAt(it, target);
+  const paid =
+    paying && customerAt(it, paying.target).origin === customer.origin ? paying : paymentBy(ledger, customer);
+  const paidTo = paid?.reservation?.payer === signer.address ? paid.offer.payTo : null;
+  const refusal = checkSignIn(rules.policies, it.callFacts(target, rules), paidTo) ?? fleet?.problem;
+  if (refusal) return refusal;
+  // No money moves, so the network only names the account, and need not be one that the policy pays on.
+  const usable = networks.filter((id) => findRail(id) && (!it.call.tightening.testOnly || findNetwork(id)?.test));
+  const network = usable.find((id) => rules.accepted.networks.has(id)) ?? usable[0];
+  if (!network) return unsupported("The merchant takes no network that this client can sign in on.");
+  return signer.signText ? { message, network } : unsupported("The wallet's signer has no signMessage.");
+}
+
+/**
+ * The one place where a sign-in is signed. Its record is on disk before the signature leaves. Where the rules say no, the
+ * request goes on without one. A failure ends it instead, since paying now could buy what the wallet already owns.
+ */
+export async function signIn(
+  it: Purchase,
+  offer: SignInOffer,
+  target: Target,
+  note: (outcome: SignInOutcome) => void,
+  paying?: Payment,
+): Promise<SignInAnswer> {
+  const { ledger, clock, wallet } = it.services;
+  const signer = wallet.ready() ?? (await wallet.unlock());
+  if ("code" in signer) return void note(signer);
+  const decided = decideSignIn(it, offer, target, signer, paying);
+  if ("code" in decided) return void note(decided);
+  if (it.call.mode !== "pay") return void note("would");
+
+  const { message, network } = decided;
+  const { agent, origin } = customerAt(it, target);
+  try {
+    const proof = await railOf(network).signIn(message, network, signer.address, signFor("sign-in", signer, clock));
+    const record = { ts: clock.now(), agent, origin, network, address: signer.address, receiptId: it.receipt.id };
+    if (!recordSignIn(ledger, { kind: "sign_in", ...record })) return TOO_MANY;
+    await ledger.durable();
+    // The owner may have paused meanwhile.
+    const still = decideSignIn(it, offer, target, signer, paying);
+    if ("code" in still) return still;
+    note("signed");
+    return { ...message, ...proof };
+  } catch (error) {
+    if (error instanceof LedgerError) return { code: "ledger_unavailable", message: error.message };
+    const cause = messageOf(error).split("\n")[0];
+    return { code: "signing_failed", message: `The wallet could not sign in (${cause}). Try again.` };
+  }
+}
+
+/** The word for a receipt. */
+export function noteOf(outcome: SignInOutcome): string {
+  if (typeof outcome !== "string") return `not_signed_in:${outcome.code}`;
+  return outcome === "signed" ? "signed_in" : "would_sign_in";
+}

@@ -1,0 +1,68 @@
+import type { Answer, Invoiced } from "../carriers/carrier.ts";
+import { type Body, bodyInMemory } from "../content/body.ts";
+import { isFlaw } from "../invoice/offer.ts";
+import { readWords } from "../invoice/read-words.ts";
+import { describeAnswer } from "../payment/receipt.ts";
+import { MAX_REPORTED_OFFERS } from "../system/limits.ts";
+import type { Result } from "./call.ts";
+import type { Purchase } from "./context.ts";
+
+/** The ways in which a call ends when its unpaid request brings nothing to pay. */
+
+/** An answer that asked for no payment. */
+export interface Unbilled {
+  kind: "unbilled";
+  answer: Answer;
+  /** Null for a quote, which downloads nothing. */
+  body: (Body & { sha256: string | undefined }) | null;
+  /** The merchant's, if the answer is an error. */
+  words: string | null;
+  at: number;
+}
+
+export function endUnbilled(it: Purchase, { answer: { head, isError }, body, words, at }: Unbilled): Result {
+  const { receipt, jar } = it;
+  const now = it.services.clock.now();
+  receipt.http = describeAnswer(head.status, head.headers, body, now - it.startedAt);
+  const response = body && { ...head, body, ageMs: at < it.startedAt ? now - at : null };
+  const signedIn = it.signIn === "signed";
+  const answered = `${signedIn ? "The wallet signed in. " : ""}The server answered HTTP ${head.status}`;
+  if (isError) {
+    const message = `${answered}, an error, and named no price. It may yet charge for a request that it accepts.`;
+    return it.refuse({ code: "http_error", message }, { response, words });
+  }
+  const why = jar.isPersonal && !signedIn ? " It was sent the cookies that it had set before." : "";
+  return it.end("free", `${answered} and asked for no payment.${why}`, {
+    response,
+    decision: receipt.dryRun ? "free" : null,
+  });
+}
+
+function endSignInOnly(it: Purchase): Result {
+  const { signIn } = it;
+  if (typeof signIn === "object") return it.refuse(signIn);
+  if (signIn === "would")
+    return it.end("dry_run", "The server names no price. The real call would sign in.", { decision: "free" });
+  const message = "The server takes only a sign-in, and did not accept this one. Use another source.";
+  return it.refuse({ code: "sign_in_rejected", message });
+}
+
+/** For an invoice with no offer that Purser can pay. One that is no invoice at all is passed on, since it may say why. */
+export function endUnpayable(it: Purchase, { invoice, onlySignIn, response }: Invoiced): Result {
+  if (onlySignIn) return endSignInOnly(it);
+  const flaws = isFlaw(invoice) ? [{ index: 0, ...invoice }] : invoice.passedOver.slice(0, MAX_REPORTED_OFFERS);
+  it.receipt.passedOver = flaws;
+  const details = [...new Set(flaws.map(({ detail }) => detail))].slice(0, 5).join(" ");
+  if (!response || !isFlaw(invoice) || invoice.cause === "unsupported_x402_version") {
+    const message = `The invoice has no offer that Purser can pay. ${details} Use another source.`;
+    return it.refuse({ code: "unsupported_terms", message });
+  }
+
+  const { body: bytes, ...head } = response;
+  const body = bytes && it.call.mode !== "quote" ? { ...bodyInMemory(bytes), sha256: undefined } : null;
+  it.receipt.http = describeAnswer(head.status, head.headers, body, it.services.clock.now() - it.startedAt);
+  const words = readWords(head.headers, bytes);
+  const advice = words ? "Its own words may say what it wants." : "Use another source.";
+  const message = `The merchant answered HTTP ${head.status}, with no invoice that can be read. ${details} ${advice}`;
+  return it.refuse({ code: "malformed_402", message }, { words, response: body && { ...head, body, ageMs: null } });
+}
