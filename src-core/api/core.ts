@@ -11,6 +11,7 @@ import type { Transport } from "../net/transport.ts";
 import type { Approvals } from "../owner/approvals.ts";
 import type { Controls } from "../owner/controls.ts";
 import type { DesktopSession } from "../owner/desktop.ts";
+import type { GrantRequests } from "../owner/grant-requests.ts";
 import type { PolicyStore } from "../owner/policy-store.ts";
 import type { TrayPresence } from "../owner/tray-presence.ts";
 import type { Tightening } from "../policy/facts.ts";
@@ -61,6 +62,7 @@ export interface Core extends Basics {
   content: ContentStore;
   saveDownload: SaveDownload;
   approvals: Approvals;
+  grantRequests: GrantRequests;
   readers(network: string): readonly ChainReader[];
   reconciler: Reconciler;
   fleet: Membership;

@@ -70,6 +70,10 @@ function describeEvent(event: AuditEvent): string {
       return rowOf(event.receipt).filter(Boolean).join("  ");
     case "payment":
       return `${time(event.ts)}  ${dollars(event.amountUsd)}  ${event.state}  ${event.host}  ${event.txHash ?? ""}`;
+    case "grant": {
+      const { amountUsd, state, agent, hosts } = event.grant;
+      return `${time(event.ts)}  ${dollars(amountUsd)}  grant ${state}  ${agent}  ${hosts.join(", ")}`;
+    }
     case "outflow":
       return `${time(event.ts)}  ${event.amount} ${event.symbol} left the wallet without a receipt, to ${event.to}`;
     case "sign_in":

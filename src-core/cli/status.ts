@@ -10,7 +10,7 @@ function tally({ spentUsd, heldUsd, remainingUsd, capUsd }: TallyView<number | n
 }
 
 function describe(status: StatusView): string[] {
-  const { fleet } = status;
+  const { fleet, grantedToday } = status;
   const rows = [
     ["Money", status.test ? "test money" : "real money"],
     ["Wallet", status.wallet ? `${status.wallet.address} (${status.wallet.source.replace("_", " ")})` : "none"],
@@ -23,6 +23,13 @@ function describe(status: StatusView): string[] {
     ...status.windows.map(({ span, mandate, remainingUsd, capUsd }) => [
       `Any ${span}`,
       `${dollars(remainingUsd)} of ${dollars(capUsd)} left${mandate ? ` (mandate ${mandate})` : ""}`,
+    ]),
+    ...(grantedToday.spentUsd + grantedToday.heldUsd > 0
+      ? [["Under grants", `${tally({ ...grantedToday, remainingUsd: null, capUsd: null })} today, besides the above`]]
+      : []),
+    ...status.grants.map(({ agent, hosts, remainingUsd, amountUsd, expiresTs }) => [
+      "Grant",
+      `${agent} at ${hosts.join(", ")}: ${dollars(remainingUsd)} of ${dollars(amountUsd)} left, until ${time(expiresTs)}`,
     ]),
     ["Lifetime", tally(status.total)],
     ...(fleet

@@ -17,6 +17,7 @@ import { createHttpTransport } from "../net/http-transport.ts";
 import { Approvals } from "../owner/approvals.ts";
 import { Controls } from "../owner/controls.ts";
 import { DesktopSession } from "../owner/desktop.ts";
+import { GrantRequests } from "../owner/grant-requests.ts";
 import { PolicyStore, tokensOf } from "../owner/policy-store.ts";
 import { TrayPresence } from "../owner/tray-presence.ts";
 import { Purchases } from "../purchase/purchases.ts";
@@ -78,6 +79,8 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   wallet.on("changed", changed).on("changed", () => reconciler.start());
 
   const tray = new TrayPresence(paths.dataDir, desktop);
+  const summonOwner = async (): Promise<boolean> =>
+    tray.isOpen || (accepted()?.policy.approval.openTray === true && tray.summon());
   const purchases: Purchases = new Purchases({
     ledger,
     clock,
@@ -87,7 +90,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     rules,
     fleet,
     chain: reconciler,
-    summonOwner: async () => tray.isOpen || (accepted()?.policy.approval.openTray === true && tray.summon()),
+    summonOwner,
     screen: createScreen({ clock, transport, fetch: (call) => purchases.fetch(call) }),
   });
   reconciler.on("view", () => {
@@ -111,6 +114,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       content,
       saveDownload,
       approvals: new Approvals(ledger, clock),
+      grantRequests: new GrantRequests({ ledger, clock, rules, summonOwner, onWaitersChanged: changed }),
       readers,
       reconciler,
       fleet,

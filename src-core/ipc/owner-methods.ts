@@ -1,6 +1,8 @@
 import type { AgentMethods, BodyNotices } from "./agent-methods.ts";
 import type { ClientSettings } from "./hello.ts";
 import type {
+  GrantInput,
+  GrantView,
   GuardView,
   HistoryView,
   KeptView,
@@ -108,6 +110,8 @@ export interface NetworkView {
 export interface OwnerState {
   status: StatusView;
   approvals: ApprovalView[];
+  /** Requests for a budget that wait, oldest first. `awaited` says that the agent's call is still open. */
+  grantRequests: (GrantView & { awaited: boolean })[];
   policy: PolicyView;
   wallet: WalletView;
   catalog: NetworkView[];
@@ -149,10 +153,23 @@ export interface SharedOwnerMethods {
   checkWallet(): Promise<WalletView>;
 }
 
+/** The owner's answers. Those that return a boolean give false if it is too late. */
+export interface AnswerMethods {
+  /** Approves a payment, or denies a payment or a request for a budget. The note reaches the agent. */
+  resolve(params: { id: string; verdict: "approve" | "deny"; note?: string }): boolean;
+  denyAll(params: { ids: string[]; note?: string }): void;
+  undoDenial(params: { id: string }): boolean;
+  withdrawApproval(params: { id: string }): boolean;
+  /** Approves a payment, with a grant for it and `usd` more at its host, at no higher price. */
+  approveWithMore(params: { id: string; usd: number; minutes?: number }): boolean;
+  approveGrant(params: { id: string; terms: GrantInput }): boolean;
+  /** Waiting payments that it covers go on under it. Returns its id. */
+  giveGrant(params: { agent: string; testOnly: boolean; terms: GrantInput }): string;
+  endGrant(params: { id: string }): boolean;
+}
+
 /** The tray's own table: the only one that can approve. */
-export interface TrayMethods extends SharedOwnerMethods {
-  resolve(params: { id: string; verdict: "approve" | "deny" }): boolean;
-  denyAll(params: { ids: string[] }): void;
+export interface TrayMethods extends SharedOwnerMethods, AnswerMethods {
   denyAndBlock(params: { id: string }): void;
   confirm(params: Loosening): Promise<void>;
   dismissRequest(): void;

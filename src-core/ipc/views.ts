@@ -153,6 +153,7 @@ export interface ReceiptView {
   host: string;
   intentId: string | null;
   mandate: string | null;
+  grantId?: string;
   /** The agent's own words. */
   reason: string | null;
   outcome: string;
@@ -273,6 +274,42 @@ export interface OutflowView {
   txHash: string;
 }
 
+/** A grant's terms in dollars. */
+export interface GrantInput {
+  usd: number;
+  hosts: string[];
+  maxPriceUsd?: number;
+  minutes?: number;
+}
+
+export interface GrantView {
+  grantId: string;
+  state: "waiting" | "denied" | "expired" | "given" | "ended";
+  agent: string;
+  hosts: string[];
+  /** It covers no real money. */
+  testOnly: boolean;
+  amountUsd: number;
+  maxPriceUsd: number;
+  minutes: number;
+  spentUsd: number;
+  heldUsd: number;
+  remainingUsd: number;
+  createdTs: number;
+  /** When the grant, the request or the denial ends. */
+  expiresTs: number;
+  /** The agent's words. */
+  reason: string | null;
+}
+
+export interface BudgetAnswerView {
+  outcome: "granted" | "approval_pending" | "approval_denied" | "approval_timeout" | "policy_denied";
+  next: string;
+  denyCode?: string;
+  retryAfterSeconds?: number;
+  grant?: GrantView;
+}
+
 export interface StatusView {
   date: string;
   /** The tallies are of test money. */
@@ -284,6 +321,9 @@ export interface StatusView {
   total: TallyView<number | null>;
   perHost: Record<string, TallyView>;
   windows: { span: string; mandate: string | null; usedUsd: number; remainingUsd: number; capUsd: number }[];
+  /** Today's payments under grants, which `day` and `perHost` leave out. */
+  grantedToday: { spentUsd: number; heldUsd: number };
+  grants: GrantView[];
   perCallUsd: number;
   approvalThresholdUsd: number;
   holds: { holdId: string; amountUsd: number; host: string; validBeforeTs: number }[];
@@ -341,4 +381,5 @@ export type AuditEvent =
     }
   | ({ kind: "outflow" } & OutflowView)
   | { kind: "sign_in"; ts: number; agent: string; origin: string; network: string; address: string; receiptId: string }
+  | { kind: "grant"; ts: number; grant: GrantView }
   | { kind: "owner"; ts: number; action: string; detail: string | null };

@@ -1,5 +1,7 @@
 import { EventEmitter } from "node:events";
 import type { Database } from "better-sqlite3";
+import type { Grant } from "../payment/grant.ts";
+import { isInForce } from "../payment/grant.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Happening } from "../payment/transition.ts";
 import { transition } from "../payment/transition.ts";
@@ -7,6 +9,7 @@ import { type Clock, utcDay } from "../system/clock.ts";
 import { HOUSEKEEPING_BATCH } from "../system/limits.ts";
 import type { Custody } from "./custody.ts";
 import { LedgerError } from "./errors.ts";
+import { Grants } from "./grants.ts";
 import { Merchants } from "./merchants.ts";
 import { findMisdated } from "./misdated.ts";
 import { Owed } from "./owed.ts";
@@ -39,6 +42,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   readonly owed: Owed;
   readonly tallies: Tallies;
   readonly merchants: Merchants;
+  readonly grants: Grants;
   /** Why the last write failed, until one succeeds. Damage stays. */
   fault: LedgerError | null = null;
   readonly #cached: RowCache<Payment | undefined>;
@@ -60,6 +64,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.payments = new Payments(this.sql, this.#cached);
     this.tallies = new Tallies(this.sql, this.settings);
     this.merchants = new Merchants(this.sql, this.settings, this.tallies);
+    this.grants = new Grants(this.sql, this.tallies);
     this.#clock = clock;
     this.#disk = disk;
     this.#head = this.records.newest();
@@ -129,6 +134,22 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
       this.records.insert(head, record, body);
       this.#uncommitted.push({ record, head });
     });
+  }
+
+  noteGrant(grant: Grant): void {
+    this.transaction(() => {
+      this.append({ kind: "grant", ts: this.#clock.now(), grant });
+      this.grants.changed();
+    });
+  }
+
+  /** Marks what has run out of time as over, so that setting the clock back cannot bring a grant back. */
+  endOldGrants(): void {
+    const now = this.#clock.now();
+    for (const grant of this.grants.unfinished()) {
+      if (!isInForce(grant, now))
+        this.noteGrant({ ...grant, state: grant.state === "given" ? "ended" : "expired", changedAt: now });
+    }
   }
 
   noteOwner(action: OwnerEvent["action"], detail: string | null = null): void {

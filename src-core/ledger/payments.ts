@@ -68,6 +68,13 @@ export class Payments {
     );
   }
 
+  /** Denied within the time that a denial holds, or not yet packed away. */
+  denied(): Payment[] {
+    return this.#select(
+      "SELECT body FROM open_payments INDEXED BY open_payments_closing WHERE closes_at IS NOT NULL AND state = 'denied'",
+    );
+  }
+
   /** Those with a try that has begun and not ended. */
   beingSent(): Payment[] {
     return this.#selectIds("SELECT id FROM open_payments INDEXED BY open_payments_sending WHERE sending");

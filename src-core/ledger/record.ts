@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { Address } from "../money/catalog.ts";
+import type { Grant } from "../payment/grant.ts";
 import type { Finding, Payment, PaymentState } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
 
@@ -61,7 +62,14 @@ export interface SignInRecord {
   receiptId: string;
 }
 
-export type LedgerRecord = Receipt | PaymentRecord | Outflow | OwnerEvent | SignInRecord;
+/** A grant was asked for, answered or ended. */
+export interface GrantRecord {
+  kind: "grant";
+  ts: number;
+  grant: Grant;
+}
+
+export type LedgerRecord = GrantRecord | Receipt | PaymentRecord | Outflow | OwnerEvent | SignInRecord;
 
 export interface Head {
   seq: number;
@@ -79,7 +87,7 @@ export function hashTerms(payment: Payment): string {
 }
 
 /** Records from ledger format 1 hold this text itself. */
-export function termsOf({ offer, reservation: r, host, agent, mandate, test }: Payment): string {
+export function termsOf({ offer, reservation: r, host, agent, mandate, test, grantId }: Payment): string {
   const { token, payTo, amountAtomic, priceMicroUsd } = offer;
   const reserved = r ? [r.payer, r.nonce, r.validBefore, r.at, r.day] : [];
   return [
@@ -93,5 +101,6 @@ export function termsOf({ offer, reservation: r, host, agent, mandate, test }: P
     mandate,
     ...reserved,
     agent,
+    ...(grantId === undefined ? [] : ["grant", grantId]),
   ].join(" ");
 }

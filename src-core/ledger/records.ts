@@ -1,3 +1,4 @@
+import { grantEndsAt } from "../payment/grant.ts";
 import type { Receipt } from "../payment/receipt.ts";
 import type { Packed } from "./pack.ts";
 import { type Key, keyOf, nameOf, pack, unpack } from "./pack.ts";
@@ -54,6 +55,13 @@ export class Records {
   insert({ seq, hash }: Head, record: LedgerRecord, text: string): void {
     this.#sql.insert("records", { seq, ...recordColumnsOf(record), hash: Buffer.from(hash, "hex"), body: pack(text) });
     if (record.kind === "receipt") this.#sql.insert("receipts", { seq, ...receiptColumnsOf(record) });
+    if (record.kind === "grant")
+      this.#sql.run(
+        "REPLACE INTO grants VALUES (?, ?, ?)",
+        record.grant.id,
+        seq,
+        Number(grantEndsAt(record.grant) > record.ts),
+      );
     if (record.kind === "outflow") this.#sql.insert("outflows", { id: record.id, ts: record.ts, seq });
   }
 

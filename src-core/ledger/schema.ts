@@ -53,6 +53,10 @@ const SCHEMA = `
   CREATE TABLE outflows (id TEXT PRIMARY KEY, ts INTEGER NOT NULL, seq INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE INDEX outflows_by_time ON outflows (ts);
 
+  -- Each grant's newest record.
+  CREATE TABLE grants (id TEXT PRIMARY KEY, seq INTEGER NOT NULL, unfinished INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE INDEX grants_unfinished ON grants (id) WHERE unfinished;
+
   -- Payments that may still change are few, so they are plain JSON with many indexes.
   CREATE TABLE open_payments (${PAYMENT_COLUMNS},
     state TEXT NOT NULL,
@@ -113,6 +117,7 @@ export const LEDGER_TABLES = [
   "records",
   "receipts",
   "outflows",
+  "grants",
   "open_payments",
   "closed_payments",
   "intents",

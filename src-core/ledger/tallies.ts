@@ -36,7 +36,9 @@ function hourKey(test: boolean, { payTo, mandate }: WindowScope, ms: number): st
 
 /** What a payment adds to the sums of one day. */
 export function dayContributions(payment: Payment, day: string): [key: string, amount: bigint][] {
-  return inScopes(payment, [`day ${day}`, `host ${day} ${payment.host}`, `agent ${day} ${payment.agent}`]);
+  // One job's grant must not use up the day for every other agent.
+  const shared = payment.grantId === undefined ? [`day ${day}`, `host ${day} ${payment.host}`] : [`granted ${day}`];
+  return inScopes(payment, [...shared, `agent ${day} ${payment.agent}`]);
 }
 
 function inScopes(payment: Payment, scopes: string[]): [key: string, amount: bigint][] {
@@ -58,7 +60,10 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
   const { spent, held } = tallyOf(payment);
   const counted = spent + held;
   if (counted > 0n) {
-    entries.push(...inScopes(payment, ["total"]), ...dayContributions(payment, reservation.day));
+    entries.push(
+      ...inScopes(payment, payment.grantId === undefined ? ["total"] : ["total", `grant ${payment.grantId}`]),
+      ...dayContributions(payment, reservation.day),
+    );
     const scopes = [{}, { payTo: offer.payTo }, ...(payment.mandate === null ? [] : [{ mandate: payment.mandate }])];
     for (const scope of scopes)
       entries.push([hourKey(payment.test, scope, movedAt(payment as ReservedPayment)), counted]);
@@ -132,7 +137,7 @@ export class Tallies {
     this.#unsaved.clear();
   }
 
-  /** `scope` is "total", "day <day>", "host <day> <host>" or "agent <day> <agent>". */
+  /** `scope` is "total", "day <day>", "host <day> <host>", "agent <day> <agent>", "granted <day>" or "grant <id>". */
   of(test: boolean, scope: string): Tally {
     const carried = this.#misdated?.carried;
     const sum = (key: string): bigint => this.#get(key) + BigInt(carried?.[key] ?? 0);

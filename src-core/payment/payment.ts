@@ -78,6 +78,8 @@ export interface Order {
   /** The client whose earlier cookies went with the request. They may say who is asking, so the answer is that client's. */
   cookiesOf?: string;
   mandate: string | null;
+  /** The grant that it counts against, in place of the day's and the host's caps. */
+  grantId?: string;
   /** The agent's words. */
   reason: string | null;
   test: boolean;
@@ -115,6 +117,8 @@ export interface Payment extends Order {
   reservation: Reservation | null;
   /** The payment that the owner approved in this one's place. */
   supersededBy: string | null;
+  /** The owner's words, with a denial. */
+  note?: string;
 
   /** The try that has begun and not ended. It owes a receipt, which after a crash is written from this row. */
   sending: { receiptId: string; afterSettling: boolean } | null;

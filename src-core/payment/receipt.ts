@@ -59,6 +59,7 @@ export interface Receipt {
   dryRun: boolean;
   intentId: string | null;
   mandate: string | null;
+  grantId?: string;
   reason: string | null;
   outcome: Outcome;
   denyCode: string | null;
@@ -136,9 +137,9 @@ export function recordQuote(offer: Order["offer"]): RecordedQuote | null {
 /** What a receipt says of the payment that its call had to do with. */
 export function aboutPayment(
   payment: Payment,
-): Pick<Receipt, "paymentId" | "host" | "test" | "quote" | "rule" | "guards"> {
-  const { id, host, test, offer, rule, guards } = payment;
-  return { paymentId: id, host, test, quote: recordQuote(offer), rule, guards };
+): Pick<Receipt, "paymentId" | "host" | "test" | "quote" | "rule" | "guards" | "grantId"> {
+  const { id, host, test, offer, rule, guards, grantId } = payment;
+  return { paymentId: id, host, test, quote: recordQuote(offer), rule, guards, grantId };
 }
 
 /** `body` is null for one that broke off, or was not read. */

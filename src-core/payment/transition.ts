@@ -20,7 +20,9 @@ export type ChainEvent =
 /** Everything that can happen to a payment. */
 export type Happening =
   | { type: "asked"; order: Order; intentIds: string[] }
-  | { type: "approved" | "denied" | "expired" }
+  | { type: "approved" | "expired" | "denial_undone" }
+  /** Also withdraws an approval that has not been used. */
+  | { type: "denied"; note?: string }
   /** Also begins the first try. */
   | { type: "reserved"; order: Order; intentIds: string[]; reservation: Reservation }
   /** Another tool's payment. With no finding, the chain has yet to decide it. */
@@ -55,7 +57,8 @@ const SIGNED: readonly PaymentState[] = ["sent", "settled", "lapsed"];
 const COMES_IN: Readonly<Record<Happening["type"], readonly (PaymentState | null)[]>> = {
   asked: [null],
   approved: ["waiting"],
-  denied: ["waiting"],
+  denied: ["waiting", "approved"],
+  denial_undone: ["denied"],
   expired: ["waiting", "approved"],
   reserved: [null, "approved"],
   imported: [null],
@@ -130,9 +133,12 @@ function changesOf(payment: Payment, event: PaymentEvent): Partial<Payment> {
     case "asked":
       return { state: "waiting", intentIds: event.intentIds };
     case "approved":
-    case "denied":
     case "expired":
       return { state: event.type };
+    case "denied":
+      return { state: "denied", note: event.note };
+    case "denial_undone":
+      return { state: "waiting", note: undefined };
     case "reserved": {
       const { order, intentIds, reservation } = event;
       return {

@@ -1,4 +1,5 @@
 import { formatUsd } from "../money/usd.ts";
+import { settingsOfAgent } from "./agents.ts";
 import { mandateLimits } from "./check-mandate.ts";
 import type { Facts, Spent, WindowScope } from "./facts.ts";
 import type { DenyCode, Refusal } from "./refusal.ts";
@@ -66,6 +67,14 @@ function limitsOn(policy: Policy, facts: Facts): Limit[] {
     ...(mandateBudget ? [mandateBudget] : []).map(
       rolling("budget_exhausted:mandate", `mandates.${mandate}.budget`, "this mandate's", { mandate }),
     ),
+    {
+      code: "budget_exhausted:agent",
+      rule: "agents.dailyUsd",
+      cap: settingsOfAgent(policy, facts.agent)?.dailyUsd,
+      used: () => spent.agent,
+      name: "this agent's daily budget",
+      relief,
+    },
     {
       code: "budget_exhausted:day",
       rule: "dailyBudget",

@@ -1,15 +1,17 @@
 import { networkOf } from "../money/catalog.ts";
 import { formatUsd } from "../money/usd.ts";
+import { checkAgentPause } from "./agents.ts";
 import { checkBudgets } from "./check-budgets.ts";
 import { checkMandate } from "./check-mandate.ts";
 import { checkAutoDeny, checkSite, OWNER_ONLY } from "./check-site.ts";
 import type { AskReason, CallFacts, Facts } from "./facts.ts";
+import { grantFor, underGrant } from "./grant.ts";
 import { isLoopback, matchesHost, type Site } from "./hosts.ts";
 import type { Refusal } from "./refusal.ts";
 import type { Policy } from "./schema.ts";
 
-/** `path` lists the checks that ran, in order. */
-export type Decision = { path: string[] } & (
+/** `path` lists the checks that ran, in order. `grantId` names the grant that the payment counts against. */
+export type Decision = { path: string[]; grantId?: string } & (
   | { verdict: "pay"; rule: string }
   | { verdict: "ask"; rule: string; reasons: AskReason[] }
   | { verdict: "refuse"; refusal: Refusal }
@@ -23,7 +25,8 @@ export const PAUSED: Refusal = {
   message: "Payments are paused. Only the owner can resume them.",
 };
 
-export const checkPause: Check<CallFacts> = (_, { paused, tightening }) => (paused ? PAUSED : tightening.barred);
+export const checkPause: Check<CallFacts> = (policy, { paused, agent, tightening }) =>
+  paused ? PAUSED : (checkAgentPause(policy, agent) ?? tightening.barred);
 
 const checkNetwork: Check = (policy, { offer: { token }, tightening }) => {
   const { id, name, test } = networkOf(token.network);
@@ -133,7 +136,9 @@ export const ASK_REASONS: Readonly<Record<AskReason, string>> = {
 };
 
 /** The whole policy. A payment must pass every one of `policies`: the accepted one, and any edit that awaits the owner. */
-export function decide(policies: readonly Policy[], facts: Facts): Decision {
+export function decide(inForce: readonly Policy[], facts: Facts): Decision {
+  const grantId = grantFor(inForce, facts)?.id;
+  const policies = grantId === undefined ? inForce : inForce.map(underGrant);
   const { path, refusal } = runChecks(PAYMENT_CHECKS, policies, facts);
   if (refusal) return { verdict: "refuse", refusal, path };
   path.push("approval");
@@ -145,15 +150,15 @@ export function decide(policies: readonly Policy[], facts: Facts): Decision {
   if (facts.repeat) reasons.push(facts.repeat);
 
   const [reason] = reasons;
-  if (!reason) return { verdict: "pay", rule: waivers[0] as string, path };
+  if (!reason) return { verdict: "pay", rule: grantId === undefined ? (waivers[0] as string) : "grant", path, grantId };
   if (facts.tightening.neverAsk || policies.some(({ approval }) => approval.mode === "deny")) {
     const message = `This needs approval, because ${ASK_REASONS[reason]}, and the policy refuses instead of asking. ${OWNER_ONLY}`;
     return { verdict: "refuse", refusal: { code: "approval_mode_deny", rule: "approval.mode", message }, path };
   }
-  return { verdict: "ask", rule: reason === "threshold" ? "approval.thresholdUsd" : reason, reasons, path };
+  return { verdict: "ask", rule: reason === "threshold" ? "approval.thresholdUsd" : reason, reasons, path, grantId };
 }
 
 /** A resend spends nothing new, so budgets and approval are behind it. Everything that stops a signature still stops it. */
-export function checkResend(policies: readonly Policy[], facts: Facts): Refusal | undefined {
-  return runChecks(SIGNING_CHECKS, policies, facts).refusal;
+export function checkResend(policies: readonly Policy[], facts: Facts, wasGranted: boolean): Refusal | undefined {
+  return runChecks(SIGNING_CHECKS, wasGranted ? policies.map(underGrant) : policies, facts).refusal;
 }

@@ -1,5 +1,6 @@
 import type { Offer } from "../invoice/offer.ts";
 import type { Address } from "../money/catalog.ts";
+import type { LiveGrant } from "./grant.ts";
 import type { Site } from "./hosts.ts";
 import type { Refusal } from "./refusal.ts";
 import type { MandateLimits } from "./schema.ts";
@@ -55,12 +56,13 @@ export type AskReason = "threshold" | "above_quote" | Repeat;
 /** What is known of a call whatever it would sign. */
 export type CallFacts = Pick<
   Facts,
-  "now" | "site" | "resource" | "steeredBy" | "payer" | "tightening" | "mandateIssuers" | "paused"
+  "now" | "agent" | "site" | "resource" | "steeredBy" | "payer" | "tightening" | "mandateIssuers" | "paused"
 >;
 
 /** Everything that a decision rests on. */
 export interface Facts {
   now: number;
+  agent: string;
   /** Added to `now`, it gives the time on the offer's chain. */
   correctionMs?: number;
   /** Where the invoice came from. */
@@ -77,6 +79,8 @@ export interface Facts {
   paused: boolean;
   autoDeniedUntil: number | null;
   spent: Spent;
+  /** Every agent's. */
+  grants: readonly LiveGrant[];
   quotedMicroUsd: bigint | null;
   repeat: Repeat | null;
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { findNetwork, TOKENS } from "../money/catalog.ts";
-import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS } from "../system/limits.ts";
+import { DEFAULT_LIFETIME_SECONDS, MAX_AGENT_NAME_LENGTH, MIN_LIFETIME_SECONDS } from "../system/limits.ts";
 import {
   address,
   flag,
@@ -32,6 +32,11 @@ export const mandateSchema = group({
   maxPaymentUsd: usd.optional().describe("The most for one payment."),
   budget: budget.optional().describe("The most for all of this mandate's payments in a rolling span."),
   expires: instant.optional().describe("When the mandate ends."),
+});
+
+const agentSchema = group({
+  dailyUsd: usd.optional().describe("The most for this agent in a UTC day, its grants included."),
+  paused: flag.optional().describe("This agent pays nothing."),
 });
 
 const networks = z
@@ -145,6 +150,22 @@ export const policySchema = group({
     .prefault({})
     .transform((entries) => new Map(Object.entries(entries)))
     .describe("Named limits. A client picks one with PURSER_MANDATE."),
+  agents: z
+    .record(
+      z.string().min(1).max(MAX_AGENT_NAME_LENGTH),
+      agentSchema,
+      "must be an object of agents, each by the name that its receipts show",
+    )
+    .refine(
+      (entries) => new Set(Object.keys(entries).map((name) => name.toLowerCase())).size === Object.keys(entries).length,
+      "names an agent twice",
+    )
+    .prefault({})
+    .transform((entries) => new Map(Object.entries(entries)))
+    .describe("Limits for one agent, by its name."),
+  grants: group({
+    maxUsd: usd.prefault(25).describe("The most that all live grants may add up to. 0 turns them off."),
+  }).prefault({}),
   requireMandate: flag.prefault(false).describe("Refuse clients that name no mandate."),
   mandateIssuers: listOf(address).prefault([]).describe("Addresses whose signed mandates are honoured."),
   autoDeny: group({ enabled: flag.prefault(true) })
@@ -174,6 +195,7 @@ export const policySchema = group({
 
 export type Policy = z.output<typeof policySchema> & { ofFleet?: true };
 export type MandateLimits = z.output<typeof mandateSchema>;
+export type AgentSettings = z.output<typeof agentSchema>;
 export type Budget = z.output<typeof budget>;
 
 export function policyJsonSchema(): z.core.JSONSchema.BaseSchema {

@@ -1,11 +1,13 @@
 import type { Ledger } from "../ledger/ledger.ts";
+import { nextRecord } from "../ledger/next-record.ts";
 import type { LedgerRecord } from "../ledger/record.ts";
 import { formatUsd } from "../money/usd.ts";
 import type { Payment } from "../payment/payment.ts";
 import { approvalExpiresAt } from "../payment/payment.ts";
 import { ASK_REASONS, decide } from "../policy/decide.ts";
+import type { Refusal } from "../policy/refusal.ts";
 import { GET_TRAY } from "../system/get-tray.ts";
-import { SECOND } from "../system/limits.ts";
+import { MAX_WAITING_APPROVALS, SECOND } from "../system/limits.ts";
 import type { Result, Rules } from "./call.ts";
 import type { Purchase } from "./context.ts";
 
@@ -21,28 +23,35 @@ export function takeUpAsked(it: Purchase, payment: Payment): void {
   it.takeUp(isNewName ? it.services.ledger.apply(payment.id, { type: "renamed", intentIds: [intentId] }) : payment);
 }
 
-function pending(payment: Payment, trayIsOpen: boolean): string {
-  const why = payment.asks.map((reason) => ASK_REASONS[reason]).join(" and ");
-  const how = trayIsOpen
-    ? "Tell them that it is waiting in the Purser tray"
-    : `The tray is not open: ask them to open the Purser app, or to run \`purser tray\`. ${GET_TRAY}`;
-  const until = new Date(approvalExpiresAt(payment)).toISOString();
-  return `The owner has to approve ${formatUsd(payment.offer.priceMicroUsd)}, because ${why}. ${how}. Then repeat the same call, before ${until}.`;
+/** Payments and requests for a budget together. */
+export function countWaiting(ledger: Ledger, now: number): number {
+  return waitingForOwner(ledger, now).length + ledger.grants.inState("waiting", now).length;
 }
 
-/** Resolves when the payment leaves `waiting`, the core stops, or the call has waited as long as it may. */
-async function awaitAnswer(it: Purchase, { id }: Payment, rules: Rules): Promise<void> {
-  const { ledger, clock, stopping } = it.services;
-  const { promise, resolve } = Promise.withResolvers<unknown>();
-  const onRecord = (record: LedgerRecord): unknown =>
-    record.kind === "payment" && record.paymentId === id && resolve(record);
-  const cancel = it.call.patient ? undefined : clock.after(patienceOf(rules), () => resolve(undefined));
-  ledger.on("record", onRecord);
-  stopping.addEventListener("abort", resolve);
-  if (!stopping.aborted) await it.until(promise);
-  cancel?.();
-  ledger.off("record", onRecord);
-  stopping.removeEventListener("abort", resolve);
+export const TOO_MANY_APPROVALS: Refusal = {
+  code: "too_many_approvals",
+  message: `${MAX_WAITING_APPROVALS} requests are already waiting for the owner. Wait for their answers before asking for more.`,
+};
+
+export function deniedByOwner(note: string | null | undefined): Refusal {
+  const words = note ? ` They wrote: ${JSON.stringify(note)}` : "";
+  return {
+    code: "approval_denied",
+    rule: "owner",
+    message: `The owner denied this. Do not ask again unless they tell you to.${words}`,
+  };
+}
+
+export function howToReachOwner(trayIsOpen: boolean): string {
+  return trayIsOpen
+    ? "Tell them that it is waiting in the Purser tray"
+    : `The tray is not open: ask them to open the Purser app, or to run \`purser tray\`. ${GET_TRAY}`;
+}
+
+function pending(payment: Payment, trayIsOpen: boolean): string {
+  const why = payment.asks.map((reason) => ASK_REASONS[reason]).join(" and ");
+  const until = new Date(approvalExpiresAt(payment)).toISOString();
+  return `The owner has to approve ${formatUsd(payment.offer.priceMicroUsd)}, because ${why}. ${howToReachOwner(trayIsOpen)}. Then repeat the same call, before ${until}.`;
 }
 
 export function patienceOf({ policies }: Rules): number {
@@ -51,7 +60,7 @@ export function patienceOf({ policies }: Rules): number {
 
 /** Waits for the owner's answer for as long as the call may. The request outlives the call. Undefined once it is answered. */
 export async function ask(it: Purchase, payment: Payment): Promise<Result | undefined> {
-  const { ledger, clock, wallet, summonOwner } = it.services;
+  const { ledger, clock, wallet, summonOwner, stopping } = it.services;
   const isWaiting = (): boolean => ledger.payments.get(payment.id)?.state === "waiting";
   it.concerns(payment);
   if (it.call.mode === "pay") takeUpAsked(it, payment);
@@ -67,7 +76,7 @@ export async function ask(it: Purchase, payment: Payment): Promise<Result | unde
   // This caller may not be the one that asked, and should not wait for an answer that it could not use.
   const decision = decide(rules.policies, it.facts(payment, rules, null));
   if (decision.verdict === "refuse") return it.refuse(decision.refusal);
-  // The owner has since raised the threshold, which answers the only question that was asked.
+  // The owner has since raised the threshold or given a grant, which answers the only question that was asked.
   if (decision.verdict === "pay" && payment.asks.every((reason) => reason === "threshold"))
     return void ledger.apply(payment.id, { type: "expired" });
   if (it.call.mode !== "pay")
@@ -76,7 +85,15 @@ export async function ask(it: Purchase, payment: Payment): Promise<Result | unde
   const queued = rules.policies.some(({ approval }) => approval.mode === "queue");
   it.call.onProgress?.({ stage: "approval" });
   const trayIsOpen = await it.until(summonOwner());
-  if (trayIsOpen === true && !queued && isWaiting()) await awaitAnswer(it, payment, rules);
+  if (trayIsOpen === true && !queued && isWaiting()) {
+    const isAnswer = (record: LedgerRecord): boolean => record.kind === "payment" && record.paymentId === payment.id;
+    const patience = {
+      clock,
+      ms: it.call.patient ? undefined : patienceOf(rules),
+      signals: [stopping, it.call.signal],
+    };
+    await it.until(nextRecord(ledger, isAnswer, patience));
+  }
   if (isWaiting())
     return it.end(queued ? "approval_queued" : "approval_pending", pending(payment, trayIsOpen !== false));
   if (clock.now() < approvalExpiresAt(payment)) return undefined;

@@ -200,6 +200,7 @@ export class Purchase {
     const url = new URL(target.url);
     return {
       now: clock.now(),
+      agent: this.call.agent,
       site: siteOf(url),
       resource: withoutQuery(url),
       steeredBy: target.steeredBy ? siteOf(new URL(target.steeredBy)) : null,
@@ -220,6 +221,7 @@ export class Purchase {
     return {
       ...known,
       offer,
+      grants: ledger.grants.live(now),
       autoDeniedUntil: ledger.merchants.autoDeniedUntil(site.host, now),
       spent: ledger.tallies.spent({ test, day: ledger.today(), host: site.host, agent, now }),
       // A quote becomes the last quote, so the real call would not be above it.

@@ -7,6 +7,7 @@ import { checkResend } from "../policy/decide.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { DENIAL_STICKS_MS, LAPSE_OVERDUE_MS, POLL_BUSY_MS, SECOND } from "../system/limits.ts";
 import type { Signer } from "../wallet/signer.ts";
+import { deniedByOwner } from "./ask.ts";
 import type { Result } from "./call.ts";
 import { LEFT, type Purchase } from "./context.ts";
 import { type Sending, send } from "./send.ts";
@@ -151,7 +152,7 @@ function resume(
   if ("kind" in rules) return rules;
   if (!signer || "code" in signer) return signer ? it.refuse(signer) : it.gone();
   const facts = it.facts(payment, rules, null);
-  const refusal = checkResend(rules.policies, facts);
+  const refusal = checkResend(rules.policies, facts, payment.grantId !== undefined);
   if (refusal) return it.refuse(refusal);
   if (signer.address !== payment.reservation.payer) {
     const message = `This purchase was signed for by another wallet, ${payment.reservation.payer}, and only that one can send it again.`;
@@ -219,13 +220,13 @@ export async function match(
           return it.refuse({ code: "duplicate_intent", message });
         }
         case "denied": {
-          const [message, retryAt] = [
-            "The owner denied this payment. Do not ask again unless they tell you to.",
-            found.payment.changedAt + DENIAL_STICKS_MS,
-          ];
-          // The denial holds for every agent, but the payment is only its own agent's to know of.
-          if (found.payment.agent === it.call.agent) it.concerns(found.payment);
-          return it.refuse({ code: "approval_denied", rule: "owner", message, retryAt });
+          // The denial holds for every agent, but the payment and the owner's note are only its own agent's to know of.
+          const isOwn = found.payment.agent === it.call.agent;
+          if (isOwn) it.concerns(found.payment);
+          return it.refuse({
+            ...deniedByOwner(isOwn ? found.payment.note : null),
+            retryAt: found.payment.changedAt + DENIAL_STICKS_MS,
+          });
         }
         default: {
           const refusal = refusalFor(found.kind, found.payment, clock.now(), it.chainNow(found.payment));

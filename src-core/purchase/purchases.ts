@@ -91,6 +91,7 @@ export class Purchases {
     // One that is dated in the future would otherwise wait, or stay approved, until then.
     for (const payment of ledger.payments.asked())
       if (Math.abs(now - payment.createdAt) >= APPROVAL_LIFETIME_MS) ledger.apply(payment.id, { type: "expired" });
+    ledger.endOldGrants();
     this.#sweep();
   }
 

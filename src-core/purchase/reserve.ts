@@ -1,14 +1,17 @@
 import { UPFRONT_WARNING } from "../invoice/offer.ts";
+import { networkOf } from "../money/catalog.ts";
 import { formatUsd } from "../money/usd.ts";
 import { newId } from "../payment/new-id.ts";
 import type { Authorization, Order, Payment, ReservedPayment } from "../payment/payment.ts";
+import { approvalExpiresAt } from "../payment/payment.ts";
 import type { Happening } from "../payment/transition.ts";
-import { ASK_REASONS } from "../policy/decide.ts";
-import type { AskReason, Facts } from "../policy/facts.ts";
+import { ASK_REASONS, decide } from "../policy/decide.ts";
+import type { AskReason, Facts, Spent } from "../policy/facts.ts";
+import { grantsLimit } from "../policy/grant.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { MAX_WAITING_APPROVALS } from "../system/limits.ts";
 import type { Signer } from "../wallet/signer.ts";
-import { waitingForOwner } from "./ask.ts";
+import { countWaiting, TOO_MANY_APPROVALS } from "./ask.ts";
 import type { Result, Rules } from "./call.ts";
 import type { Purchase } from "./context.ts";
 import type { Payable } from "./invoice.ts";
@@ -31,17 +34,62 @@ export interface Reserved {
 /** The ledger is no longer as the call found it, so the call starts again. */
 const CHANGED = { kind: "changed" } as const;
 
-const TOO_MANY_APPROVALS: Refusal = {
-  code: "too_many_approvals",
-  message: `${MAX_WAITING_APPROVALS} payments are already waiting for the owner. Wait for their answers before asking for more.`,
-};
-
 const NO_ROOM: Refusal = {
   code: "content_store_full",
   rule: "content.maxGiB",
   message:
     "Answers that were paid for and never collected fill the room that the owner allows, so nothing more is bought. Collect them by repeating their calls, or tell the owner.",
 };
+
+/** The caps that a grant takes the place of. */
+const GRANTABLE = ["caps.perCallUsd", "caps.dailyUsd", "caps.perHostDailyUsd"];
+
+function withAdvice({ call }: Purchase, refusal: Refusal, { policies }: Rules): Refusal {
+  const mayAsk = call.caller === "model" && GRANTABLE.includes(refusal.rule ?? "") && grantsLimit(policies) > 0n;
+  return mayAsk
+    ? { ...refusal, message: `${refusal.message} If the job needs more, you may ask them with request_budget.` }
+    : refusal;
+}
+
+/** The owner is not asked for a payment that the caps would refuse once those already put to them have been made. */
+function checkWithAsked(
+  it: Purchase,
+  { facts }: Choice,
+  { policies }: Rules,
+  own: Payment | null,
+): Refusal | undefined {
+  const { test } = networkOf(facts.offer.token.network);
+  const asked = it.services.ledger.payments
+    .asked()
+    .filter((payment) => payment.test === test && payment.id !== own?.id && facts.now < approvalExpiresAt(payment));
+  if (asked.length === 0) return undefined;
+  const decision = decide(policies, { ...facts, spent: spentWith(facts, asked) });
+  if (decision.verdict !== "refuse") return undefined;
+  return {
+    ...decision.refusal,
+    message: `${decision.refusal.message} That counts the payments that already wait for the owner.`,
+  };
+}
+
+/** What would be spent once these payments had been made too. */
+export function spentWith(
+  { spent, site, agent }: Pick<Facts, "spent" | "site" | "agent">,
+  payments: readonly Payment[],
+): Spent {
+  const sum = (counts: (payment: Payment) => boolean): bigint =>
+    payments.filter(counts).reduce((all, { offer }) => all + offer.priceMicroUsd, 0n);
+  return {
+    day: spent.day + sum(() => true),
+    total: spent.total + sum(() => true),
+    host: spent.host + sum((payment) => payment.host === site.host),
+    agent: spent.agent + sum((payment) => payment.agent === agent),
+    inWindow: (span, scope) =>
+      spent.inWindow(span, scope) +
+      sum(
+        ({ offer, mandate }) => (scope.payTo ?? offer.payTo) === offer.payTo && (scope.mandate ?? mandate) === mandate,
+      ),
+  };
+}
 
 function endDryRun(it: Purchase, { offer }: Choice, asks: AskReason[]): Result {
   const price = `${offer.scheme === "upto" ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
@@ -111,7 +159,7 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | t
   if (choice.unread.length > 0 || (decision.verdict !== "refuse" && !it.screening)) return CHANGED;
   noteChoice(it, choice, rules);
   if (call.mode !== "pay") noteQuote(it, choice);
-  if (decision.verdict === "refuse") return it.refuse(decision.refusal);
+  if (decision.verdict === "refuse") return it.refuse(withAdvice(it, decision.refusal, rules));
   if (!content.hasRoom()) return it.refuse(NO_ROOM);
 
   // Whoever saw the amount has answered any question about the amount, but not one about paying twice.
@@ -122,13 +170,16 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | t
   const approval =
     approved && covers(approved, offer, prepared.invoiced.target) && reasons.every(isAnswered) ? approved : null;
   const asks = approval ? [] : reasons;
-  if (asks.length > 0 && waitingForOwner(ledger, clock.now()).length >= MAX_WAITING_APPROVALS)
+  if (asks.length > 0 && countWaiting(ledger, clock.now()) >= MAX_WAITING_APPROVALS)
     return it.refuse(TOO_MANY_APPROVALS);
+  const unpayable = asks.length > 0 && checkWithAsked(it, choice, rules, approved);
+  if (unpayable) return it.refuse(withAdvice(it, unpayable, rules));
   if (call.mode !== "pay") return endDryRun(it, choice, asks);
 
   const order = {
     ...orderOf(it, choice, prepared.invoiced, asks),
     ...(approval && { asks: approval.asks, rule: approval.rule }),
+    grantId: asks.length > 0 ? undefined : decision.grantId,
   };
   // A call with no id of its own leaves a payment the one that it has.
   const intentIds = call.intentId === undefined ? (approved?.intentIds ?? []) : [call.intentId];
@@ -145,6 +196,7 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | t
     return CHANGED;
   }
 
+  receipt.grantId = order.grantId;
   if (call.payWith && call.payWith.toLowerCase() !== offer.token.symbol.toLowerCase())
     receipt.notes.push("pay_with_not_available");
   if (receipt.rule?.startsWith("approval.preApproved"))

@@ -157,6 +157,16 @@ export const DENIAL_STICKS_MS = 10 * MINUTE;
 export const MAX_WAITING_APPROVALS = 20;
 export const TRAY_START_TIMEOUT_MS = 15 * SECOND;
 
+// Grants
+
+/** Each is shown in full in the prompt. */
+export const MAX_GRANT_HOSTS = 20;
+export const DEFAULT_GRANT_MINUTES = 60;
+/** A week. A budget that lasts longer belongs in the policy. */
+export const MAX_GRANT_MINUTES = 7 * 24 * 60;
+/** For one agent. A job needs one, so more are the same question with other figures. */
+export const MAX_WAITING_GRANTS = 3;
+
 // Auto-deny
 
 export const STRIKES_TO_BLOCK = 2;

@@ -12,7 +12,10 @@ test("one place signs payments, and one place approves them", () => {
   expect(filesWith(/signFor\("payment"/)).toEqual(["purchase/send.ts"]);
   expect(filesWith(/signFor\("sign-in"/)).toEqual(["purchase/sign-in.ts"]);
   expect(filesWith(/\bsignText\(/)).toEqual(["wallet/gate.ts"]);
-  expect(filesWith(/approvals\.resolve\((?![\w.]+, "deny"\))/)).toEqual(["api/owner/serve-tray.ts"]);
+  expect(filesWith(/approvals(\(\))?\.resolve\((?![\w.]+, "deny")|new Granting/)).toEqual([
+    "api/owner/answer-methods.ts",
+  ]);
+  expect(filesWith(/\.\.\.answerMethods\(/)).toEqual(["api/owner/serve-tray.ts"]);
 });
 
 test("only the ledger's apply changes a payment", () => {

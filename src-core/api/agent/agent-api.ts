@@ -3,7 +3,16 @@ import type { SaveDownload } from "../../content/downloads.ts";
 import type { Asker, Unreadable } from "../../content/read-again.ts";
 import { readAgain } from "../../content/read-again.ts";
 import type { KeptAnswer } from "../../content/store.ts";
-import type { AuditEvent, PendingView, ReceiptQuery, ReceiptsView, StatusView } from "../../ipc/views.ts";
+import type {
+  AuditEvent,
+  BudgetAnswerView,
+  PendingView,
+  ReceiptQuery,
+  ReceiptsView,
+  StatusView,
+} from "../../ipc/views.ts";
+import { networkOf } from "../../money/catalog.ts";
+import type { BudgetRequest } from "../../owner/grant-requests.ts";
 import { isPaid } from "../../payment/payment.ts";
 import type { Tightening } from "../../policy/facts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
@@ -15,6 +24,7 @@ import { MAX_AGENT_NAME_LENGTH } from "../../system/limits.ts";
 import type { BrokenCore, Core } from "../core.ts";
 import { auditEvent } from "../views/audit-event.ts";
 import { isOwn } from "../views/discretion.ts";
+import { budgetAnswerView } from "../views/grant-view.ts";
 import { listReceipts } from "../views/list-receipts.ts";
 import { pendingView } from "../views/pending-view.ts";
 import { compactReceiptView } from "../views/receipt-view.ts";
@@ -31,6 +41,7 @@ export interface AgentApi {
   saveDownload: SaveDownload;
   readAgain(receiptId: string): KeptAnswer | Unreadable;
   knowsIntent(intentId: string): boolean;
+  requestBudget(request: Omit<BudgetRequest, "agent" | "testOnly">): Promise<BudgetAnswerView>;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
   approvals(): PendingView[];
@@ -100,6 +111,12 @@ function workingApi(core: Core, client: Client): AgentApi {
     readAgain: (receiptId) => readAgain(ledger, content, receiptId, asker()),
     knowsIntent: (intentId) =>
       ledger.payments.byIntent(intentId).some((payment) => isPaid(payment) && isOwn(asker(), payment)),
+    async requestBudget(request) {
+      const testOnly = payableNetworks(core, client.testOnly).every((network) => networkOf(network).test);
+      const answer =
+        tightening().barred ?? (await core.grantRequests.ask({ ...request, agent: agentName(client), testOnly }));
+      return budgetAnswerView(ledger, answer, asker(), core.clock.now());
+    },
     async status() {
       await Promise.all([firstLook(core, client.testOnly), core.fleet.refresh()]);
       return statusView(core, tightening(), asker());
@@ -135,6 +152,7 @@ function brokenApi(core: BrokenCore, client: Client): AgentApi {
     status: async () => ({ ...EMPTY_STATUS, date: utcDay(Date.now()), problems: [refusal()] }),
     saveDownload: fail,
     readAgain: fail,
+    requestBudget: fail,
     knowsIntent: () => false,
     receipts: fail,
     approvals: fail,

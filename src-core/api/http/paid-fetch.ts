@@ -30,6 +30,7 @@ const BLOCK_CODES: Readonly<Partial<Record<DenyCode, string>>> = {
   already_paid: "duplicate_authorization",
   approval_denied: "escalated",
   approval_mode_deny: "escalated",
+  "budget_exhausted:agent": "cap_exceeded",
   "budget_exhausted:day": "aggregate_cap_exceeded",
   "budget_exhausted:host": "cap_exceeded",
   "budget_exhausted:mandate": "cap_exceeded",

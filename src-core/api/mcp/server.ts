@@ -113,6 +113,10 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
     guarded(async () => answer(await readPurchase(api, input))),
   );
 
+  server.registerTool("request_budget", TOOLS.request_budget, (input, { signal }) =>
+    guarded(async () => answer(await api.requestBudget({ ...input, signal }))),
+  );
+
   server.registerTool("spend_status", TOOLS.spend_status, () => guarded(async () => answer(await api.status())));
 
   server.registerTool("list_receipts", TOOLS.list_receipts, (query) =>

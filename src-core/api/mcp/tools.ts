@@ -1,7 +1,8 @@
 import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
+import { grantTermsInput } from "../../owner/grant-terms.ts";
 import { OUTCOMES } from "../../payment/receipt.ts";
-import { DEFAULT_PAGE_BYTES, MAX_INLINE_TEXT_BYTES } from "../../system/limits.ts";
+import { DEFAULT_PAGE_BYTES, MAX_INLINE_TEXT_BYTES, MAX_REASON_LENGTH } from "../../system/limits.ts";
 import { purchaseArguments, receiptQuery, requestArguments } from "../agent/arguments.ts";
 
 /** What a model reads about each tool. Results may gain fields, so every output schema is open. */
@@ -127,6 +128,29 @@ export const TOOLS = {
       bodyBase64: z.string().optional(),
     }),
     annotations: READS_LEDGER,
+  },
+  request_budget: {
+    title: "Ask the owner for a job's budget",
+    description:
+      "Ask the owner once for a job that needs many payments, or more than the limits allow. If they grant it, paid_fetch pays those hosts within it without asking. " +
+      "It pays nothing itself. If it says approval_pending, repeat the same call later. The owner may change the figures.",
+    inputSchema: z.strictObject({
+      ...grantTermsInput,
+      reason: z.string().min(1).max(MAX_REASON_LENGTH).describe("What the job is, in a sentence. The owner sees it."),
+    }),
+    outputSchema: z.looseObject({
+      outcome: z.enum(["granted", "approval_pending", "approval_denied", "approval_timeout", "policy_denied"]),
+      next: z.string(),
+      grant: z
+        .looseObject({
+          amountUsd: z.number(),
+          maxPriceUsd: z.number(),
+          hosts: z.array(z.string()),
+          expiresTs: z.number(),
+        })
+        .optional(),
+    }),
+    annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: false },
   },
   spend_status: {
     title: "Budget and balance",

@@ -5,6 +5,7 @@ import { showPolicy } from "../../policy/show-policy.ts";
 import { createAgentApi, OWNER, OWNER_TIGHTENING } from "../agent/agent-api.ts";
 import type { BrokenCore, Core } from "../core.ts";
 import { approvalView } from "../views/approval-view.ts";
+import { grantView } from "../views/grant-view.ts";
 import { statusView } from "../views/status-view.ts";
 
 const CATALOG: NetworkView[] = NETWORKS.map(({ id, name, test, explorerUrl, rpcUrl }) => ({
@@ -33,6 +34,7 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
     return {
       status: await createAgentApi(core, OWNER).status(),
       approvals: [],
+      grantRequests: [],
       policy: { path: core.paths.config, accepted: null, problem: null, changes: [], fileHash: "" },
       wallet: { address: null, source: null, problem: core.fault.message, backedUp: true },
       catalog: CATALOG,
@@ -43,6 +45,9 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
   return {
     status: statusView(core, OWNER_TIGHTENING, "owner"),
     approvals: core.approvals.waiting().map((payment) => approvalView(core, payment)),
+    grantRequests: core.ledger.grants
+      .inState("waiting", core.clock.now())
+      .map((grant) => ({ ...grantView(core.ledger, grant, "owner"), awaited: core.grantRequests.isAwaited(grant.id) })),
     policy: policyView(core),
     wallet: core.wallet.view,
     catalog: CATALOG,

@@ -15,9 +15,9 @@ import { listReceipts } from "../views/list-receipts.ts";
 import { receiptView } from "../views/receipt-view.ts";
 import { timelineOf } from "../views/timeline.ts";
 import { Alerts } from "./alerts.ts";
+import { answerMethods } from "./answer-methods.ts";
 import { changeWallet, loosening, policyEdits, sharedMethods, text } from "./shared-methods.ts";
 
-const resolution = z.strictObject({ id: z.string(), verdict: z.enum(["approve", "deny"]) });
 const exportParams = z.strictObject({
   path: z.string(),
   format: z.enum(["csv", "json"]),
@@ -42,6 +42,7 @@ function watchForTray(core: Core, link: Link, alerts: Alerts): void {
     alerts.onRecord(record);
     const concernsOwner =
       record.kind === "owner" ||
+      record.kind === "grant" ||
       (record.kind === "payment" && ["waiting", "approved", "denied", "expired"].includes(record.state));
     (concernsOwner ? now : soon)();
   };
@@ -54,7 +55,7 @@ function watchForTray(core: Core, link: Link, alerts: Alerts): void {
   });
 }
 
-/** The approver's table. Nothing else in the core can reach `approvals.resolve`. */
+/** The approver's table. Nothing else in the core can approve a payment or give a grant. */
 export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
   const tell = notify<OwnerNotices>(link);
   const core = (): Core => working(maybeBroken);
@@ -69,17 +70,11 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
 
   const methods: TrayMethods = {
     ...shared,
+    ...answerMethods(maybeBroken),
     async state() {
       const state = await shared.state();
       alerts?.onStatus(state.status);
       return state;
-    },
-    resolve(params) {
-      const { id, verdict } = resolution.parse(params);
-      return core().approvals.resolve(id, verdict);
-    },
-    denyAll({ ids }) {
-      for (const id of z.array(z.string()).parse(ids)) core().approvals.resolve(id, "deny");
     },
     denyAndBlock: (params) => core().controls.denyAndBlock(text(params, "id")),
     confirm: (params) => core().controls.loosen(loosening.parse(params)),

@@ -6,6 +6,7 @@ import { toUsd } from "../../money/usd.ts";
 import type { Payment } from "../../payment/payment.ts";
 import { inert } from "../../system/inert.ts";
 import { isOwn } from "./discretion.ts";
+import { grantView } from "./grant-view.ts";
 import { outflowView, receiptView } from "./receipt-view.ts";
 
 /** Undefined for a record that would only tell of a settlement a second time. */
@@ -35,6 +36,8 @@ export function auditEvent(ledger: Ledger, record: LedgerRecord, asker: Asker): 
         txHash: own ? (finding?.txHash ?? null) : null,
       };
     }
+    case "grant":
+      return { kind: "grant", ts: record.ts, grant: grantView(ledger, record.grant, asker) };
     case "outflow":
       return { kind: "outflow", ...outflowView(record) };
     case "sign_in":

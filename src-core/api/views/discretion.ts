@@ -47,9 +47,9 @@ export function withhold(receipt: Receipt, sight: Exclude<Sight, "all">): Receip
   const forAnyone = { ts, agent, method, host, test, dryRun, outcome, denyCode };
   if (sight === "amount")
     return draftReceipt({ ...forAnyone, id: "", url: originOf(receipt.url), quote: quote && priceOf(quote, "") });
-  const { id, url, mandate, rule, verdictPath, budgets, guards, notes, http } = receipt;
+  const { id, url, grantId, mandate, rule, verdictPath, budgets, guards, notes, http } = receipt;
   return draftReceipt({
-    ...{ ...forAnyone, id, mandate, rule, verdictPath, budgets, guards, notes },
+    ...{ ...forAnyone, id, grantId, mandate, rule, verdictPath, budgets, guards, notes },
     url: pathOf(url),
     quote: quote && priceOf(quote, quote.payTo),
     http: http && { ...http, bodySha256: null },

@@ -10,11 +10,13 @@ import { PAUSED } from "../../policy/decide.ts";
 import type { MandateClaim, Tightening } from "../../policy/facts.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { formatSpan } from "../../policy/span.ts";
+import { countWaiting } from "../../purchase/ask.ts";
 import { priceOf } from "../../rails/funds.ts";
 import { inert } from "../../system/inert.ts";
 import { NO_WALLET } from "../../wallet/wallet.ts";
 import type { Core } from "../core.ts";
 import { isOwn } from "./discretion.ts";
+import { grantView } from "./grant-view.ts";
 import { outflowView } from "./receipt-view.ts";
 
 /** A status is read by a model, so its lists are short. The totals count everything. */
@@ -27,6 +29,8 @@ export const EMPTY_STATUS: Omit<StatusView, "date" | "problems"> = {
   total: { spentUsd: 0, heldUsd: 0, remainingUsd: 0, capUsd: 0 },
   perHost: {},
   windows: [],
+  grantedToday: { spentUsd: 0, heldUsd: 0 },
+  grants: [],
   perCallUsd: 0,
   approvalThresholdUsd: 0,
   holds: [],
@@ -151,6 +155,7 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
   const hosts = ledger.tallies
     .hostsOn(test, date)
     .map((host) => [host, tallyView(ledger.tallies.of(test, `host ${date} ${host}`), hostCap)] as const);
+  const granted = ledger.tallies.of(test, `granted ${date}`);
   const payer = wallet.address;
   return {
     date,
@@ -164,6 +169,8 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
     total: lifetimeCaps.length > 0 || policies.length === 0 ? total : { ...total, remainingUsd: null, capUsd: null },
     perHost: Object.fromEntries(hosts.sort(([, a], [, b]) => a.remainingUsd - b.remainingUsd).slice(0, MAX_LISTED)),
     windows: windowsOf(core, policies, test, tightening.mandate),
+    grantedToday: { spentUsd: toUsd(granted.spent), heldUsd: toUsd(granted.held) },
+    grants: ledger.grants.inState("given", clock.now()).map((grant) => grantView(ledger, grant, asker)),
     perCallUsd: toUsd(cap(({ caps }) => caps.perCallUsd)),
     approvalThresholdUsd: toUsd(cap(({ approval }) => approval.thresholdUsd)),
     holds: ledger.payments.held(test, MAX_LISTED).map((payment) => ({
@@ -185,7 +192,7 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
       state: payment.state,
       ts: payment.reservation.at,
     })),
-    waitingApprovals: core.approvals.waiting().length,
+    waitingApprovals: countWaiting(ledger, clock.now()),
     policyEditPending: changes.length > 0,
     wallet: wallet.view.address === null ? null : { address: wallet.view.address, source: wallet.view.source ?? "" },
     balances: payer ? balancesOf(core, networks, payer) : [],

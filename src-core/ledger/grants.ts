@@ -1,0 +1,71 @@
+import type { Grant } from "../payment/grant.ts";
+import { grantEndsAt, isInForce } from "../payment/grant.ts";
+import type { LiveGrant } from "../policy/grant.ts";
+import { parseHostPattern } from "../policy/hosts.ts";
+import type { Packed } from "./pack.ts";
+import type { GrantRecord } from "./record.ts";
+import { decodeRecord } from "./records.ts";
+import type { RowCache } from "./row-cache.ts";
+import type { Sql } from "./sql.ts";
+import type { Tallies, Tally } from "./tallies.ts";
+
+/** Finds grants. The table only points at each one's newest record, so the hash chain is what says what it allows. */
+export class Grants {
+  readonly #sql: Sql;
+  readonly #tallies: Tallies;
+  readonly #cache: RowCache<Grant[]>;
+
+  constructor(sql: Sql, tallies: Tallies) {
+    this.#sql = sql;
+    this.#tallies = tallies;
+    this.#cache = sql.cache();
+  }
+
+  /** For the ledger, once it has written a grant's record. */
+  changed(): void {
+    this.#cache.clear();
+  }
+
+  get(id: string): Grant | undefined {
+    return this.#select("id = ?", id)[0];
+  }
+
+  /** Those that have not been marked as over, oldest first. Every payment asks, so they are kept in memory. */
+  unfinished(): Grant[] {
+    return this.#cache.get("", () => this.#select("unfinished ORDER BY id"));
+  }
+
+  inState(state: Grant["state"], now: number): Grant[] {
+    return this.unfinished().filter((grant) => grant.state === state && isInForce(grant, now));
+  }
+
+  /** Test money and real money alike. */
+  tally(id: string): Tally {
+    const [test, real] = [this.#tallies.of(true, `grant ${id}`), this.#tallies.of(false, `grant ${id}`)];
+    return { spent: test.spent + real.spent, held: test.held + real.held };
+  }
+
+  /** Given, not expired and not all spent. */
+  live(now: number): LiveGrant[] {
+    return this.inState("given", now).flatMap((grant) => {
+      const { id, agent, testOnly } = grant;
+      const [{ spent, held }, amountMicroUsd] = [this.tally(id), BigInt(grant.amountMicroUsd)];
+      const hosts = grant.hosts.flatMap((host) => parseHostPattern(host) ?? []);
+      const terms = {
+        hosts,
+        amountMicroUsd,
+        maxPriceMicroUsd: BigInt(grant.maxPriceMicroUsd),
+        expiresAt: grantEndsAt(grant),
+      };
+      return spent < amountMicroUsd ? { id, agent, testOnly, ...terms, usedMicroUsd: spent + held } : [];
+    });
+  }
+
+  #select(condition: string, ...values: unknown[]): Grant[] {
+    const bodies = this.#sql.column<Packed>(
+      `SELECT body FROM grants JOIN records USING (seq) WHERE ${condition}`,
+      ...values,
+    );
+    return bodies.map((body) => decodeRecord<GrantRecord>(body).grant);
+  }
+}

@@ -1,0 +1,55 @@
+import { networkOf } from "../money/catalog.ts";
+import { toMicroUsd } from "../money/usd.ts";
+import { MAX_USD } from "../system/limits.ts";
+import { least } from "./check-budgets.ts";
+import type { Facts } from "./facts.ts";
+import { type HostPattern, matchesHost } from "./hosts.ts";
+import type { Policy } from "./schema.ts";
+
+/** A budget that the owner has given one agent, as a decision sees it. */
+export interface LiveGrant {
+  id: string;
+  agent: string;
+  hosts: readonly HostPattern[];
+  /** It was given for test money, and covers no real money. */
+  testOnly: boolean;
+  amountMicroUsd: bigint;
+  maxPriceMicroUsd: bigint;
+  /** Spent and held. */
+  usedMicroUsd: bigint;
+  expiresAt: number;
+}
+
+/** The most that all live grants may add up to. A policy that refuses instead of asking has none. */
+export function grantsLimit(policies: readonly Policy[]): bigint {
+  return least(policies.map(({ grants, approval }) => (approval.mode === "deny" ? 0n : grants.maxUsd)));
+}
+
+/** The grant that this payment would be made under: of those that cover all of it, the first to expire. */
+export function grantFor(policies: readonly Policy[], { grants, agent, site, offer }: Facts): LiveGrant | undefined {
+  const price = offer.priceMicroUsd;
+  // The limit may have been lowered since they were given.
+  if (grants.reduce((sum, { usedMicroUsd }) => sum + usedMicroUsd, price) > grantsLimit(policies)) return undefined;
+  const covers = (grant: LiveGrant): boolean =>
+    grant.agent === agent &&
+    matchesHost(grant.hosts, site) &&
+    (!grant.testOnly || networkOf(offer.token.network).test) &&
+    price <= grant.maxPriceMicroUsd &&
+    grant.usedMicroUsd + price <= grant.amountMicroUsd;
+  return grants.filter(covers).sort((a, b) => a.expiresAt - b.expiresAt)[0];
+}
+
+const NO_CAP = toMicroUsd(MAX_USD) * 1000n;
+
+/**
+ * A policy as it stands for a payment that a grant covers. The grant takes the place of the approval threshold and of the caps on
+ * one payment, a day and a host. Everything else binds, and so does all of a fleet's policy, which is not this owner's to lift.
+ */
+export function underGrant(policy: Policy): Policy {
+  if (policy.ofFleet) return policy;
+  return {
+    ...policy,
+    caps: { ...policy.caps, perCallUsd: NO_CAP, dailyUsd: NO_CAP, perHostDailyUsd: NO_CAP },
+    approval: { ...policy.approval, thresholdUsd: NO_CAP },
+  };
+}
