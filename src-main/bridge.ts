@@ -41,6 +41,11 @@ export const PASSED_THROUGH = [
   "useEarlierWallet",
   "clients",
   "connectClient",
+  "giveGrant",
+  "endGrant",
+  "denyAll",
+  "undoDenial",
+  "withdrawApproval",
 ] as const;
 
 export type ExternalLink = { network: string } & ({ kind: "faucet" } | { kind: "address" | "tx"; value: string });

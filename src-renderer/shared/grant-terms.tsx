@@ -1,0 +1,100 @@
+import type { ReactElement } from "react";
+import { dollars } from "../../src-core/ipc/display.ts";
+import type { PolicyForm } from "../../src-core/ipc/owner-methods.ts";
+import type { GrantInput } from "../../src-core/ipc/views.ts";
+import { DEFAULT_GRANT_MINUTES } from "../../src-core/system/limits.ts";
+import { readUsd, showUsd } from "./limits-form.tsx";
+import { Choice, Field, Notice } from "./parts.tsx";
+
+/** A grant's terms as they were typed. */
+export type GrantDraft = Record<keyof GrantInput, string>;
+
+export type Caps = PolicyForm["caps"];
+
+const USUAL_MINUTES = [15, 60, 4 * 60, 24 * 60, 7 * 24 * 60];
+
+export function draftOf({ usd, hosts = [], maxPriceUsd, minutes }: Partial<GrantInput>): GrantDraft {
+  return {
+    usd: showUsd(usd),
+    hosts: hosts.join(", "),
+    maxPriceUsd: showUsd(maxPriceUsd),
+    minutes: String(minutes ?? DEFAULT_GRANT_MINUTES),
+  };
+}
+
+/** An amount above zero, if that is what was typed. */
+export function readAmount(text: string): number | undefined {
+  const usd = readUsd(text);
+  return typeof usd === "number" && usd > 0 ? usd : undefined;
+}
+
+/** The terms, or what to put right first. */
+export function readDraft(draft: GrantDraft): Required<GrantInput> | string {
+  const [usd, price] = [readAmount(draft.usd), readAmount(draft.maxPriceUsd)];
+  const hosts = draft.hosts.split(/[\s,]+/).filter(Boolean);
+  if (!usd) return "Enter the total as an amount above zero, like 5.00.";
+  if (!price) return "Enter the most for one payment as an amount above zero, like 0.25.";
+  if (hosts.length === 0) return "Name a host where it may be spent, like api.example.com.";
+  const odd = hosts.find((host) => host.includes("/"));
+  if (odd) return `Give only the host's name, like api.example.com, in place of ${odd}.`;
+  return { usd, hosts, maxPriceUsd: Math.min(usd, price), minutes: Number(draft.minutes) };
+}
+
+export function duration(minutes: number): string {
+  const [count, unit] =
+    minutes % 1440 === 0 ? [minutes / 1440, "day"] : minutes % 60 === 0 ? [minutes / 60, "hour"] : [minutes, "minute"];
+  return `${count} ${unit}${count === 1 ? "" : "s"}`;
+}
+
+/** Names each of the owner's usual limits that these terms go beyond. */
+export function BeyondCaps({
+  terms: { usd, maxPriceUsd, hosts },
+  caps,
+}: {
+  terms: Required<GrantInput>;
+  caps: Caps | undefined;
+}): ReactElement {
+  const passed = [
+    caps && usd > caps.dailyUsd && `${dollars(caps.dailyUsd)} a day`,
+    caps && usd > caps.perHostDailyUsd && `${dollars(caps.perHostDailyUsd)} a day at one host`,
+    caps && maxPriceUsd > caps.perCallUsd && `${dollars(caps.perCallUsd)} for one payment`,
+  ].filter((limit) => typeof limit === "string");
+  const wide = hosts.filter((host) => host.startsWith("*"));
+  return (
+    <>
+      {passed.length > 0 && (
+        <Notice tone="warn">
+          This goes beyond your usual {passed.length > 1 ? "limits" : "limit"} of{" "}
+          {new Intl.ListFormat("en-GB").format(passed)}.
+        </Notice>
+      )}
+      {wide.length > 0 && <Notice tone="warn">The * in {wide.join(", ")} stands for any name, whoever owns it.</Notice>}
+    </>
+  );
+}
+
+export const WHAT_A_GRANT_DOES = "The agent spends it without asking you, on top of your daily limits.";
+
+export function GrantFields({
+  draft,
+  onChange,
+}: {
+  draft: GrantDraft;
+  onChange(draft: GrantDraft): void;
+}): ReactElement {
+  const bind = (key: keyof GrantDraft): { value: string; onChange(text: string): void } => ({
+    value: draft[key],
+    onChange: (text) => onChange({ ...draft, [key]: text }),
+  });
+  const times = [...new Set([...USUAL_MINUTES, Number(draft.minutes)])].sort((a, b) => a - b);
+  return (
+    <div className="stack">
+      <div className="row end">
+        <Field kind="usd" label="Total" {...bind("usd")} />
+        <Field kind="usd" label="Most per payment" {...bind("maxPriceUsd")} />
+        <Choice label="Ends after" options={times.map((time) => [String(time), duration(time)])} {...bind("minutes")} />
+      </div>
+      <Field label="Only at these hosts" placeholder="api.example.com, other.example.com" {...bind("hosts")} />
+    </div>
+  );
+}
