@@ -1,5 +1,5 @@
 import type { ApprovalView, OwnerState, TrayMethods } from "../src-core/ipc/owner-methods.ts";
-import type { ReceiptFilterView } from "../src-core/ipc/views.ts";
+import type { BrowseFilter } from "../src-core/ipc/receipt-methods.ts";
 
 /** All that passes between a window and the main process. */
 
@@ -34,6 +34,11 @@ export const PASSED_THROUGH = [
   "editPolicy",
   "receipts",
   "receipt",
+  "receiptSummary",
+  "keptContent",
+  "deleteContent",
+  "dismissSetback",
+  "blockHost",
   "createWallet",
   "importWallet",
   "checkWallet",
@@ -57,7 +62,8 @@ export interface OwnerMethods extends Pick<TrayMethods, (typeof PASSED_THROUGH)[
   snapshot(): Snapshot;
   startCore(): void;
   /** Main asks where to save, so that a window never names a path. Null if the owner cancels. */
-  exportReceipts(params: { format: "csv" | "json"; filter: ReceiptFilterView }): Promise<number | null>;
+  exportReceipts(params: { format: "csv" | "json"; filter: BrowseFilter }): Promise<number | null>;
+  saveAnswer(params: { id: string }): Promise<string | null>;
   /** The core writes the file. The key reaches neither main nor a window. */
   backUpKey(): Promise<string | null>;
   openLink(link: ExternalLink): Promise<void>;

@@ -8,7 +8,7 @@ import { ASSETS } from "./pages.ts";
 import type { TrayParts } from "./tray-icon.ts";
 
 const PAGES: Readonly<Record<OwnerNotices["alert"]["kind"], Page>> = {
-  cap: "policy",
+  cap: "receipts",
   low_balance: "wallet",
   auto_denied: "policy",
   outflow: "wallet",

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { app, type BrowserWindow, clipboard, dialog, type SaveDialogOptions, shell } from "electron";
+import { app, type BrowserWindow, clipboard, dialog, type SaveDialogOptions, screen, shell } from "electron";
 import { type OwnerMethods, PASSED_THROUGH, type Page } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
 import { createWindow, push } from "./create-window.ts";
@@ -11,6 +11,22 @@ const SHAPES = {
 };
 
 type Name = keyof typeof SHAPES;
+
+/** Room for the title bar, which a window's size leaves out. */
+const FRAME_HEIGHT = 40;
+
+/** No window opens larger than the screen, or refuses to shrink to it. */
+function fitted(shape: (typeof SHAPES)[Name]): (typeof SHAPES)[Name] {
+  const room = screen.getPrimaryDisplay().workAreaSize;
+  const [width, height] = [Math.min(shape.width, room.width), Math.min(shape.height, room.height - FRAME_HEIGHT)];
+  return {
+    ...shape,
+    width,
+    height,
+    minWidth: Math.min(shape.minWidth, width),
+    minHeight: Math.min(shape.minHeight, height),
+  };
+}
 
 /** The dashboard and the first run. Each exists only while it is open. */
 export class OwnerWindows {
@@ -41,7 +57,7 @@ export class OwnerWindows {
       show(open);
       return;
     }
-    const window = createWindow(name, SHAPES[name], this.#methods(name), hash);
+    const window = createWindow(name, fitted(SHAPES[name]), this.#methods(name), hash);
     this.#windows.set(name, window);
     window.once("ready-to-show", () => show(window)).once("closed", () => this.#windows.delete(name));
   }
@@ -66,6 +82,13 @@ export class OwnerWindows {
         const extension = format === "csv" ? "csv" : "json";
         const path = await askWhere(`purser-receipts.${extension}`, { title: "Export receipts" });
         return path === null ? null : core.call("exportReceipts", { path, format: extension, filter });
+      },
+      async saveAnswer({ id }) {
+        const { answer } = await core.call("keptContent", { id });
+        if (!answer) throw new Error("This answer is no longer kept.");
+        const path = await askWhere(answer.fileName, { title: "Save the answer" });
+        if (path !== null) await core.call("saveAnswer", { id, path });
+        return path;
       },
       async backUpKey() {
         const path = await askWhere(`purser-${core.snapshot.state?.wallet.address?.slice(0, 10)}.key`, {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { app, Menu, type MenuItemConstructorOptions, Tray } from "electron";
-import { dollars, ofCapToday, shortHost } from "../src-core/ipc/display.ts";
+import { budgetDayNotes, dollars, ofCapToday, setbackHeadline, shortHost } from "../src-core/ipc/display.ts";
 import type { OwnerState } from "../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../src-core/system/inert.ts";
 import { IS_MAC } from "../src-core/system/platform.ts";
@@ -30,7 +30,8 @@ function moodOf({ state }: Snapshot): keyof typeof TOOLTIPS {
   if (!state) return "trouble";
   if (state.approvals.length > 0) return "waiting";
   if (state.status.problems.some(({ code }) => code !== "paused")) return "trouble";
-  return state.status.problems.length > 0 ? "paused" : "idle";
+  if (state.status.problems.length > 0) return "paused";
+  return state.setbacks.length > 0 ? "trouble" : "idle";
 }
 
 /** In a menu an ampersand marks a shortcut. */
@@ -39,7 +40,7 @@ function label(text: string): string {
 }
 
 function stateItems(
-  { status, approvals: waiting, wallet, policy }: OwnerState,
+  { status, approvals: waiting, wallet, policy, setbacks }: OwnerState,
   { core, approvals, windows }: TrayParts,
 ): MenuItemConstructorOptions[] {
   const { day, test, paused, problems, fleet } = status;
@@ -56,11 +57,16 @@ function stateItems(
       label: `${dollars(day.spentUsd + day.heldUsd)} ${ofCapToday(status)}${test ? " (test money)" : ""}`,
       enabled: false,
     },
+    ...budgetDayNotes(status).map((note) => ({ label: note, enabled: false })),
     ...(fleet?.dayRemainingUsd == null
       ? []
       : [{ label: `The fleet has ${dollars(fleet.dayRemainingUsd)} left`, enabled: false }]),
     ...(wallet.address || inTrouble ? [] : [{ label: "Set up Purser…", click: () => windows.openSetup() }]),
     ...(inTrouble ? [{ label: trouble, click: () => windows.openDashboard("receipts") }] : []),
+    ...setbacks.slice(0, MAX_LISTED).map((setback) => ({
+      label: label(`${setback.agent.slice(0, 36)} ${setbackHeadline(setback)}…`),
+      click: () => windows.openDashboard("receipts"),
+    })),
     ...(policy.changes.length > 0
       ? [{ label: "Review a policy edit…", click: () => windows.openDashboard("policy") }]
       : []),

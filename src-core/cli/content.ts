@@ -45,7 +45,7 @@ export function addContent(program: Command): void {
     .description("the kept answer of any agent's purchase; the body goes to stdout")
     .option("-o, --output <file>", "write the body to a file")
     .option("--request", "the start of the request's body instead")
-    .option("--delete", "delete the kept answer and request; the receipt stays")
+    .option("--delete", "delete the kept answer, its downloads and the request; the receipt stays")
     .option("--json", "print the status, headers and body as JSON")
     .action(async (id: string, options: Options) => {
       if (!options.delete) return options.request ? showRequest(id, options) : showAnswer(id, options);

@@ -13,7 +13,7 @@ export type SaveDownload = (
 ) => Promise<string | undefined>;
 
 /** A merchant chooses the type, so only types that a double click cannot run get their extension. */
-const PASSIVE_EXTENSIONS = /^(json|txt|csv|md|xml|pdf|png|jpe?g|gif|webp|mp3|mpga|wav|mp4|webm|zip|gz)$/;
+export const PASSIVE_EXTENSIONS = /^(json|txt|csv|md|xml|pdf|png|jpe?g|gif|webp|mp3|mpga|wav|mp4|webm|zip|gz)$/;
 
 /** A download is the caller's own copy. Deleting one, or the whole folder, loses nothing that Purser keeps. */
 export function createDownloads(folder: string, isShared: boolean): SaveDownload {

@@ -1,3 +1,4 @@
+import type { ReceiptStatus, Setback } from "./receipt-methods.ts";
 import type { StatusView } from "./views.ts";
 
 /** Turning values into text for people, the same in the tray and on the command line. */
@@ -13,6 +14,49 @@ export function ofCapToday({ day, problems }: StatusView): string {
   return problems.some(({ code }) => code === "policy_config_invalid") ? "today" : `of ${dollars(day.capUsd)} today`;
 }
 
+const CLOCK = new Intl.DateTimeFormat("en-GB", { hour: "2-digit", minute: "2-digit" });
+
+/** Budgets count by the UTC day. This is when that ends, on the reader's own clock. */
+export function budgetDayEnds({ date }: StatusView): string {
+  const end = new Date(date);
+  const time = CLOCK.format(end.setUTCDate(end.getUTCDate() + 1));
+  return time === "00:00" ? "midnight" : time;
+}
+
+/** What a figure for the budget's day leaves unsaid, a line each. */
+export function budgetDayNotes(status: StatusView): string[] {
+  const granted = status.grantedToday.spentUsd + status.grantedToday.heldUsd;
+  return [
+    ...(granted > 0 ? [`Plus ${dollars(granted)} under grants`] : []),
+    `The budget's day ends at ${budgetDayEnds(status)}`,
+  ];
+}
+
+/** The words that follow the agent's name. */
+export function setbackHeadline(setback: Setback): string {
+  return setback.kind === "cap" ? "reached a spending cap" : `paid ${dollars(setback.usd)} and got nothing`;
+}
+
+export const STATUS_LABELS: Readonly<Record<ReceiptStatus, string>> = {
+  paid: "Paid",
+  not_delivered: "Not delivered",
+  confirming: "Confirming",
+  in_doubt: "In doubt",
+  not_charged: "Not charged",
+  repeat: "Repeat, no charge",
+  in_progress: "In progress",
+  waiting: "Waiting for you",
+  approved: "You approved",
+  denied: "You denied",
+  expired: "Request ended",
+  stopped: "Stopped by policy",
+  guarded: "Stopped as risky",
+  failed: "Failed",
+  quote: "Price check",
+  free: "Free",
+};
+
+/** How one call ended, for a payment's timeline. */
 export const OUTCOME_LABELS: Readonly<Record<string, string>> = {
   paid_delivered: "Delivered",
   paid_not_delivered: "Not delivered",
@@ -21,12 +65,12 @@ export const OUTCOME_LABELS: Readonly<Record<string, string>> = {
   payment_in_progress: "Told to come back",
   approval_pending: "Asked you",
   approval_queued: "Queued for you",
-  approval_denied: "Denied",
+  approval_denied: "You denied it",
   approval_timeout: "Not answered",
-  policy_denied: "Refused",
-  guard_blocked: "Blocked by guard",
+  policy_denied: "Stopped by policy",
+  guard_blocked: "Stopped by a safety check",
   fetch_error: "Failed",
-  dry_run: "Quote",
+  dry_run: "Price check",
   free: "Free",
 };
 

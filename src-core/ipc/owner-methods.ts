@@ -1,17 +1,7 @@
 import type { AgentMethods, BodyNotices } from "./agent-methods.ts";
 import type { ClientSettings } from "./hello.ts";
-import type {
-  GrantInput,
-  GrantView,
-  GuardView,
-  HistoryView,
-  KeptView,
-  ReceiptFilterView,
-  ReceiptQuery,
-  ReceiptsView,
-  ReceiptView,
-  StatusView,
-} from "./views.ts";
+import type { ReceiptMethods, Setback } from "./receipt-methods.ts";
+import type { GrantInput, GrantView, GuardView, HistoryView, KeptView, StatusView } from "./views.ts";
 
 /** Everything that the approval window shows of one request. */
 export interface ApprovalView {
@@ -119,11 +109,7 @@ export interface OwnerState {
   records: number;
   /** A loosening that the command line asked for, and the tray has to confirm. */
   requested: Loosening | null;
-}
-
-export interface ReceiptDetail {
-  receipt: ReceiptView;
-  timeline: { ts: number; text: string }[];
+  setbacks: Setback[];
 }
 
 export type Loosening =
@@ -169,16 +155,12 @@ export interface AnswerMethods {
 }
 
 /** The tray's own table: the only one that can approve. */
-export interface TrayMethods extends SharedOwnerMethods, AnswerMethods {
+export interface TrayMethods extends SharedOwnerMethods, AnswerMethods, ReceiptMethods {
   denyAndBlock(params: { id: string }): void;
   confirm(params: Loosening): Promise<void>;
   dismissRequest(): void;
   rejectPolicy(params: { fileHash: string }): void;
   editPolicy(params: { edits: PolicyEdit[] }): void;
-  receipts(query: Omit<ReceiptQuery, "compact">): Promise<ReceiptsView<ReceiptView>>;
-  receipt(params: { id: string }): Promise<ReceiptDetail | null>;
-  /** Returns how many were written. */
-  exportReceipts(params: { path: string; format: "csv" | "json"; filter: ReceiptFilterView }): Promise<number>;
   backUpKey(params: { path: string }): Promise<void>;
   earlierWallets(): Promise<string[]>;
   useEarlierWallet(params: { address: string }): Promise<WalletView>;

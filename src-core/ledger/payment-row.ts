@@ -3,6 +3,7 @@ import { resumableUntil } from "../payment/same-purchase.ts";
 import { DAY } from "../system/limits.ts";
 import type { Packed } from "./pack.ts";
 import { type Key, keyOf, pack, shortKeyOf, unpack } from "./pack.ts";
+import { standingOf } from "./status.ts";
 
 export type Columns = Record<string, Key | number | bigint | null>;
 
@@ -41,6 +42,8 @@ export function columnsOf(payment: Payment): Columns {
     spent: settled ? spent : null,
     counted: settled || holds(payment) ? spent + held : null,
     settled_block: settled ? (finding?.block ?? null) : null,
+    standing: standingOf(payment),
+    first_receipt: reservation && reservation.receiptId !== id ? keyOf(reservation.receiptId) : null,
     struck: Number(isStrike(payment)),
   };
 }

@@ -13,6 +13,7 @@ function open(): ReaderJobs {
   return {
     page: (...query) => search.page(...query),
     totals: (...query) => search.totals(...query),
+    sums: (...query) => search.sums(...query),
     detail: (receiptId) => search.detail(receiptId),
     wallets: () => search.wallets(),
     verify: (anchor) => verifyLedger(db, anchor),
@@ -20,7 +21,7 @@ function open(): ReaderJobs {
   };
 }
 
-export interface ReaderJobs extends Pick<Search, "page" | "totals" | "detail" | "wallets"> {
+export interface ReaderJobs extends Pick<Search, "page" | "totals" | "sums" | "detail" | "wallets"> {
   verify(anchor: Head): Verification;
   backup(path: string): void;
 }

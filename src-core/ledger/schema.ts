@@ -22,6 +22,9 @@ const PAYMENT_COLUMNS = `
     -- Spent and held together.
     counted INTEGER,
     settled_block INTEGER,
+    standing TEXT NOT NULL,
+    -- The receipt that shows the amount, if its id is not the payment's own.
+    first_receipt ANY,
     struck INTEGER NOT NULL`;
 
 function paymentIndexes(table: string): string {
@@ -74,12 +77,14 @@ const SCHEMA = `
   CREATE INDEX open_payments_by_request ON open_payments (request_hash) WHERE request_hash IS NOT NULL;
   CREATE INDEX open_payments_asked ON open_payments (state) WHERE state IN ('waiting', 'approved');
   CREATE INDEX open_payments_held ON open_payments (network, payer, transfer, valid_before, state) WHERE holds;
+  CREATE INDEX open_payments_undelivered ON open_payments (moved_at) WHERE standing = 'not_delivered';
   CREATE INDEX open_payments_sending ON open_payments (sending) WHERE sending;
   CREATE INDEX open_payments_closing ON open_payments (closes_at) WHERE closes_at IS NOT NULL;
 
   -- The rest are packed and written once, at the end, which leaves no gaps in the pages.
   CREATE TABLE closed_payments (${PAYMENT_COLUMNS}, body BLOB NOT NULL) STRICT;
   ${paymentIndexes("closed_payments")}
+  CREATE INDEX closed_payments_unusual ON closed_payments (standing, moved_at, id) WHERE standing <> 'paid';
 
   CREATE TABLE intents (intent_id TEXT, payment_id ANY, PRIMARY KEY (intent_id, payment_id)) STRICT, WITHOUT ROWID;
 

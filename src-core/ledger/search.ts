@@ -1,3 +1,4 @@
+import type { ReceiptStatus } from "../ipc/receipt-methods.ts";
 import type { Address } from "../money/catalog.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
@@ -9,6 +10,7 @@ import { readPayment } from "./payments.ts";
 import type { PaymentRecord } from "./record.ts";
 import { decodeRecord, Records } from "./records.ts";
 import type { Sql } from "./sql.ts";
+import { statusClause } from "./status-clause.ts";
 
 export interface ReceiptFilter {
   sinceTs?: number;
@@ -19,6 +21,10 @@ export interface ReceiptFilter {
   outcome?: string;
   network?: string;
   search?: string;
+  /** `totals` does not take these three. */
+  status?: ReceiptStatus;
+  agentPart?: string;
+  hostPart?: string;
   /** Who searches, unless it is the owner. A search finds nothing by what its asker may not see. */
   asker?: { agent: string; client: string };
 }
@@ -44,6 +50,15 @@ export interface Total {
   heldMicroUsd: string;
 }
 
+/** What the receipts of one host, in one kind of money, add up to. `test` is null for those that show no amount. */
+export interface Sum {
+  host: string;
+  test: number | null;
+  receipts: number;
+  microUsd: string;
+  unsettledMicroUsd: string;
+}
+
 function sameAs(filter: ReceiptFilter, columns: readonly (keyof ReceiptFilter)[]): string[] {
   return columns.filter((column) => filter[column] !== undefined).map((column) => `${column} = @${column}`);
 }
@@ -53,6 +68,13 @@ function between(filter: ReceiptFilter, column: string): string[] {
     ...(filter.sinceTs === undefined ? [] : [`${column} >= @sinceTs`]),
     ...(filter.untilTs === undefined ? [] : [`${column} < @untilTs`]),
   ];
+}
+
+/** LIKE folds only ASCII, and is several times faster than a function of ours. */
+function containing(text: string, parameter: "search" | "agentPart" | "hostPart", part: string): string {
+  return /^[\x20-\x7e]*$/.test(part)
+    ? `${text} LIKE @${parameter}Pattern ESCAPE '\\'`
+    : `contains_text(${text}, @${parameter})`;
 }
 
 function searchClause({ search, asker }: ReceiptFilter): string[] {
@@ -65,9 +87,7 @@ function searchClause({ search, asker }: ReceiptFilter): string[] {
     const settled = fromBoth((table) => `SELECT id FROM ${table} WHERE tx_key = @txKey`);
     return [`(${ifOwn(`payment_id IN (${settled})`)} OR ${ifAllSeen("instr(words, @search)")})`];
   }
-  // LIKE folds only ASCII, and is several times faster than a function of ours.
-  const contains = (text: string): string =>
-    /^[\x20-\x7e]*$/.test(search) ? `${text} LIKE @pattern ESCAPE '\\'` : `contains_text(${text}, @search)`;
+  const contains = (text: string): string => containing(text, "search", search);
   // A payee is stored as bytes where it can be, and spelling it out is slow, so that is done only for what could be in one.
   const payee = /^[0-9a-fx]+$/i.test(search)
     ? "iif(typeof(pay_to) = 'blob', '0x' || hex(pay_to), coalesce(pay_to, ''))"
@@ -81,14 +101,29 @@ function searchClause({ search, asker }: ReceiptFilter): string[] {
   return [`(${tests.join(" OR ")})`];
 }
 
+function receiptClauses(filter: ReceiptFilter): string[] {
+  const { status, agentPart, hostPart } = filter;
+  return [
+    "true",
+    ...sameAs(filter, ["host", "agent", "outcome", "network"]),
+    ...between(filter, "ts"),
+    ...(agentPart ? [containing("agent", "agentPart", agentPart)] : []),
+    ...(hostPart ? [containing("host", "hostPart", hostPart)] : []),
+    ...searchClause(filter),
+    ...(status ? [statusClause(status)] : []),
+  ];
+}
+
 function parameters(filter: ReceiptFilter): object {
   const { search = "", asker } = filter;
-  const pattern = `%${search.replace(/[\\%_]/g, "\\$&")}%`;
+  const pattern = (part = ""): string => `%${part.replace(/[\\%_]/g, "\\$&")}%`;
   return {
     ...filter,
     askerAgent: asker?.agent,
     askerClient: asker?.client,
-    pattern,
+    searchPattern: pattern(search),
+    agentPartPattern: pattern(filter.agentPart),
+    hostPartPattern: pattern(filter.hostPart),
     key: keyOf(search),
     txKey: shortKeyOf(search.toLowerCase()),
   };
@@ -116,10 +151,7 @@ export class Search {
   page(filter: ReceiptFilter, limit: number, cursor?: string): Page {
     const [cursorTs, cursorSeq] = cursor?.split(".").map(Number) ?? [];
     const clauses = [
-      "true",
-      ...sameAs(filter, ["host", "agent", "outcome", "network"]),
-      ...between(filter, "ts"),
-      ...searchClause(filter),
+      ...receiptClauses(filter),
       ...(cursor === undefined ? [] : ["ts <= @cursorTs AND (ts < @cursorTs OR seq < @cursorSeq)"]),
     ];
     const rows = this.#sql.rows<{ seq: number; ts: number; body: Packed }>(
@@ -155,6 +187,34 @@ export class Search {
       parameters(filter),
     );
     return rows.map((row) => ({ ...row, test: Boolean(row.test) }));
+  }
+
+  /**
+   * Adds up the very receipts that `page` lists, by the amounts that they show. There is one list for the time before the
+   * first edge, one between each edge and the next, and one after the last.
+   */
+  sums(filter: ReceiptFilter, edges: number[]): Sum[][] {
+    const within = (sinceTs: number, untilTs: number): Sum[] => {
+      const span = {
+        ...filter,
+        sinceTs: Math.max(sinceTs, filter.sinceTs ?? sinceTs),
+        untilTs: Math.min(untilTs, filter.untilTs ?? untilTs),
+      };
+      const rows = `SELECT id, payment_id, host FROM receipts WHERE ${receiptClauses(span).join(" AND ")}`;
+      const join = (table: string, as: string): string =>
+        `LEFT JOIN ${table} ${as} ON ${as}.id = r.payment_id AND coalesce(${as}.first_receipt, ${as}.id) = r.id`;
+      return this.#sql.rows<Sum>(
+        `SELECT r.host, coalesce(c.test, o.test) AS test, count(*) AS receipts,
+           CAST(sum(coalesce(c.spent, o.spent, o.counted, 0)) AS TEXT) AS microUsd,
+           CAST(sum(iif(o.spent IS NULL, coalesce(o.counted, 0), 0)) AS TEXT) AS unsettledMicroUsd
+         FROM (${rows}) r ${join("closed_payments", "c")} ${join("open_payments", "o")} AND c.id IS NULL GROUP BY 1, 2`,
+        parameters(span),
+      );
+    };
+    // One transaction, so that a payment made meanwhile is in every figure or in none.
+    return this.#sql.db.transaction(() =>
+      [Number.MIN_SAFE_INTEGER, ...edges].map((since, index) => within(since, edges[index] ?? Number.MAX_SAFE_INTEGER)),
+    )();
   }
 
   /** Each wallet that has paid on each network, and when it first did, in seconds. Imported spending was not Purser's to sign. */

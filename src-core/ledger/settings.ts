@@ -16,6 +16,7 @@ export type SettingKey =
   | "fleetReportedSeq"
   | "outflowsSeenUntil"
   | `cleared ${string}`
+  | `dismissed ${string}`
   | `delivered ${string}`
   | `paid ${string}`
   | `sign-ins ${string}`

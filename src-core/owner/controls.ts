@@ -1,4 +1,6 @@
 import type { EventEmitter } from "node:events";
+import { rmSync } from "node:fs";
+import { copiesOf } from "../content/copies.ts";
 import type { ContentStore } from "../content/store.ts";
 import type { Membership } from "../fleet/membership.ts";
 import type { Loosening } from "../ipc/owner-methods.ts";
@@ -15,6 +17,7 @@ import type { TrayPresence } from "./tray-presence.ts";
 interface Controlled {
   ledger: Ledger;
   content: ContentStore;
+  paths: { downloads: string };
   clock: Clock;
   policies: PolicyStore;
   wallet: Wallet;
@@ -106,26 +109,33 @@ export class Controls {
 
   /** Denies everything that is waiting from this request's host, and puts the host on the deny list. */
   denyAndBlock(id: string): void {
-    const { approvals, policies } = this.#core;
+    const { approvals } = this.#core;
     const waiting = approvals.waiting();
     const host = waiting.find((payment) => payment.id === id)?.host;
     if (host === undefined) throw new UserError("That request is no longer waiting.");
     for (const payment of waiting) if (payment.host === host) approvals.resolve(payment.id, "deny");
+    this.block(host);
+  }
+
+  block(host: string): void {
     const entry = formatHostPattern({ host, subdomains: false, port: null });
-    policies.edit((text) => [
+    this.#core.policies.edit((text) => [
       { path: ["deny"], value: [...new Set([...((valueAt(text, ["deny"]) as string[] | undefined) ?? []), entry])] },
     ]);
   }
 
-  /** Returns whether anything was kept. The receipt and its records stay. */
+  /** Returns whether anything was kept, here or as a download. The receipt and its records stay. */
   deleteContent(receiptId: string): boolean {
-    const { ledger, content } = this.#core;
+    const { ledger, content, paths } = this.#core;
     const receipt = ledger.records.receipt(receiptId);
     if (!receipt) throw new UserError(`There is no receipt ${receiptId}.`);
     const payment = ledger.payments.get(receipt.paymentId ?? "");
-    if (!payment || !content.remove(payment.id)) return false;
+    const copies = copiesOf(ledger, paths.downloads, receipt);
+    for (const path of copies) rmSync(path, { force: true });
+    const wasKept = payment !== undefined && content.remove(payment.id);
+    if (!wasKept && copies.length === 0) return false;
     ledger.transaction(() => {
-      if (payment.answer) ledger.apply(payment.id, { type: "deleted" });
+      if (wasKept && payment.answer) ledger.apply(payment.id, { type: "deleted" });
       ledger.noteOwner("delete_content", receiptId);
     });
     ledger.emptyLog();

@@ -1,6 +1,6 @@
 import type { ReactElement } from "react";
 import { create } from "zustand";
-import { dollars, ofCapToday } from "../../src-core/ipc/display.ts";
+import { budgetDayNotes, dollars, ofCapToday } from "../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import type { Page } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
@@ -9,6 +9,7 @@ import { CoreDown } from "../shared/CoreDown.tsx";
 import { Card, Failure, MoneyBadge, mount, Notice } from "../shared/parts.tsx";
 import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
+import { Banners } from "./Banners.tsx";
 import { PolicyPage } from "./policy/PolicyPage.tsx";
 import { ReceiptsPage } from "./receipts/ReceiptsPage.tsx";
 import { WalletPage } from "./WalletPage.tsx";
@@ -78,6 +79,11 @@ function Sidebar({ state: { status, policy, requested }, page }: { state: OwnerS
           <strong className="figure">{dollars(used)}</strong> <span className="muted">{ofCapToday(status)}</span>
         </p>
         {day.capUsd > 0 && <progress max={day.capUsd} value={used} aria-label="Today's spending" />}
+        {budgetDayNotes(status).map((note) => (
+          <small key={note} className="muted">
+            {note}
+          </small>
+        ))}
         {fleet && (
           <p className="muted">
             {fleet.dayRemainingUsd === null
@@ -103,7 +109,12 @@ function Dashboard(): ReactElement {
   const { page } = usePage();
   const { state } = snapshot;
   if (!state) return <CoreDown problem={snapshot.problem} />;
-  const problems = <Problems state={state} page={page} />;
+  const problems = (
+    <>
+      <Problems state={state} page={page} />
+      <Banners state={state} open={open} />
+    </>
+  );
   const ledgerIsDown = state.records === 0 && state.status.problems.some(({ code }) => code === "ledger_unavailable");
   return (
     <div className="dashboard">

@@ -27,7 +27,7 @@ test("the receipt browser is live, and searches, filters, pages and exports", as
   await until(async () =>
     (await page.getByRole("region", { name: "Top hosts" }).innerText()).startsWith(`Top hosts\n${totals[0].key}`),
   );
-  expect(await page.getByRole("region", { name: "Spend by day" }).innerText()).toContain(`$${total.test.spentUsd}`);
+  expect(await page.getByRole("region", { name: "Total" }).innerText()).toContain(`$${total.test.spentUsd}`);
 
   await field(page, "Agent").fill("test-agent");
   await page.getByText("No receipt matches").waitFor();
@@ -40,6 +40,7 @@ test("the receipt browser is live, and searches, filters, pages and exports", as
   const paid = await agent.fetch(`${rig.shop.url}/tides`, { reason: "Marées" });
   await agent.fetch(`${rig.shop.url}/item?usd=3`);
   await has(3);
+  await field(page, "Dates").selectOption({ label: "Choose dates…" });
   const filters = [
     ["Search", "MARÉES", 1],
     ["Host", "elsewhere.example", 0],
@@ -53,7 +54,7 @@ test("the receipt browser is live, and searches, filters, pages and exports", as
     await has(3);
   }
   for (const [label, option, count] of [
-    ["Outcome", "Refused", 1],
+    ["Status", "Stopped by policy", 1],
     ["Network", "Base", 0],
   ]) {
     await field(page, label).selectOption({ label: option });
@@ -69,20 +70,20 @@ test("the receipt browser is live, and searches, filters, pages and exports", as
     async () => (await tray.seen("opened")).join() === `https://sepolia.basescan.org/tx/${paid.payment.txRef}`,
   );
   expect(await detail.innerText()).toMatch(
-    /Held against the budget.*Settled for \$0\.01 in block.*Decided by\s+approval\.thresholdUsd/s,
+    /Held against the budget.*Settled for \$0\.01 in block.*Decided by\s+Your policy: cheap enough/s,
   );
   expect(await accessibilityFaults(tray, page)).toEqual([]);
   await reaches(agent, lie, "lapsed");
   await rows(page).nth(2).getByRole("button").click();
   await detail.getByText("Expired unused", { exact: true }).waitFor();
-  expect(await detail.innerText()).toMatch(/Merchant's claim\s+Settled.*Chain's finding\s+Expired unused/s);
+  expect(await detail.innerText()).toMatch(/The seller says\s+Settled.*The blockchain shows\s+Expired unused/s);
 
   for (const format of ["CSV", "JSON"]) {
     await tray.saveAs(join(owner.home, format));
     await button(page, `Export ${format}`).click();
     await page.getByText("Exported 3").waitFor();
   }
-  expect(readFileSync(join(owner.home, "CSV"), "utf8")).toContain(",'=HYPERLINK(1)\r\n");
+  expect(readFileSync(join(owner.home, "CSV"), "utf8")).toContain(",'=HYPERLINK(1),");
   expect(JSON.parse(readFileSync(join(owner.home, "JSON"))).map(({ receiptId }) => receiptId)).toContain(
     paid.receiptId,
   );

@@ -32,13 +32,13 @@ export class Alerts {
       this.#once(`outflow ${to}`, { kind: "outflow", title: "Money left without a receipt", body });
     }
     if (record.kind !== "receipt" || record.dryRun || !record.quote) return;
-    const { denyCode, host, explanation, rule } = record;
+    const { agent, denyCode, host, explanation, rule } = record;
     const network = networkOf(record.quote.network).name;
     if (denyCode?.startsWith("budget_exhausted"))
       this.#once(`cap ${rule}`, {
         kind: "cap",
         title: "A spending cap was reached",
-        body: explanation?.replace(/ Only the owner.*/, "") ?? "",
+        body: `${agent} could not pay ${host}. ${explanation?.replace(/ Only the owner.*/, "") ?? ""}`,
       });
     if (denyCode === "insufficient_funds")
       this.#once(`low ${network}`, {

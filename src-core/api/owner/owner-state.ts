@@ -7,6 +7,7 @@ import type { BrokenCore, Core } from "../core.ts";
 import { approvalView } from "../views/approval-view.ts";
 import { grantView } from "../views/grant-view.ts";
 import { statusView } from "../views/status-view.ts";
+import { setbacksOf } from "./setbacks.ts";
 
 const CATALOG: NetworkView[] = NETWORKS.map(({ id, name, test, explorerUrl, rpcUrl }) => ({
   id,
@@ -40,6 +41,7 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
       catalog: CATALOG,
       records: 0,
       requested: null,
+      setbacks: [],
     };
   }
   return {
@@ -53,5 +55,6 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
     catalog: CATALOG,
     records: core.ledger.head.seq,
     requested: core.controls.requested,
+    setbacks: setbacksOf(core),
   };
 }

@@ -1,28 +1,13 @@
-import { createWriteStream, rmSync } from "node:fs";
-import { rename } from "node:fs/promises";
-import { pipeline } from "node:stream/promises";
-import * as z from "zod";
 import type { Link } from "../../ipc/link.ts";
 import type { OwnerNotices, TrayMethods } from "../../ipc/owner-methods.ts";
 import type { LedgerRecord } from "../../ledger/record.ts";
-import { MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
 import { writeKeyFile } from "../../wallet/key-file.ts";
-import { filterArguments, receiptQuery } from "../agent/arguments.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
-import { exportReceipts } from "../views/export.ts";
-import { listReceipts } from "../views/list-receipts.ts";
-import { receiptView } from "../views/receipt-view.ts";
-import { timelineOf } from "../views/timeline.ts";
 import { Alerts } from "./alerts.ts";
 import { answerMethods } from "./answer-methods.ts";
+import { receiptMethods } from "./receipt-methods.ts";
 import { changeWallet, loosening, policyEdits, sharedMethods, text } from "./shared-methods.ts";
-
-const exportParams = z.strictObject({
-  path: z.string(),
-  format: z.enum(["csv", "json"]),
-  filter: z.strictObject(filterArguments),
-});
 
 /** A burst of payments is one change to the tray. A request for approval does not wait for it. */
 const BURST_MS = 250;
@@ -71,6 +56,7 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
   const methods: TrayMethods = {
     ...shared,
     ...answerMethods(maybeBroken),
+    ...receiptMethods(maybeBroken, (done) => tell("progress", { done })),
     async state() {
       const state = await shared.state();
       alerts?.onStatus(state.status);
@@ -81,32 +67,6 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     dismissRequest: () => core().controls.dismissRequest(),
     rejectPolicy: (params) => core().policies.reject(text(params, "fileHash")),
     editPolicy: (params) => core().policies.edit(() => policyEdits.parse(params.edits)),
-    receipts: (query) => listReceipts(core().reader, receiptQuery.parse(query), "owner"),
-    async receipt(params) {
-      const detail = await core().reader.run("detail", text(params, "id"));
-      return detail && { receipt: receiptView(detail, "owner"), timeline: timelineOf(detail.history) };
-    },
-    async exportReceipts(params) {
-      const { path, format, filter } = exportParams.parse(params);
-      let written = 0;
-      const lines = exportReceipts(
-        format,
-        (cursor) => listReceipts(core().reader, { ...filter, cursor, limit: MAX_RECEIPTS_PER_PAGE }, "owner"),
-        (done) => {
-          written = done;
-          tell("progress", { done });
-        },
-      );
-      // An export that fails half way must not have replaced an earlier one.
-      const partial = `${path}.part`;
-      try {
-        await pipeline(lines, createWriteStream(partial, { mode: 0o600 }));
-        await rename(partial, path);
-      } finally {
-        rmSync(partial, { force: true });
-      }
-      return written;
-    },
     async backUpKey(params) {
       writeKeyFile(text(params, "path"), await core().wallet.revealKey());
       core().controls.keyBackedUp();

@@ -22,6 +22,9 @@ const COLUMNS: Readonly<Record<string, (receipt: ReceiptView) => string | number
   intent_id: (receipt) => receipt.intentId,
   agent_reason: (receipt) => receipt.reason,
   merchant_description: ({ merchantText }) => merchantText.description,
+  payer: ({ payment }) => payment?.payerAddress,
+  mandate: (receipt) => receipt.mandate,
+  grant: (receipt) => receipt.grantId,
 };
 
 /** A spreadsheet may skip leading blanks before it looks for a formula, and may split a line at a semicolon. */

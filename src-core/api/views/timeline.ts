@@ -1,5 +1,5 @@
 import { OUTCOME_LABELS } from "../../ipc/display.ts";
-import type { ReceiptDetail } from "../../ipc/owner-methods.ts";
+import type { ReceiptDetail } from "../../ipc/receipt-methods.ts";
 import type { PaymentRecord } from "../../ledger/record.ts";
 import { formatUsd } from "../../money/usd.ts";
 import type { PaymentState } from "../../payment/payment.ts";
@@ -12,7 +12,7 @@ const ENTERED: Readonly<Record<PaymentState, string>> = {
   expired: "The request for approval ended unused",
   reserved: "Held against the budget, and signed",
   released: "Nothing was sent, and the hold was released",
-  sent: "A reorganisation undid the settlement; held again",
+  sent: "The blockchain undid the payment; held again",
   settled: "Settled",
   lapsed: "Lapsed",
 };
@@ -31,7 +31,7 @@ function describeEvent({ state, finding }: PaymentRecord): string {
       if (finding.rest === "returned") return "The rest of the hold was given back";
       return `Settled for ${formatUsd(BigInt(finding.chargedMicroUsd))} in block ${finding.block}`;
     case "nonce_used":
-      return "Its nonce is used and no amount is shown, so the maximum counts";
+      return "Charged, but the blockchain shows no amount, so the maximum counts";
     case "expired":
       return "Expired unused; the budget was given back";
     case "cancelled":

@@ -1,9 +1,11 @@
 import { type ReactElement, useEffect, useRef } from "react";
-import { shortHost } from "../../../src-core/ipc/display.ts";
+import { dollars, shortHost } from "../../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
-import type { ReceiptView } from "../../../src-core/ipc/views.ts";
+import type { ReceiptDetail } from "../../../src-core/ipc/receipt-methods.ts";
+import type { GrantView, ReceiptView } from "../../../src-core/ipc/views.ts";
 import { ask } from "../../shared/bridge.ts";
 import { Fact, Failure, MoneyBadge, moment, Untrusted } from "../../shared/parts.tsx";
+import { Kept } from "./Kept.tsx";
 import { Amount, Status } from "./Status.tsx";
 import { useLive } from "./use-live.ts";
 
@@ -11,7 +13,7 @@ type Payment = NonNullable<ReceiptView["payment"]>;
 
 const FINDINGS: Readonly<Record<string, string>> = {
   transfer: "Settled",
-  nonce_used: "Nonce used; the maximum counts",
+  nonce_used: "Charged; the maximum counts",
   expired: "Expired unused",
   cancelled: "Cancelled",
   imported: "Imported, not checked",
@@ -35,12 +37,12 @@ function ClaimAndFinding({
   return (
     <div className="versus">
       <div>
-        <h3>Merchant's claim</h3>
+        <h3>The seller says</h3>
         <p>{said}</p>
         {claim?.txHash && <p className="mono muted">{shortHash(claim.txHash)}</p>}
       </div>
       <div>
-        <h3>Chain's finding</h3>
+        <h3>The blockchain shows</h3>
         <p>{finding ? FINDINGS[finding.kind] : "Nothing yet"}</p>
         {txHash && (
           <button
@@ -57,14 +59,60 @@ function ClaimAndFinding({
   );
 }
 
-function Facts({ receipt, networkName }: { receipt: ReceiptView; networkName: string | undefined }): ReactElement {
-  const { agent, reason, merchantText, method, url, http, quote, rule, approval, mandate, receiptId, intentId } =
-    receipt;
+/** The rules by their names in the policy file, up to the first word that tells them apart. */
+const RULES: readonly [start: string, words: string][] = [
+  ["grant", "A grant that you gave"],
+  ["approval.thresholdUsd", "Your policy: cheap enough to pay without asking"],
+  ["approval.preApprovedUpToUsd", "Your policy: you approved this price in advance"],
+  ["approval.preApprovedHosts", "Your policy: you approved this host in advance"],
+  ["approval.mode", "Your policy: it refuses instead of asking you"],
+  ["caps.perCallUsd", "Your limit for one payment"],
+  ["caps.dailyUsd", "Your daily budget"],
+  ["caps.perHostDailyUsd", "Your daily budget for one host"],
+  ["caps.totalUsd", "Your lifetime budget"],
+  ["caps.windows", "Your rolling limit"],
+  ["caps.perPayeeWindows", "Your rolling limit for one payee"],
+  ["agents", "Your settings for this agent"],
+  ["mandates", "The agent's mandate"],
+  ["requireMandate", "Your policy: an agent needs a mandate"],
+  ["dailyBudget", "The agent's own daily budget"],
+  ["maxAmountUsd", "The agent's own price limit"],
+  ["deny", "Your list of blocked hosts"],
+  ["allowInsecureHttp", "Your policy: no payments over plain http"],
+  ["allow", "Your list of allowed hosts"],
+  ["mode", "Your list of allowed hosts"],
+  ["autoDeny", "This host's failures to deliver"],
+  ["networks", "Your choice of networks"],
+  ["pause", "Your pause"],
+  ["owner", "You"],
+];
+
+/** The rule of a payment that was put to the owner says only why they were asked. */
+function decidedBy({ rule, approval, denyCode, outcome }: ReceiptView): string | null {
+  const wasStopped = outcome === "policy_denied" && denyCode !== null;
+  if (approval && !wasStopped) return approval.approvedBy || approval.state === "denied" ? "You" : null;
+  return rule && (RULES.find(([start]) => rule.startsWith(start))?.[1] ?? `The rule “${rule}”`);
+}
+
+function describeGrant({ amountUsd, spentUsd, heldUsd, hosts, state, expiresTs }: GrantView): string {
+  const end = state === "given" && expiresTs > Date.now() ? "until" : "ended";
+  return `${dollars(spentUsd + heldUsd)} of ${dollars(amountUsd)} used at ${hosts.join(", ")}; ${end} ${moment(expiresTs)}`;
+}
+
+function Facts({
+  detail: { receipt, grant },
+  networkName,
+}: {
+  detail: ReceiptDetail;
+  networkName: string | undefined;
+}): ReactElement {
+  const { agent, reason, merchantText, method, url, http, quote, payment, mandate, receiptId, intentId } = receipt;
   const facts: [string, string | null | undefined, mono?: boolean][] = [
     ["Agent", agent],
     ["Agent says", reason],
-    ["Merchant says", [merchantText.description, merchantText.reason].filter(Boolean).join(" · ")],
-    ["Decided by", approval?.approvedBy ? `You, under ${rule}` : rule === "owner" ? "You" : rule],
+    ["Seller says", [merchantText.description, merchantText.reason].filter(Boolean).join(" · ")],
+    ["Decided by", decidedBy(receipt)],
+    ["Grant", grant && describeGrant(grant)],
     ["Mandate", mandate],
     ["Request", `${method} ${url}`.trim(), true],
     [
@@ -73,8 +121,9 @@ function Facts({ receipt, networkName }: { receipt: ReceiptView; networkName: st
         `HTTP ${http.status}${http.bodyBytes === null ? "" : `, ${http.bodyBytes.toLocaleString("en-US")} bytes`}`,
     ],
     ["Network", quote && `${networkName} · ${quote.symbol}`],
+    ["Paid from", payment?.payerAddress, true],
     ["Payee", quote?.payTo, true],
-    ["Intent", intentId, true],
+    ["Agent's own id", intentId, true],
     ["Receipt", receiptId, true],
   ];
   return (
@@ -103,7 +152,7 @@ export function Detail({ id, state, onClose }: { id: string; state: OwnerState; 
       tabIndex={-1}
       className="detail stack"
       aria-label="Receipt"
-      onKeyDown={({ key }) => key === "Escape" && onClose()}
+      onKeyDown={({ key, target }) => key === "Escape" && !(target as Element).closest("dialog") && onClose()}
     >
       <div className="row">
         <span className="grow row">
@@ -130,6 +179,7 @@ export function Detail({ id, state, onClose }: { id: string; state: OwnerState; 
               <Untrusted text={receipt.explanation} />
             </p>
           )}
+          <Kept receipt={receipt} version={value.timeline.length} />
           {receipt.payment && receipt.quote && (
             <ClaimAndFinding payment={receipt.payment} network={receipt.quote.networkId} />
           )}
@@ -144,7 +194,7 @@ export function Detail({ id, state, onClose }: { id: string; state: OwnerState; 
             ))}
           </ol>
           <Facts
-            receipt={receipt}
+            detail={value}
             networkName={state.catalog.find((network) => network.id === receipt.quote?.networkId)?.name}
           />
         </>

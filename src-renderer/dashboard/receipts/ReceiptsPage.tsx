@@ -1,11 +1,12 @@
 import { type ReactElement, useEffect, useState } from "react";
+import { flushSync } from "react-dom";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
-import type { ReceiptFilterView } from "../../../src-core/ipc/views.ts";
+import type { BrowseFilter } from "../../../src-core/ipc/receipt-methods.ts";
 import { ask } from "../../shared/bridge.ts";
 import { Failure } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
 import { Detail } from "./Detail.tsx";
-import { clearFilters, Filters, useSettledFilter } from "./filters.tsx";
+import { Filters, showOnly, useSettledFilter, useToday } from "./filters.tsx";
 import { Summary } from "./Summary.tsx";
 import { Table } from "./Table.tsx";
 import { useLive } from "./use-live.ts";
@@ -13,7 +14,7 @@ import "./receipts.css";
 
 const PAGE_SIZE = 50;
 
-function Heading({ filter }: { filter: ReceiptFilterView }): ReactElement {
+function Heading({ filter }: { filter: BrowseFilter }): ReactElement {
   const { run, busy, error } = useAction();
   const [count, setCount] = useState<number | null>(null);
   useEffect(() => window.purser.on("exported", setCount), []);
@@ -23,13 +24,18 @@ function Heading({ filter }: { filter: ReceiptFilterView }): ReactElement {
   };
   return (
     <>
-      <div className="row">
+      <div className="row heading">
         <h1 className="grow">Receipts</h1>
         <span className="muted" role="status">
           {count !== null &&
             !error &&
             `${busy ? "Exporting" : "Exported"} ${count.toLocaleString("en-US")}${busy ? "…" : ""}`}
         </span>
+        {Object.keys(filter).length > 0 && (
+          <button type="button" className="link" onClick={() => showOnly({})}>
+            Clear filters
+          </button>
+        )}
         {(["csv", "json"] as const).map((format) => (
           <button key={format} type="button" disabled={busy} onClick={() => exportAs(format)}>
             Export {format.toUpperCase()}
@@ -45,20 +51,15 @@ function Empty({ filtered }: { filtered: boolean }): ReactElement {
   return (
     <div className="empty">
       <h2>{filtered ? "No receipt matches" : "No receipts yet"}</h2>
-      {filtered ? (
-        <button type="button" className="link" onClick={clearFilters}>
-          Clear the filters
-        </button>
-      ) : (
-        <p className="muted">Each time an agent fetches through Purser, it shows up here.</p>
-      )}
+      {!filtered && <p className="muted">Each time an agent fetches through Purser, it shows up here.</p>}
     </div>
   );
 }
 
 /** It holds one page at a time, so a million receipts cost it no more than fifty. */
 export function ReceiptsPage({ state, problems }: { state: OwnerState; problems: ReactElement }): ReactElement {
-  const filter = useSettledFilter();
+  const today = useToday();
+  const filter = useSettledFilter(today);
   const filterKey = JSON.stringify(filter);
   const [paging, setPaging] = useState({ filterKey, cursors: [] as string[] });
   const cursors = paging.filterKey === filterKey ? paging.cursors : [];
@@ -71,8 +72,10 @@ export function ReceiptsPage({ state, problems }: { state: OwnerState; problems:
     document.querySelector(".page")?.scrollTo(0, 0);
   };
   const closeDetail = (): void => {
-    document.querySelector<HTMLElement>("tr[aria-current] button")?.focus();
-    select(undefined);
+    const row = document.querySelector<HTMLElement>("tr[aria-current] button");
+    // In a small window the list is hidden until the receipt has closed.
+    flushSync(() => select(undefined));
+    row?.focus();
   };
   return (
     <main className={selected ? "split open" : "split"}>
@@ -80,8 +83,8 @@ export function ReceiptsPage({ state, problems }: { state: OwnerState; problems:
         <div className="stack">
           <Heading filter={filter} />
           {problems}
-          <Summary state={state} filter={filter} />
           <Filters catalog={state.catalog} />
+          <Summary state={state} filter={filter} today={today} />
           <Failure error={error} />
           <div aria-busy={stale}>
             {page &&

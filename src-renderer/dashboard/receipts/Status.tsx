@@ -1,39 +1,29 @@
 import type { ReactElement } from "react";
-import { dollars, OUTCOME_LABELS } from "../../../src-core/ipc/display.ts";
+import { dollars, STATUS_LABELS } from "../../../src-core/ipc/display.ts";
+import type { ListedReceipt, ReceiptStatus } from "../../../src-core/ipc/receipt-methods.ts";
 import type { ReceiptView } from "../../../src-core/ipc/views.ts";
 import { Badge, type Tone } from "../../shared/parts.tsx";
 
-/** What became of the money says more than how the call ended. */
-function statusOf({ outcome, payment, approval }: ReceiptView): [string, Tone] {
-  const label = OUTCOME_LABELS[outcome] ?? outcome;
-  if (approval && (outcome === "approval_pending" || outcome === "approval_queued")) {
-    if (approval.state === "waiting") return ["Waiting for you", "warn"];
-    return [
-      approval.approvedBy ? "You approved" : approval.state === "denied" ? "You denied" : "Not answered",
-      "plain",
-    ];
-  }
-  if (outcome === "payment_in_progress" || outcome === "policy_denied" || outcome === "dry_run")
-    return [label, "plain"];
-  if (!payment) return [label, outcome === "fetch_error" || outcome === "guard_blocked" ? "bad" : "plain"];
-  if (payment.repeatOf) return [outcome === "paid_delivered" ? "Delivered on retry" : "Retry", "plain"];
-  if (payment.state === "settled") return payment.delivered ? ["Paid", "good"] : ["Not delivered", "bad"];
-  if (payment.state === "sent" || payment.state === "reserved")
-    return payment.delivered ? ["Confirming", "info"] : ["In doubt", "warn"];
-  return ["Not charged", "plain"];
+const TONES: Readonly<Partial<Record<ReceiptStatus, Tone>>> = {
+  paid: "good",
+  confirming: "info",
+  in_doubt: "warn",
+  waiting: "warn",
+  not_delivered: "bad",
+  guarded: "bad",
+  failed: "bad",
+};
+
+export function Status({ receipt: { status } }: { receipt: ListedReceipt }): ReactElement {
+  return <Badge tone={TONES[status]}>{STATUS_LABELS[status]}</Badge>;
 }
 
-export function Status({ receipt }: { receipt: ReceiptView }): ReactElement {
-  const [label, tone] = statusOf(receipt);
-  return <Badge tone={tone}>{label}</Badge>;
-}
-
-/** A price that was not paid is greyed. */
+/** A price that this call did not pay is struck out, since no total counts it. */
 export function Amount({ receipt: { payment, quote } }: { receipt: ReceiptView }): ReactElement {
   if (payment?.amountUsd) return <strong className="figure">{dollars(payment.amountUsd)}</strong>;
   return (
     <span className="figure muted">
-      {quote ? dollars(quote.amountUsd) : "–"}
+      {quote ? <s>{dollars(quote.amountUsd)}</s> : "–"}
       <span className="unseen"> not paid</span>
     </span>
   );

@@ -1,25 +1,18 @@
 import type { ReactElement } from "react";
-import { dollars, shortHost } from "../../../src-core/ipc/display.ts";
+import { budgetDayEnds, dollars, shortHost } from "../../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
-import type { ReceiptFilterView, TotalView } from "../../../src-core/ipc/views.ts";
+import type { BrowseFilter, MoneySummary } from "../../../src-core/ipc/receipt-methods.ts";
 import { ask } from "../../shared/bridge.ts";
+import { Failure } from "../../shared/parts.tsx";
+import { chartMidnights, midnight, type Span } from "./dates.ts";
 import { useFilters } from "./filters.tsx";
 import { useLive } from "./use-live.ts";
 
-const DAY_MS = 86_400_000;
-const DAYS = 30;
-const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
+const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+const FULL_DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
 
-function amountOf({ spentUsd, heldUsd }: Pick<TotalView, "spentUsd" | "heldUsd">): number {
-  return spentUsd + heldUsd;
-}
-
-function Chart({ totals, firstDay }: { totals: TotalView[]; firstDay: number }): ReactElement {
-  const days = Array.from({ length: DAYS }, (_, index) => {
-    const day = new Date(firstDay + index * DAY_MS);
-    const total = totals.find(({ key }) => day.toISOString().startsWith(key));
-    return { name: DATE.format(day), usd: total ? amountOf(total) : 0 };
-  });
+function Chart({ byDay, midnights }: { byDay: number[]; midnights: number[] }): ReactElement {
+  const days = byDay.map((usd, index) => ({ name: DATE.format(midnights[index]), usd }));
   const most = Math.max(...days.map(({ usd }) => usd));
   const spoken = days
     .filter(({ usd }) => usd > 0)
@@ -29,7 +22,7 @@ function Chart({ totals, firstDay }: { totals: TotalView[]; firstDay: number }):
     <>
       <svg
         className="chart"
-        viewBox={`0 0 ${DAYS * 10} 60`}
+        viewBox={`0 0 ${days.length * 10} 60`}
         preserveAspectRatio="none"
         role="img"
         aria-label={`Spend by day. ${spoken || "None"}`}
@@ -59,55 +52,82 @@ function Chart({ totals, firstDay }: { totals: TotalView[]; firstDay: number }):
   );
 }
 
-/** Thirty UTC days up to the filter's end. Test and real money are never added together. */
+function datesOf({ sinceTs, untilTs }: Span): string {
+  if (sinceTs === undefined) return untilTs === undefined ? "all time" : `up to ${FULL_DATE.format(untilTs - 1)}`;
+  if (untilTs === undefined) return `since ${FULL_DATE.format(sinceTs)}`;
+  return untilTs > sinceTs ? FULL_DATE.formatRange(sinceTs, untilTs - 1) : "the dates are the wrong way round";
+}
+
+function amountOf({ usd, test }: MoneySummary): string {
+  return `${dollars(usd)}${test ? " of test money" : ""}`;
+}
+
+/** What the listed receipts add up to, on all their pages. Test and real money are never added together. */
 export function Summary({
-  state: { records, status, catalog },
+  state: { records, status },
   filter,
+  today,
 }: {
   state: OwnerState;
-  filter: ReceiptFilterView;
+  filter: BrowseFilter;
+  today: number;
 }): ReactElement {
-  const test = catalog.find(({ id }) => id === filter.network)?.test ?? status.test;
-  const lastDay = Math.min(Date.parse(status.date), Math.floor(((filter.untilTs ?? Infinity) - 1) / DAY_MS) * DAY_MS);
-  const firstDay = lastDay - (DAYS - 1) * DAY_MS;
-  const query = { ...filter, sinceTs: Math.max(firstDay, filter.sinceTs ?? 0), limit: 200 };
-  const { value } = useLive(JSON.stringify(query), records, async () => ({
-    byDay: await ask("receipts", { ...query, totalsBy: "day" }),
-    byHost: await ask("receipts", { ...query, totalsBy: "host" }),
+  const query = { filter, midnights: chartMidnights(filter, today) };
+  const { value, stale, error } = useLive(JSON.stringify(query), records, async () => ({
+    ...query,
+    ...(await ask("receiptSummary", query)),
   }));
-  const ofThisMoney = (totals: TotalView[] = []): TotalView[] => totals.filter((total) => total.test === test);
-  const total = value?.byDay.total?.[test ? "test" : "real"];
-  const hosts = ofThisMoney(value?.byHost.totals).slice(0, 4);
+  if (error) return <Failure error={error} />;
+  const [money, other] = value?.money ?? [];
+  const isToday = filter.sinceTs === today && filter.untilTs === midnight(today, 1);
+  const dayEnds = budgetDayEnds(status);
+  const granted = status.grantedToday.spentUsd + status.grantedToday.heldUsd;
+  const differences = [
+    ...(dayEnds === "midnight" ? [] : [`counts from ${dayEnds} to ${dayEnds} (midnight UTC)`]),
+    ...(granted > 0 ? ["leaves out payments under grants"] : []),
+  ];
   return (
-    <div className="summary">
-      <section aria-label="Spend by day">
+    <div className="summary" aria-busy={stale}>
+      <section aria-label="Total">
         <h2>
-          {total ? dollars(amountOf(total)) : "…"}{" "}
-          <span className="muted">
-            in {DAYS} days{test && ", test money"}
-          </span>
+          {value ? (money ? amountOf(money) : dollars(0)) : "…"}{" "}
+          {value && (
+            <span className="muted">
+              {other && `and ${amountOf(other)} `}in {value.count.toLocaleString("en-US")}{" "}
+              {value.count === 1 ? "receipt" : "receipts"}, {datesOf(value.filter)}
+            </span>
+          )}
         </h2>
-        <Chart totals={ofThisMoney(value?.byDay.totals)} firstDay={firstDay} />
+        {money && money.unsettledUsd > 0 && (
+          <p className="muted">{dollars(money.unsettledUsd)} of it is not confirmed yet, and may not be charged.</p>
+        )}
+        {isToday && differences.length > 0 && (
+          <p className="muted">
+            This is your own day, from midnight. The daily budget {differences.join(" and ")}, so its figure can differ.
+          </p>
+        )}
+        {value && money && money.byDay.length > 1 && <Chart byDay={money.byDay} midnights={value.midnights} />}
       </section>
-      <section aria-label="Top hosts">
-        <h2>Top hosts</h2>
-        {value && hosts.length === 0 && <p className="muted">None yet</p>}
-        <ol>
-          {hosts.map((host) => (
-            <li key={host.key}>
-              <button
-                type="button"
-                className="link"
-                title="Show only this host"
-                onClick={() => useFilters.setState({ host: host.key })}
-              >
-                {shortHost(host.key, 24) || "(unknown)"}
-              </button>
-              <span className="figure">{dollars(amountOf(host))}</span>
-            </li>
-          ))}
-        </ol>
-      </section>
+      {money && (
+        <section aria-label="Top hosts">
+          <h2>Top hosts</h2>
+          <ol>
+            {money.byHost.map(({ host, usd }) => (
+              <li key={host}>
+                <button
+                  type="button"
+                  className="link"
+                  title="Show only this host"
+                  onClick={() => useFilters.setState({ host, hostPart: "" })}
+                >
+                  {shortHost(host, 24) || "(unknown)"}
+                </button>
+                <span className="figure">{dollars(usd)}</span>
+              </li>
+            ))}
+          </ol>
+        </section>
+      )}
     </div>
   );
 }

@@ -1,11 +1,11 @@
 import type { KeyboardEvent, ReactElement } from "react";
 import { shortHost } from "../../../src-core/ipc/display.ts";
-import type { ReceiptView } from "../../../src-core/ipc/views.ts";
+import type { ListedReceipt } from "../../../src-core/ipc/receipt-methods.ts";
 import { moment, Untrusted } from "../../shared/parts.tsx";
 import { Amount, Status } from "./Status.tsx";
 
 interface Props {
-  receipts: ReceiptView[];
+  receipts: ListedReceipt[];
   selected: string | undefined;
   onSelect(id: string): void;
   /** Whether real money is in use too, so that test payments need marking. */
@@ -27,14 +27,14 @@ export function Table({ receipts, selected, onSelect, marksTest }: Props): React
         <tr>
           <th className="money">Amount</th>
           <th className="status">Status</th>
-          <th>Request</th>
+          <th className="request">Request</th>
           <th className="agent">Agent</th>
           <th className="time">Time</th>
         </tr>
       </thead>
       <tbody>
         {receipts.map((receipt) => {
-          const { receiptId, host, url, agent, ts, test, quote } = receipt;
+          const { receiptId, host, url, agent, ts, test, quote, grantId } = receipt;
           return (
             <tr key={receiptId} aria-current={receiptId === selected || undefined}>
               <td className="money">
@@ -44,7 +44,7 @@ export function Table({ receipts, selected, onSelect, marksTest }: Props): React
               <td className="status">
                 <Status receipt={receipt} />
               </td>
-              <td>
+              <td className="request">
                 <button type="button" className="open" onClick={() => onSelect(receiptId)} onKeyDown={moveFocus}>
                   {shortHost(host, 30) || "(no host)"}
                   <span className="muted">
@@ -54,6 +54,7 @@ export function Table({ receipts, selected, onSelect, marksTest }: Props): React
               </td>
               <td className="agent">
                 <Untrusted text={agent} />
+                {grantId && <small className="muted"> · grant</small>}
               </td>
               <td className="time muted figure">{moment(ts)}</td>
             </tr>

@@ -1,59 +1,91 @@
 import { type ReactElement, useEffect, useState } from "react";
 import { create } from "zustand";
-import { OUTCOME_LABELS } from "../../../src-core/ipc/display.ts";
+import { STATUS_LABELS } from "../../../src-core/ipc/display.ts";
 import type { NetworkView } from "../../../src-core/ipc/owner-methods.ts";
-import type { ReceiptFilterView } from "../../../src-core/ipc/views.ts";
+import type { BrowseFilter } from "../../../src-core/ipc/receipt-methods.ts";
 import { Choice, Field } from "../../shared/parts.tsx";
+import { midnight, PERIODS, type Period, spanOf } from "./dates.ts";
 
-const BLANK = { search: "", from: "", to: "", host: "", agent: "", outcome: "", network: "" };
+/** `host` and `agent` are whole names that a click chose. What is typed is `hostPart` and `agentPart`, and matches any part. */
+const BLANK = {
+  search: "",
+  period: "",
+  from: "",
+  to: "",
+  host: "",
+  hostPart: "",
+  agent: "",
+  agentPart: "",
+  status: "",
+  network: "",
+};
 const TYPING_MS = 200;
+const MIDNIGHT_CHECK_MS = 30_000;
 
 export const useFilters = create<typeof BLANK>(() => BLANK);
 
-export function clearFilters(): void {
-  useFilters.setState(BLANK);
+export function showOnly(filters: Partial<typeof BLANK>): void {
+  useFilters.setState({ ...BLANK, ...filters });
 }
 
-/** Midnight, local time, `days` after a date. A year that is still being typed is no filter. */
-function midnight(date: string, days: number): number | undefined {
-  const [year = 0, month = 1, day = 1] = date.split("-").map(Number);
-  return year < 2000 ? undefined : new Date(year, month - 1, day + days).getTime();
+/** The start of today, which moves on in a window that is left open. */
+export function useToday(): number {
+  const [today, setToday] = useState(midnight(Date.now()));
+  useEffect(() => {
+    const timer = setInterval(() => setToday(midnight(Date.now())), MIDNIGHT_CHECK_MS);
+    return () => clearInterval(timer);
+  }, []);
+  return today;
 }
 
 /** The filter as the core takes it, once typing has paused. */
-export function useSettledFilter(): ReceiptFilterView {
+export function useSettledFilter(today: number): BrowseFilter {
   const typed = useFilters();
   const [settled, settle] = useState(typed);
   useEffect(() => {
     const timer = setTimeout(settle, TYPING_MS, typed);
     return () => clearTimeout(timer);
   }, [typed]);
-  const { from, to, ...words } = settled;
-  const given = Object.entries({ ...words, sinceTs: midnight(from, 0), untilTs: midnight(to, 1) });
+  const { period, from, to, ...words } = settled;
+  const given = Object.entries({ ...words, ...spanOf(period as Period, from, to, today) });
   return Object.fromEntries(
     given.map(([key, value]) => [key, typeof value === "string" ? value.trim() : value]).filter(([, value]) => value),
   );
 }
 
+interface Binding {
+  value: string;
+  onChange(value: string): void;
+}
+
 export function Filters({ catalog }: { catalog: NetworkView[] }): ReactElement {
   const filters = useFilters();
-  const bind = (key: keyof typeof BLANK): { value: string; onChange(value: string): void } => ({
+  const bind = (key: keyof typeof BLANK): Binding => ({
     value: filters[key],
     onChange: (value) => useFilters.setState({ [key]: value }),
   });
+  const bindName = (key: "host" | "agent"): Binding => ({
+    value: filters[key] || filters[`${key}Part`],
+    onChange: (value) => useFilters.setState({ [key]: "", [`${key}Part`]: value }),
+  });
   return (
     <search className="filters">
-      <Field kind="search" label="Search" placeholder="URL, reason, payee or transaction" {...bind("search")} />
-      <Field kind="date" label="From" {...bind("from")} />
-      <Field kind="date" label="To" {...bind("to")} />
-      <Field label="Host" placeholder="Any" {...bind("host")} />
-      <Field label="Agent" placeholder="Any" {...bind("agent")} />
-      <Choice label="Outcome" options={[["", "Any"], ...Object.entries(OUTCOME_LABELS)]} {...bind("outcome")} />
+      <Field kind="search" label="Search" placeholder="URL, reason or payee" {...bind("search")} />
+      <Field label="Agent" placeholder="Any" {...bindName("agent")} />
+      <Field label="Host" placeholder="Any" {...bindName("host")} />
+      <Choice label="Status" options={[["", "Any"], ...Object.entries(STATUS_LABELS)]} {...bind("status")} />
       <Choice
         label="Network"
         options={[["", "Any"], ...catalog.map(({ id, name }): [string, string] => [id, name])]}
         {...bind("network")}
       />
+      <Choice label="Dates" options={Object.entries(PERIODS)} {...bind("period")} />
+      {filters.period === "custom" && (
+        <>
+          <Field kind="date" label="From" {...bind("from")} />
+          <Field kind="date" label="To" {...bind("to")} />
+        </>
+      )}
     </search>
   );
 }

@@ -1,0 +1,114 @@
+import { createWriteStream, rmSync } from "node:fs";
+import { rename } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import * as z from "zod";
+import { readAgain } from "../../content/read-again.ts";
+import { type ListedReceipt, RECEIPT_STATUSES, type ReceiptMethods } from "../../ipc/receipt-methods.ts";
+import type { Entry, ReceiptFilter } from "../../ledger/search.ts";
+import { statusOf } from "../../ledger/status.ts";
+import { parseHostPattern } from "../../policy/hosts.ts";
+import { UserError } from "../../system/errors.ts";
+import { MAX_CHART_DAYS, MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
+import { filterArguments, receiptQuery } from "../agent/arguments.ts";
+import { type BrokenCore, type Core, working } from "../core.ts";
+import { exportReceipts } from "../views/export.ts";
+import { grantView } from "../views/grant-view.ts";
+import { keptContent } from "../views/kept-content.ts";
+import { filterOf, summaryView } from "../views/list-receipts.ts";
+import { receiptView } from "../views/receipt-view.ts";
+import { timelineOf } from "../views/timeline.ts";
+import { dismissSetback } from "./setbacks.ts";
+import { text } from "./shared-methods.ts";
+
+const browseFilter = z.strictObject({
+  ...filterArguments,
+  status: z.enum(RECEIPT_STATUSES).optional(),
+  agentPart: filterArguments.agent,
+  hostPart: filterArguments.host,
+});
+const pageParams = browseFilter.extend({
+  cursor: receiptQuery.shape.cursor,
+  limit: z.int().min(1).max(MAX_RECEIPTS_PER_PAGE).default(MAX_RECEIPTS_PER_PAGE),
+});
+const summaryParams = z.strictObject({ filter: browseFilter, midnights: z.array(z.int()).max(MAX_CHART_DAYS + 1) });
+const exportParams = z.strictObject({ path: z.string(), format: z.enum(["csv", "json"]), filter: browseFilter });
+const setbackParams = z.strictObject({
+  kind: z.enum(["cap", "not_delivered"]),
+  agent: z.string(),
+  host: z.string(),
+  ts: z.int(),
+});
+
+function ledgerFilter({ status, agentPart, hostPart, ...rest }: z.infer<typeof browseFilter>): ReceiptFilter {
+  // People paste whole addresses.
+  const host = hostPart?.includes("/") ? (parseHostPattern(hostPart)?.host ?? hostPart) : hostPart;
+  return { ...filterOf(rest), status, agentPart, hostPart: host };
+}
+
+function listed(entry: Entry): ListedReceipt {
+  return { ...receiptView(entry, "owner"), status: statusOf(entry.receipt, entry.payment) };
+}
+
+/** A write that fails half way must not have replaced an earlier file. */
+async function writeWhole(
+  path: string,
+  source: Iterable<Uint8Array> | AsyncIterable<Uint8Array | string>,
+): Promise<void> {
+  const partial = `${path}.part`;
+  try {
+    await pipeline(source, createWriteStream(partial, { mode: 0o600 }));
+    await rename(partial, path);
+  } finally {
+    rmSync(partial, { force: true });
+  }
+}
+
+export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done: number) => void): ReceiptMethods {
+  const core = (): Core => working(maybeBroken);
+  const receipts: ReceiptMethods["receipts"] = async (params) => {
+    const { cursor, limit, ...filter } = pageParams.parse(params);
+    const { entries, nextCursor } = await core().reader.run("page", ledgerFilter(filter), limit, cursor);
+    return { receipts: entries.map(listed), count: entries.length, nextCursor };
+  };
+  return {
+    receipts,
+    async receiptSummary(params) {
+      const { filter, midnights } = summaryParams.parse(params);
+      return summaryView(await core().reader.run("sums", ledgerFilter(filter), midnights));
+    },
+    async receipt(params) {
+      const { reader, ledger } = core();
+      const detail = await reader.run("detail", text(params, "id"));
+      if (!detail) return null;
+      const grant = ledger.grants.get(detail.payment?.grantId ?? "");
+      return {
+        receipt: listed(detail),
+        timeline: timelineOf(detail.history),
+        grant: grant ? grantView(ledger, grant, "owner") : null,
+      };
+    },
+    async exportReceipts(params) {
+      const { path, format, filter } = exportParams.parse(params);
+      let written = 0;
+      const lines = exportReceipts(
+        format,
+        (cursor) => receipts({ ...filter, cursor }),
+        (done) => {
+          written = done;
+          onExported(done);
+        },
+      );
+      await writeWhole(path, lines);
+      return written;
+    },
+    keptContent: (params) => keptContent(core(), text(params, "id")),
+    async saveAnswer(params) {
+      const answer = readAgain(core().ledger, core().content, text(params, "id"), "owner");
+      if ("error" in answer) throw new UserError("This answer is no longer kept.");
+      await writeWhole(text(params, "path"), answer.body.read());
+    },
+    deleteContent: (params) => core().controls.deleteContent(text(params, "id")),
+    dismissSetback: (params) => dismissSetback(core(), setbackParams.parse(params)),
+    blockHost: (params) => core().controls.block(text(params, "host")),
+  };
+}

@@ -1,0 +1,96 @@
+import type { Setback } from "../../ipc/receipt-methods.ts";
+import { capRefusalsSince, grantsGivenSince, type Undelivered, undeliveredSince } from "../../ledger/setbacks.ts";
+import { toUsd } from "../../money/usd.ts";
+import type { Receipt } from "../../payment/receipt.ts";
+import { settingsOfAgent } from "../../policy/agents.ts";
+import { remainingBudgets } from "../../policy/check-budgets.ts";
+import { grantsLimit } from "../../policy/grant.ts";
+import { matchesHost, parseHostPattern, type Site, siteOf } from "../../policy/hosts.ts";
+import type { Policy } from "../../policy/schema.ts";
+import { SETBACKS } from "../../system/limits.ts";
+import type { Core } from "../core.ts";
+
+type Subject = Pick<Setback, "kind" | "agent" | "host">;
+
+function keyOf({ kind, agent, host }: Subject): `dismissed ${string}` {
+  return `dismissed ${kind} ${host} ${agent}`;
+}
+
+function dismissedUntil({ ledger }: Core, subject: Subject): number {
+  return Number(ledger.settings.get(keyOf(subject)) ?? 0);
+}
+
+/** `ts` is of the newest one that the owner saw. An agent at a cap may keep trying, so that stays quiet for a while longer. */
+export function dismissSetback({ ledger, changes, clock }: Core, seen: Subject & { ts: number }): void {
+  const until = seen.kind === "cap" ? clock.now() + SETBACKS.capQuietMs : seen.ts;
+  ledger.transaction(() => ledger.settings.set(keyOf(seen), String(until)));
+  changes.emit("change");
+}
+
+/** A receipt's URL is the one before any redirect, and its host the one after. */
+function siteAt(host: string, url?: string): Site {
+  const asked = URL.parse(url ?? "");
+  return { ...siteOf(asked ?? new URL("https://unknown")), host };
+}
+
+/** A grant has been given since. If that is not enough, the agent's next refusal says so. */
+function wasAnswered({ ledger }: Core, { agent, host, url, ts }: Receipt): boolean {
+  return grantsGivenSince(ledger.sql, ts).some(
+    (grant) =>
+      grant.agent === agent &&
+      matchesHost(
+        grant.hosts.flatMap((one) => parseHostPattern(one) ?? []),
+        siteAt(host, url),
+      ),
+  );
+}
+
+/** A refusal at a cap, for as long as the same call would be refused again. */
+function capSetback(core: Core, policies: readonly Policy[], refusal: Receipt): Setback[] {
+  const [{ ledger }, now] = [core, core.clock.now()];
+  const { agent, host, test, ts, rule, quote } = refusal;
+  if (!quote || ts <= dismissedUntil(core, { kind: "cap", agent, host })) return [];
+  const price = BigInt(quote.priceMicroUsd);
+  const spent = ledger.tallies.spent({ test, day: ledger.today(), host, agent, now });
+  const left = remainingBudgets(policies, spent);
+  const binding = {
+    total: left.total !== null && price > left.total,
+    agent: policies.some((policy) => spent.agent + price > (settingsOfAgent(policy, agent)?.dailyUsd ?? Infinity)),
+    day: price > left.day,
+    host: price > left.host,
+    // The others free up by degrees, or are the client's own.
+    other:
+      !/^(caps\.(daily|perHostDaily|total)Usd|agents\.dailyUsd)$/.test(rule ?? "") && now - ts < SETBACKS.capQuietMs,
+  };
+  const fleet = policies.filter(({ ofFleet }) => ofFleet).map((policy) => remainingBudgets([policy], spent));
+  const grantLifts = grantsLimit(policies) > 0n && fleet.every((one) => price <= one.day && price <= one.host);
+  const cap = (["total", "agent", "other", "day", "host"] as const).find((name) => binding[name]);
+  const grantable = grantLifts && (cap === "day" || cap === "host");
+  if (!cap || (grantable && wasAnswered(core, refusal))) return [];
+  return [{ kind: "cap", agent, host, test, ts, cap, priceUsd: toUsd(price), grantable }];
+}
+
+function undeliveredSetbacks(core: Core, policies: readonly Policy[]): Setback[] {
+  const now = core.clock.now();
+  const unseen = undeliveredSince(core.ledger.sql, now - SETBACKS.undeliveredMs).filter(
+    ({ agent, host, ts }) => ts > dismissedUntil(core, { kind: "not_delivered", agent, host }),
+  );
+  const groups = Map.groupBy(unseen, ({ agent, host, test }) => `${test} ${host} ${agent}`);
+  return [...groups.values()].slice(0, SETBACKS.listed).map((group) => {
+    const { agent, host, test, ts } = group[0] as Undelivered;
+    const usd = toUsd(group.reduce((all, { spent }) => all + BigInt(spent), 0n));
+    const blocked = policies.some(({ deny }) => matchesHost(deny, siteAt(host)));
+    return { kind: "not_delivered", agent, host, test: Boolean(test), ts, payments: group.length, usd, blocked };
+  });
+}
+
+/** Reached caps, and money paid for nothing. They are read from the ledger, so one that came while no tray was open shows too. */
+export function setbacksOf(core: Core): Setback[] {
+  const rules = core.rules();
+  const policies = "code" in rules ? [] : rules.policies;
+  const refusals = policies.length > 0 ? capRefusalsSince(core.ledger.sql, Date.parse(core.ledger.today())) : [];
+  return [
+    ...refusals.flatMap((refusal) => capSetback(core, policies, refusal)),
+    ...undeliveredSetbacks(core, policies),
+  ];
+}

@@ -1,0 +1,99 @@
+import type { GrantView, ReceiptFilterView, ReceiptsView, ReceiptView } from "./views.ts";
+
+/** What the tray's Receipts page and its banners ask of the core. */
+
+/** A receipt's badge. Each receipt has exactly one, and it follows the payment as that moves on. */
+export const RECEIPT_STATUSES = [
+  "paid",
+  "not_delivered",
+  "confirming",
+  "in_doubt",
+  "not_charged",
+  "repeat",
+  "in_progress",
+  "waiting",
+  "approved",
+  "denied",
+  "expired",
+  "stopped",
+  "guarded",
+  "failed",
+  "quote",
+  "free",
+] as const;
+export type ReceiptStatus = (typeof RECEIPT_STATUSES)[number];
+
+export interface BrowseFilter extends ReceiptFilterView {
+  status?: ReceiptStatus;
+  /** Any part of the name, in either case. */
+  agentPart?: string;
+  hostPart?: string;
+}
+
+export type ListedReceipt = ReceiptView & { status: ReceiptStatus };
+
+/** The sum of the amounts that the matching receipts show, in one kind of money. */
+export interface MoneySummary {
+  test: boolean;
+  usd: number;
+  /** The part of `usd` that has not settled yet. */
+  unsettledUsd: number;
+  /** One for each day that was asked about. */
+  byDay: number[];
+  /** The largest few. */
+  byHost: { host: string; usd: number }[];
+}
+
+export interface ReceiptSummary {
+  count: number;
+  /** Real money first. A kind of which nothing was paid is left out. */
+  money: MoneySummary[];
+}
+
+export interface ReceiptDetail {
+  receipt: ListedReceipt;
+  timeline: { ts: number; text: string }[];
+  grant: GrantView | null;
+}
+
+/** `text` may be only the start, and is not yet neutralised. With neither it nor `image`, the body cannot be shown. */
+export interface BodyPreview {
+  bytes: number;
+  shownBytes: number;
+  text?: string;
+  imageBase64?: string;
+}
+
+export interface KeptContent {
+  request: BodyPreview | null;
+  answer: (BodyPreview & { contentType: string | null; complete: boolean; fileName: string }) | null;
+  /** Files that agents were given, in the downloads folder. */
+  copies: number;
+}
+
+/** Something that went wrong for one agent at one host, and that the owner has not dismissed. */
+export type Setback = { agent: string; host: string; test: boolean; ts: number } & (
+  | {
+      kind: "cap";
+      cap: "day" | "host" | "agent" | "total" | "other";
+      priceUsd: number;
+      /** A grant would let the payment through. */
+      grantable: boolean;
+    }
+  | { kind: "not_delivered"; payments: number; usd: number; blocked: boolean }
+);
+
+export interface ReceiptMethods {
+  receipts(query: BrowseFilter & { cursor?: string; limit?: number }): Promise<ReceiptsView<ListedReceipt>>;
+  /** `midnights` are the edges of the days to sum, in order. The window gives them, since they are in its time zone. */
+  receiptSummary(params: { filter: BrowseFilter; midnights: number[] }): Promise<ReceiptSummary>;
+  receipt(params: { id: string }): Promise<ReceiptDetail | null>;
+  /** Returns how many were written. */
+  exportReceipts(params: { path: string; format: "csv" | "json"; filter: BrowseFilter }): Promise<number>;
+  keptContent(params: { id: string }): Promise<KeptContent>;
+  saveAnswer(params: { id: string; path: string }): Promise<void>;
+  /** Returns whether anything was kept. */
+  deleteContent(params: { id: string }): boolean;
+  dismissSetback(params: Pick<Setback, "kind" | "agent" | "host" | "ts">): void;
+  blockHost(params: { host: string }): void;
+}

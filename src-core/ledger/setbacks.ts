@@ -1,0 +1,46 @@
+import type { Grant } from "../payment/grant.ts";
+import type { Receipt } from "../payment/receipt.ts";
+import { SETBACKS } from "../system/limits.ts";
+import type { Packed } from "./pack.ts";
+import { fromBoth } from "./payment-row.ts";
+import type { GrantRecord } from "./record.ts";
+import { decodeRecord } from "./records.ts";
+import type { Sql } from "./sql.ts";
+
+export interface Undelivered {
+  agent: string;
+  host: string;
+  test: number;
+  ts: number;
+  spent: number;
+}
+
+/** The newest payments that settled and brought nothing. */
+export function undeliveredSince(sql: Sql, since: number): Undelivered[] {
+  const rows = fromBoth(
+    (table) => `SELECT agent, host, test, moved_at AS ts, spent FROM ${table}
+      WHERE standing <> 'paid' AND standing = 'not_delivered' AND moved_at > @since`,
+  );
+  return sql.rows(`${rows} ORDER BY ts DESC LIMIT ${SETBACKS.read}`, { since });
+}
+
+/** Among the newest refusals, each agent's last one at a cap for each host. */
+export function capRefusalsSince(sql: Sql, since: number): Receipt[] {
+  const newest = `SELECT seq, agent, host, words FROM receipts INDEXED BY receipts_by_outcome
+    WHERE outcome = 'policy_denied' AND ts >= ? ORDER BY ts DESC LIMIT ${SETBACKS.read}`;
+  const last = `SELECT max(seq) FROM (${newest}) WHERE instr(words, ' budget_exhausted') GROUP BY agent, host`;
+  return sql
+    .column<Packed>(`SELECT body FROM records WHERE seq IN (${last}) ORDER BY seq DESC LIMIT ${SETBACKS.listed}`, since)
+    .map(decodeRecord<Receipt>)
+    .filter(({ denyCode, dryRun }) => !dryRun && denyCode?.startsWith("budget_exhausted"));
+}
+
+/** The newest grants that were given after a time, even if they have ended since. */
+export function grantsGivenSince(sql: Sql, since: number): Grant[] {
+  return sql
+    .column<Packed>(`SELECT body FROM grants JOIN records USING (seq) ORDER BY id DESC LIMIT ${SETBACKS.listed}`)
+    .map((body) => decodeRecord<GrantRecord>(body).grant)
+    .filter(({ state, changedAt, createdAt }) =>
+      state === "given" ? changedAt >= since : state === "ended" && createdAt >= since,
+    );
+}

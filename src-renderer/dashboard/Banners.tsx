@@ -1,0 +1,108 @@
+import { type ReactElement, useState } from "react";
+import { budgetDayEnds, dollars, setbackHeadline, shortHost } from "../../src-core/ipc/display.ts";
+import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
+import type { Setback } from "../../src-core/ipc/receipt-methods.ts";
+import type { Page } from "../../src-main/bridge.ts";
+import { ask } from "../shared/bridge.ts";
+import { GrantForm } from "../shared/GrantForm.tsx";
+import { Dialog, Failure, Notice, Untrusted } from "../shared/parts.tsx";
+import { useAction } from "../shared/use-action.ts";
+import { showOnly } from "./receipts/filters.tsx";
+
+type Cap = Extract<Setback, { kind: "cap" }>;
+
+/** More would push the page itself out of a small window. */
+const SHOWN_AT_FIRST = 2;
+/** A grant starts out as enough for this many payments, in whole dollars. */
+const SUGGESTED_PAYMENTS = 10;
+
+function explain(setback: Setback, dayEnds: string): string {
+  const [host, money] = [shortHost(setback.host, 48), setback.test ? " (test money)" : ""];
+  if (setback.kind === "not_delivered") {
+    const payments = setback.payments === 1 ? "a payment" : `${setback.payments} payments`;
+    return `${host} took ${payments}${money} and no answer arrived. Only the seller can give a refund.`;
+  }
+  const why = {
+    day: `the daily budget has too little left until ${dayEnds}`,
+    host: `the daily budget for that host has too little left until ${dayEnds}`,
+    agent: `its own daily budget has too little left until ${dayEnds}`,
+    total: "the lifetime budget has too little left",
+    other: "one of your limits stopped it, which its receipt names",
+  };
+  return `It could not pay ${dollars(setback.priceUsd)}${money} to ${host}: ${why[setback.cap]}.`;
+}
+
+/** Reached caps and money paid for nothing, each with what can be done about it. */
+export function Banners({ state, open }: { state: OwnerState; open(page: Page): void }): ReactElement {
+  const { run, error } = useAction();
+  const [granting, setGranting] = useState<Cap>();
+  const [showsAll, showAll] = useState(false);
+  const shown = showsAll ? state.setbacks : state.setbacks.slice(0, SHOWN_AT_FIRST);
+
+  const actionsFor = (setback: Setback): [string, () => unknown][] => {
+    const { kind, agent, host, ts } = setback;
+    const receipts = (): void => {
+      showOnly({ agent, host, status: kind === "cap" ? "stopped" : "not_delivered" });
+      open("receipts");
+    };
+    const remedies: [string, () => unknown][] = [];
+    if (setback.kind === "not_delivered") {
+      if (!setback.blocked) remedies.push(["Block this host", () => run(() => ask("blockHost", { host }))]);
+    } else if (setback.grantable) remedies.push(["Give it a budget…", () => setGranting(setback)]);
+    else remedies.push(["Change the limit", () => open("policy")]);
+    return [
+      ...remedies,
+      ["Show receipts", receipts],
+      ["Dismiss", () => run(() => ask("dismissSetback", { kind, agent, host, ts }))],
+    ];
+  };
+
+  return (
+    <>
+      {shown.map((setback) => (
+        <div className="banner" key={`${setback.kind} ${setback.test} ${setback.host} ${setback.agent}`}>
+          <Notice
+            tone={setback.kind === "cap" ? "warn" : "bad"}
+            actions={actionsFor(setback).map(([name, act]) => (
+              <button key={name} type="button" onClick={act}>
+                {name}
+              </button>
+            ))}
+          >
+            <strong>
+              <Untrusted text={setback.agent} /> {setbackHeadline(setback)}.
+            </strong>{" "}
+            {explain(setback, budgetDayEnds(state.status))}
+            {setback.kind === "not_delivered" && setback.blocked && " The host is blocked."}
+          </Notice>
+        </div>
+      ))}
+      {shown.length < state.setbacks.length && (
+        <p>
+          <button type="button" className="link" onClick={() => showAll(true)}>
+            Show {state.setbacks.length - shown.length} more
+          </button>
+        </p>
+      )}
+      <Failure error={error} />
+      {granting && (
+        <Dialog title="Give a budget for this job" onClose={() => setGranting(undefined)}>
+          <GrantForm
+            agent={granting.agent}
+            testOnly={granting.test}
+            initial={{
+              hosts: [granting.host],
+              maxPriceUsd: granting.priceUsd,
+              usd: Math.ceil(granting.priceUsd * SUGGESTED_PAYMENTS),
+            }}
+            onCancel={() => setGranting(undefined)}
+            onSubmit={async (terms) => {
+              await ask("giveGrant", { agent: granting.agent, testOnly: granting.test, terms });
+              setGranting(undefined);
+            }}
+          />
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,152 @@
+import { applyEdits, format } from "jsonc-parser";
+import { type ReactElement, useEffect, useMemo, useRef, useState } from "react";
+import type { BodyPreview, ListedReceipt } from "../../../src-core/ipc/receipt-methods.ts";
+import { neutralise } from "../../../src-core/system/inert.ts";
+import { ask } from "../../shared/bridge.ts";
+import { Dialog, Failure } from "../../shared/parts.tsx";
+import { useAction } from "../../shared/use-action.ts";
+import { useLive } from "./use-live.ts";
+
+const size = (bytes: number): string => `${bytes.toLocaleString("en-US")} ${bytes === 1 ? "byte" : "bytes"}`;
+
+/** Only the blanks change. Parsing it would round long numbers and drop repeated keys. */
+function laidOut(text: string): string {
+  // Indenting grows with the square of the depth, which the sender chooses.
+  if (/([[{]\s*("[^"]*"\s*:\s*)?){40}/.test(text)) return text;
+  try {
+    JSON.parse(text);
+    return applyEdits(text, format(text, undefined, { insertSpaces: true, tabSize: 2 }));
+  } catch {
+    return text;
+  }
+}
+
+/** It is decoded to pixels and drawn, so it has no address, and nothing in it can run or load. */
+function Picture({ base64 }: { base64: string }): ReactElement {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [isBroken, setBroken] = useState(false);
+  useEffect(() => {
+    const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+    createImageBitmap(new Blob([bytes])).then(
+      (bitmap) => {
+        if (!canvas.current) return;
+        Object.assign(canvas.current, { width: bitmap.width, height: bitmap.height });
+        canvas.current.getContext("bitmaprenderer")?.transferFromImageBitmap(bitmap);
+      },
+      () => setBroken(true),
+    );
+  }, [base64]);
+  if (isBroken) return <p className="muted">It is called a picture, but cannot be drawn.</p>;
+  return <canvas ref={canvas} className="picture" role="img" aria-label="The picture that was bought" />;
+}
+
+function Body({ body: { text, imageBase64, bytes, shownBytes } }: { body: BodyPreview }): ReactElement {
+  const shown = useMemo(
+    () =>
+      laidOut(text ?? "")
+        .replaceAll("\t", "  ")
+        .split(/\r?\n/)
+        .map(neutralise)
+        .join("\n"),
+    [text],
+  );
+  if (bytes === 0) return <p className="muted">It is empty.</p>;
+  if (imageBase64 !== undefined) return <Picture base64={imageBase64} />;
+  if (text === undefined) return <p className="muted">It cannot be shown here.</p>;
+  return (
+    <>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard has to reach it */}
+      <pre className="mono kept" tabIndex={0}>
+        {shown}
+      </pre>
+      {shownBytes < bytes && <p className="muted">{size(bytes - shownBytes)} more are not shown.</p>}
+    </>
+  );
+}
+
+/** What was sent and what was bought. It is read again when `version` changes. */
+export function Kept({ receipt, version }: { receipt: ListedReceipt; version: number }): ReactElement {
+  const id = receipt.receiptId;
+  const [deletions, setDeletions] = useState(0);
+  const { value: kept, error: unread } = useLive(`${id} ${deletions}`, version, () => ask("keptContent", { id }));
+  const { run, busy, error } = useAction();
+  const [savedTo, setSavedTo] = useState<string | null>(null);
+  const [isAsking, setAsking] = useState(false);
+  if (!kept) return <Failure error={unread} />;
+  const { request, answer, copies } = kept;
+  const remove = (): Promise<void> =>
+    run(async () => {
+      setAsking(false);
+      await ask("deleteContent", { id });
+      setDeletions(deletions + 1);
+    });
+  return (
+    <>
+      {request && (
+        <section className="stack tight" aria-label="What the agent sent">
+          <h3>
+            What the agent sent <span className="muted">{size(request.bytes)}</span>
+          </h3>
+          <Body body={request} />
+        </section>
+      )}
+      {answer && (
+        <section className="stack tight" aria-label="What the seller sent back">
+          <h3>
+            What the seller sent back{" "}
+            <span className="muted">
+              {[answer.contentType?.split(";")[0]?.slice(0, 40), size(answer.bytes)].filter(Boolean).join(", ")}
+            </span>
+          </h3>
+          {!answer.complete && <p>It broke off, so this is only the part that arrived.</p>}
+          <Body body={answer} />
+        </section>
+      )}
+      {!answer && (deletions > 0 || receipt.payment?.delivered) && (
+        <p className="muted" role="status">
+          {deletions > 0 ? "Deleted. The receipt stays." : "The answer is no longer kept: it expired or was deleted."}
+        </p>
+      )}
+      {(request || answer || copies > 0) && (
+        <div className="row">
+          {answer && (
+            <button
+              type="button"
+              disabled={busy}
+              onClick={() => run(async () => setSavedTo(await ask("saveAnswer", { id })))}
+            >
+              Save…
+            </button>
+          )}
+          <button type="button" disabled={busy} onClick={() => setAsking(true)}>
+            {request || answer ? "Delete…" : "Delete its downloads…"}
+          </button>
+        </div>
+      )}
+      {savedTo && (
+        <p className="muted" role="status">
+          Saved to <bdi>{savedTo}</bdi>
+        </p>
+      )}
+      <Failure error={error} />
+      {isAsking && (
+        <Dialog title="Delete what is kept of this purchase?" onClose={() => setAsking(false)}>
+          <p>
+            This removes what was sent and what came back
+            {copies > 0 &&
+              `, and the ${copies === 1 ? "file" : `${copies} files`} that Purser downloaded for the agent`}
+            . It cannot be undone. The receipt stays, and so does any copy that you or the agent made.
+          </p>
+          <div className="row right">
+            <button type="button" onClick={() => setAsking(false)}>
+              Cancel
+            </button>
+            <button type="button" className="primary" onClick={remove}>
+              Delete
+            </button>
+          </div>
+        </Dialog>
+      )}
+    </>
+  );
+}
