@@ -3,7 +3,7 @@ import type { BrowseFilter } from "../src-core/ipc/receipt-methods.ts";
 
 /** All that passes between a window and the main process. */
 
-export type Page = "receipts" | "policy" | "wallet" | "clients";
+export type Page = "receipts" | "policy" | "wallet" | "agents";
 
 /** The request on screen. Its `showing` number changes whenever its content does. */
 export interface Prompt {
@@ -46,6 +46,9 @@ export const PASSED_THROUGH = [
   "useEarlierWallet",
   "clients",
   "connectClient",
+  "disconnectClient",
+  "agents",
+  "previewPolicy",
   "giveGrant",
   "endGrant",
   "denyAll",

@@ -85,7 +85,7 @@ function stateItems(
 
 function menuOf({ state }: Snapshot, parts: TrayParts): MenuItemConstructorOptions[] {
   const { core, windows, login } = parts;
-  const pages = { Receipts: "receipts", Policy: "policy", Wallet: "wallet", Clients: "clients" } as const;
+  const pages = { Receipts: "receipts", Policy: "policy", Wallet: "wallet", Agents: "agents" } as const;
   return [
     ...(state
       ? stateItems(state, parts)

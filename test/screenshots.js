@@ -165,9 +165,9 @@ try {
   await dashboard.getByText("Name each mandate").waitFor();
   await dashboard.getByText("Refuse clients").scrollIntoViewIfNeeded();
   await shoot(dashboard, "policy-forms");
-  await go("Clients");
+  await go("Agents");
   await dashboard.getByText("Another client").click();
-  await shoot(dashboard, "clients");
+  await shoot(dashboard, "agents");
 } finally {
   await owner.close();
   for (const part of [proxy, merchant, rig]) part.stop();

@@ -34,10 +34,11 @@ export type VerifyMandate = (call: {
   agent: string;
 }) => Promise<Pick<Partial<Tightening>, "mandate" | "barred">>;
 
-/** The configuration files of MCP clients, which the tray's Clients page reads and edits. */
+/** The configuration files of MCP clients, which the tray's Agents page reads and edits. */
 export interface McpClients {
   listClients(dataDir: string, environment: Environment): ClientView[];
   connectClient(id: string, dataDir: string, environment: Environment): unknown;
+  disconnectClient(id: string, environment: Environment): unknown;
 }
 
 export interface Basics {

@@ -61,7 +61,13 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   };
 
   const keychain = new Keychain(script("keychain-helper.js"), () => desktop.environment());
-  const wallet = new Wallet(ledger, keychain);
+  const wallet = new Wallet(ledger, keychain, () => {
+    // As with any limit, an edit that awaits the owner can turn this on, and cannot turn it off.
+    const { parsed } = policies.current().file;
+    return [policies.accepted, "policy" in parsed ? parsed.policy : undefined].some(
+      (policy) => policy?.keychain.stopWhenLocked,
+    );
+  });
   const transport = createHttpTransport(systemResolver);
   const saveDownload = createDownloads(paths.downloads, isSharedWithGroup(paths.agent));
   // From the accepted policy alone: an edit that awaits the owner must not delete anything.

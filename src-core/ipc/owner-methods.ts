@@ -62,15 +62,31 @@ export interface PolicyForm {
   networks: Record<string, { rpcUrl: string[] }>;
   mandates: Record<string, MandateForm>;
   requireMandate: boolean;
+  grants: { maxUsd: number };
+  signIn: boolean | string[];
+  content: { keepDays: number; maxGiB: number };
+  keychain: { stopWhenLocked: boolean };
+}
+
+export interface PolicyChangeView {
+  key: string;
+  /** JSON, or null where the key is absent. */
+  before: string | null;
+  after: string | null;
+  effect: "looser" | "stricter" | "other";
+  /** A figure so high that it may be a slip. */
+  doubtful: boolean;
 }
 
 export interface PolicyView {
   path: string;
   accepted: PolicyForm | null;
+  /** The file as it stands, while it has an edit that awaits the owner. */
+  proposed: PolicyForm | null;
   /** What is wrong with the file as it stands. */
   problem: string | null;
   /** An edit that awaits the owner. */
-  changes: { key: string; before: string | null; after: string | null }[];
+  changes: PolicyChangeView[];
   /** Names the file's present text, so that what is accepted is what was shown. */
   fileHash: string;
 }
@@ -79,6 +95,8 @@ export interface PolicyView {
 export interface PolicyEdit {
   path: string[];
   value?: unknown;
+  /** What the form started from, or null if nothing. With it, a hand edit of the same list or value is not written over. */
+  was?: unknown;
 }
 
 export interface WalletView {
@@ -125,8 +143,23 @@ export interface ClientView {
   name: string;
   configPath: string;
   connected: boolean;
+  /** The name that its entry gives its agent. */
+  agent: string | null;
   /** The entry that connecting writes. */
   snippet: string;
+}
+
+/** Spent and held, grants included: in the budget's day, and in the last `AGENT_HISTORY_DAYS`, which `payments` counts. */
+export type AgentSpending = Record<"todayUsd" | "latelyUsd" | "payments", number>;
+
+export interface AgentView {
+  /** Exactly as its client gave it. */
+  name: string;
+  paused: boolean;
+  dailyUsd: number | null;
+  real: AgentSpending;
+  test: AgentSpending;
+  grants: GrantView[];
 }
 
 /** What the tray and the command line can both do. None of it loosens anything. */
@@ -161,11 +194,15 @@ export interface TrayMethods extends SharedOwnerMethods, AnswerMethods, ReceiptM
   dismissRequest(): void;
   rejectPolicy(params: { fileHash: string }): void;
   editPolicy(params: { edits: PolicyEdit[] }): void;
+  /** What those edits would change. Nothing is saved. */
+  previewPolicy(params: { edits: PolicyEdit[] }): PolicyChangeView[];
   backUpKey(params: { path: string }): Promise<void>;
   earlierWallets(): Promise<string[]>;
   useEarlierWallet(params: { address: string }): Promise<WalletView>;
   clients(): Promise<ClientView[]>;
   connectClient(params: { id: string }): Promise<void>;
+  disconnectClient(params: { id: string }): Promise<void>;
+  agents(): Promise<AgentView[]>;
 }
 
 export interface VerificationView {

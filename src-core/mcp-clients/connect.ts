@@ -114,6 +114,7 @@ export function listClients(dataDir: string, environment: Environment): (ClientV
       name: client.name,
       configPath,
       connected: entry !== undefined && !stale,
+      agent: String(asObject(entry?.env)?.PURSER_AGENT ?? "").trim() || null,
       stale,
       snippet: snippetFor(client.id, dataDir, environment),
     };

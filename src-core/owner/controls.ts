@@ -8,7 +8,6 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
 import type { Clock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
-import { valueAt } from "../system/json-text.ts";
 import type { Wallet } from "../wallet/wallet.ts";
 import type { Approvals } from "./approvals.ts";
 import { hashOf, type PolicyStore } from "./policy-store.ts";
@@ -119,9 +118,7 @@ export class Controls {
 
   block(host: string): void {
     const entry = formatHostPattern({ host, subdomains: false, port: null });
-    this.#core.policies.edit((text) => [
-      { path: ["deny"], value: [...new Set([...((valueAt(text, ["deny"]) as string[] | undefined) ?? []), entry])] },
-    ]);
+    this.#core.policies.edit([{ path: ["deny"], was: [], value: [entry] }]);
   }
 
   /** Returns whether anything was kept, here or as a download. The receipt and its records stay. */

@@ -3,17 +3,19 @@ import { EventEmitter } from "node:events";
 import { existsSync, statSync, writeFileSync } from "node:fs";
 import type { Ledger } from "../ledger/ledger.ts";
 import { TOKENS, type Token } from "../money/catalog.ts";
+import { type JudgedChange, judgeChanges } from "../policy/effect.ts";
 import { findMasked, isMasked, rewriteUrls, unmaskUrls } from "../policy/mask-urls.ts";
-import { type ParsedPolicy, parsePolicy } from "../policy/parse-policy.ts";
+import { type ParsedPolicy, parsePolicy, parseTyped } from "../policy/parse-policy.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { DEFAULT_POLICY_TEXT, type Policy } from "../policy/schema.ts";
-import { diffPolicies, type PolicyChange } from "../policy/show-policy.ts";
+import { diffPolicies } from "../policy/show-policy.ts";
 import type { Rules } from "../purchase/call.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 import { readText, rewriteUserFile } from "../system/files.ts";
 import { neutralise } from "../system/inert.ts";
 import { editJsonText, type TextEdit } from "../system/json-text.ts";
 import { MAX_POLICY_BYTES } from "../system/limits.ts";
+import { type FormEdit, mergeEdits } from "./merge-edits.ts";
 
 /** File systems keep time in ticks, so a file this new may change again without its time changing. */
 const TICK_MS = 50;
@@ -26,7 +28,7 @@ interface Version {
 export interface PolicyState {
   accepted: Version | undefined;
   file: { text: string; parsed: ParsedPolicy };
-  changes: PolicyChange[];
+  changes: JudgedChange[];
   rules: Rules | Refusal;
 }
 
@@ -130,23 +132,21 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
   }
 
   /** The owner's own change, made to both versions, so that it never accepts an edit that they have not seen. */
-  edit(editsFor: (text: string) => TextEdit[]): void {
-    const { file, accepted } = this.current();
-    if (!accepted) throw new UserError("config.json has to be put right first.");
-    // A form gives back the masked URLs that it was shown.
-    const edited = (before: string): string => {
-      const edits = unmaskUrls(JSON.stringify(editsFor(before)), accepted.text);
-      const problem = maskProblem(edits);
-      if (problem) throw new UserError(problem);
-      return editJsonText(before, JSON.parse(edits));
-    };
-    const text = edited(accepted.text);
-    const parsed = parsePolicy(text, "");
-    if ("problem" in parsed) throw new UserError(parsed.problem.replace(/^ line \d+, column \d+: /gm, ""));
-    const fileText = "policy" in file.parsed ? edited(file.text) : undefined;
-    this.#store({ text, policy: parsed.policy });
-    if (fileText === undefined) this.current();
-    else this.#write(fileText);
+  edit(edits: FormEdit[]): void {
+    const { accepted, file } = this.#edited(edits);
+    this.#store(accepted);
+    if (file) this.#write(file.text);
+    else this.current();
+  }
+
+  /** What `edit` would change, in either version. It throws as `edit` would. */
+  preview(edits: FormEdit[]): JudgedChange[] {
+    const { before, accepted, file } = this.#edited(edits);
+    const { parsed } = this.current().file;
+    const inFile = file && "policy" in parsed ? judgeChanges(parsed.policy, file.policy) : [];
+    // Where the two differ, a loosening of either is what the owner has to be told of.
+    const byKey = Map.groupBy([...judgeChanges(before.policy, accepted.policy), ...inFile], ({ key }) => key);
+    return [...byKey.values()].flatMap((both) => both.find(({ effect }) => effect === "looser") ?? both.slice(0, 1));
   }
 
   /** Changes the file alone, as an editor would. */
@@ -157,6 +157,28 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
     const parsed = parsePolicy(text, "The new policy, at");
     if ("problem" in parsed) throw new UserError(parsed.problem);
     this.#write(text);
+  }
+
+  /** Both versions as they would be after the owner's change. A file with a mistake in it is left as it is. */
+  #edited(edits: FormEdit[]): { before: Version; accepted: Version; file: Version | undefined } {
+    const { file, accepted } = this.current();
+    if (!accepted) throw new UserError("config.json has to be put right first.");
+    const apply = (version: Version, mustMatch: boolean): Version => {
+      // A form gives back the masked URLs that it was shown.
+      const masked = JSON.stringify(mergeEdits(version, edits, mustMatch));
+      const whole = unmaskUrls(unmaskUrls(masked, accepted.text), file.text);
+      const problem = maskProblem(whole);
+      if (problem) throw new UserError(problem);
+      const text = editJsonText(version.text, JSON.parse(whole));
+      const parsed = parseTyped(text);
+      if ("problem" in parsed) throw new UserError(parsed.problem);
+      return { text, policy: parsed.policy };
+    };
+    return {
+      before: accepted,
+      accepted: apply(accepted, false),
+      file: "policy" in file.parsed ? apply({ text: file.text, policy: file.parsed.policy }, true) : undefined,
+    };
   }
 
   #fileAsShown(fileHash: string): PolicyState["file"] {
@@ -201,7 +223,7 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
     }
     // After a restore the accepted policy has masks, and the file has the URLs that they stand for.
     if (this.#accepted) this.#adopt(unmaskUrls(this.#accepted.text, text));
-    const changes = this.#accepted ? diffPolicies(this.#accepted.policy, parsed.policy) : [];
+    const changes = this.#accepted ? judgeChanges(this.#accepted.policy, parsed.policy) : [];
     // The first valid file is accepted as it stands, and so is an edit that changes only comments or layout.
     if (changes.length === 0 && this.#accepted?.text !== text) this.#store({ text, policy: parsed.policy });
     const accepted = this.#accepted as Version;

@@ -103,27 +103,48 @@ function suggestion(path: Path, key: string): string {
   return root.properties?.[key] ? "It belongs at the top level." : `The keys here are ${siblings.join(", ")}.`;
 }
 
-function describeIssue(issue: z.core.$ZodIssue, text: string, tree: Node): string {
+/** Names the value that a problem is about. `holder` is where it stands in the text, or where it should. */
+type Subject = (path: Path, holder: Node | undefined) => string;
+
+function describeIssue(issue: z.core.$ZodIssue, tree: Node, subjectOf: Subject): string {
   const unknownKey = issue.code === "unrecognized_keys" ? issue.keys[0] : undefined;
   const path = (unknownKey === undefined ? issue.path : [...issue.path, unknownKey]) as (string | number)[];
   const node = findNodeAtLocation(tree, path);
   const holder =
     node?.parent?.type === "property" ? node.parent : (node ?? findNodeAtLocation(tree, path.slice(0, -1)));
-  const subject = `${place(text, holder?.offset ?? 0)}: ${path.length > 0 ? `"${nameOf(path)}"` : "the policy"}`;
+  const subject = subjectOf(path, holder);
   if (unknownKey !== undefined) return `${subject} is not a policy key. ${suggestion(issue.path, unknownKey)}`;
   return `${subject} ${node ? "" : "is missing. It "}${issue.message}.`;
 }
 
-/** A problem names the place and the likely fix. Nothing falls back to a default. */
-export function parsePolicy(text: string, fileName = "config.json"): ParsedPolicy {
+function parse(text: string, name: string, subjectOf: Subject): ParsedPolicy {
   try {
     const tree = readTree(text);
     const result = policySchema.safeParse(getNodeValue(tree));
     if (result.success) return { policy: result.data };
-    const problems = result.error.issues.slice(0, 5).map((issue) => `${fileName} ${describeIssue(issue, text, tree)}`);
+    const problems = result.error.issues.slice(0, 5).map((issue) => describeIssue(issue, tree, subjectOf));
     return { problem: problems.join("\n") };
   } catch (error) {
-    if (error instanceof UserError) return { problem: `${fileName} ${error.message}.` };
+    if (error instanceof UserError) return { problem: `${name} ${error.message}.` };
     throw error;
   }
+}
+
+/** A problem names the place and the likely fix. Nothing falls back to a default. */
+export function parsePolicy(text: string, fileName = "config.json"): ParsedPolicy {
+  return parse(
+    text,
+    fileName,
+    (path, holder) =>
+      `${fileName} ${place(text, holder?.offset ?? 0)}: ${path.length > 0 ? `"${nameOf(path)}"` : "the policy"}`,
+  );
+}
+
+/** For what the owner typed into a form, which has no lines to count. Only they read it, so a list's bad entry is quoted. */
+export function parseTyped(text: string): ParsedPolicy {
+  return parse(text, "The policy", (path, holder) =>
+    typeof path.at(-1) === "number" && holder?.type === "string"
+      ? `In "${nameOf(path.slice(0, -1))}", “${maskUrl(holder.value)}”`
+      : `"${nameOf(path)}"`,
+  );
 }

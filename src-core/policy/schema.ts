@@ -116,7 +116,7 @@ export const policySchema = group({
     perCallUsd: usd.prefault(1).describe("The most for one payment."),
     dailyUsd: usd.prefault(2).describe("The most in a UTC day."),
     perHostDailyUsd: usd.prefault(1).describe("The most for one host in a UTC day."),
-    totalUsd: usd.nullable().prefault(null).describe("The most ever, or null."),
+    totalUsd: usd.nullable().prefault(null).describe("The most for all payments together, past and future, or null."),
     windows: listOf(budget).prefault([]).describe("Rolling limits on all spending."),
     perPayeeWindows: listOf(budget).prefault([]).describe("Rolling limits on what any one payee gets."),
   }).prefault({}),
@@ -189,6 +189,11 @@ export const policySchema = group({
       .prefault(7)
       .describe("How long a paid answer is kept. With 0 it goes once it is received."),
     maxGiB: quantity(1_000_000).prefault(2).describe("The most disk that kept answers take. The oldest go first."),
+  }).prefault({}),
+  keychain: group({
+    stopWhenLocked: flag
+      .prefault(false)
+      .describe("Read the key from the keychain for each payment, so that locking the keychain stops payments."),
   }).prefault({}),
   guards: guards.prefault({}),
 });

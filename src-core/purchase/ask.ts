@@ -60,12 +60,10 @@ export function patienceOf({ policies }: Rules): number {
 
 /** Waits for the owner's answer for as long as the call may. The request outlives the call. Undefined once it is answered. */
 export async function ask(it: Purchase, payment: Payment): Promise<Result | undefined> {
-  const { ledger, clock, wallet, summonOwner, stopping } = it.services;
+  const { ledger, clock, summonOwner, stopping } = it.services;
   const isWaiting = (): boolean => ledger.payments.get(payment.id)?.state === "waiting";
   it.concerns(payment);
   if (it.call.mode === "pay") takeUpAsked(it, payment);
-  // A mandate may be for one wallet only, so the decision needs to know which this is.
-  if (!wallet.ready()) await it.until(wallet.unlock());
   const rules = it.rules();
   if ("kind" in rules) return rules;
   if (!isWaiting()) return undefined;

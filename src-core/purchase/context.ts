@@ -183,7 +183,7 @@ export class Purchase {
   /** The time now, on the clock that a payment's authorization and invoice expire by. */
   chainNow({ offer, reservation }: Payment): number {
     const { clock, time, wallet } = this.services;
-    const payer = reservation?.payer ?? wallet.ready()?.address;
+    const payer = reservation?.payer ?? wallet.address;
     return clock.now() + (payer ? time.read(offer.token.network, payer).correctionMs : 0);
   }
 
@@ -204,7 +204,7 @@ export class Purchase {
       site: siteOf(url),
       resource: withoutQuery(url),
       steeredBy: target.steeredBy ? siteOf(new URL(target.steeredBy)) : null,
-      payer: wallet.ready()?.address ?? null,
+      payer: wallet.address,
       tightening: this.call.tightening,
       mandateIssuers: rules.accepted.mandateIssuers,
       paused: ledger.settings.get("paused") !== undefined,

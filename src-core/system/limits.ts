@@ -21,6 +21,13 @@ export const MAX_INTENT_ID_LENGTH = 256;
 /** A sentence or two for the owner, not a page. */
 export const MAX_REASON_LENGTH = 500;
 export const MAX_AGENT_NAME_LENGTH = 80;
+/** How far back the Agents page adds up each agent's spending: about a month's bill. */
+export const AGENT_HISTORY_DAYS = 30;
+/** A limit is questioned when it is raised this high, which is far beyond what paywalls cost. */
+export const DOUBTFUL_USD = 1000;
+/** So is one that is raised this many times over, as a lost decimal point does, unless it stays under `DOUBTFUL_RAISE_USD`. */
+export const DOUBTFUL_FACTOR = 20;
+export const DOUBTFUL_RAISE_USD = 5;
 /** Each holds a socket; well under the open-file limit that Node raises itself to. */
 export const MAX_CALLS_IN_FLIGHT = 512;
 /** The library opens one for each call. */

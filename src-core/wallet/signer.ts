@@ -18,6 +18,8 @@ export interface Signer {
 }
 
 export interface SignerSource {
+  /** Known even while the key cannot be read. */
+  readonly address: Address | null;
   /** The signer, if it can be had without waiting. */
   ready(): Signer | undefined;
   unlock(): Promise<Signer | Refusal>;

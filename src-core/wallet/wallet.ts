@@ -37,6 +37,7 @@ interface Held {
 export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSource {
   readonly #ledger: Ledger;
   readonly #keychain: Keychain;
+  readonly #stopsWhenLocked: () => boolean;
   #held: Held | undefined;
   #problem: string | null = null;
   #unlocking: Promise<Signer | Refusal> | undefined;
@@ -45,10 +46,11 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   /** One change at a time, so that two at once cannot each find no wallet and make one. */
   #changing: Promise<unknown> = Promise.resolve();
 
-  constructor(ledger: Ledger, keychain: Keychain) {
+  constructor(ledger: Ledger, keychain: Keychain, stopsWhenLocked: () => boolean) {
     super();
     this.#ledger = ledger;
     this.#keychain = keychain;
+    this.#stopsWhenLocked = stopsWhenLocked;
   }
 
   get address(): Address | null {
@@ -59,11 +61,12 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     const { address } = this;
     const source = this.#held?.source ?? (address === null ? null : "keychain");
     const backedUp = source !== "keychain" || this.#ledger.settings.get("keyBackedUp") === address;
-    return { address: address && getAddress(address), source, problem: this.#problem, backedUp };
+    return { address: address && getAddress(address), source, problem: this.ready() ? null : this.#problem, backedUp };
   }
 
+  /** The key is read once and kept, unless the owner wants a locked keychain to stop payments: only a new read can tell. */
   ready(): Signer | undefined {
-    return this.#held?.signer;
+    return this.#held?.source === "keychain" && this.#stopsWhenLocked() ? undefined : this.#held?.signer;
   }
 
   /** A keychain that cannot be read is tried again each time, and is never a reason to make a key. */
@@ -191,12 +194,13 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   }
 
   async #readKeychain(): Promise<Signer | Refusal> {
-    const { address } = this;
-    if (this.#held || !address) return this.#held?.signer ?? NO_WALLET;
+    const [{ address }, ready] = [this, this.ready()];
+    if (ready || !address) return ready ?? NO_WALLET;
     try {
       const key = readKeyText(await this.#keychain.read(this.#account(address)), "The keychain's entry");
       const signer = await localSigner(key);
       if (signer.address !== address) throw new KeychainError("The keychain's entry holds another wallet's key.");
+      if (this.#held && this.#problem === null) return this.#held.signer;
       return this.#hold({ signer, source: "keychain", key });
     } catch (error) {
       if (!(error instanceof UserError)) throw error;

@@ -4,7 +4,6 @@ import type { NetworkView, OwnerState } from "../../src-core/ipc/owner-methods.t
 import { ask } from "../shared/bridge.ts";
 import { Dialog, Failure, Notice } from "../shared/parts.tsx";
 import { useAction } from "../shared/use-action.ts";
-import { networksValue } from "./policy/draft.ts";
 
 export const KEY_WARNING =
   "Whoever has this file has the money. Keep it off this computer, where no agent can read it.";
@@ -28,13 +27,11 @@ export function BackUpButton({ primary }: { primary?: boolean }): ReactElement {
   );
 }
 
-export function enableNetwork({ policy, catalog }: OwnerState, { id, defaultRpcUrl }: NetworkView): Promise<void> {
-  const endpoints = Object.fromEntries(
-    Object.entries(policy.accepted?.networks ?? {}).map(([network, { rpcUrl }]) => [network, rpcUrl.join("\n")]),
-  );
-  return ask("editPolicy", {
-    edits: [{ path: ["networks"], value: networksValue({ ...endpoints, [id]: defaultRpcUrl }, catalog) }],
-  });
+/** A hand edit that names the network may give endpoints for it, which this would write over. */
+async function enableNetwork({ policy }: OwnerState, { id }: NetworkView): Promise<void> {
+  if (policy.proposed?.networks[id])
+    throw new Error("An edit of the policy's file already turns this on. Accept or reject it under Policy.");
+  return ask("editPolicy", { edits: [{ path: ["networks", id], was: null, value: {} }] });
 }
 
 /** The one step from test money to real, with the backup offered first. */
@@ -55,7 +52,8 @@ export function RealMoneyDialog({
     <Dialog title={`Turn on real money on ${network.name}?`} onClose={onClose}>
       <p>
         Agents will be able to spend up to {dollars(caps?.dailyUsd ?? 0)} a day from this wallet, and{" "}
-        {dollars(approval?.thresholdUsd ?? 0)} at a time without asking. A payment cannot be taken back.
+        {dollars(approval?.thresholdUsd ?? 0)} at a time without asking. Grants that you give come on top of that. A
+        payment cannot be taken back.
       </p>
       {offersBackup && (
         <div className="card">

@@ -4,17 +4,19 @@ import { ask } from "../shared/bridge.ts";
 import { Funding } from "../shared/Funding.tsx";
 import { NewWallet } from "../shared/NewWallet.tsx";
 import { Card, Dialog, Failure, moment, Notice } from "../shared/parts.tsx";
+import { LABELS } from "../shared/policy-words.ts";
 import { useAction } from "../shared/use-action.ts";
 import { BackUpButton, KEY_WARNING, RealMoneyDialog } from "./RealMoney.tsx";
 
 const BASE = "eip155:8453";
 
 const SOURCES = {
-  keychain: "The key is in this computer's keychain. No tool can read it.",
-  environment: "The key comes from a client's PURSER_PRIVATE_KEY.",
-  key_file: "The key comes from a client's PURSER_KEY_FILE.",
+  keychain:
+    "The key is in this computer's keychain. Purser never gives it to an agent, but an agent that can run programs as you may be able to read it there.",
+  environment: "The key is written in a client's settings, as PURSER_PRIVATE_KEY.",
+  key_file: "The key is in the file that a client's settings name, as PURSER_KEY_FILE.",
   cdp: "The key is held by Coinbase CDP.",
-  embedded: "The key is held by the program that runs the core.",
+  embedded: "The key is held by the program that Purser is built into.",
 };
 
 function Outflows({ status: { unexplainedOutflows, problems } }: OwnerState): ReactElement {
@@ -48,6 +50,27 @@ function Outflows({ status: { unexplainedOutflows, problems } }: OwnerState): Re
         ))}
       </ul>
     </Card>
+  );
+}
+
+function WhenLocked({ policy }: OwnerState): ReactElement {
+  const { run, error } = useAction();
+  const stops = [policy.accepted, policy.proposed].some((version) => version?.keychain.stopWhenLocked);
+  const choose = (value: boolean): Promise<void> =>
+    run(() => ask("editPolicy", { edits: [{ path: ["keychain", "stopWhenLocked"], value }] }));
+  return (
+    <>
+      <label className="check">
+        <input type="checkbox" checked={stops} onChange={({ target }) => choose(target.checked)} />
+        {LABELS["keychain.stopWhenLocked"]}
+      </label>
+      <p className="muted">
+        {stops
+          ? "Purser asks the keychain before each payment, which makes payments a little slower."
+          : "Purser reads the key once, so agents go on paying after the keychain locks."}
+      </p>
+      <Failure error={error} />
+    </>
   );
 }
 
@@ -90,6 +113,7 @@ export function WalletPage({ state }: { state: OwnerState }): ReactElement {
               </button>
             </div>
           )}
+          {source === "keychain" && <WhenLocked {...state} />}
         </Card>
         {state.status.test && (
           <Card

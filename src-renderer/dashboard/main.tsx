@@ -4,13 +4,14 @@ import { budgetDayNotes, dollars, ofCapToday } from "../../src-core/ipc/display.
 import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import type { Page } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
-import { Clients } from "../shared/Clients.tsx";
 import { CoreDown } from "../shared/CoreDown.tsx";
-import { Card, Failure, MoneyBadge, mount, Notice } from "../shared/parts.tsx";
+import { Failure, MoneyBadge, mount, Notice } from "../shared/parts.tsx";
 import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
+import { AgentsPage } from "./agents/AgentsPage.tsx";
 import { Banners } from "./Banners.tsx";
 import { PolicyPage } from "./policy/PolicyPage.tsx";
+import { useUnsaved } from "./policy/unsaved.ts";
 import { ReceiptsPage } from "./receipts/ReceiptsPage.tsx";
 import { WalletPage } from "./WalletPage.tsx";
 import "./dashboard.css";
@@ -19,7 +20,7 @@ const TITLES: Readonly<Record<Page, string>> = {
   receipts: "Receipts",
   policy: "Policy",
   wallet: "Wallet",
-  clients: "Clients",
+  agents: "Agents",
 };
 
 const usePage = create<{ page: Page }>(() => ({ page: (location.hash.slice(1) || "receipts") as Page }));
@@ -54,6 +55,7 @@ function Problems({ state: { status }, page }: { state: OwnerState; page: Page }
 
 function Sidebar({ state: { status, policy, requested }, page }: { state: OwnerState; page: Page }): ReactElement {
   const { day, paused, test, fleet } = status;
+  const unsaved = useUnsaved((parts) => Object.keys(parts).length > 0);
   const used = day.spentUsd + day.heldUsd;
   const { run, error } = useAction();
   return (
@@ -65,6 +67,7 @@ function Sidebar({ state: { status, policy, requested }, page }: { state: OwnerS
         {(Object.keys(TITLES) as Page[]).map((name) => (
           <button key={name} type="button" aria-current={name === page ? "page" : undefined} onClick={() => open(name)}>
             {TITLES[name]}
+            {name === "policy" && unsaved && <small className="muted">not saved</small>}
             {name === "policy" && (policy.changes.length > 0 || requested) && (
               <span className="dot" role="img" aria-label="needs your answer" />
             )}
@@ -126,16 +129,9 @@ function Dashboard(): ReactElement {
           <div className="stack narrow">
             <h1>{TITLES[page]}</h1>
             {problems}
-            {page === "policy" && <PolicyPage state={state} />}
+            {page === "policy" && <PolicyPage state={state} openAgents={() => open("agents")} />}
             {page === "wallet" && !ledgerIsDown && <WalletPage state={state} />}
-            {page === "clients" && (
-              <Card
-                title="Connect a client"
-                hint="Purser adds itself to the client's configuration, and keeps a copy of the file as it was."
-              >
-                <Clients />
-              </Card>
-            )}
+            {page === "agents" && !ledgerIsDown && <AgentsPage state={state} />}
           </div>
         </main>
       )}

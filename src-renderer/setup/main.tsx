@@ -1,14 +1,15 @@
 import { type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
 import type { OwnerState, PolicyForm } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
-import { Clients } from "../shared/Clients.tsx";
+import { ABOUT_CLIENTS, Clients } from "../shared/Clients.tsx";
 import { CoreDown } from "../shared/CoreDown.tsx";
 import { Funding } from "../shared/Funding.tsx";
-import { LimitFields, limitsOf, limitValues, withLabels } from "../shared/limits-form.tsx";
+import { editsBetween, LimitFields, limitsOf, limitValues, policyAsWritten } from "../shared/limits-form.tsx";
 import { NewWallet } from "../shared/NewWallet.tsx";
 import { Failure, MoneyBadge, mount } from "../shared/parts.tsx";
 import { useSnapshot } from "../shared/snapshot.ts";
-import { useAction } from "../shared/use-action.ts";
+import { useSavePolicy } from "../shared/use-save-policy.tsx";
+import { Suggestions } from "./Suggestions.tsx";
 import "./setup.css";
 
 const STEPS = ["Wallet", "Fund", "Limits", "Connect"];
@@ -52,30 +53,50 @@ function Step({ title, lead, children, back, next, last }: StepProps): ReactElem
 }
 
 function LimitsStep({ policy, back, next }: { policy: PolicyForm; back(): void; next(): void }): ReactElement {
-  const [limits, setLimits] = useState(limitsOf(policy));
-  const { run, error } = useAction();
-  const edits = Object.entries(limitValues(limits)).map(([key, value]) => ({ path: key.split("."), value }));
+  const [base] = useState(policy);
+  const [limits, setLimits] = useState(limitsOf(base));
+  const { run, save, error, question } = useSavePolicy();
+  const edits = editsBetween(base, limitValues(limitsOf(base)), limitValues(limits));
   return (
     <Step
       title="Choose your limits"
-      lead="An agent pays small amounts by itself, and asks you for larger ones. Not even your approval goes past a limit."
+      lead="An agent pays small amounts by itself, and asks you for larger ones. Approving a payment never takes it past a limit. For a big job you can give a grant, which is a budget of its own."
       back={back}
-      next={() => run(() => ask("editPolicy", { edits }).then(next))}
+      next={() => run(async () => (await save(edits)) && next())}
     >
-      <LimitFields limits={limits} onChange={setLimits} />
-      <Failure error={withLabels(error)} />
+      <LimitFields limits={limits} onChange={(changes) => setLimits({ ...limits, ...changes })} />
+      <Failure error={error} />
+      {question}
+    </Step>
+  );
+}
+
+function ConnectStep({ problem, back }: { problem: string | null; back(): void }): ReactElement {
+  const [connections, setConnections] = useState(0);
+  const suggestions = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (connections > 0) suggestions.current?.scrollIntoView({ block: "nearest" });
+  }, [connections]);
+  return (
+    <Step title="Connect a client" lead={ABOUT_CLIENTS} back={back} next={() => ask("finishSetup")} last>
+      <Failure error={problem} />
+      <Clients onChange={() => setConnections((count) => count + 1)} />
+      <div ref={suggestions} className="stack">
+        <h2>Then say one of these to your agent</h2>
+        <Suggestions />
+      </div>
     </Step>
   );
 }
 
 function CurrentStep({ state, step, go }: { state: OwnerState; step: number; go(step: number): void }): ReactElement {
   const { address } = state.wallet;
-  const { accepted, problem } = state.policy;
+  const policy = policyAsWritten(state);
   if (!address) {
     return (
       <Step
         title="Give your agents a wallet"
-        lead="Purser lets AI agents pay for what they fetch, within limits that only you can change. The wallet's key stays in this computer's keychain."
+        lead="Purser lets AI agents pay for what they fetch, within limits that you set. The wallet's key stays in this computer's keychain."
       >
         <NewWallet />
       </Step>
@@ -91,19 +112,8 @@ function CurrentStep({ state, step, go }: { state: OwnerState; step: number; go(
       </Step>
     );
   }
-  if (step === 2 && accepted) return <LimitsStep policy={accepted} back={() => go(1)} next={() => go(3)} />;
-  return (
-    <Step
-      title="Connect a client"
-      lead="Purser adds itself to the client's configuration, and keeps a copy of the file as it was."
-      back={() => go(accepted ? 2 : 1)}
-      next={() => ask("finishSetup")}
-      last
-    >
-      <Failure error={problem} />
-      <Clients />
-    </Step>
-  );
+  if (step === 2 && policy) return <LimitsStep policy={policy} back={() => go(1)} next={() => go(3)} />;
+  return <ConnectStep problem={state.policy.problem} back={() => go(policy ? 2 : 1)} />;
 }
 
 function Setup(): ReactElement {

@@ -4,44 +4,72 @@ import { ask } from "./bridge.ts";
 import { Badge, CopyButton, Failure, Notice } from "./parts.tsx";
 import { useAction } from "./use-action.ts";
 
-export function Clients(): ReactElement {
-  const [clients, setClients] = useState<ClientView[]>([]);
-  const [justConnected, setJustConnected] = useState<string>();
+export const ABOUT_CLIENTS =
+  "A client is the app that an agent runs in. Purser adds itself to the client's settings, and keeps a copy of them as they were.";
+
+type Listed = ClientView & { installed?: boolean };
+
+function Standing({ client: { connected, installed = true } }: { client: Listed }): ReactElement | null {
+  if (!installed) return <span className="muted">{connected ? "Set up, but not" : "Not"} found on this computer</span>;
+  return connected ? <Badge tone="good">Connected</Badge> : null;
+}
+
+function whatNext({ name, connected, installed = true }: Listed): string {
+  if (!connected) return `Restart ${name} to finish. Until then its agent can still pay, unless you pause it.`;
+  return installed
+    ? `Restart ${name}, and its agent can pay.`
+    : `Restart ${name} once it is installed. Purser did not find it on this computer.`;
+}
+
+export function Clients({ onChange }: { onChange?(): void }): ReactElement {
+  const [clients, setClients] = useState<Listed[]>([]);
+  const [changedId, setChangedId] = useState<string>();
   const { run, error, busy } = useAction();
   useEffect(() => void ask("clients").then(setClients, () => {}), []);
 
-  const connect = ({ id, name }: ClientView): Promise<void> =>
+  const toggle = ({ id, connected }: ClientView): Promise<void> =>
     run(async () => {
-      await ask("connectClient", { id });
+      await ask(connected ? "disconnectClient" : "connectClient", { id });
       setClients(await ask("clients"));
-      setJustConnected(name);
+      setChangedId(id);
+      onChange?.();
     });
+  const changed = clients.find(({ id }) => id === changedId);
   const snippet = clients[0]?.snippet.replace(clients[0].name, "My agent");
   return (
     <>
       <ul className="list" aria-label="Clients">
-        {clients.map((client) => (
-          <li key={client.id}>
-            <span className="grow" title={client.configPath}>
-              {client.name}
-            </span>
-            {client.connected ? (
-              <Badge tone="good">Connected</Badge>
-            ) : (
+        {clients.map((client) => {
+          const verb = client.connected ? "Disconnect" : "Connect";
+          return (
+            <li key={client.id}>
+              <span className="grow" title={client.configPath}>
+                {client.name}
+              </span>
+              <Standing client={client} />
               <button
                 type="button"
                 disabled={busy}
-                onClick={() => connect(client)}
-                aria-label={`Connect ${client.name}`}
+                onClick={() => toggle(client)}
+                aria-label={`${verb} ${client.name}`}
               >
-                Connect
+                {verb}
               </button>
-            )}
-          </li>
-        ))}
+            </li>
+          );
+        })}
       </ul>
-      <Failure error={error} />
-      {justConnected && !error && <Notice tone="good">Restart {justConnected}, and its agent can pay.</Notice>}
+      {(error || changed) && (
+        // The list may fill the window, and this is the only sign of what the click did.
+        <div key={`${changedId} ${changed?.connected} ${error}`} ref={reveal}>
+          <Failure error={error} />
+          {changed && !error && (
+            <Notice tone={changed.connected && changed.installed !== false ? "good" : "info"}>
+              {whatNext(changed)}
+            </Notice>
+          )}
+        </div>
+      )}
       {snippet && (
         <details>
           <summary>Another client</summary>
@@ -56,4 +84,8 @@ export function Clients(): ReactElement {
       )}
     </>
   );
+}
+
+function reveal(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: "nearest" });
 }

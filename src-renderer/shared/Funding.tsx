@@ -32,7 +32,7 @@ export function Funding({ state: { status, catalog }, address }: { state: OwnerS
         <QrCode text={address} />
         <div className="stack">
           <p className="mono address">{address}</p>
-          <p className="muted">Send USDC here, on a network below. The wallet needs no ETH.</p>
+          <p className="muted">Send USDC here, on a network below. Paying from it takes no ETH.</p>
           <div className="row">
             <CopyButton text={address}>Copy address</CopyButton>
             {withFaucet && (

@@ -1,17 +1,23 @@
 import type { ReactElement } from "react";
-import type { PolicyForm } from "../../src-core/ipc/owner-methods.ts";
+import type { OwnerState, PolicyEdit, PolicyForm } from "../../src-core/ipc/owner-methods.ts";
 import { Field } from "./parts.tsx";
+import { LABELS } from "./policy-words.ts";
+
+const KEYS = [
+  "approval.thresholdUsd",
+  "caps.perCallUsd",
+  "caps.dailyUsd",
+  "caps.perHostDailyUsd",
+  "caps.totalUsd",
+] as const;
 
 /** What was typed, by the policy key that it sets. */
-export type Limits = Record<(typeof FIELDS)[number][0], string>;
+export type Limits = Record<(typeof KEYS)[number], string>;
 
-const FIELDS = [
-  ["approval.thresholdUsd", "Ask me above"],
-  ["caps.perCallUsd", "Most for one payment"],
-  ["caps.dailyUsd", "Most in a day"],
-  ["caps.perHostDailyUsd", "Most for one host in a day"],
-  ["caps.totalUsd", "Most ever"],
-] as const;
+/** What forms start from: the file as it stands, a hand edit that is not yet accepted included. */
+export function policyAsWritten({ policy }: OwnerState): PolicyForm | null {
+  return policy.proposed ?? policy.accepted;
+}
 
 export function showUsd(usd: number | null | undefined): string {
   return usd == null
@@ -19,7 +25,7 @@ export function showUsd(usd: number | null | undefined): string {
     : usd.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 6, useGrouping: false });
 }
 
-/** Anything but a plain amount is passed on as typed, and the core says what is wrong with it. */
+/** Anything but a plain number is passed on as typed, and the core says what is wrong with it. */
 export function readUsd(text: string): number | string {
   return /^(\d+\.?\d*|\.\d+)$/.test(text.trim()) ? Number(text) : text;
 }
@@ -36,29 +42,42 @@ export function limitsOf({ approval, caps }: PolicyForm): Limits {
 
 export function limitValues(limits: Limits): Record<string, unknown> {
   return Object.fromEntries(
-    Object.entries(limits).map(([key, text]) => [
-      key,
-      key === "caps.totalUsd" && text.trim() === "" ? null : readUsd(text),
-    ]),
+    KEYS.map((key) => [key, key === "caps.totalUsd" && limits[key].trim() === "" ? null : readUsd(limits[key])]),
   );
 }
 
-/** The core names a key, and the owner knows it by its label. */
-export function withLabels(message: string | null): string | null {
-  return FIELDS.reduce((text, [key, label]) => text?.replaceAll(key, label) ?? null, message);
+/** An edit for each key whose value differs, so that the rest of the file stays as the owner wrote it. */
+export function editsBetween(
+  policy: PolicyForm,
+  before: Record<string, unknown>,
+  after: Record<string, unknown>,
+): PolicyEdit[] {
+  return Object.keys({ ...before, ...after })
+    .filter((key) => JSON.stringify(before[key]) !== JSON.stringify(after[key]))
+    .map((key) => {
+      const path = key.split(".");
+      const was = path.reduce<unknown>((holder, name) => new Map(Object.entries(holder ?? {})).get(name), policy);
+      return { path, value: after[key], was: was ?? null };
+    });
 }
 
-export function LimitFields({ limits, onChange }: { limits: Limits; onChange(limits: Limits): void }): ReactElement {
+export function LimitFields({
+  limits,
+  onChange,
+}: {
+  limits: Limits;
+  onChange(changes: Partial<Limits>): void;
+}): ReactElement {
   return (
     <div className="fields">
-      {FIELDS.map(([key, label]) => (
+      {KEYS.map((key) => (
         <Field
           key={key}
           kind="usd"
-          label={label}
+          label={LABELS[key]}
           value={limits[key]}
           placeholder={key === "caps.totalUsd" ? "No limit" : undefined}
-          onChange={(text) => onChange({ ...limits, [key]: text })}
+          onChange={(text) => onChange({ [key]: text })}
         />
       ))}
     </div>

@@ -149,7 +149,7 @@ test("a file edit is accepted or rejected in the tray, and the command line can 
   const cap = async () => (await agent.status()).day.capUsd;
 
   owner.edit({ caps: { dailyUsd: 50 } });
-  await page.getByRole("row", { name: "caps.dailyUsd 2 50" }).waitFor();
+  await page.getByRole("row", { name: "Most in a day $2.00 $50.00 Very high Loosens" }).waitFor();
   expect(await accessibilityFaults(tray, page)).toEqual([]);
   await button(page, "Reject").click();
   await until(() => readFileSync(owner.file("config.json"), "utf8") === owner.policyText());
@@ -159,7 +159,7 @@ test("a file edit is accepted or rejected in the tray, and the command line can 
     code: 4,
     stdout: expect.stringContaining("confirm it in the Purser tray"),
   });
-  await page.getByRole("row", { name: "caps.dailyUsd 2 9" }).waitFor();
+  await page.getByRole("row", { name: "Most in a day $2.00 $9.00 Loosens" }).waitFor();
   expect(await cap()).toBe(2);
   await button(page, "Accept").click();
   await until(async () => (await cap()) === 9);

@@ -31,6 +31,7 @@ test("the first run leads from nothing to an approved payment", async ({ rig, ne
   await button(page, "Continue").click();
   await button(page, "Connect Cursor").click();
   await page.getByText("Restart Cursor").waitFor();
+  expect(await page.getByRole("list", { name: "Things to try" }).innerText()).toContain("how much you may spend");
   await onEachStep();
   await button(page, "Finish")
     .click({ noWaitAfter: true })
@@ -48,6 +49,22 @@ test("the first run leads from nothing to an approved payment", async ({ rig, ne
   expect(await call).toContain("06:42");
   expect(await rig.chain.balanceOf(address)).toBe(usdc(4.99));
   expect([(await agent.receipts())[0].agent, await keyring.entries()]).toEqual(["Cursor", 1]);
+
+  // A keychain that locks under a running core stops payments only if the owner has chosen that.
+  const buy = async (n) => {
+    const { denyCode, outcome } = await agent.fetch(`${rig.shop.url}/item?usd=0.001&n=${n}`);
+    return denyCode ?? outcome;
+  };
+  await keyring.lock();
+  expect(await buy(1)).toBe("paid_delivered");
+  const wallet = await tray.dashboard("Wallet");
+  await wallet.getByLabel("Stop paying while the keychain is locked").click();
+  await wallet.getByText("asks the keychain before each payment").waitFor();
+  expect(await buy(2)).toBe("wallet_locked");
+  await keyring.unlock();
+  expect(await buy(3)).toBe("paid_delivered");
+  await keyring.lock();
+  expect([await buy(4), await rig.chain.balanceOf(address)]).toEqual(["wallet_locked", usdc(4.988)]);
 });
 
 test("real money is one step that offers the backup first, and a lost directory loses no money", async ({

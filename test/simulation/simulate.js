@@ -93,7 +93,7 @@ function boot(world, db, sabotage) {
       if (request.headers["payment-signature"] && ledger.settings.get("paused")) world.sentWhilePaused = true;
       return world.merchants.transport(later)(request);
     }, clock),
-    wallet: { ready: () => signer },
+    wallet: { address: signer.address, ready: () => signer },
     rules: () => world.rules,
     summonOwner: async () => true,
   };

@@ -75,7 +75,7 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
     carrier: createHttpCarrier(transport, clock),
     chain: { view: (...of) => core.chain.view(...of), refresh: (...of) => core.chain.refresh(...of) },
     content: core.content,
-    wallet: { ready: () => signer },
+    wallet: { address: signer.address, ready: () => signer },
     rules: () => core.rules(),
     summonOwner: async () => false,
   });

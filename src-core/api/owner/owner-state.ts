@@ -23,6 +23,8 @@ function policyView({ policies }: Core): PolicyView {
   return {
     path: policies.path,
     accepted: accepted ? (showPolicy(accepted.policy) as unknown as PolicyForm) : null,
+    proposed:
+      changes.length > 0 && "policy" in file.parsed ? (showPolicy(file.parsed.policy) as unknown as PolicyForm) : null,
     problem: "problem" in file.parsed ? file.parsed.problem : null,
     changes,
     fileHash: hashOf(file.text),
@@ -36,7 +38,7 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
       status: await createAgentApi(core, OWNER).status(),
       approvals: [],
       grantRequests: [],
-      policy: { path: core.paths.config, accepted: null, problem: null, changes: [], fileHash: "" },
+      policy: { path: core.paths.config, accepted: null, proposed: null, problem: null, changes: [], fileHash: "" },
       wallet: { address: null, source: null, problem: core.fault.message, backedUp: true },
       catalog: CATALOG,
       records: 0,

@@ -4,6 +4,7 @@ import type { LedgerRecord } from "../../ledger/record.ts";
 import { writeKeyFile } from "../../wallet/key-file.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
+import { agentsView } from "../views/agents-view.ts";
 import { Alerts } from "./alerts.ts";
 import { answerMethods } from "./answer-methods.ts";
 import { receiptMethods } from "./receipt-methods.ts";
@@ -44,7 +45,7 @@ function watchForTray(core: Core, link: Link, alerts: Alerts): void {
 export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
   const tell = notify<OwnerNotices>(link);
   const core = (): Core => working(maybeBroken);
-  const { listClients, connectClient } = maybeBroken.mcpClients;
+  const { listClients, connectClient, disconnectClient } = maybeBroken.mcpClients;
   const shared = sharedMethods(maybeBroken);
   let alerts: Alerts | undefined;
   if (!("fault" in maybeBroken)) {
@@ -66,7 +67,8 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     confirm: (params) => core().controls.loosen(loosening.parse(params)),
     dismissRequest: () => core().controls.dismissRequest(),
     rejectPolicy: (params) => core().policies.reject(text(params, "fileHash")),
-    editPolicy: (params) => core().policies.edit(() => policyEdits.parse(params.edits)),
+    editPolicy: (params) => core().policies.edit(policyEdits.parse(params.edits)),
+    previewPolicy: (params) => core().policies.preview(policyEdits.parse(params.edits)),
     async backUpKey(params) {
       writeKeyFile(text(params, "path"), await core().wallet.revealKey());
       core().controls.keyBackedUp();
@@ -75,6 +77,11 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     useEarlierWallet: (params) => changeWallet(maybeBroken, (wallet) => wallet.useEarlier(text(params, "address"))),
     clients: async () => listClients(maybeBroken.paths.dataDir, process.env),
     connectClient: async (params) => void connectClient(text(params, "id"), maybeBroken.paths.dataDir, process.env),
+    disconnectClient: async (params) => void disconnectClient(text(params, "id"), process.env),
+    async agents() {
+      const connected = (await methods.clients()).flatMap((client) => (client.connected && client.agent) || []);
+      return agentsView(core(), connected);
+    },
   };
   serveRpc(link, methods, maybeBroken.log);
 }

@@ -11,7 +11,9 @@ export const loosening: z.ZodType<Loosening> = z.discriminatedUnion("action", [
   z.strictObject({ action: z.literal("clear_autodeny"), host: z.string() }),
 ]);
 
-export const policyEdits = z.array(z.strictObject({ path: z.array(z.string()).min(1), value: z.unknown().optional() }));
+export const policyEdits = z.array(
+  z.strictObject({ path: z.array(z.string()).min(1), value: z.unknown().optional(), was: z.unknown().optional() }),
+);
 
 export function text<Name extends string>(params: Record<Name, string>, name: Name): string {
   return z.string(`\`${name}\` must be text`).parse(params[name]);

@@ -1,12 +1,30 @@
 import { type FormEvent, type ReactElement, useState } from "react";
 import type { OwnerState, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
-import { withLabels } from "../../shared/limits-form.tsx";
+import { policyAsWritten } from "../../shared/limits-form.tsx";
+import { PolicyChanges } from "../../shared/PolicyChanges.tsx";
 import { Card, Failure, moment } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
-import { type Draft, draftOf, editsOf } from "./draft.ts";
+import { useSavePolicy } from "../../shared/use-save-policy.tsx";
+import { useLive } from "../receipts/use-live.ts";
+import { checkMandateNames, type Draft } from "./draft.ts";
+import { MandatesSection } from "./MandatesSection.tsx";
 import { Proposal, Requested } from "./Proposal.tsx";
-import { HostsSection, LimitsSection, MandatesSection, NetworksSection } from "./sections.tsx";
+import {
+  ContentSection,
+  GrantsSection,
+  HostsSection,
+  LimitsSection,
+  NetworksSection,
+  SignInSection,
+} from "./sections.tsx";
+import { discard, draftWith, touch, unsavedEdits, useUnsaved } from "./unsaved.ts";
+import "./policy-page.css";
+
+interface PolicyPageProps {
+  state: OwnerState;
+  openAgents(): void;
+}
 
 function AutoDenied({ hosts }: { hosts: OwnerState["status"]["autoDenied"] }): ReactElement {
   const { run, error } = useAction();
@@ -32,43 +50,58 @@ function AutoDenied({ hosts }: { hosts: OwnerState["status"]["autoDenied"] }): R
   );
 }
 
-function Forms({ state, policy }: { state: OwnerState; policy: PolicyForm }): ReactElement {
-  // Only the parts that were touched, so that a change from elsewhere shows in the rest, and is not saved over.
-  const [touched, setTouched] = useState<Partial<Draft>>({});
+function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: PolicyForm }): ReactElement {
+  const unsaved = useUnsaved();
   const [saved, setSaved] = useState(false);
-  const { run, busy, error } = useAction();
-  const draft = { ...draftOf(policy), ...touched };
-  const edits = editsOf(draft, policy, state.catalog);
-  const change = (changes: Partial<Draft>): void => {
-    setTouched({ ...touched, ...changes });
+  const { run, save, busy, error, question } = useSavePolicy();
+  const draft = draftWith(unsaved, policy);
+  const edits = unsavedEdits(unsaved, state.catalog);
+  const isTouched = Object.keys(unsaved).length > 0;
+  // What is half typed has no effect to show. Saving says what is wrong with it.
+  const { value: changes = [] } = useLive(JSON.stringify([edits, state.policy.fileHash]), 0, async () =>
+    edits.length > 0 ? ask("previewPolicy", { edits }) : [],
+  );
+  const change = (parts: Partial<Draft>): void => {
+    touch(parts, policy);
     setSaved(false);
   };
-  const save = (event: FormEvent): void => {
+  const submit = (event: FormEvent): void => {
     event.preventDefault();
     void run(async () => {
-      if (draft.mandates.some(({ name }) => !/^[\w-]+$/.test(name.trim())))
-        throw new Error("Name each mandate, with letters, digits, - and _.");
-      if (new Set(draft.mandates.map(({ name }) => name.trim())).size < draft.mandates.length)
-        throw new Error("Two mandates have the same name.");
-      await ask("editPolicy", { edits });
-      setTouched({});
+      checkMandateNames(draft);
+      if (!(await save(edits))) return;
+      discard();
       setSaved(true);
     });
   };
+  const section = { draft, change };
+  const loosenings = changes.filter(({ effect }) => effect === "looser").length;
   return (
-    <form className="stack" onSubmit={save}>
-      <LimitsSection draft={draft} change={change} />
-      <HostsSection draft={draft} change={change} />
-      <NetworksSection draft={draft} change={change} state={state} />
-      <MandatesSection draft={draft} change={change} />
-      {(edits.length > 0 || saved) && (
+    <form className="stack" onSubmit={submit}>
+      <LimitsSection {...section} />
+      <GrantsSection {...section} />
+      <HostsSection {...section} />
+      <NetworksSection {...section} state={state} />
+      <SignInSection {...section} />
+      <ContentSection {...section} />
+      <MandatesSection {...section} openAgents={openAgents} />
+      {(isTouched || saved) && (
         <div className="save stack">
-          <Failure error={withLabels(error)} />
+          {isTouched && changes.length > 0 && (
+            // biome-ignore lint/a11y/noNoninteractiveTabindex: a long list scrolls, and the keyboard has to reach it.
+            <section className="unsaved" aria-label="Unsaved changes" tabIndex={0}>
+              <PolicyChanges changes={changes} />
+            </section>
+          )}
+          <Failure error={error} />
           <div className="row right">
             <span className="muted grow" role="status">
-              {saved ? "Saved." : "You have unsaved changes."}
+              {saved ? "Saved." : "Not saved yet."}
+              {!saved &&
+                loosenings > 0 &&
+                ` ${loosenings === 1 ? "One change lets" : `${loosenings} changes let`} agents do more.`}
             </span>
-            <button type="button" disabled={saved} onClick={() => run(async () => setTouched({}))}>
+            <button type="button" disabled={saved} onClick={() => run(async () => discard())}>
               Discard
             </button>
             <button type="submit" className="primary" disabled={busy || saved}>
@@ -77,18 +110,21 @@ function Forms({ state, policy }: { state: OwnerState; policy: PolicyForm }): Re
           </div>
         </div>
       )}
+      {question}
     </form>
   );
 }
 
-export function PolicyPage({ state }: { state: OwnerState }): ReactElement {
+export function PolicyPage({ state, openAgents }: PolicyPageProps): ReactElement {
   const { policy, requested, status } = state;
+  // A file with a mistake cannot be shown in forms, and a change could not be written into it.
+  const asWritten = policy.problem ? null : policyAsWritten(state);
   return (
     <>
       {requested && <Requested requested={requested} />}
       {(policy.problem || policy.changes.length > 0) && <Proposal state={state} />}
       {status.autoDenied.length > 0 && <AutoDenied hosts={status.autoDenied} />}
-      {policy.accepted && <Forms state={state} policy={policy.accepted} />}
+      {asWritten && <Forms state={state} policy={asWritten} openAgents={openAgents} />}
     </>
   );
 }

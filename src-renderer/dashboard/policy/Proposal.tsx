@@ -1,6 +1,7 @@
 import { type ReactElement, useEffect, useState } from "react";
 import type { Loosening, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
+import { PolicyChanges } from "../../shared/PolicyChanges.tsx";
 import { Card, Failure, Notice, Untrusted } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
 import { BackUpButton } from "../RealMoney.tsx";
@@ -66,7 +67,7 @@ export function Proposal({ state: { policy, catalog, wallet } }: { state: OwnerS
   );
   if (problem) {
     return (
-      <Card title="Nothing is being paid, because config.json has a mistake" hint={path}>
+      <Card title="Nothing is being paid, because the policy's file has a mistake" hint={path}>
         <Notice tone="bad">
           {problem.split("\n").map((line) => (
             <p key={line}>
@@ -81,33 +82,10 @@ export function Proposal({ state: { policy, catalog, wallet } }: { state: OwnerS
   }
   return (
     <Card
-      title="config.json was edited"
-      hint="What is stricter already applies. The rest waits for you. If you did not make this edit, reject it."
+      title="The policy's file, config.json, was edited"
+      hint="What tightens already applies. The rest waits for you, although the forms below show it. If you did not make this edit, reject it."
     >
-      <table className="changes">
-        <thead>
-          <tr>
-            <th>Setting</th>
-            <th>Now</th>
-            <th>Proposed</th>
-          </tr>
-        </thead>
-        <tbody>
-          {changes.map(({ key, before, after }) => (
-            <tr key={key} className="mono">
-              <th scope="row">
-                <Untrusted text={key} />
-              </th>
-              <td className="muted">
-                <Untrusted text={before ?? "not set"} />
-              </td>
-              <td>
-                <Untrusted text={after ?? "removed"} />
-              </td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
+      <PolicyChanges changes={changes} />
       {real.length > 0 && (
         <Notice tone="warn">This turns on real money on {real.map(({ name }) => name).join(", ")}.</Notice>
       )}

@@ -1,5 +1,5 @@
 import type { BudgetForm, NetworkView, PolicyEdit, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
-import { type Limits, limitsOf, limitValues, readUsd, showUsd } from "../../shared/limits-form.tsx";
+import { editsBetween, type Limits, limitsOf, limitValues, readUsd, showUsd } from "../../shared/limits-form.tsx";
 
 /** The forms hold what was typed. Only on saving does it become policy, which the core then checks. */
 
@@ -15,8 +15,11 @@ export type MandateDraft = Record<
   string
 >;
 
-export interface Draft {
-  limits: Limits;
+export interface Draft extends Limits {
+  grantsMaxUsd: string;
+  signIn: { where: "none" | "some" | "any"; hosts: string };
+  keepDays: string;
+  maxGiB: string;
   approvalMode: PolicyForm["approval"]["mode"];
   windows: WindowDraft[];
   mode: PolicyForm["mode"];
@@ -32,9 +35,15 @@ export interface Draft {
 const SCOPES = ["windows", "perPayeeWindows"] as const;
 
 export function draftOf(policy: PolicyForm): Draft {
-  const { caps, approval, mode, requireMandate } = policy;
+  const { caps, approval, mode, requireMandate, signIn, content } = policy;
   return {
-    limits: limitsOf(policy),
+    ...limitsOf(policy),
+    grantsMaxUsd: showUsd(policy.grants.maxUsd),
+    signIn: Array.isArray(signIn)
+      ? { where: "some", hosts: signIn.join("\n") }
+      : { where: signIn ? "any" : "none", hosts: "" },
+    keepDays: String(content.keepDays),
+    maxGiB: String(content.maxGiB),
     approvalMode: approval.mode,
     windows: SCOPES.flatMap((scope) =>
       caps[scope].map(({ usd, span }, index) => ({ key: scope + index, scope, usd: showUsd(usd), span })),
@@ -69,11 +78,11 @@ function budgetValue({ usd, span }: { usd: string; span: string }): Record<keyof
   return { usd: readUsd(usd), span };
 }
 
-export function networksValue(networks: Draft["networks"], catalog: NetworkView[]): object {
+function networkValues(networks: Draft["networks"], catalog: NetworkView[]): object {
   const value = ([id, text]: [string, string]): [string, object] => {
     const urls = text.split(/\s+/).filter(Boolean);
     const isDefault = urls.length === 0 || urls.join() === catalog.find((network) => network.id === id)?.defaultRpcUrl;
-    return [id, isDefault ? {} : { rpcUrl: urls.length === 1 ? urls[0] : urls }];
+    return [`networks.${id}`, isDefault ? {} : { rpcUrl: urls.length === 1 ? urls[0] : urls }];
   };
   return Object.fromEntries(Object.entries(networks).map(value));
 }
@@ -82,7 +91,7 @@ function mandateValue(mandate: MandateDraft): [string, object] {
   const { name, payTo, hosts, maxPaymentUsd, usd, span, expires } = mandate;
   const given = <T>(text: string, value: T): T | undefined => (text.trim() === "" ? undefined : value);
   return [
-    name.trim(),
+    `mandates.${name.trim()}`,
     {
       payTo: given(payTo, payTo.trim()),
       hosts: given(hosts, entries(hosts)),
@@ -95,7 +104,11 @@ function mandateValue(mandate: MandateDraft): [string, object] {
 
 function valuesOf(draft: Draft, catalog: NetworkView[]): Record<string, unknown> {
   return {
-    ...limitValues(draft.limits),
+    ...limitValues(draft),
+    "grants.maxUsd": readUsd(draft.grantsMaxUsd),
+    signIn: draft.signIn.where === "some" ? entries(draft.signIn.hosts) : draft.signIn.where === "any",
+    "content.keepDays": readUsd(draft.keepDays),
+    "content.maxGiB": readUsd(draft.maxGiB),
     ...Object.fromEntries(
       SCOPES.map((scope) => [
         `caps.${scope}`,
@@ -107,16 +120,20 @@ function valuesOf(draft: Draft, catalog: NetworkView[]): Record<string, unknown>
     mode: draft.mode,
     allow: entries(draft.allow),
     deny: entries(draft.deny),
-    networks: networksValue(draft.networks, catalog),
-    mandates: Object.fromEntries(draft.mandates.map(mandateValue)),
+    ...networkValues(draft.networks, catalog),
+    ...Object.fromEntries(draft.mandates.map(mandateValue)),
     requireMandate: draft.requireMandate,
   };
 }
 
-/** Only what the owner changed, so that the rest of the file stays as they wrote it. */
 export function editsOf(draft: Draft, policy: PolicyForm, catalog: NetworkView[]): PolicyEdit[] {
-  const before = valuesOf(draftOf(policy), catalog);
-  return Object.entries(valuesOf(draft, catalog))
-    .filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key]))
-    .map(([key, value]) => ({ path: key.split("."), value }));
+  return editsBetween(policy, valuesOf(draftOf(policy), catalog), valuesOf(draft, catalog));
+}
+
+/** The core cannot see these, because a mandate's name is a key. */
+export function checkMandateNames({ mandates }: Draft): void {
+  const names = mandates.map(({ name }) => name.trim());
+  if (names.some((name) => !/^[\w-]{1,64}$/.test(name)))
+    throw new Error("Name each mandate, with letters, digits, - and _.");
+  if (new Set(names).size < names.length) throw new Error("Two mandates have the same name.");
 }

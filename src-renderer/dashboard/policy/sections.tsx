@@ -2,19 +2,20 @@ import { type ReactElement, useState } from "react";
 import type { NetworkView, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import { LimitFields } from "../../shared/limits-form.tsx";
 import { Card, Choice, Field, MoneyBadge } from "../../shared/parts.tsx";
+import { CHOICES, LABELS } from "../../shared/policy-words.ts";
 import { RealMoneyDialog } from "../RealMoney.tsx";
-import type { Draft, MandateDraft } from "./draft.ts";
+import type { Draft } from "./draft.ts";
 
 export interface SectionProps {
   draft: Draft;
   change(changes: Partial<Draft>): void;
 }
 
-function replaced<T extends { key: string }>(items: T[], item: T, changes: Partial<T>): T[] {
+export function replaced<T extends { key: string }>(items: T[], item: T, changes: Partial<T>): T[] {
   return items.map((other) => (other === item ? { ...item, ...changes } : other));
 }
 
-function RemoveButton({ what, onClick }: { what: string; onClick(): void }): ReactElement {
+export function RemoveButton({ what, onClick }: { what: string; onClick(): void }): ReactElement {
   return (
     <button type="button" aria-label={`Remove ${what}`} onClick={onClick}>
       Remove
@@ -22,7 +23,7 @@ function RemoveButton({ what, onClick }: { what: string; onClick(): void }): Rea
   );
 }
 
-function AddButton({ children, onClick }: { children: string; onClick(): void }): ReactElement {
+export function AddButton({ children, onClick }: { children: string; onClick(): void }): ReactElement {
   return (
     <div className="row">
       <button type="button" className="link" onClick={onClick}>
@@ -32,20 +33,23 @@ function AddButton({ children, onClick }: { children: string; onClick(): void })
   );
 }
 
+function optionsOf<T extends string>(choices: Record<T, string>): [T, string][] {
+  return Object.entries(choices) as [T, string][];
+}
+
 export function LimitsSection({ draft, change }: SectionProps): ReactElement {
   const { windows } = draft;
   return (
-    <Card title="Limits" hint="Days are UTC. Your approval never goes past a limit.">
-      <LimitFields limits={draft.limits} onChange={(limits) => change({ limits })} />
+    <Card
+      title="Limits"
+      hint="For all agents together. Approving a payment never takes it past a limit. A day ends at midnight UTC."
+    >
+      <LimitFields limits={draft} onChange={change} />
       <div className="fields">
         <Choice
-          label="When approval is needed"
+          label={LABELS["approval.mode"]}
           value={draft.approvalMode}
-          options={[
-            ["elicit", "Ask, and agent waits"],
-            ["queue", "Ask, and agent goes on"],
-            ["deny", "Refuse without asking"],
-          ]}
+          options={optionsOf(CHOICES["approval.mode"])}
           onChange={(approvalMode) => change({ approvalMode })}
         />
       </div>
@@ -91,24 +95,24 @@ export function LimitsSection({ draft, change }: SectionProps): ReactElement {
 
 export function HostsSection({ draft, change }: SectionProps): ReactElement {
   return (
-    <Card title="Hosts" hint="One on each line. *.example.com means every name below it. Blocked wins over allowed.">
+    <Card
+      title="Hosts"
+      hint="A host is a site's name, like api.example.com. Write one on each line. *.example.com means every name below it. Blocked wins over allowed."
+    >
       <div className="fields">
         <Choice
-          label="Agents may use"
+          label={LABELS.mode}
           value={draft.mode}
-          options={[
-            ["open", "Any host not blocked"],
-            ["allowlist", "Only allowed hosts"],
-          ]}
+          options={optionsOf(CHOICES.mode)}
           onChange={(mode) => change({ mode })}
         />
       </div>
       <div className="fields">
-        <Field kind="lines" label="Allowed" value={draft.allow} onChange={(allow) => change({ allow })} />
-        <Field kind="lines" label="Blocked" value={draft.deny} onChange={(deny) => change({ deny })} />
+        <Field kind="lines" label={LABELS.allow} value={draft.allow} onChange={(allow) => change({ allow })} />
+        <Field kind="lines" label={LABELS.deny} value={draft.deny} onChange={(deny) => change({ deny })} />
         <Field
           kind="lines"
-          label="Paid without asking"
+          label={LABELS["approval.preApprovedHosts"]}
           value={draft.preApprovedHosts}
           onChange={(preApprovedHosts) => change({ preApprovedHosts })}
         />
@@ -132,7 +136,7 @@ export function NetworksSection({ draft, change, state }: SectionProps & { state
   return (
     <Card
       title="Networks"
-      hint="Purser pays only on these, and checks each receipt through the endpoint. Separate several endpoints with spaces."
+      hint="Purser pays only on these, and asks the endpoint, a server that reads the network, whether each payment went through. Separate several with spaces. [hidden-…] stands for a part that may hold a key."
     >
       {on.map(({ id, name, test }) => (
         <div key={id} className="row end">
@@ -168,59 +172,64 @@ export function NetworksSection({ draft, change, state }: SectionProps & { state
   );
 }
 
-const MANDATE_FIELDS = [
-  ["name", "Name", "text", "research"],
-  ["payTo", "Only this payee", "text", "Any"],
-  ["hosts", "Only these hosts", "text", "Any"],
-  ["maxPaymentUsd", "Most for a payment", "usd", "No limit"],
-  ["usd", "Budget", "usd", "No limit"],
-  ["span", "Budget's span", "text", "24h, 7d"],
-  ["expires", "Expires", "text", "2027-06-30"],
-] as const;
-
-export function MandatesSection({ draft, change }: SectionProps): ReactElement {
-  const { mandates } = draft;
-  const blank = (): MandateDraft => ({
-    key: crypto.randomUUID(),
-    name: "",
-    payTo: "",
-    hosts: "",
-    maxPaymentUsd: "",
-    usd: "",
-    span: "",
-    expires: "",
-  });
+export function GrantsSection({ draft, change }: SectionProps): ReactElement {
   return (
-    <Card title="Mandates" hint="Tighter limits for one client, which names its mandate in PURSER_MANDATE.">
-      {mandates.map((mandate) => (
-        <fieldset key={mandate.key} className="fields mandate" aria-label={`Mandate ${mandate.name}`}>
-          {MANDATE_FIELDS.map(([field, label, kind, placeholder]) => (
-            <Field
-              key={field}
-              kind={kind}
-              label={label}
-              placeholder={placeholder}
-              value={mandate[field]}
-              onChange={(text) => change({ mandates: replaced(mandates, mandate, { [field]: text }) })}
-            />
-          ))}
-          <div className="row end">
-            <RemoveButton
-              what={`mandate ${mandate.name}`}
-              onClick={() => change({ mandates: mandates.filter((other) => other !== mandate) })}
-            />
-          </div>
-        </fieldset>
-      ))}
-      <AddButton onClick={() => change({ mandates: [...mandates, blank()] })}>Add a mandate</AddButton>
-      <label className="row">
-        <input
-          type="checkbox"
-          checked={draft.requireMandate}
-          onChange={({ target }) => change({ requireMandate: target.checked })}
+    <Card
+      title="Grants"
+      hint="A grant is money that you give one agent for one job. It can go past the limits on a payment, a day and a host, but not the lifetime or rolling ones. 0 turns grants off."
+    >
+      <div className="fields">
+        <Field
+          kind="usd"
+          label={LABELS["grants.maxUsd"]}
+          value={draft.grantsMaxUsd}
+          onChange={(grantsMaxUsd) => change({ grantsMaxUsd })}
         />
-        Refuse clients that name no mandate
-      </label>
+      </div>
+    </Card>
+  );
+}
+
+export function SignInSection({ draft: { signIn }, change }: SectionProps): ReactElement {
+  return (
+    <Card
+      title="Signing in"
+      hint="Some sites let the wallet sign in, to see again what it has bought. An agent may do that where it has paid. At the hosts that you allow here, any agent may, and can then read what the others bought."
+    >
+      <div className="fields">
+        <Choice
+          label={LABELS.signIn}
+          value={signIn.where}
+          options={optionsOf({ none: "No other host", some: "The hosts that I list", any: "Any host" })}
+          onChange={(where) => change({ signIn: { ...signIn, where } })}
+        />
+        {signIn.where === "some" && (
+          <Field
+            kind="lines"
+            label="Hosts to sign in at"
+            value={signIn.hosts}
+            onChange={(hosts) => change({ signIn: { ...signIn, hosts } })}
+          />
+        )}
+      </div>
+    </Card>
+  );
+}
+
+export function ContentSection({ draft, change }: SectionProps): ReactElement {
+  return (
+    <Card
+      title="Kept answers"
+      hint="Purser keeps what was bought, so that it can be read again without paying. Lowering either figure deletes the oldest answers. Receipts stay."
+    >
+      <div className="fields">
+        <Field
+          label={LABELS["content.keepDays"]}
+          value={draft.keepDays}
+          onChange={(keepDays) => change({ keepDays })}
+        />
+        <Field label={LABELS["content.maxGiB"]} value={draft.maxGiB} onChange={(maxGiB) => change({ maxGiB })} />
+      </div>
     </Card>
   );
 }
