@@ -1,17 +1,19 @@
 import { app, type BrowserWindow, screen } from "electron";
-import type { ApprovalView } from "../src-core/ipc/owner-methods.ts";
-import type { ApprovalMethods, Prompt } from "./bridge.ts";
+import { type ApprovalMethods, grantSettingOf, type Prompt, type Waiting, waitingIn } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
 import { createWindow, push } from "./create-window.ts";
 
-/** A click that was meant for something else must not land on Approve. */
+/** A click that was meant for something else must not land on Approve, nor the second half of a double click on the next request. */
 const ARMING_MS = 1000;
-const [WIDTH, HEIGHT, MARGIN] = [420, 640, 16];
+const [WIDTH, HEIGHT, MARGIN] = [420, 680, 16];
+/** Room for a title bar, whose height a window manager does not tell in advance. */
+const TITLE_BAR = 32;
 
 /** Shows one waiting request at a time. It is made at start and kept hidden, so that it appears at once. */
 export class ApprovalWindow {
   readonly #window: BrowserWindow;
-  #waiting: ApprovalView[] = [];
+  #waiting: Waiting[] = [];
+  #setting = grantSettingOf(null);
   #selected: string | undefined;
   #content = "";
   #showing = 0;
@@ -24,14 +26,16 @@ export class ApprovalWindow {
     const methods: ApprovalMethods = {
       prompt: () => this.#prompt(),
       painted: ({ showing }) => this.#painted(showing),
-      approve: async ({ id, showing }) => {
-        const onScreen =
-          this.#armed && this.#window.isVisible() && showing === this.#showing && id === this.#current()?.id;
-        return onScreen && core.call("resolve", { id, verdict: "approve" });
+      approve: async ({ id, showing, moreUsd, terms }) => {
+        if (!this.#isOnScreen(id, showing)) return false;
+        if (terms) return core.call("approveGrant", { id, terms });
+        if (moreUsd !== undefined) return core.call("approveWithMore", { id, usd: moreUsd });
+        return core.call("resolve", { id, verdict: "approve" });
       },
-      deny: ({ id }) => core.call("resolve", { id, verdict: "deny" }),
+      deny: async ({ id, showing, note }) =>
+        this.#isOnScreen(id, showing) && core.call("resolve", { id, verdict: "deny", note }),
       denyAll: (params) => core.call("denyAll", params),
-      denyAndBlock: (params) => core.call("denyAndBlock", params),
+      denyAndBlock: async ({ id, showing }) => this.#isOnScreen(id, showing) && core.call("denyAndBlock", { id }),
       select: ({ id }) => this.#select(id),
     };
     const shape = {
@@ -47,6 +51,7 @@ export class ApprovalWindow {
     this.#window = createWindow("approval", shape, methods);
     this.#window.setVisibleOnAllWorkspaces(true, { visibleOnFullScreen: true, skipTransformProcessType: true });
     this.#window.webContents.on("did-start-loading", () => this.#disarm());
+    screen.on("display-metrics-changed", () => this.#fit());
 
     let quitting = false;
     app.on("before-quit", () => {
@@ -56,10 +61,11 @@ export class ApprovalWindow {
       if (quitting) return;
       event.preventDefault();
       this.#putOff = new Set(this.#waiting.map(({ id }) => id));
-      this.#window.hide();
+      this.#hide();
     });
     core.on("snapshot", ({ state }) => {
-      this.#waiting = state?.approvals ?? [];
+      this.#waiting = waitingIn(state);
+      this.#setting = grantSettingOf(state);
       this.#update();
     });
   }
@@ -76,14 +82,36 @@ export class ApprovalWindow {
     this.#update();
   }
 
-  #current(): ApprovalView | undefined {
+  #isOnScreen(id: string, showing: number): boolean {
+    return this.#armed && this.#window.isVisible() && showing === this.#showing && id === this.#current()?.id;
+  }
+
+  /** On X11, a window that is hidden while it has the keyboard never notices getting it again. So it lets go first. */
+  #hide(): void {
+    if (this.#window.isFocused()) this.#window.blur();
+    this.#window.hide();
+  }
+
+  /** On a small or magnified screen the window shrinks, so that its buttons stay in sight. */
+  #fit(): void {
+    const { height } = screen.getDisplayNearestPoint(screen.getCursorScreenPoint()).workArea;
+    this.#window.setContentSize(WIDTH, Math.min(HEIGHT, height - TITLE_BAR - MARGIN));
+  }
+
+  #current(): Waiting | undefined {
     return this.#waiting.find(({ id }) => id === this.#selected) ?? this.#waiting[0];
   }
 
   #prompt(): Prompt | null {
     const approval = this.#current();
     return approval
-      ? { approval, showing: this.#showing, armed: this.#armed, queue: this.#waiting.map(({ id }) => id) }
+      ? {
+          approval,
+          setting: this.#setting,
+          showing: this.#showing,
+          armed: this.#armed,
+          queue: this.#waiting.map(({ id }) => id),
+        }
       : null;
   }
 
@@ -98,13 +126,19 @@ export class ApprovalWindow {
     const approval = this.#current();
     this.#selected = approval?.id;
     // A request's terms never change. The budget left does, with every small payment, and must not keep Approve dead.
-    const content = JSON.stringify([approval?.id, approval?.warnings]);
+    const content = JSON.stringify([
+      approval?.id,
+      approval?.warnings,
+      approval?.obstacle,
+      this.#setting.onlyTestNetworks,
+    ]);
     const appears = !this.#window.isVisible() && this.#waiting.some(({ id }) => !this.#putOff.has(id));
     if (content !== this.#content || appears) this.#disarm();
     this.#content = content;
     push(this.#window, "prompt", this.#prompt());
-    if (!approval) this.#window.hide();
+    if (!approval) this.#hide();
     else if (appears) {
+      this.#fit();
       const { x, y, width } = screen.getDisplayNearestPoint(screen.getCursorScreenPoint()).workArea;
       this.#window.setPosition(x + width - WIDTH - MARGIN, y + MARGIN);
       this.#window.showInactive();

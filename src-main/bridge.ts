@@ -1,15 +1,54 @@
-import type { ApprovalView, OwnerState, TrayMethods } from "../src-core/ipc/owner-methods.ts";
+import type {
+  ApprovalView,
+  BudgetRequestView,
+  OwnerState,
+  PolicyForm,
+  TrayMethods,
+} from "../src-core/ipc/owner-methods.ts";
 import type { BrowseFilter } from "../src-core/ipc/receipt-methods.ts";
+import type { GrantInput } from "../src-core/ipc/views.ts";
 
 /** All that passes between a window and the main process. */
 
-export type Page = "receipts" | "policy" | "wallet" | "agents";
+export type Page = "inbox" | "receipts" | "policy" | "wallet" | "agents";
+
+export type Waiting = ApprovalView | BudgetRequestView;
+
+/** Payments and requests for a budget together, oldest first. */
+export function waitingIn(state: OwnerState | null): Waiting[] {
+  return state ? [...state.approvals, ...state.grantRequests].sort((a, b) => a.createdTs - b.createdTs) : [];
+}
+
+/** What a grant's terms are measured against. */
+export interface GrantSetting {
+  caps: PolicyForm["caps"] | undefined;
+  roomUsd: number;
+  /** No network with real money is turned on. */
+  onlyTestNetworks: boolean;
+}
+
+export function grantSettingOf(state: OwnerState | null): GrantSetting {
+  const accepted = state?.policy.accepted;
+  const isTest = (id: string): boolean => state?.catalog.some((known) => known.id === id && known.test) === true;
+  return {
+    caps: accepted?.caps,
+    roomUsd: state?.grantRoomUsd ?? 0,
+    onlyTestNetworks: accepted ? Object.keys(accepted.networks).every(isTest) : false,
+  };
+}
+
+/** `moreUsd` gives a grant along with a payment's approval, and `terms` answers a request for a budget. */
+export interface Approval {
+  moreUsd?: number;
+  terms?: GrantInput;
+}
 
 /** The request on screen. Its `showing` number changes whenever its content does. */
 export interface Prompt {
-  approval: ApprovalView;
+  approval: Waiting;
+  setting: GrantSetting;
   showing: number;
-  /** Main ignores an approval until this is true. */
+  /** Main ignores an answer until this is true. */
   armed: boolean;
   /** Every waiting request, in order. */
   queue: string[];
@@ -18,10 +57,10 @@ export interface Prompt {
 export interface ApprovalMethods {
   prompt(): Prompt | null;
   painted(params: { showing: number }): void;
-  approve(params: { id: string; showing: number }): Promise<boolean>;
-  deny(params: { id: string }): Promise<unknown>;
-  denyAll(params: { ids: string[] }): Promise<void>;
-  denyAndBlock(params: { id: string }): Promise<void>;
+  approve(params: { id: string; showing: number } & Approval): Promise<boolean>;
+  deny(params: { id: string; showing: number; note: string }): Promise<unknown>;
+  denyAll(params: { ids: string[]; note: string }): Promise<void>;
+  denyAndBlock(params: { id: string; showing: number }): Promise<unknown>;
   select(params: { id: string }): void;
 }
 
@@ -64,6 +103,8 @@ export type Snapshot = { state: OwnerState } | { state: null; problem: string };
 export interface OwnerMethods extends Pick<TrayMethods, (typeof PASSED_THROUGH)[number]> {
   snapshot(): Snapshot;
   startCore(): void;
+  /** Shows a request in the approval window, the only place where it can be approved. */
+  review(params: { id: string }): void;
   /** Main asks where to save, so that a window never names a path. Null if the owner cancels. */
   exportReceipts(params: { format: "csv" | "json"; filter: BrowseFilter }): Promise<number | null>;
   saveAnswer(params: { id: string }): Promise<string | null>;

@@ -4,6 +4,7 @@ import { dataDirOf } from "../src-core/ipc/environment.ts";
 import { pathsOf } from "../src-core/ipc/paths.ts";
 import { DESKTOP_VARIABLES, electronFlags, IS_MAC, pick } from "../src-core/system/platform.ts";
 import { ApprovalWindow } from "./approval-window.ts";
+import { waitingIn } from "./bridge.ts";
 import { CoreLink } from "./core-link.ts";
 import { loginItem } from "./login-item.ts";
 import { showNotifications } from "./notifications.ts";
@@ -29,10 +30,11 @@ function start(): void {
     channel: "tray",
     desktop: { variables: pick(process.env, DESKTOP_VARIABLES), tray },
   });
+  const approvals = new ApprovalWindow(core);
   const parts = {
     core,
-    approvals: new ApprovalWindow(core),
-    windows: new OwnerWindows(core),
+    approvals,
+    windows: new OwnerWindows(core, (id) => approvals.open(id)),
     login: loginItem(tray.command, [...tray.args, BACKGROUND, `--data-dir=${paths.dataDir}`]),
   };
   showTrayIcon(parts);
@@ -40,7 +42,7 @@ function start(): void {
 
   const greetOwner = (): void => {
     const { state } = core.snapshot;
-    if (state?.approvals.length) parts.approvals.open();
+    if (waitingIn(state).length > 0) parts.approvals.open();
     else if (state && !state.wallet.address && !state.wallet.problem) parts.windows.openSetup();
     else parts.windows.openDashboard(state?.requested ? "policy" : "receipts");
   };

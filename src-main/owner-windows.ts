@@ -32,8 +32,10 @@ function fitted(shape: (typeof SHAPES)[Name]): (typeof SHAPES)[Name] {
 export class OwnerWindows {
   readonly #core: CoreLink;
   readonly #windows = new Map<Name, BrowserWindow>();
+  readonly #review: (id: string) => void;
 
-  constructor(core: CoreLink) {
+  constructor(core: CoreLink, review: (id: string) => void) {
+    this.#review = review;
     this.#core = core;
     core.on("snapshot", (snapshot) => {
       for (const window of this.#windows.values()) push(window, "snapshot", snapshot);
@@ -78,6 +80,7 @@ export class OwnerWindows {
       ...(passedThrough as unknown as Pick<OwnerMethods, (typeof PASSED_THROUGH)[number]>),
       snapshot: () => core.snapshot,
       startCore: () => core.startCore(),
+      review: ({ id }) => this.#review(id),
       async exportReceipts({ format, filter }) {
         const extension = format === "csv" ? "csv" : "json";
         const path = await askWhere(`purser-receipts.${extension}`, { title: "Export receipts" });

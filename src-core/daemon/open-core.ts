@@ -85,8 +85,11 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   wallet.on("changed", changed).on("changed", () => reconciler.start());
 
   const tray = new TrayPresence(paths.dataDir, desktop);
-  const summonOwner = async (): Promise<boolean> =>
-    tray.isOpen || (accepted()?.policy.approval.openTray === true && tray.summon());
+  const summonOwner = async (): Promise<boolean> => {
+    // A call that comes back to a request writes no record, and the prompt says whether one is waiting.
+    changed();
+    return tray.isOpen || (accepted()?.policy.approval.openTray === true && tray.summon());
+  };
   const purchases: Purchases = new Purchases({
     ledger,
     clock,

@@ -3,9 +3,49 @@ import type { ClientSettings } from "./hello.ts";
 import type { ReceiptMethods, Setback } from "./receipt-methods.ts";
 import type { GrantInput, GrantView, GuardView, HistoryView, KeptView, StatusView } from "./views.ts";
 
-/** Everything that the approval window shows of one request. */
-export interface ApprovalView {
+/** Why nothing would be paid, even if the owner approved. */
+export interface Obstacle {
+  text: string;
+  /** It is one of the caps that a grant takes the place of. */
+  grantLifts: boolean;
+}
+
+export interface BodyView {
+  /** Null if the body is not text. */
+  text: string | null;
+  hiddenBytes: number;
+}
+
+/** Anything that waits for the owner's answer. */
+interface Question {
   id: string;
+  createdTs: number;
+  /** The agent's call is still open. */
+  awaited: boolean;
+  obstacle: Obstacle | null;
+  warnings: string[];
+}
+
+export interface BudgetRequestView extends GrantView, Question {
+  kind: "budget";
+}
+
+/** An answer that the owner can still take back. */
+export interface AnsweredView {
+  id: string;
+  verdict: "approved" | "denied";
+  agent: string;
+  subject: string;
+  amountUsd: number;
+  test: boolean;
+  answeredTs: number;
+}
+
+/** Everything that the approval window shows of one payment. */
+export interface ApprovalView extends Question {
+  kind: "payment";
+  /** The agent's words. */
+  body: BodyView | null;
   amountUsd: number;
   upTo: boolean;
   /** In whole tokens, with the symbol. */
@@ -28,7 +68,6 @@ export interface ApprovalView {
   description: string | null;
   history: HistoryView;
   guards: GuardView[];
-  warnings: string[];
   expiresTs: number;
 }
 
@@ -118,8 +157,11 @@ export interface NetworkView {
 export interface OwnerState {
   status: StatusView;
   approvals: ApprovalView[];
-  /** Requests for a budget that wait, oldest first. `awaited` says that the agent's call is still open. */
-  grantRequests: (GrantView & { awaited: boolean })[];
+  /** Requests for a budget that wait, oldest first. */
+  grantRequests: BudgetRequestView[];
+  answered: AnsweredView[];
+  /** The most that a new grant may be. */
+  grantRoomUsd: number;
   policy: PolicyView;
   wallet: WalletView;
   catalog: NetworkView[];

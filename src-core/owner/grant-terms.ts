@@ -45,6 +45,12 @@ export function readTerms(
   };
 }
 
+/** The most that a new grant may be. */
+export function roomForGrants(ledger: Ledger, policies: readonly Policy[], now: number): bigint {
+  const room = ledger.grants.live(now).reduce((left, grant) => left - grant.amountMicroUsd, grantsLimit(policies));
+  return room > 0n ? room : 0n;
+}
+
 /** Why a grant of this amount cannot be given now, if it cannot. */
 export function checkRoom(
   ledger: Ledger,
@@ -54,12 +60,11 @@ export function checkRoom(
 ): Refusal | undefined {
   const limit = grantsLimit(policies);
   if (limit === 0n) return { code: "grants_off", rule: "grants.maxUsd", message: "The policy allows no grants." };
-  const given = ledger.grants.live(now).reduce((sum, grant) => sum + grant.amountMicroUsd, 0n);
-  if (given + amountMicroUsd <= limit) return undefined;
-  const room = formatUsd(limit > given ? limit - given : 0n);
+  const room = roomForGrants(ledger, policies, now);
+  if (amountMicroUsd <= room) return undefined;
   return {
     code: "grants_limit",
     rule: "grants.maxUsd",
-    message: `All grants together may be ${formatUsd(limit)}, which leaves room for ${room} now.`,
+    message: `All grants together may be ${formatUsd(limit)}, which leaves room for ${formatUsd(room)} now.`,
   };
 }

@@ -54,6 +54,11 @@ export class Purchases {
     return [...this.#services.sendings.values()].map(({ payment }) => payment);
   }
 
+  /** Whether a call is waiting for this payment. */
+  isAwaited(paymentId: string): boolean {
+    return this.#services.callers.has(paymentId);
+  }
+
   /** Refusals and failures are results. It rejects only on a bug. */
   async fetch(call: Call): Promise<CallResult> {
     const { ledger, clock, carrier } = this.#services;

@@ -171,6 +171,10 @@ export const INVOICE_FRESH_MS = 5 * MINUTE;
 export const DENIAL_STICKS_MS = 10 * MINUTE;
 /** More than a person will read; past it an agent is nagging. */
 export const MAX_WAITING_APPROVALS = 20;
+/** Of a request's body in the prompt: some pages to scroll through. The prompt says how much more there is. */
+export const SHOWN_REQUEST_BYTES = 16 * KiB;
+/** JSON is indented no deeper, so that nesting cannot push it out of the window or multiply its size. */
+export const SHOWN_JSON_DEPTH = 8;
 export const TRAY_START_TIMEOUT_MS = 15 * SECOND;
 
 // Grants

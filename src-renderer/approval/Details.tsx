@@ -1,9 +1,10 @@
-import { type ReactElement, useEffect, useState } from "react";
+import type { ReactElement } from "react";
 import { dollars } from "../../src-core/ipc/display.ts";
-import type { ApprovalView } from "../../src-core/ipc/owner-methods.ts";
-import { Fact, Notice, Untrusted } from "../shared/parts.tsx";
+import type { ApprovalView, BodyView } from "../../src-core/ipc/owner-methods.ts";
+import { neutralise } from "../../src-core/system/inert.ts";
+import { Fact, Untrusted } from "../shared/parts.tsx";
 
-function Words({ whose, text }: { whose: string; text: string | null }): ReactElement | null {
+export function Words({ whose, text }: { whose: string; text: string | null }): ReactElement | null {
   return text ? (
     <figure className="words">
       <figcaption>{whose}</figcaption>
@@ -19,52 +20,57 @@ function historyOf({ history: { firstTime, delivered, failed } }: ApprovalView):
   return `${delivered} delivered${failed > 0 ? `, ${failed} not delivered` : ", none failed"}`;
 }
 
-export function TimeLeft({ until }: { until: number }): ReactElement {
-  const [now, setNow] = useState(Date.now);
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 5000);
-    return () => clearInterval(timer);
-  }, []);
+function Body({ body: { text, hiddenBytes } }: { body: BodyView }): ReactElement {
+  const size = `${hiddenBytes.toLocaleString("en-US")} ${hiddenBytes === 1 ? "byte" : "bytes"}`;
   return (
-    <span className="muted figure left">{Math.min(60, Math.max(1, Math.ceil((until - now) / 60_000)))} min left</span>
+    <figure className="words">
+      <figcaption>
+        The agent sends{text === null && ` ${size} of data that is not text`}
+        {text !== null && hiddenBytes > 0 && <strong> this, and {size} more that are not shown</strong>}
+      </figcaption>
+      {text !== null && (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard
+        <pre className="mono body" tabIndex={0}>
+          {text.split(/\r?\n/).map(neutralise).join("\n")}
+        </pre>
+      )}
+    </figure>
   );
 }
 
-/** The only part that scrolls, so nothing in it can push the amount, the host or the buttons away. */
-export function Details({ approval }: { approval: ApprovalView }): ReactElement {
-  const {
-    warnings,
-    agent,
-    mandate,
-    reason,
-    description,
-    method,
-    url,
-    paidUrl,
-    networkName,
-    tokenAmount,
-    payTo,
-    leftTodayUsd,
-    leftAfterUsd,
-    guards,
-  } = approval;
+export function AskedBy({ agent, mandate }: { agent: string; mandate?: string | null }): ReactElement {
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard
-    <section className="details" tabIndex={0} aria-label="Details">
-      {warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {warning}
-        </Notice>
-      ))}
+    <Fact name="Asked by">
+      <strong className="agent">
+        <Untrusted text={agent} clamped />
+      </strong>
+      {mandate && <span className="muted">under mandate {mandate}</span>}
+    </Fact>
+  );
+}
+
+export function PaymentDetails({ approval }: { approval: ApprovalView }): ReactElement {
+  const { agent, mandate, reason, description, method, url, paidUrl, body } = approval;
+  const { networkName, tokenAmount, payTo, leftTodayUsd, leftAfterUsd, guards } = approval;
+  return (
+    <>
       <dl>
-        <Fact name="Asked by">
-          <strong className="agent">
-            <Untrusted text={agent} clamped />
-          </strong>
-          {mandate && <span className="muted">under mandate {mandate}</span>}
+        <AskedBy agent={agent} mandate={mandate} />
+        <Fact name="Request">
+          <span className="mono">
+            <Untrusted text={`${method} ${url}`} />
+          </span>
         </Fact>
+        {paidUrl && (
+          <Fact name="Redirects to">
+            <span className="mono">
+              <Untrusted text={paidUrl} />
+            </span>
+          </Fact>
+        )}
       </dl>
       <Words whose="The agent says" text={reason} />
+      {body && <Body body={body} />}
       <Words whose="The merchant says" text={description} />
       <dl>
         <Fact name="Left today">
@@ -82,19 +88,7 @@ export function Details({ approval }: { approval: ApprovalView }): ReactElement 
             {verdict}: {detail}
           </Fact>
         ))}
-        <Fact name="Request">
-          <span className="mono">
-            <Untrusted text={`${method} ${url}`} />
-          </span>
-        </Fact>
-        {paidUrl && (
-          <Fact name="Redirects to">
-            <span className="mono">
-              <Untrusted text={paidUrl} />
-            </span>
-          </Fact>
-        )}
       </dl>
-    </section>
+    </>
   );
 }

@@ -2,7 +2,7 @@ import type { ReactElement } from "react";
 import { create } from "zustand";
 import { budgetDayNotes, dollars, ofCapToday } from "../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
-import type { Page } from "../../src-main/bridge.ts";
+import { type Page, waitingIn } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
 import { CoreDown } from "../shared/CoreDown.tsx";
 import { Failure, MoneyBadge, mount, Notice } from "../shared/parts.tsx";
@@ -10,6 +10,7 @@ import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
 import { AgentsPage } from "./agents/AgentsPage.tsx";
 import { Banners } from "./Banners.tsx";
+import { InboxPage } from "./inbox/InboxPage.tsx";
 import { PolicyPage } from "./policy/PolicyPage.tsx";
 import { useUnsaved } from "./policy/unsaved.ts";
 import { ReceiptsPage } from "./receipts/ReceiptsPage.tsx";
@@ -17,6 +18,7 @@ import { WalletPage } from "./WalletPage.tsx";
 import "./dashboard.css";
 
 const TITLES: Readonly<Record<Page, string>> = {
+  inbox: "Inbox",
   receipts: "Receipts",
   policy: "Policy",
   wallet: "Wallet",
@@ -53,7 +55,9 @@ function Problems({ state: { status }, page }: { state: OwnerState; page: Page }
   return <>{notices}</>;
 }
 
-function Sidebar({ state: { status, policy, requested }, page }: { state: OwnerState; page: Page }): ReactElement {
+function Sidebar({ state, page }: { state: OwnerState; page: Page }): ReactElement {
+  const { status, policy, requested } = state;
+  const waiting = waitingIn(state).length;
   const { day, paused, test, fleet } = status;
   const unsaved = useUnsaved((parts) => Object.keys(parts).length > 0);
   const used = day.spentUsd + day.heldUsd;
@@ -68,6 +72,7 @@ function Sidebar({ state: { status, policy, requested }, page }: { state: OwnerS
           <button key={name} type="button" aria-current={name === page ? "page" : undefined} onClick={() => open(name)}>
             {TITLES[name]}
             {name === "policy" && unsaved && <small className="muted">not saved</small>}
+            {name === "inbox" && waiting > 0 && <span className="badge warn figure">{waiting}</span>}
             {name === "policy" && (policy.changes.length > 0 || requested) && (
               <span className="dot" role="img" aria-label="needs your answer" />
             )}
@@ -130,6 +135,7 @@ function Dashboard(): ReactElement {
             <h1>{TITLES[page]}</h1>
             {problems}
             {page === "policy" && <PolicyPage state={state} openAgents={() => open("agents")} />}
+            {page === "inbox" && <InboxPage state={state} />}
             {page === "wallet" && !ledgerIsDown && <WalletPage state={state} />}
             {page === "agents" && !ledgerIsDown && <AgentsPage state={state} />}
           </div>

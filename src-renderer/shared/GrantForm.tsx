@@ -1,8 +1,9 @@
 import { type ReactElement, useState } from "react";
 import { dollars } from "../../src-core/ipc/display.ts";
 import type { GrantInput } from "../../src-core/ipc/views.ts";
-import { BeyondCaps, draftOf, GrantFields, readDraft, WHAT_A_GRANT_DOES } from "./grant-terms.tsx";
-import { Failure, MoneyBadge, Untrusted } from "./parts.tsx";
+import { grantSettingOf } from "../../src-main/bridge.ts";
+import { draftOf, GrantFields, GrantMoney, readDraft, TermsNotes, WHAT_A_GRANT_DOES } from "./grant-terms.tsx";
+import { Failure, Untrusted } from "./parts.tsx";
 import { useSnapshot } from "./snapshot.ts";
 import { useAction } from "./use-action.ts";
 
@@ -17,22 +18,22 @@ interface GrantFormProps {
 
 /** Edits a grant's terms in the dashboard. It fits in a `Dialog`. */
 export function GrantForm({ agent, testOnly, initial, onSubmit, onCancel }: GrantFormProps): ReactElement {
-  const caps = useSnapshot(({ state }) => state?.policy.accepted?.caps);
-  const [draft, setDraft] = useState(() => draftOf({ maxPriceUsd: caps?.perCallUsd, ...initial }));
+  const setting = grantSettingOf(useSnapshot().state);
+  const [draft, setDraft] = useState(() => draftOf({ maxPriceUsd: setting.caps?.perCallUsd, ...initial }));
   const { run, error, busy } = useAction();
-  const terms = readDraft(draft);
+  const terms = readDraft(draft, setting);
   // Not a form element, because Enter in a field would then give money away.
   return (
     <div className="stack">
       <p>
-        <MoneyBadge test={testOnly} /> A budget for{" "}
+        <GrantMoney testOnly={testOnly} setting={setting} /> A budget for{" "}
         <strong>
           <Untrusted text={agent} />
         </strong>
         . {WHAT_A_GRANT_DOES}
       </p>
       <GrantFields draft={draft} onChange={setDraft} />
-      {typeof terms === "string" ? <p className="muted">{terms}</p> : <BeyondCaps terms={terms} caps={caps} />}
+      <TermsNotes terms={terms} setting={setting} testOnly={testOnly} />
       <Failure error={error} />
       <div className="row right">
         {onCancel && (

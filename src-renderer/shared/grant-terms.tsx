@@ -1,15 +1,13 @@
 import type { ReactElement } from "react";
 import { dollars } from "../../src-core/ipc/display.ts";
-import type { PolicyForm } from "../../src-core/ipc/owner-methods.ts";
 import type { GrantInput } from "../../src-core/ipc/views.ts";
 import { DEFAULT_GRANT_MINUTES } from "../../src-core/system/limits.ts";
+import type { GrantSetting } from "../../src-main/bridge.ts";
 import { readUsd, showUsd } from "./limits-form.tsx";
-import { Choice, Field, Notice } from "./parts.tsx";
+import { Badge, Choice, Field, MoneyBadge, Notice } from "./parts.tsx";
 
 /** A grant's terms as they were typed. */
 export type GrantDraft = Record<keyof GrantInput, string>;
-
-export type Caps = PolicyForm["caps"];
 
 const USUAL_MINUTES = [15, 60, 4 * 60, 24 * 60, 7 * 24 * 60];
 
@@ -29,10 +27,12 @@ export function readAmount(text: string): number | undefined {
 }
 
 /** The terms, or what to put right first. */
-export function readDraft(draft: GrantDraft): Required<GrantInput> | string {
+export function readDraft(draft: GrantDraft, { roomUsd }: GrantSetting): Required<GrantInput> | string {
   const [usd, price] = [readAmount(draft.usd), readAmount(draft.maxPriceUsd)];
   const hosts = draft.hosts.split(/[\s,]+/).filter(Boolean);
   if (!usd) return "Enter the total as an amount above zero, like 5.00.";
+  if (usd > roomUsd)
+    return `Your limit on all budgets together leaves room for ${dollars(roomUsd)}. Lower the total, or end a budget on the Agents page.`;
   if (!price) return "Enter the most for one payment as an amount above zero, like 0.25.";
   if (hosts.length === 0) return "Name a host where it may be spent, like api.example.com.";
   const odd = hosts.find((host) => host.includes("/"));
@@ -46,20 +46,28 @@ export function duration(minutes: number): string {
   return `${count} ${unit}${count === 1 ? "" : "s"}`;
 }
 
-/** Names each of the owner's usual limits that these terms go beyond. */
-export function BeyondCaps({
-  terms: { usd, maxPriceUsd, hosts },
-  caps,
-}: {
-  terms: Required<GrantInput>;
-  caps: Caps | undefined;
-}): ReactElement {
-  const passed = [
+/** Each of the owner's usual limits that these terms go beyond. */
+export function capsPassed({ usd, maxPriceUsd }: Required<GrantInput>, { caps }: GrantSetting): string[] {
+  return [
     caps && usd > caps.dailyUsd && `${dollars(caps.dailyUsd)} a day`,
     caps && usd > caps.perHostDailyUsd && `${dollars(caps.perHostDailyUsd)} a day at one host`,
     caps && maxPriceUsd > caps.perCallUsd && `${dollars(caps.perCallUsd)} for one payment`,
   ].filter((limit) => typeof limit === "string");
-  const wide = hosts.filter((host) => host.startsWith("*"));
+}
+
+/** What is wrong with the terms, or what the owner should know before giving them. */
+export function TermsNotes({
+  terms,
+  setting,
+  testOnly,
+}: {
+  terms: Required<GrantInput> | string;
+  setting: GrantSetting;
+  testOnly: boolean;
+}): ReactElement {
+  if (typeof terms === "string") return <Notice tone="plain">{terms}</Notice>;
+  const passed = capsPassed(terms, setting);
+  const wide = terms.hosts.filter((host) => host.startsWith("*"));
   return (
     <>
       {passed.length > 0 && (
@@ -69,8 +77,16 @@ export function BeyondCaps({
         </Notice>
       )}
       {wide.length > 0 && <Notice tone="warn">The * in {wide.join(", ")} stands for any name, whoever owns it.</Notice>}
+      {!testOnly && setting.onlyTestNetworks && (
+        <p className="muted">If you turn on real money before it ends, it covers real money too.</p>
+      )}
     </>
   );
+}
+
+export function GrantMoney({ testOnly, setting }: { testOnly: boolean; setting: GrantSetting }): ReactElement {
+  if (!testOnly && setting.onlyTestNetworks) return <Badge tone="info">Test money for now</Badge>;
+  return <MoneyBadge test={testOnly} />;
 }
 
 export const WHAT_A_GRANT_DOES = "The agent spends it without asking you, on top of your daily limits.";
@@ -97,4 +113,9 @@ export function GrantFields({
       <Field label="Only at these hosts" placeholder="api.example.com, other.example.com" {...bind("hosts")} />
     </div>
   );
+}
+
+/** Added in whole micro-dollars, since fractions do not add up exactly. */
+export function totalUsd(amounts: readonly number[]): number {
+  return amounts.reduce((sum, usd) => sum + Math.round(usd * 1e6), 0) / 1e6;
 }

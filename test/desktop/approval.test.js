@@ -20,6 +20,7 @@ test("Approve returns the content to the waiting call, and Deny moves nothing", 
     { onprogress: ({ message }) => progress.push(message) },
   );
   await approve(page).click({ trial: true });
+  await page.getByText("The agent is waiting").waitFor();
   const shown = await page.locator("body").innerText();
   const expected = [
     "$0.25",
@@ -38,6 +39,7 @@ test("Approve returns the content to the waiting call, and Deny moves nothing", 
       "The agent says\nTo plan a crossing",
       "The merchant says\nTen-day marine forecast",
       "never paid this host",
+      "Asked just now",
     ].filter((text) => !shown.includes(text)),
   ).toEqual([]);
   expect(await accessibilityFaults(tray, page)).toEqual([]);
@@ -49,8 +51,14 @@ test("Approve returns the content to the waiting call, and Deny moves nothing", 
 
   const second = agent.fetch(`${rig.shop.url}/item?usd=0.3`);
   await page.getByRole("heading", { name: "$0.30" }).waitFor();
+  await button(page, "Add a note").click();
+  await page.getByLabel("Note to the agent").fill("Use the free archive");
   await button(page, "Deny").click();
-  expect(await second).toMatchObject({ outcome: "approval_denied", charged: "no" });
+  expect(await second).toMatchObject({
+    outcome: "approval_denied",
+    charged: "no",
+    next: expect.stringContaining("Use the free archive"),
+  });
   expect(await owner.paid()).toBe(usdc(0.25));
   await until(async () => !(await tray.isVisible("approval")));
 });
@@ -112,7 +120,11 @@ test("main takes an approval only for the armed request on screen, and Enter giv
   await until(async () => (await statuses()).join() === "pending,granted");
 });
 
-test("the window appears without taking the keyboard", async ({ rig, newOwner, expect }) => {
+test("the window appears without taking the keyboard, and has it each time the owner turns to it", async ({
+  rig,
+  newOwner,
+  expect,
+}) => {
   const owner = await newOwner(queued);
   const agent = await owner.agent();
   const tray = await launchTray(owner);
@@ -123,7 +135,27 @@ test("the window appears without taking the keyboard", async ({ rig, newOwner, e
   await approve(await tray.window("approval")).click({ trial: true });
   expect([await tray.isVisible("approval"), active()]).toEqual([true, "Purser"]);
   await tray.clickMenu("Review $0.25");
-  await until(() => active() === "Purser: approve a payment");
+  const page = await tray.window("approval");
+  const isActive = () => active() === "Purser: approve a payment";
+  // Real keys, since Playwright's own reach a page whether or not it has the keyboard.
+  const denyByKeyboard = async () => {
+    await until(isActive);
+    await approve(page).click({ trial: true });
+    const focused = () => page.evaluate(() => document.activeElement.outerHTML);
+    while (!(await focused()).endsWith(">Deny</button>")) {
+      const before = await focused();
+      execFileSync("xdotool", ["key", "Tab"]);
+      await until(async () => (await focused()) !== before, 20_000);
+    }
+    execFileSync("xdotool", ["key", "space"]);
+    await until(async () => !(await tray.isVisible("approval")));
+  };
+  await denyByKeyboard();
+  await agent.fetch(`${rig.shop.url}/item?usd=0.3`);
+  await button(page, "Approve $0.30").click({ trial: true });
+  execFileSync("xdotool", ["search", "--name", "Purser: approve a payment", "windowactivate"]);
+  await denyByKeyboard();
+  expect((await agent.fetch(`${rig.shop.url}/item?usd=0.3`)).outcome).toBe("approval_denied");
 });
 
 test("the queue has Deny all and Deny and block, and no Approve all", async ({ rig, newOwner, expect }) => {
@@ -187,4 +219,77 @@ test("a metered price reads up to", async ({ rig, newOwner, expect }) => {
   await (await owner.agent()).fetch(`${rig.shop.url}/metered-gasless?used=0.01`);
   const page = await (await launchTray(owner)).window("approval");
   expect(await approve(page).innerText()).toBe("Approve up to $0.10");
+});
+
+test("a job of sixty calls takes one click, on the owner's figures", async ({ newOwner, newMerchant, expect }) => {
+  const [owner, merchant] = [await newOwner({ funds: 20 }), await newMerchant({ usd: "0.15" })];
+  const agent = await owner.agent({ name: "Research agent" });
+  const tray = await launchTray(owner);
+  const page = await tray.window("approval");
+  await until(async () => (await tray.menu()).includes("Nothing is waiting"));
+  const job = { usd: 12, hosts: ["127.0.0.1"], maxPriceUsd: 0.15, reason: "Sixty lookups" };
+  const asking = agent.call("request_budget", job);
+  await button(page, "Approve $12.00 budget").click({ trial: true });
+  await page.getByText("beyond your usual limits of $2.00 a day and $1.00 a day at one host").waitFor();
+  expect(await page.locator("header").innerText()).toContain("Test money");
+  expect(await accessibilityFaults(tray, page)).toEqual([]);
+  await page.getByLabel("Total").fill("26");
+  await page.getByText("leaves room for $25.00").waitFor();
+  expect(await approve(page).isDisabled()).toBe(true);
+  await page.getByLabel("Total").fill("9");
+  await button(page, "Approve $9.00 budget").click();
+  await asking;
+  expect(await agent.call("request_budget", job)).toMatchObject({ outcome: "granted", grant: { amountUsd: 9 } });
+  const results = await Promise.all(Array.from({ length: 60 }, (_, n) => agent.fetch(`${merchant.url}/${n}`)));
+  expect(results.map(({ outcome }) => outcome)).toEqual(Array(60).fill("paid_delivered"));
+  expect([await owner.paid(), await tray.isVisible("approval")]).toEqual([usdc(9), false]);
+});
+
+test("the prompt shows what is sent, fits a small screen, and offers only what would be paid", async ({
+  newOwner,
+  newMerchant,
+  expect,
+}) => {
+  const [owner, merchant] = [await newOwner(queued), await newMerchant({ usd: "0.15" })];
+  const agent = await owner.agent();
+  const post = (body) => agent.fetch(merchant.url, { method: "POST", body });
+  const bodies = ['{"to":"Ann","to":"Bob","n":12345678901234567890}', "x".repeat(16 * 1024 + 5), "third"];
+  for (const body of bodies) await post(body);
+  // The virtual screen is then 512 by 360.
+  const tray = await launchTray(owner, { args: ["--force-device-scale-factor=2.5"] });
+  const page = await tray.window("approval");
+  await page.getByText("The agent has stopped waiting").waitFor();
+  expect(await page.locator("pre").textContent()).toBe(
+    '{\n  "to": "Ann",\n  "to": "Bob",\n  "n": 12345678901234567890\n}',
+  );
+  await approve(page).click({ trial: true });
+  const isInSight = (element) => {
+    const { bottom } = element.getBoundingClientRect();
+    return bottom <= innerHeight && screenY + outerHeight <= screen.height;
+  };
+  expect(await approve(page).evaluate(isInSight)).toBe(true);
+
+  await button(page, "Deny").dblclick({ delay: 100 });
+  await page.getByText("5 bytes more that are not shown").waitFor();
+  expect([(await post(bodies[0])).outcome, (await post(bodies[1])).outcome]).toEqual([
+    "approval_denied",
+    "approval_queued",
+  ]);
+
+  const isOffered = async (words) => {
+    await page.getByText(words).waitFor();
+    await button(page, "Deny").click({ trial: true });
+    return approve(page).isEnabled();
+  };
+  owner.edit({ agents: { "test-agent": { paused: true } } });
+  expect(await isOffered("This agent is paused")).toBe(false);
+  owner.edit({ caps: { perHostDailyUsd: 0.1 } });
+  expect(await isOffered("daily limit for this host no longer covers this")).toBe(false);
+  await page.getByRole("checkbox", { name: "And allow" }).check();
+  await page.getByLabel("Dollars more").fill("0.30");
+  await button(page, "Approve $0.15 and $0.30 more").click();
+  await page.getByText("Nothing is waiting").waitFor({ state: "attached" });
+  const outcomes = [];
+  for (const body of [bodies[1], bodies[2], "fourth", "fifth"]) outcomes.push((await post(body)).outcome);
+  expect(outcomes).toEqual([...Array(3).fill("paid_delivered"), "policy_denied"]);
 });

@@ -17,7 +17,7 @@ export const desktopEnv = Object.fromEntries(
 );
 
 /** Real Electron, on the owner's data directory. It is given no key. */
-export async function launchTray(owner, { background = true, env } = {}) {
+export async function launchTray(owner, { background = true, env, args = [] } = {}) {
   const { PURSER_PRIVATE_KEY: _, ...ownerEnv } = owner.env;
   const isRoot = process.getuid?.() === 0;
   const app = await electron.launch({
@@ -27,6 +27,7 @@ export async function launchTray(owner, { background = true, env } = {}) {
       ROOT,
       ...(isRoot ? ["--no-sandbox"] : []),
       ...(background ? ["--background"] : []),
+      ...args,
     ],
     env: { ...ownerEnv, ...desktopEnv, ...env },
     chromiumSandbox: !isRoot,

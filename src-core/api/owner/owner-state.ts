@@ -1,11 +1,13 @@
 import type { NetworkView, OwnerState, PolicyForm, PolicyView } from "../../ipc/owner-methods.ts";
 import { FAUCET_URL, NETWORKS } from "../../money/catalog.ts";
+import { toUsd } from "../../money/usd.ts";
+import { roomForGrants } from "../../owner/grant-terms.ts";
 import { hashOf } from "../../owner/policy-store.ts";
 import { showPolicy } from "../../policy/show-policy.ts";
 import { createAgentApi, OWNER, OWNER_TIGHTENING } from "../agent/agent-api.ts";
 import type { BrokenCore, Core } from "../core.ts";
 import { approvalView } from "../views/approval-view.ts";
-import { grantView } from "../views/grant-view.ts";
+import { answeredViews, budgetRequestView } from "../views/inbox-view.ts";
 import { statusView } from "../views/status-view.ts";
 import { setbacksOf } from "./setbacks.ts";
 
@@ -39,6 +41,8 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
       approvals: [],
       grantRequests: [],
       policy: { path: core.paths.config, accepted: null, proposed: null, problem: null, changes: [], fileHash: "" },
+      answered: [],
+      grantRoomUsd: 0,
       wallet: { address: null, source: null, problem: core.fault.message, backedUp: true },
       catalog: CATALOG,
       records: 0,
@@ -46,12 +50,15 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
       setbacks: [],
     };
   }
+  const rules = core.rules();
   return {
     status: statusView(core, OWNER_TIGHTENING, "owner"),
     approvals: core.approvals.waiting().map((payment) => approvalView(core, payment)),
     grantRequests: core.ledger.grants
       .inState("waiting", core.clock.now())
-      .map((grant) => ({ ...grantView(core.ledger, grant, "owner"), awaited: core.grantRequests.isAwaited(grant.id) })),
+      .map((grant) => budgetRequestView(core, grant)),
+    answered: answeredViews(core),
+    grantRoomUsd: "code" in rules ? 0 : toUsd(roomForGrants(core.ledger, rules.policies, core.clock.now())),
     policy: policyView(core),
     wallet: core.wallet.view,
     catalog: CATALOG,

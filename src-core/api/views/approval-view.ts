@@ -9,7 +9,9 @@ import type { AskReason } from "../../policy/facts.ts";
 import { isLoopback } from "../../policy/hosts.ts";
 import { railOf } from "../../rails/rails.ts";
 import type { Core } from "../core.ts";
+import { obstacleToPayment } from "./obstacle.ts";
 import { guardView, historyView } from "./receipt-view.ts";
+import { requestBodyView } from "./request-body-view.ts";
 
 const WARNINGS: Readonly<Record<AskReason, string | null>> = {
   threshold: null,
@@ -21,7 +23,8 @@ const WARNINGS: Readonly<Record<AskReason, string | null>> = {
     "Another client of this agent paid for this request and has not had the answer. If it is the same person, this pays twice.",
 };
 
-export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core, payment: Payment): ApprovalView {
+export function approvalView(core: Core, payment: Payment): ApprovalView {
+  const { ledger, rules: rulesInForce, fleet, clock, content, purchases } = core;
   const { id, offer, host, method, url, target, agent, mandate, test, reason } = payment;
   const rules = rulesInForce();
   const spent = ledger.tallies.spent({ test, day: ledger.today(), host, agent, now: clock.now() });
@@ -29,6 +32,7 @@ export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core
   const left = least([leftHere, fleet.leftToday(test) ?? leftHere]);
   const known = ledger.merchants.history(payment, offer);
   const history = historyView(known, offer.priceMicroUsd);
+  const [obstacle, body] = [obstacleToPayment(core, payment), content.request(id)];
   const warnings = [
     ...payment.asks.map((ask) => WARNINGS[ask]),
     offer.paymentFlow === "upfront" && UPFRONT_WARNING,
@@ -38,7 +42,8 @@ export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core
     target.url.startsWith("http:") &&
       !isLoopback(host) &&
       "The invoice came over plain http, so it could have been changed on the way.",
-    left < offer.priceMicroUsd && "Today's budget no longer covers this. Approving does not raise it.",
+    (fleet.leftToday(test) ?? offer.priceMicroUsd) < offer.priceMicroUsd &&
+      "The fleet's budget for today no longer covers this. Approving does not raise it.",
     ...payment.guards.map(
       (guard) =>
         guard.verdict !== "pass" &&
@@ -46,7 +51,12 @@ export function approvalView({ ledger, rules: rulesInForce, fleet, clock }: Core
     ),
   ];
   return {
+    kind: "payment",
     id,
+    createdTs: payment.createdAt,
+    awaited: purchases.isAwaited(id),
+    obstacle,
+    body: body?.bytes ? requestBodyView(body) : null,
     amountUsd: toUsd(offer.priceMicroUsd),
     upTo: offer.scheme === "upto",
     tokenAmount: formatToken(offer.amountAtomic, offer.token),

@@ -1,0 +1,162 @@
+import { type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
+import { MAX_REASON_LENGTH } from "../../src-core/system/limits.ts";
+import type { Approval, Prompt } from "../../src-main/bridge.ts";
+import { askApproval } from "../shared/bridge.ts";
+import { Failure, Notice } from "../shared/parts.tsx";
+import { useAction } from "../shared/use-action.ts";
+import { ago, useNow } from "../shared/use-now.ts";
+
+/** A line breaks between labels, where it can. */
+export function Host({ name }: { name: string }): ReactElement {
+  const dot = name.indexOf(".") + 1;
+  return dot === 0 ? (
+    <span>{name}</span>
+  ) : (
+    <>
+      {name.slice(0, dot)}
+      <wbr />
+      <Host name={name.slice(dot)} />
+    </>
+  );
+}
+
+function Queue({ queue, id }: { queue: string[]; id: string }): ReactElement {
+  const place = queue.indexOf(id);
+  const step = (by: number, name: string, sign: string): ReactElement => (
+    <button
+      type="button"
+      aria-label={name}
+      onClick={() => askApproval("select", { id: queue.at((place + by) % queue.length) as string })}
+    >
+      {sign}
+    </button>
+  );
+  return (
+    <nav className="queue" aria-label="Waiting requests">
+      {step(-1, "Previous request", "‹")}
+      <span className="figure muted">
+        {place + 1} of {queue.length}
+      </span>
+      {step(1, "Next request", "›")}
+    </nav>
+  );
+}
+
+interface FrameProps {
+  prompt: Prompt;
+  badges: ReactNode;
+  heading: ReactNode;
+  /** What follows "Approve" on the button. */
+  label: string;
+  /** Null while there is nothing that could be approved. */
+  answer: Approval | null;
+  /** Choices that stay in sight above the buttons, where the window is tall enough. */
+  options?: ReactNode;
+  children: ReactNode;
+}
+
+/** What every prompt has. Only its middle scrolls, so nothing there can push the amount, the host or the buttons away. */
+export function Frame({ prompt, badges, heading, label, answer, options, children }: FrameProps): ReactElement {
+  const { approval, showing, armed, queue } = prompt;
+  const { id, kind, createdTs, expiresTs, awaited, obstacle, warnings } = approval;
+  const { run, error } = useAction();
+  const [note, setNote] = useState<string>();
+  const now = useNow();
+  const title = useRef<HTMLHeadingElement>(null);
+  // The button that was just pressed is gone. The keyboard starts again from the top, on nothing that answers.
+  useEffect(() => title.current?.focus(), []);
+  useEffect(() => {
+    // The second frame begins when the first is on screen.
+    let frame = requestAnimationFrame(() => {
+      frame = requestAnimationFrame(() => askApproval("painted", { showing }));
+    });
+    return () => cancelAnimationFrame(frame);
+  }, [showing]);
+  const link = (name: string, work: () => Promise<unknown>): ReactElement => (
+    <button type="button" className="link muted" disabled={!armed} onClick={() => run(work)}>
+      {name}
+    </button>
+  );
+
+  return (
+    <>
+      <header>
+        <div className="top">
+          <span className="row">{badges}</span>
+          {queue.length > 1 && <Queue queue={queue} id={id} />}
+        </div>
+        <h1 ref={title} tabIndex={-1} aria-live="assertive">
+          {heading}
+        </h1>
+        <p className="muted when">
+          Asked {ago(createdTs, now)} · {Math.min(60, Math.max(1, Math.ceil((expiresTs - now) / 60_000)))} min left
+          {awaited && " · The agent is waiting"}
+        </p>
+      </header>
+      <div className="middle">
+        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard */}
+        <section className="details" tabIndex={0} aria-label="Details">
+          {obstacle && (
+            <Notice tone="bad">
+              {obstacle.text}
+              {obstacle.grantLifts && options && " To pay it anyway, allow more below."}
+            </Notice>
+          )}
+          {warnings.map((warning) => (
+            <Notice key={warning} tone="warn">
+              {warning}
+            </Notice>
+          ))}
+          {!awaited && (
+            <Notice tone="info">The agent has stopped waiting. If you approve, tell it to try again.</Notice>
+          )}
+          {children}
+        </section>
+        {options && <div className="options">{options}</div>}
+      </div>
+      <footer>
+        <Failure error={error} />
+        {note !== undefined && (
+          <input
+            // biome-ignore lint/a11y/noAutofocus: the owner has just asked for this field
+            autoFocus
+            aria-label="Note to the agent"
+            placeholder="If you deny, the agent is told this"
+            maxLength={MAX_REASON_LENGTH}
+            value={note}
+            onChange={({ target }) => setNote(target.value)}
+          />
+        )}
+        <div className="answers">
+          <button
+            type="button"
+            disabled={!armed}
+            onClick={() => run(() => askApproval("deny", { id, showing, note: note ?? "" }))}
+          >
+            Deny
+          </button>
+          <button
+            type="button"
+            className="primary"
+            disabled={!armed || !answer}
+            // Enter is what a person presses without looking. Space still works.
+            onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
+            onClick={() => run(() => askApproval("approve", { id, showing, ...answer }))}
+          >
+            Approve {label}
+          </button>
+        </div>
+        <div className="more">
+          {note === undefined && (
+            <button type="button" className="link muted" onClick={() => setNote("")}>
+              Add a note
+            </button>
+          )}
+          {kind === "payment" && link("Deny and block this host", () => askApproval("denyAndBlock", { id, showing }))}
+          {queue.length > 1 &&
+            link(`Deny all ${queue.length}`, () => askApproval("denyAll", { ids: queue, note: note ?? "" }))}
+        </div>
+      </footer>
+    </>
+  );
+}

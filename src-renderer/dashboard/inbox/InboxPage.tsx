@@ -1,0 +1,106 @@
+import { type ReactElement, useState } from "react";
+import { dollars } from "../../../src-core/ipc/display.ts";
+import type { AnsweredView, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
+import { waitingIn } from "../../../src-main/bridge.ts";
+import { ask } from "../../shared/bridge.ts";
+import { GrantForm } from "../../shared/GrantForm.tsx";
+import { Card, Dialog, Failure, Untrusted } from "../../shared/parts.tsx";
+import { useAction } from "../../shared/use-action.ts";
+import { GroupCard } from "./GroupCard.tsx";
+import { type Group, groupsOf, termsFor } from "./groups.ts";
+import "./inbox.css";
+
+const TAKING_BACK = {
+  approved: {
+    title: "Approved, not paid yet",
+    hint: "Each is paid when its agent tries again. Until then you can withdraw your approval.",
+    action: "Withdraw",
+    method: "withdrawApproval",
+    tooLate: "It is too late to withdraw that approval. Receipts shows whether it was paid.",
+  },
+  denied: {
+    title: "Denied just now",
+    hint: "Undo puts a request back among those that wait. It pays nothing.",
+    action: "Undo",
+    method: "undoDenial",
+    tooLate: "That denial has run out. The agent may ask again.",
+  },
+} as const;
+
+function Answered({ verdict, all }: { verdict: AnsweredView["verdict"]; all: AnsweredView[] }): ReactElement {
+  const { title, hint, action, method, tooLate } = TAKING_BACK[verdict];
+  const { run, error } = useAction();
+  const answers = all.filter((answer) => answer.verdict === verdict);
+  const takeBack = async (id: string): Promise<void> => {
+    if (!(await ask(method, { id }))) throw new Error(tooLate);
+  };
+  return (
+    <>
+      <Failure error={error} />
+      {answers.length > 0 && (
+        <Card title={title} hint={hint}>
+          <ul className="list">
+            {answers.map(({ id, agent, subject, amountUsd }) => (
+              <li key={id}>
+                <strong className="figure">{dollars(amountUsd)}</strong>
+                <div className="grow">
+                  <Untrusted text={subject} clamped />
+                  <span className="muted">
+                    <Untrusted text={agent} clamped />
+                  </span>
+                </div>
+                <button type="button" onClick={() => run(() => takeBack(id))}>
+                  {action}
+                </button>
+              </li>
+            ))}
+          </ul>
+        </Card>
+      )}
+    </>
+  );
+}
+
+export function InboxPage({ state }: { state: OwnerState }): ReactElement {
+  const groups = groupsOf(waitingIn(state));
+  // As it was when the owner chose it, so that a request that arrives meanwhile changes no figure in the form.
+  const [chosen, setChosen] = useState<Group>();
+  const close = (): void => setChosen(undefined);
+  return (
+    // An answer moves the rows, so the second click of a double click would land on another request.
+    <div
+      className="stack inbox"
+      onClickCapture={(event) =>
+        event.detail > 1 && event.target instanceof HTMLButtonElement && event.stopPropagation()
+      }
+    >
+      {groups.length === 0 && (
+        <div className="empty">
+          <h2>Nothing is waiting</h2>
+          <p className="muted">When an agent needs your approval for a payment or a budget, it shows here.</p>
+        </div>
+      )}
+      {groups.map((group) => (
+        <GroupCard
+          key={group.key}
+          group={group}
+          onGrant={state.grantRoomUsd > 0 ? () => setChosen(group) : undefined}
+        />
+      ))}
+      <Answered verdict="approved" all={state.answered} />
+      <Answered verdict="denied" all={state.answered} />
+      {chosen && (
+        <Dialog title="Give a budget" onClose={close}>
+          <p className="muted">It pays the waiting requests that it covers. Raise the total if the job needs more.</p>
+          <GrantForm
+            agent={chosen.agent}
+            testOnly={chosen.test}
+            initial={termsFor(chosen)}
+            onSubmit={(terms) => ask("giveGrant", { agent: chosen.agent, testOnly: chosen.test, terms }).then(close)}
+            onCancel={close}
+          />
+        </Dialog>
+      )}
+    </div>
+  );
+}
