@@ -125,14 +125,14 @@ try {
   merchant.usd = "4";
   await agent.fetch("https://api.tides.example/v1/year");
   await until(async () => (await agent.status()).holds.length === 0);
-  await dashboard.getByRole("table").getByText("Refused").waitFor();
+  await dashboard.getByRole("table").getByText("Stopped by policy").waitFor();
   await until(async () => (await dashboard.getByText("In doubt").count()) === 0);
   await shoot(dashboard, "receipts");
   await dashboard
     .getByRole("row", { name: /\$0\.25 Paid/ })
     .getByRole("button")
     .click();
-  await dashboard.getByText("Chain's finding").waitFor();
+  await dashboard.getByText("The blockchain").waitFor();
   await shoot(dashboard, "receipts-detail");
   await dashboard
     .getByRole("row", { name: /You denied/ })

@@ -28,7 +28,7 @@ export function budgetDayNotes(status: StatusView): string[] {
   const granted = status.grantedToday.spentUsd + status.grantedToday.heldUsd;
   return [
     ...(granted > 0 ? [`Plus ${dollars(granted)} under grants`] : []),
-    `The budget's day ends at ${budgetDayEnds(status)}`,
+    `Budget resets at ${budgetDayEnds(status)}`,
   ];
 }
 
@@ -65,7 +65,7 @@ export const OUTCOME_LABELS: Readonly<Record<string, string>> = {
   payment_in_progress: "Told to come back",
   approval_pending: "Asked you",
   approval_queued: "Queued for you",
-  approval_denied: "You denied it",
+  approval_denied: "The agent was told of your denial",
   approval_timeout: "Not answered",
   policy_denied: "Stopped by policy",
   guard_blocked: "Stopped by a safety check",

@@ -28,11 +28,18 @@ export function undeliveredSince(sql: Sql, since: number): Undelivered[] {
 export function capRefusalsSince(sql: Sql, since: number): Receipt[] {
   const newest = `SELECT seq, agent, host, words FROM receipts INDEXED BY receipts_by_outcome
     WHERE outcome = 'policy_denied' AND ts >= ? ORDER BY ts DESC LIMIT ${SETBACKS.read}`;
-  const last = `SELECT max(seq) FROM (${newest}) WHERE instr(words, ' budget_exhausted') GROUP BY agent, host`;
-  return sql
-    .column<Packed>(`SELECT body FROM records WHERE seq IN (${last}) ORDER BY seq DESC LIMIT ${SETBACKS.listed}`, since)
+  // A few of each are read, because the last may be only a price check.
+  const ranked = `SELECT seq, row_number() OVER (PARTITION BY agent, host ORDER BY seq DESC) AS place
+    FROM (${newest}) WHERE instr(words, ' budget_exhausted')`;
+  const refusals = sql
+    .column<Packed>(
+      `SELECT body FROM records WHERE seq IN (SELECT seq FROM (${ranked}) ORDER BY place, seq DESC LIMIT ${SETBACKS.opened}) ORDER BY seq`,
+      since,
+    )
     .map(decodeRecord<Receipt>)
     .filter(({ denyCode, dryRun }) => !dryRun && denyCode?.startsWith("budget_exhausted"));
+  const last = new Map(refusals.map((refusal) => [`${refusal.host} ${refusal.agent}`, refusal]));
+  return [...last.values()].sort((a, b) => b.ts - a.ts).slice(0, SETBACKS.listed);
 }
 
 /** The newest grants that were given after a time, even if they have ended since. */

@@ -151,10 +151,10 @@ export const MAX_RECEIPT_PREVIEW = { textBytes: 64 * KiB, imageBytes: 8 * MiB };
 /** Two months of bars are still wide enough to point at. */
 export const MAX_CHART_DAYS = 62;
 /**
- * Reached caps and undelivered payments are looked for at each change, so only the newest are `read` and `listed`. Money paid
+ * Reached caps and undelivered payments are looked for at each change, so only the newest are `read`, `opened` and `listed`. Money paid
  * for nothing is news for a week. A dismissed cap stays quiet for an hour, however often its agent tries.
  */
-export const SETBACKS = { read: 500, listed: 10, undeliveredMs: 7 * DAY, capQuietMs: HOUR };
+export const SETBACKS = { read: 500, opened: 50, listed: 10, undeliveredMs: 7 * DAY, capQuietMs: HOUR };
 /** One page of `read_purchase` unless the caller says: it fits the smallest result that common clients show whole. */
 export const DEFAULT_PAGE_BYTES = 24 * KiB;
 /** Of a response's headers in an MCP result. Only an invoice's are longer. */

@@ -20,7 +20,7 @@ function explain(setback: Setback, dayEnds: string): string {
   const [host, money] = [shortHost(setback.host, 48), setback.test ? " (test money)" : ""];
   if (setback.kind === "not_delivered") {
     const payments = setback.payments === 1 ? "a payment" : `${setback.payments} payments`;
-    return `${host} took ${payments}${money} and no answer arrived. Only the seller can give a refund.`;
+    return `${host} took ${payments}${money} and did not deliver. Only the seller can give a refund.`;
   }
   const why = {
     day: `the daily budget has too little left until ${dayEnds}`,
@@ -44,12 +44,14 @@ export function Banners({ state, open }: { state: OwnerState; open(page: Page): 
     const receipts = (): void => {
       showOnly({ agent, host, status: kind === "cap" ? "stopped" : "not_delivered" });
       open("receipts");
+      // In a small window the list is below the banners.
+      setTimeout(() => document.querySelector(".filters")?.scrollIntoView(), 0);
     };
     const remedies: [string, () => unknown][] = [];
     if (setback.kind === "not_delivered") {
       if (!setback.blocked) remedies.push(["Block this host", () => run(() => ask("blockHost", { host }))]);
     } else if (setback.grantable) remedies.push(["Give it a budget…", () => setGranting(setback)]);
-    else remedies.push(["Change the limit", () => open("policy")]);
+    else remedies.push(["Change the limit", () => open(setback.cap === "agent" ? "agents" : "policy")]);
     return [
       ...remedies,
       ["Show receipts", receipts],

@@ -76,7 +76,7 @@ test("the receipt browser is live, and searches, filters, pages and exports", as
   await reaches(agent, lie, "lapsed");
   await rows(page).nth(2).getByRole("button").click();
   await detail.getByText("Expired unused", { exact: true }).waitFor();
-  expect(await detail.innerText()).toMatch(/The seller says\s+Settled.*The blockchain shows\s+Expired unused/s);
+  expect(await detail.innerText()).toMatch(/The seller says\s+Settled.*The blockchain\s+Expired unused/s);
 
   for (const format of ["CSV", "JSON"]) {
     await tray.saveAs(join(owner.home, format));

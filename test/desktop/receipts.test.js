@@ -46,7 +46,7 @@ test("a total is the sum of the rows that it describes, by the owner's own days"
   await total(page)
     .getByText(/The daily budget counts from 1[67]:00 to 1[67]:00/)
     .waitFor();
-  expect(await page.getByRole("banner").innerText()).toMatch(/The budget's day ends at 1[67]:00/);
+  expect(await page.getByRole("banner").innerText()).toMatch(/Budget resets at 1[67]:00/);
 });
 
 test("a receipt shows what was sent and bought, saves it, and deletes every copy", async ({
@@ -108,13 +108,14 @@ test("a reached cap and money paid for nothing show in the icon, and in a banner
   const owner = await newOwner({ policy: { caps: { dailyUsd: 0.05 }, autoDeny: { enabled: false } } });
   const agent = await owner.agent();
   const merchant = await newMerchant({
-    onPaid: async ({ settle, request, response }) => {
+    onPaid: async ({ settle, url, response }) => {
       await settle();
-      if (request.url === "/cut") response.destroy();
-      else response.writeHead(Number(request.url.slice(1))).end();
+      if (url === "/cut") response.destroy();
+      else response.writeHead(Number(url.slice(1))).end();
     },
   });
   for (const path of ["/500", "/cut", "/402"]) await reaches(agent, await agent.fetch(merchant.url + path), "settled");
+  expect((await agent.receipts()).map(({ http }) => http?.status)).toEqual([402, undefined, 500]);
   const item = `${rig.shop.url}/item?usd=0.04`;
   expect((await agent.fetch(item)).denyCode).toBe("budget_exhausted:day");
 

@@ -1,6 +1,7 @@
 import type { Link } from "../../ipc/link.ts";
 import type { OwnerNotices, TrayMethods } from "../../ipc/owner-methods.ts";
 import type { LedgerRecord } from "../../ledger/record.ts";
+import { MINUTE } from "../../system/limits.ts";
 import { writeKeyFile } from "../../wallet/key-file.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
@@ -32,10 +33,13 @@ function watchForTray(core: Core, link: Link, alerts: Alerts): void {
       (record.kind === "payment" && ["waiting", "approved", "denied", "expired"].includes(record.state));
     (concernsOwner ? now : soon)();
   };
+  // The budget's day ends, and a cap has room again, with no record to say so.
+  const minutes = setInterval(soon, MINUTE);
   core.ledger.on("record", onRecord);
   core.changes.on("change", soon);
   void link.closed.then(() => {
     clearTimeout(timer);
+    clearInterval(minutes);
     core.ledger.off("record", onRecord);
     core.changes.off("change", soon);
   });

@@ -42,7 +42,7 @@ function ClaimAndFinding({
         {claim?.txHash && <p className="mono muted">{shortHash(claim.txHash)}</p>}
       </div>
       <div>
-        <h3>The blockchain shows</h3>
+        <h3>The blockchain</h3>
         <p>{finding ? FINDINGS[finding.kind] : "Nothing yet"}</p>
         {txHash && (
           <button

@@ -36,11 +36,13 @@ function Heading({ filter }: { filter: BrowseFilter }): ReactElement {
             Clear filters
           </button>
         )}
-        {(["csv", "json"] as const).map((format) => (
-          <button key={format} type="button" disabled={busy} onClick={() => exportAs(format)}>
-            Export {format.toUpperCase()}
-          </button>
-        ))}
+        <div className="row">
+          {(["csv", "json"] as const).map((format) => (
+            <button key={format} type="button" disabled={busy} onClick={() => exportAs(format)}>
+              Export {format.toUpperCase()}
+            </button>
+          ))}
+        </div>
       </div>
       <Failure error={error} />
     </>

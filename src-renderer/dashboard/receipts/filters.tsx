@@ -70,7 +70,7 @@ export function Filters({ catalog }: { catalog: NetworkView[] }): ReactElement {
   });
   return (
     <search className="filters">
-      <Field kind="search" label="Search" placeholder="URL, reason or payee" {...bind("search")} />
+      <Field kind="search" label="Search" placeholder="Any text" {...bind("search")} />
       <Field label="Agent" placeholder="Any" {...bindName("agent")} />
       <Field label="Host" placeholder="Any" {...bindName("host")} />
       <Choice label="Status" options={[["", "Any"], ...Object.entries(STATUS_LABELS)]} {...bind("status")} />
