@@ -9,10 +9,14 @@ import { inert } from "../../system/inert.ts";
 import { MAX_RECEIPT_PREVIEW } from "../../system/limits.ts";
 import type { Core } from "../core.ts";
 import { readPage } from "../mcp/present-body.ts";
+import { layOutJson } from "./request-body-view.ts";
 
 async function textPreview(source: Pick<KeptAnswer, "body" | "headers">, bytes: number): Promise<BodyPreview> {
   const { text, bytes: shown } = await readPage(source, 0, MAX_RECEIPT_PREVIEW.textBytes);
-  return { bytes, shownBytes: text === undefined ? 0 : shown.length, text };
+  if (text === undefined) return { bytes, shownBytes: 0 };
+  // A request's headers are not kept, so its first character has to say.
+  const isJson = /^\s*[{[]/.test(text) && /[/+]json\b/i.test(source.headers["content-type"] ?? "/json");
+  return { bytes, shownBytes: shown.length, text: isJson ? layOutJson(text) : text };
 }
 
 async function answerPreview(answer: KeptAnswer): Promise<KeptContent["answer"]> {

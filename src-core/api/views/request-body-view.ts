@@ -5,7 +5,7 @@ import { SHOWN_JSON_DEPTH, SHOWN_REQUEST_BYTES } from "../../system/limits.ts";
 const JSON_PART = /"(?:[^"\\]|\\.)*(?:"|\\?$)|[{[]\s*[}\]]|[{[,:]\s*|[}\]]|\s+/gs;
 
 /** Only the spacing changes. Parsing would hide a repeated key and round a long number, and cannot read a body that was cut. */
-function layOutJson(text: string): string {
+export function layOutJson(text: string): string {
   let depth = 0;
   const newLine = (): string => `\n${"  ".repeat(Math.min(Math.max(depth, 0), SHOWN_JSON_DEPTH))}`;
   const laidOut = text.replace(JSON_PART, (part) => {

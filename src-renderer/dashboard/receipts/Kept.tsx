@@ -1,4 +1,3 @@
-import { applyEdits, format } from "jsonc-parser";
 import { type ReactElement, useEffect, useMemo, useRef, useState } from "react";
 import type { BodyPreview, ListedReceipt } from "../../../src-core/ipc/receipt-methods.ts";
 import { neutralise } from "../../../src-core/system/inert.ts";
@@ -7,19 +6,7 @@ import { Dialog, Failure } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
 import { useLive } from "./use-live.ts";
 
-const size = (bytes: number): string => `${bytes.toLocaleString("en-US")} ${bytes === 1 ? "byte" : "bytes"}`;
-
-/** Only the blanks change. Parsing it would round long numbers and drop repeated keys. */
-function laidOut(text: string): string {
-  // Indenting grows with the square of the depth, which the sender chooses.
-  if (/([[{]\s*("[^"]*"\s*:\s*)?){40}/.test(text)) return text;
-  try {
-    JSON.parse(text);
-    return applyEdits(text, format(text, undefined, { insertSpaces: true, tabSize: 2 }));
-  } catch {
-    return text;
-  }
-}
+const size = (bytes: number): string => `${bytes.toLocaleString("en-US")}\u00a0${bytes === 1 ? "byte" : "bytes"}`;
 
 /** It is decoded to pixels and drawn, so it has no address, and nothing in it can run or load. */
 function Picture({ base64 }: { base64: string }): ReactElement {
@@ -41,15 +28,7 @@ function Picture({ base64 }: { base64: string }): ReactElement {
 }
 
 function Body({ body: { text, imageBase64, bytes, shownBytes } }: { body: BodyPreview }): ReactElement {
-  const shown = useMemo(
-    () =>
-      laidOut(text ?? "")
-        .replaceAll("\t", "  ")
-        .split(/\r?\n/)
-        .map(neutralise)
-        .join("\n"),
-    [text],
-  );
+  const shown = useMemo(() => (text ?? "").replaceAll("\t", "  ").split(/\r?\n/).map(neutralise).join("\n"), [text]);
   if (bytes === 0) return <p className="muted">It is empty.</p>;
   if (imageBase64 !== undefined) return <Picture base64={imageBase64} />;
   if (text === undefined) return <p className="muted">It cannot be shown here.</p>;
