@@ -66,7 +66,9 @@ function effectOf(key: string, before: unknown, after: unknown, policy: Policy):
   if (key.startsWith("mandates.") && before === null && !policy.requireMandate) return "other";
   const loosens = RULES.find(([pattern]) => pattern.test(key))?.[1] as Loosens<unknown> | undefined;
   if (loosens?.(before, after)) return "looser";
-  return loosens?.(after, before) ? "stricter" : "other";
+  // These come from the accepted policy alone, so a hand edit that removes one does not bind at once, as a tightening does.
+  const waitsAnyway = key === "tokens" || key === "mandateIssuers";
+  return !waitsAnyway && loosens?.(after, before) ? "stricter" : "other";
 }
 
 function isDoubtful(key: string, before: unknown, after: unknown): boolean {

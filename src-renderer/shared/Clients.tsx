@@ -10,7 +10,8 @@ export const ABOUT_CLIENTS =
 type Listed = ClientView & { installed?: boolean };
 
 function Standing({ client: { connected, installed = true } }: { client: Listed }): ReactElement | null {
-  if (!installed) return <span className="muted">{connected ? "Set up, but not" : "Not"} found on this computer</span>;
+  if (!installed)
+    return <small className="muted">· {connected ? "set up, but not" : "not"} found on this computer</small>;
   return connected ? <Badge tone="good">Connected</Badge> : null;
 }
 
@@ -44,9 +45,8 @@ export function Clients({ onChange }: { onChange?(): void }): ReactElement {
           return (
             <li key={client.id}>
               <span className="grow" title={client.configPath}>
-                {client.name}
+                {client.name} <Standing client={client} />
               </span>
-              <Standing client={client} />
               <button
                 type="button"
                 disabled={busy}

@@ -36,6 +36,7 @@ export const MANDATE_LABELS = {
   payTo: "Only this payee",
   hosts: "Only these hosts",
   maxPaymentUsd: "Most for a payment",
+  budget: "Budget",
   "budget.usd": "Budget",
   "budget.span": "Budget's span",
   expires: "Expires",

@@ -21,7 +21,7 @@ test("the Agents page budgets, pauses and gives a grant to one agent alone, and 
   const tray = await launchTray(owner);
   const page = await tray.dashboard("Agents");
   const card = page.getByRole("region", { name: "Dr. Research" });
-  await card.getByText("$0.05 today · $0.05 in 30 days, in 1 payment").waitFor();
+  await card.getByText("$0.05 today · $0.05 for 1 payment in 30 days").waitFor();
 
   await button(card, "Give a grant…").click();
   const dialog = page.getByRole("dialog");

@@ -8,7 +8,7 @@ import { AGENT_HISTORY_DAYS } from "../../../src-core/system/limits.ts";
 import { ask } from "../../shared/bridge.ts";
 import { GrantForm } from "../../shared/GrantForm.tsx";
 import { readUsd, showUsd } from "../../shared/limits-form.tsx";
-import { Badge, Dialog, Failure, Field, MoneyBadge, moment, Untrusted } from "../../shared/parts.tsx";
+import { Badge, Dialog, Failure, Field, MoneyBadge, moment, Notice, Untrusted } from "../../shared/parts.tsx";
 import { useSavePolicy } from "../../shared/use-save-policy.tsx";
 
 /** Budgets that are typed and not saved, by agent. They outlive the page. */
@@ -16,12 +16,13 @@ const useTyped = create(() => ({ budgets: new Map<string, string | undefined>() 
 
 function Spending({ spending, dailyUsd }: { spending: AgentSpending; dailyUsd: number | null }): ReactElement {
   const { todayUsd, latelyUsd, payments } = spending;
+  const lately = `${dollars(latelyUsd)} for ${payments.toLocaleString("en-US")} ${payments === 1 ? "payment" : "payments"}`;
   return (
     <>
       <strong className="figure">{dollars(todayUsd)}</strong>
       <span className="muted">
-        {dailyUsd !== null && ` of ${dollars(dailyUsd)}`} today · {dollars(latelyUsd)} in {AGENT_HISTORY_DAYS} days, in{" "}
-        {payments.toLocaleString("en-US")} {payments === 1 ? "payment" : "payments"}
+        {dailyUsd !== null && ` of ${dollars(dailyUsd)}`} today · {payments === 0 ? "no payments" : lately} in{" "}
+        {AGENT_HISTORY_DAYS} days
       </span>
     </>
   );
@@ -125,6 +126,11 @@ export function AgentCard({ agent, test }: { agent: AgentView; test: boolean }):
       {question}
       {giving && (
         <Dialog title="Give a grant" onClose={() => setGiving(false)}>
+          {dailyUsd !== null && (
+            <Notice tone="info">
+              This agent's own daily budget of {dollars(dailyUsd)} applies to a grant as well.
+            </Notice>
+          )}
           <GrantForm
             agent={name}
             testOnly={test}

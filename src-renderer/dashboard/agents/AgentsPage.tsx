@@ -1,9 +1,9 @@
 import { type ReactElement, useState } from "react";
+import { budgetDayEnds } from "../../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
-import { DAY } from "../../../src-core/system/limits.ts";
 import { ask } from "../../shared/bridge.ts";
 import { ABOUT_CLIENTS, Clients } from "../../shared/Clients.tsx";
-import { Card, Failure, moment } from "../../shared/parts.tsx";
+import { Card, Failure } from "../../shared/parts.tsx";
 import { useLive } from "../receipts/use-live.ts";
 import { AgentCard } from "./AgentCard.tsx";
 import "./agents.css";
@@ -18,7 +18,7 @@ export function AgentsPage({ state: { status, policy, records } }: { state: Owne
       <p className="muted">
         {agents?.length === 0
           ? "No agent has used Purser yet. Connect the app that your agent runs in, and the agent appears here."
-          : `A grant is money for one job, which the agent spends without asking you. An agent's daily budget covers all that it spends, grants included. The day ends on ${moment(Date.parse(status.date) + DAY)}.`}
+          : `A grant is money for one job, which the agent spends without asking you. An agent's daily budget covers all that it spends, grants included. Its day ends at ${budgetDayEnds(status)}.`}
       </p>
       <Failure error={error} />
       {agents?.map((agent) => (

@@ -10,7 +10,7 @@ const MANDATE_FIELDS = [
   ["payTo", MANDATE_LABELS.payTo, "text", "Any"],
   ["hosts", MANDATE_LABELS.hosts, "text", "Any"],
   ["maxPaymentUsd", MANDATE_LABELS.maxPaymentUsd, "usd", "No limit"],
-  ["usd", MANDATE_LABELS["budget.usd"], "usd", "No limit"],
+  ["usd", MANDATE_LABELS.budget, "usd", "No limit"],
   ["span", MANDATE_LABELS["budget.span"], "text", "24h, 7d"],
   ["expires", MANDATE_LABELS.expires, "text", "2027-06-30"],
 ] as const;

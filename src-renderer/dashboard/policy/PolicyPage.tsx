@@ -1,4 +1,4 @@
-import { type FormEvent, type ReactElement, useState } from "react";
+import { type FormEvent, type ReactElement, useEffect, useState } from "react";
 import type { OwnerState, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
 import { policyAsWritten } from "../../shared/limits-form.tsx";
@@ -74,10 +74,14 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
       setSaved(true);
     });
   };
+  // The bar at the foot grows with each change, and must not cover the field that is being typed in.
+  useEffect(() => {
+    if (changes.length > 0) document.activeElement?.closest(".field")?.scrollIntoView({ block: "nearest" });
+  }, [changes.length]);
   const section = { draft, change };
   const loosenings = changes.filter(({ effect }) => effect === "looser").length;
   return (
-    <form className="stack" onSubmit={submit}>
+    <form className="stack policy" onSubmit={submit}>
       <LimitsSection {...section} />
       <GrantsSection {...section} />
       <HostsSection {...section} />
@@ -96,10 +100,11 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
           <Failure error={error} />
           <div className="row right">
             <span className="muted grow" role="status">
-              {saved ? "Saved." : "Not saved yet."}
-              {!saved &&
-                loosenings > 0 &&
-                ` ${loosenings === 1 ? "One change lets" : `${loosenings} changes let`} agents do more.`}
+              {saved
+                ? "Saved."
+                : loosenings > 0
+                  ? `Not saved. ${loosenings} ${loosenings === 1 ? "change loosens" : "changes loosen"}.`
+                  : "Not saved."}
             </span>
             <button type="button" disabled={saved} onClick={() => run(async () => discard())}>
               Discard
