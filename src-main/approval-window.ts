@@ -126,12 +126,7 @@ export class ApprovalWindow {
     const approval = this.#current();
     this.#selected = approval?.id;
     // A request's terms never change. The budget left does, with every small payment, and must not keep Approve dead.
-    const content = JSON.stringify([
-      approval?.id,
-      approval?.warnings,
-      approval?.obstacle,
-      this.#setting.onlyTestNetworks,
-    ]);
+    const content = JSON.stringify([approval?.id, approval?.warnings, approval?.obstacle]);
     const appears = !this.#window.isVisible() && this.#waiting.some(({ id }) => !this.#putOff.has(id));
     if (content !== this.#content || appears) this.#disarm();
     this.#content = content;

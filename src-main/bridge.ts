@@ -23,18 +23,10 @@ export function waitingIn(state: OwnerState | null): Waiting[] {
 export interface GrantSetting {
   caps: PolicyForm["caps"] | undefined;
   roomUsd: number;
-  /** No network with real money is turned on. */
-  onlyTestNetworks: boolean;
 }
 
 export function grantSettingOf(state: OwnerState | null): GrantSetting {
-  const accepted = state?.policy.accepted;
-  const isTest = (id: string): boolean => state?.catalog.some((known) => known.id === id && known.test) === true;
-  return {
-    caps: accepted?.caps,
-    roomUsd: state?.grantRoomUsd ?? 0,
-    onlyTestNetworks: accepted ? Object.keys(accepted.networks).every(isTest) : false,
-  };
+  return { caps: state?.policy.accepted?.caps, roomUsd: state?.grantRoomUsd ?? 0 };
 }
 
 /** `moreUsd` gives a grant along with a payment's approval, and `terms` answers a request for a budget. */

@@ -3,7 +3,7 @@ import { Notification } from "electron";
 import { dollars, shortHost } from "../src-core/ipc/display.ts";
 import type { OwnerNotices } from "../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../src-core/system/inert.ts";
-import type { Page } from "./bridge.ts";
+import { type Page, waitingIn } from "./bridge.ts";
 import { ASSETS } from "./pages.ts";
 import type { TrayParts } from "./tray-icon.ts";
 
@@ -39,11 +39,15 @@ export function showNotifications({ core, approvals, windows }: TrayParts): void
   // One for each time the queue fills, however many join it. After the window, which must not wait for a notification server.
   let waiting: Promise<Notification> | undefined;
   core.on("snapshot", ({ state }) => {
-    const first = state?.approvals[0];
+    const [first] = waitingIn(state);
     if (first) {
-      const title = `Approve ${first.upTo ? "up to " : ""}${dollars(first.amountUsd)}${first.test ? " of test money" : ""}?`;
+      const [before, test, wish] =
+        first.kind === "payment"
+          ? [first.upTo ? "up to " : "", first.test, `to pay ${shortHost(first.host, 48)}`]
+          : ["a budget of ", first.testOnly, "a budget for a job"];
+      const title = `Approve ${before}${dollars(first.amountUsd)}${test ? " of test money" : ""}?`;
       waiting ??= new Promise((resume) => setTimeout(resume, 300)).then(() =>
-        show(title, `${first.agent} wants to pay ${shortHost(first.host, 48)}.`, () => approvals.open()),
+        show(title, `${first.agent} wants ${wish}.`, () => approvals.open()),
       );
     } else {
       void waiting?.then((notification) => notification.close());

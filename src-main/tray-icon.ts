@@ -5,7 +5,7 @@ import type { OwnerState } from "../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../src-core/system/inert.ts";
 import { IS_MAC } from "../src-core/system/platform.ts";
 import type { ApprovalWindow } from "./approval-window.ts";
-import type { Snapshot } from "./bridge.ts";
+import { type Snapshot, waitingIn } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
 import type { LoginItem } from "./login-item.ts";
 import type { OwnerWindows } from "./owner-windows.ts";
@@ -20,7 +20,7 @@ export interface TrayParts {
 
 const TOOLTIPS = {
   idle: "Purser",
-  waiting: "Purser: a payment is waiting for you",
+  waiting: "Purser: a request is waiting for you",
   paused: "Purser is paused",
   trouble: "Purser needs attention",
 };
@@ -28,7 +28,7 @@ const MAX_LISTED = 5;
 
 function moodOf({ state }: Snapshot): keyof typeof TOOLTIPS {
   if (!state) return "trouble";
-  if (state.approvals.length > 0) return "waiting";
+  if (waitingIn(state).length > 0) return "waiting";
   if (state.status.problems.some(({ code }) => code !== "paused")) return "trouble";
   if (state.status.problems.length > 0) return "paused";
   return state.setbacks.length > 0 ? "trouble" : "idle";
@@ -39,10 +39,8 @@ function label(text: string): string {
   return neutralise(text).replaceAll("&", "&&");
 }
 
-function stateItems(
-  { status, approvals: waiting, wallet, policy, setbacks }: OwnerState,
-  { core, approvals, windows }: TrayParts,
-): MenuItemConstructorOptions[] {
+function stateItems(state: OwnerState, { core, approvals, windows }: TrayParts): MenuItemConstructorOptions[] {
+  const [{ status, wallet, policy, setbacks }, waiting] = [state, waitingIn(state)];
   const { day, test, paused, problems, fleet } = status;
   const inTrouble = problems.some(({ code }) => code !== "paused" && code !== "wallet_missing");
   const trouble = problems.some(({ code }) => code === "clock_wrong")
@@ -71,12 +69,14 @@ function stateItems(
       ? [{ label: "Review a policy edit…", click: () => windows.openDashboard("policy") }]
       : []),
     { type: "separator" },
-    ...waiting.slice(0, MAX_LISTED).map(({ id, amountUsd, host }) => ({
-      label: label(`Review ${dollars(amountUsd)} to ${shortHost(host, 36)}…`),
-      click: () => approvals.open(id),
+    ...waiting.slice(0, MAX_LISTED).map((request) => ({
+      label: label(
+        `Review ${dollars(request.amountUsd)} ${request.kind === "payment" ? `to ${shortHost(request.host, 36)}` : "as a budget"}…`,
+      ),
+      click: () => approvals.open(request.id),
     })),
     ...(waiting.length > MAX_LISTED
-      ? [{ label: `and ${waiting.length - MAX_LISTED} more…`, click: () => approvals.open() }]
+      ? [{ label: `and ${waiting.length - MAX_LISTED} more…`, click: () => windows.openDashboard("inbox") }]
       : []),
     ...(waiting.length === 0 ? [{ label: "Nothing is waiting", enabled: false }] : []),
     { label: paused ? "Resume payments" : "Pause payments", click: setPaused },
@@ -85,7 +85,7 @@ function stateItems(
 
 function menuOf({ state }: Snapshot, parts: TrayParts): MenuItemConstructorOptions[] {
   const { core, windows, login } = parts;
-  const pages = { Receipts: "receipts", Policy: "policy", Wallet: "wallet", Agents: "agents" } as const;
+  const pages = { Inbox: "inbox", Receipts: "receipts", Policy: "policy", Wallet: "wallet", Agents: "agents" } as const;
   return [
     ...(state
       ? stateItems(state, parts)
@@ -109,7 +109,7 @@ export function showTrayIcon(parts: TrayParts): void {
   const update = (snapshot: Snapshot): void => {
     const [mood, menu] = [moodOf(snapshot), menuOf(snapshot, parts)];
     // Replacing a menu closes it, and the core reports many changes that it does not show.
-    const content = JSON.stringify([mood, menu, snapshot.state?.approvals.map(({ id }) => id)]);
+    const content = JSON.stringify([mood, menu, waitingIn(snapshot.state).map(({ id }) => id)]);
     if (content === shown || tray.isDestroyed()) return;
     shown = content;
     tray.setImage(image(mood));
@@ -118,7 +118,9 @@ export function showTrayIcon(parts: TrayParts): void {
   };
   if (!IS_MAC)
     tray.on("click", () =>
-      parts.core.snapshot.state?.approvals.length ? parts.approvals.open() : parts.windows.openDashboard("receipts"),
+      waitingIn(parts.core.snapshot.state).length > 0
+        ? parts.approvals.open()
+        : parts.windows.openDashboard("receipts"),
     );
   parts.core.on("snapshot", update);
   update(parts.core.snapshot);

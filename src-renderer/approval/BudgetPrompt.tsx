@@ -2,16 +2,8 @@ import { type ReactElement, useState } from "react";
 import { dollars, shortHost } from "../../src-core/ipc/display.ts";
 import type { BudgetRequestView } from "../../src-core/ipc/owner-methods.ts";
 import type { Prompt } from "../../src-main/bridge.ts";
-import {
-  capsPassed,
-  draftOf,
-  GrantFields,
-  GrantMoney,
-  readDraft,
-  TermsNotes,
-  WHAT_A_GRANT_DOES,
-} from "../shared/grant-terms.tsx";
-import { Badge, Fact } from "../shared/parts.tsx";
+import { capsPassed, draftOf, GrantFields, readDraft, TermsNotes, WHAT_A_GRANT_DOES } from "../shared/grant-terms.tsx";
+import { Badge, Fact, MoneyBadge } from "../shared/parts.tsx";
 import { AskedBy, Words } from "./Details.tsx";
 import { Frame, Host } from "./Frame.tsx";
 
@@ -30,7 +22,7 @@ export function BudgetPrompt({ prompt, request }: { prompt: Prompt; request: Bud
       prompt={prompt}
       badges={
         <>
-          <GrantMoney testOnly={testOnly} setting={setting} />
+          <MoneyBadge test={testOnly} />
           {capsPassed(shown, setting).length > 0 && <Badge tone="warn">Beyond your limits</Badge>}
         </>
       }
@@ -48,6 +40,7 @@ export function BudgetPrompt({ prompt, request }: { prompt: Prompt; request: Bud
       }
       label={isValid ? `${dollars(terms.usd)} budget` : "budget"}
       answer={isValid && !obstacle ? { terms } : null}
+      options={<TermsNotes terms={terms} setting={setting} />}
     >
       <dl>
         <AskedBy agent={agent} />
@@ -61,7 +54,6 @@ export function BudgetPrompt({ prompt, request }: { prompt: Prompt; request: Bud
       </dl>
       <Words whose="The agent says" text={reason} />
       <GrantFields draft={draft} onChange={setDraft} />
-      <TermsNotes terms={terms} setting={setting} testOnly={testOnly} />
       {shown.hosts.some((name) => /(^|\.)xn--/.test(name)) && (
         <Badge tone="warn">An xn-- name can imitate another name</Badge>
       )}

@@ -4,6 +4,9 @@ import type { ApprovalView, BodyView } from "../../src-core/ipc/owner-methods.ts
 import { neutralise } from "../../src-core/system/inert.ts";
 import { Fact, Untrusted } from "../shared/parts.tsx";
 
+/** A longer address may be cut short at the top, so that it cannot push the body away. It is then given in full at the end. */
+const SURELY_FITS = 80;
+
 export function Words({ whose, text }: { whose: string; text: string | null }): ReactElement | null {
   return text ? (
     <figure className="words">
@@ -58,13 +61,13 @@ export function PaymentDetails({ approval }: { approval: ApprovalView }): ReactE
         <AskedBy agent={agent} mandate={mandate} />
         <Fact name="Request">
           <span className="mono">
-            <Untrusted text={`${method} ${url}`} />
+            <Untrusted text={`${method} ${url}`} clamped />
           </span>
         </Fact>
         {paidUrl && (
           <Fact name="Redirects to">
             <span className="mono">
-              <Untrusted text={paidUrl} />
+              <Untrusted text={paidUrl} clamped />
             </span>
           </Fact>
         )}
@@ -88,6 +91,17 @@ export function PaymentDetails({ approval }: { approval: ApprovalView }): ReactE
             {verdict}: {detail}
           </Fact>
         ))}
+        {[url, paidUrl].map(
+          (address) =>
+            address &&
+            address.length > SURELY_FITS && (
+              <Fact key={address} name="Full address">
+                <span className="mono">
+                  <Untrusted text={address} />
+                </span>
+              </Fact>
+            ),
+        )}
       </dl>
     </>
   );

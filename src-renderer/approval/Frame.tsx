@@ -50,7 +50,7 @@ interface FrameProps {
   label: string;
   /** Null while there is nothing that could be approved. */
   answer: Approval | null;
-  /** Choices that stay in sight above the buttons, where the window is tall enough. */
+  /** What stays in sight above the buttons, where the window is tall enough. */
   options?: ReactNode;
   children: ReactNode;
 }
@@ -90,7 +90,11 @@ export function Frame({ prompt, badges, heading, label, answer, options, childre
         </h1>
         <p className="muted when">
           Asked {ago(createdTs, now)} · {Math.min(60, Math.max(1, Math.ceil((expiresTs - now) / 60_000)))} min left
-          {awaited && " · The agent is waiting"}
+        </p>
+        <p className={awaited ? "muted when" : "warn when"}>
+          {awaited
+            ? "The agent is waiting for your answer."
+            : "The agent has stopped waiting. Tell it when you approve."}
         </p>
       </header>
       <div className="middle">
@@ -107,9 +111,6 @@ export function Frame({ prompt, badges, heading, label, answer, options, childre
               {warning}
             </Notice>
           ))}
-          {!awaited && (
-            <Notice tone="info">The agent has stopped waiting. If you approve, tell it to try again.</Notice>
-          )}
           {children}
         </section>
         {options && <div className="options">{options}</div>}
@@ -147,11 +148,15 @@ export function Frame({ prompt, badges, heading, label, answer, options, childre
           </button>
         </div>
         <div className="more">
-          {note === undefined && (
-            <button type="button" className="link muted" onClick={() => setNote("")}>
-              Add a note
-            </button>
-          )}
+          {/* It keeps its place, or a double click would land on the next one. */}
+          <button
+            type="button"
+            className="link muted"
+            aria-expanded={note !== undefined}
+            onClick={() => setNote(note === undefined ? "" : undefined)}
+          >
+            Add a note
+          </button>
           {kind === "payment" && link("Deny and block this host", () => askApproval("denyAndBlock", { id, showing }))}
           {queue.length > 1 &&
             link(`Deny all ${queue.length}`, () => askApproval("denyAll", { ids: queue, note: note ?? "" }))}

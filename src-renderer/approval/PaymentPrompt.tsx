@@ -47,7 +47,7 @@ export function PaymentPrompt({ prompt, payment }: { prompt: Prompt; payment: Ap
             This agent may then pay this host up to {dollars(amountUsd)} at a time without asking, on top of your daily
             limits.
           </p>
-          <TermsNotes terms={terms} setting={setting} testOnly={test} />
+          <TermsNotes terms={terms} setting={setting} />
         </>
       )}
     </>
@@ -68,7 +68,7 @@ export function PaymentPrompt({ prompt, payment }: { prompt: Prompt; payment: Ap
           </span>
         </>
       }
-      label={`${upTo ? "up to " : ""}${dollars(amountUsd)}${wantsMore && moreUsd ? ` and ${dollars(moreUsd)} more` : ""}`}
+      label={`${upTo ? "up to " : ""}${dollars(amountUsd)}${wantsMore && moreUsd ? ` + ${dollars(moreUsd)} more` : ""}`}
       answer={isPayable ? { moreUsd: wantsMore ? moreUsd : undefined } : null}
       options={options}
     >

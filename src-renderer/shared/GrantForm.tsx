@@ -2,8 +2,8 @@ import { type ReactElement, useState } from "react";
 import { dollars } from "../../src-core/ipc/display.ts";
 import type { GrantInput } from "../../src-core/ipc/views.ts";
 import { grantSettingOf } from "../../src-main/bridge.ts";
-import { draftOf, GrantFields, GrantMoney, readDraft, TermsNotes, WHAT_A_GRANT_DOES } from "./grant-terms.tsx";
-import { Failure, Untrusted } from "./parts.tsx";
+import { draftOf, GrantFields, readDraft, TermsNotes, WHAT_A_GRANT_DOES } from "./grant-terms.tsx";
+import { Failure, MoneyBadge, Untrusted } from "./parts.tsx";
 import { useSnapshot } from "./snapshot.ts";
 import { useAction } from "./use-action.ts";
 
@@ -26,14 +26,14 @@ export function GrantForm({ agent, testOnly, initial, onSubmit, onCancel }: Gran
   return (
     <div className="stack">
       <p>
-        <GrantMoney testOnly={testOnly} setting={setting} /> A budget for{" "}
+        <MoneyBadge test={testOnly} /> A budget for{" "}
         <strong>
           <Untrusted text={agent} />
         </strong>
         . {WHAT_A_GRANT_DOES}
       </p>
       <GrantFields draft={draft} onChange={setDraft} />
-      <TermsNotes terms={terms} setting={setting} testOnly={testOnly} />
+      <TermsNotes terms={terms} setting={setting} />
       <Failure error={error} />
       <div className="row right">
         {onCancel && (

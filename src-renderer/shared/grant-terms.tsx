@@ -4,7 +4,7 @@ import type { GrantInput } from "../../src-core/ipc/views.ts";
 import { DEFAULT_GRANT_MINUTES } from "../../src-core/system/limits.ts";
 import type { GrantSetting } from "../../src-main/bridge.ts";
 import { readUsd, showUsd } from "./limits-form.tsx";
-import { Badge, Choice, Field, MoneyBadge, Notice } from "./parts.tsx";
+import { Choice, Field, Notice } from "./parts.tsx";
 
 /** A grant's terms as they were typed. */
 export type GrantDraft = Record<keyof GrantInput, string>;
@@ -59,15 +59,13 @@ export function capsPassed({ usd, maxPriceUsd }: Required<GrantInput>, { caps }:
 export function TermsNotes({
   terms,
   setting,
-  testOnly,
 }: {
   terms: Required<GrantInput> | string;
   setting: GrantSetting;
-  testOnly: boolean;
 }): ReactElement {
   if (typeof terms === "string") return <Notice tone="plain">{terms}</Notice>;
   const passed = capsPassed(terms, setting);
-  const wide = terms.hosts.filter((host) => host.startsWith("*"));
+  const isWide = terms.hosts.some((host) => host.startsWith("*"));
   return (
     <>
       {passed.length > 0 && (
@@ -76,17 +74,9 @@ export function TermsNotes({
           {new Intl.ListFormat("en-GB").format(passed)}.
         </Notice>
       )}
-      {wide.length > 0 && <Notice tone="warn">The * in {wide.join(", ")} stands for any name, whoever owns it.</Notice>}
-      {!testOnly && setting.onlyTestNetworks && (
-        <p className="muted">If you turn on real money before it ends, it covers real money too.</p>
-      )}
+      {isWide && <Notice tone="warn">A * allows every host whose name ends that way.</Notice>}
     </>
   );
-}
-
-export function GrantMoney({ testOnly, setting }: { testOnly: boolean; setting: GrantSetting }): ReactElement {
-  if (!testOnly && setting.onlyTestNetworks) return <Badge tone="info">Test money for now</Badge>;
-  return <MoneyBadge test={testOnly} />;
 }
 
 export const WHAT_A_GRANT_DOES = "The agent spends it without asking you, on top of your daily limits.";

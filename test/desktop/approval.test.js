@@ -233,6 +233,7 @@ test("a job of sixty calls takes one click, on the owner's figures", async ({ ne
   await page.getByText("beyond your usual limits of $2.00 a day and $1.00 a day at one host").waitFor();
   expect(await page.locator("header").innerText()).toContain("Test money");
   expect(await accessibilityFaults(tray, page)).toEqual([]);
+  await tray.clickMenu("Review $12.00 as a budget");
   await page.getByLabel("Total").fill("26");
   await page.getByText("leaves room for $25.00").waitFor();
   expect(await approve(page).isDisabled()).toBe(true);
@@ -287,7 +288,7 @@ test("the prompt shows what is sent, fits a small screen, and offers only what w
   expect(await isOffered("daily limit for this host no longer covers this")).toBe(false);
   await page.getByRole("checkbox", { name: "And allow" }).check();
   await page.getByLabel("Dollars more").fill("0.30");
-  await button(page, "Approve $0.15 and $0.30 more").click();
+  await button(page, "Approve $0.15 + $0.30 more").click();
   await page.getByText("Nothing is waiting").waitFor({ state: "attached" });
   const outcomes = [];
   for (const body of [bodies[1], bodies[2], "fourth", "fifth"]) outcomes.push((await post(body)).outcome);

@@ -1,10 +1,9 @@
 import { type ReactElement, useId } from "react";
 import { dollars } from "../../../src-core/ipc/display.ts";
-import { grantSettingOf, type Waiting } from "../../../src-main/bridge.ts";
+import type { Waiting } from "../../../src-main/bridge.ts";
 import { ask } from "../../shared/bridge.ts";
-import { duration, GrantMoney } from "../../shared/grant-terms.tsx";
-import { Badge, Failure, Untrusted } from "../../shared/parts.tsx";
-import { useSnapshot } from "../../shared/snapshot.ts";
+import { duration } from "../../shared/grant-terms.tsx";
+import { Badge, Failure, MoneyBadge, Untrusted } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
 import { ago, useNow } from "../../shared/use-now.ts";
 import type { Group } from "./groups.ts";
@@ -40,7 +39,6 @@ function Row({ request }: { request: Waiting }): ReactElement {
 
 export function GroupCard({ group, onGrant }: { group: Group; onGrant: (() => void) | undefined }): ReactElement {
   const { kind, agent, hosts, test, requests, totalUsd } = group;
-  const setting = grantSettingOf(useSnapshot().state);
   const { run, error } = useAction();
   const [titleId, count] = [useId(), requests.length];
   const noun = kind === "payment" ? "payment" : "budget";
@@ -53,7 +51,7 @@ export function GroupCard({ group, onGrant }: { group: Group; onGrant: (() => vo
           </h2>
           <p>
             {count} {count === 1 ? noun : `${noun}s`}, <strong>{dollars(totalUsd)}</strong> in all{" "}
-            <GrantMoney testOnly={test} setting={setting} />
+            <MoneyBadge test={test} />
           </p>
         </div>
         <button type="button" onClick={() => run(() => ask("denyAll", { ids: requests.map(({ id }) => id) }))}>

@@ -13,7 +13,7 @@ import "./inbox.css";
 const TAKING_BACK = {
   approved: {
     title: "Approved, not paid yet",
-    hint: "Each is paid when its agent tries again. Until then you can withdraw your approval.",
+    hint: "Each is paid when its agent tries again. Until then you can withdraw your approval. A budget that you gave with it stays until you end it on the Agents page.",
     action: "Withdraw",
     method: "withdrawApproval",
     tooLate: "It is too late to withdraw that approval. Receipts shows whether it was paid.",
@@ -91,7 +91,7 @@ export function InboxPage({ state }: { state: OwnerState }): ReactElement {
       <Answered verdict="denied" all={state.answered} />
       {chosen && (
         <Dialog title="Give a budget" onClose={close}>
-          <p className="muted">It pays the waiting requests that it covers. Raise the total if the job needs more.</p>
+          <p className="muted">These figures cover what is waiting now. Raise the total if the job needs more.</p>
           <GrantForm
             agent={chosen.agent}
             testOnly={chosen.test}
