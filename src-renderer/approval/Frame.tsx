@@ -94,7 +94,7 @@ export function Frame({ prompt, badges, heading, label, answer, options, childre
         <p className={awaited ? "muted when" : "warn when"}>
           {awaited
             ? "The agent is waiting for your answer."
-            : "The agent has stopped waiting. Tell it when you approve."}
+            : "The agent has stopped waiting. If you approve, tell it to retry."}
         </p>
       </header>
       <div className="middle">
