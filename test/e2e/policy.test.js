@@ -167,7 +167,7 @@ describe.concurrent("approval", () => {
   }) => {
     const { buy, owner, agent, merchant } = await shopping(
       { newOwner, newMerchant },
-      { approval: { mode: "queue" }, caps: { dailyUsd: 0.55 } },
+      { approval: { mode: "queue" }, caps: { perHostDailyUsd: 2 } },
     );
     const tray = await owner.tray();
     const ask = async (input) => verdict(await agent.fetch(`${merchant.url}/big`, input));
@@ -178,6 +178,7 @@ describe.concurrent("approval", () => {
       "approval_queued",
       "approval_queued",
     ]);
+    owner.edit({ caps: { dailyUsd: 0.55 } });
     expect([await buy("0.06"), await ask()]).toEqual([PAID, "budget_exhausted:day"]);
     expect(await owner.paid()).toBe(usdc(0.06));
   });
@@ -204,7 +205,10 @@ describe.concurrent("approval", () => {
     newMerchant,
     expect,
   }) => {
-    const { buy, owner, agent, merchant } = await shopping({ newOwner, newMerchant }, { approval: { mode: "queue" } });
+    const { buy, owner, agent, merchant } = await shopping(
+      { newOwner, newMerchant },
+      { approval: { mode: "queue" }, caps: { dailyUsd: 5, perHostDailyUsd: 5 } },
+    );
     merchant.usd = "0.2";
     await agent.fetch(merchant.url);
     await (await owner.tray()).deny();
