@@ -132,7 +132,7 @@ export function listClients(dataDir: string, environment: Environment): (ClientV
       installed: isInstalled(client, environment),
       configPath,
       connected: entry !== undefined && !stale,
-      agent: String(asObject(entry?.env)?.PURSER_AGENT ?? "").trim() || null,
+      agent: String(variablesIn(entry)?.PURSER_AGENT ?? "").trim() || null,
       stale,
       snippet: snippetFor(client.id, dataDir, environment),
     };

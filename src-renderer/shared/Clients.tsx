@@ -7,15 +7,13 @@ import { useAction } from "./use-action.ts";
 export const ABOUT_CLIENTS =
   "A client is the app that an agent runs in. Purser adds itself to the client's settings, and keeps a copy of them as they were.";
 
-type Listed = ClientView & { installed?: boolean };
-
-function Standing({ client: { connected, installed = true } }: { client: Listed }): ReactElement | null {
+function Standing({ client: { connected, installed } }: { client: ClientView }): ReactElement | null {
   if (!installed)
     return <small className="muted">· {connected ? "set up, but not" : "not"} found on this computer</small>;
   return connected ? <Badge tone="good">Connected</Badge> : null;
 }
 
-function whatNext({ name, connected, installed = true }: Listed): string {
+function whatNext({ name, connected, installed }: ClientView): string {
   if (!connected) return `Restart ${name} to finish. Until then its agent can still pay, unless you pause it.`;
   return installed
     ? `Restart ${name}, and its agent can pay.`
@@ -23,7 +21,7 @@ function whatNext({ name, connected, installed = true }: Listed): string {
 }
 
 export function Clients({ onChange }: { onChange?(): void }): ReactElement {
-  const [clients, setClients] = useState<Listed[]>([]);
+  const [clients, setClients] = useState<ClientView[]>([]);
   const [changedId, setChangedId] = useState<string>();
   const { run, error, busy } = useAction();
   useEffect(() => void ask("clients").then(setClients, () => {}), []);
@@ -64,9 +62,7 @@ export function Clients({ onChange }: { onChange?(): void }): ReactElement {
         <div key={`${changedId} ${changed?.connected} ${error}`} ref={reveal}>
           <Failure error={error} />
           {changed && !error && (
-            <Notice tone={changed.connected && changed.installed !== false ? "good" : "info"}>
-              {whatNext(changed)}
-            </Notice>
+            <Notice tone={changed.connected && changed.installed ? "good" : "info"}>{whatNext(changed)}</Notice>
           )}
         </div>
       )}

@@ -56,6 +56,9 @@ test("the Agents page budgets, pauses and gives a grant to one agent alone, and 
   await button(page, "Disconnect Cursor").click();
   await button(page, "Connect Cursor").waitFor();
   expect(entry()).toBeUndefined();
+  await button(page, "Connect Claude Desktop").click();
+  await client("Claude Desktop").getByText("set up, but not found on this computer").waitFor();
+  expect(await page.getByText("Connected", { exact: true }).count()).toBe(0);
 });
 
 test("the policy forms keep hand edits and unsaved ones, mark what loosens, and question a slip", async ({
