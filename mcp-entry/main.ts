@@ -2,13 +2,19 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { connectToCore } from "../src-core/ipc/connect.ts";
 import { clientSettingsOf, dataDirOf } from "../src-core/ipc/environment.ts";
-import { readLines, TOO_LONG } from "../src-core/ipc/lines.ts";
+import { drained, readLines, TOO_LONG } from "../src-core/ipc/lines.ts";
 import type { Link } from "../src-core/ipc/link.ts";
 import { pathsOf } from "../src-core/ipc/paths.ts";
+import { MAX_UNREAD_BYTES } from "../src-core/system/limits.ts";
 import { Relay } from "./relay.ts";
 
 let link: Link | undefined;
 let failed = false;
+
+/** A client that has stopped reading holds the core back, and is itself no longer read. */
+function clientBacklog(): Promise<void> | undefined {
+  return process.stdout.writableLength > MAX_UNREAD_BYTES ? drained(process.stdout) : undefined;
+}
 
 async function connect(): Promise<Link> {
   failed = true;
@@ -21,6 +27,7 @@ async function connect(): Promise<Link> {
     join(__dirname, "daemon.js"),
     answerMeanwhile,
   ));
+  link.pace = clientBacklog;
   failed = false;
   return link;
 }
@@ -34,6 +41,7 @@ readLines(
   process.stdin,
   (line) => relay.fromClient(line),
   () => relay.refuse(TOO_LONG),
+  () => clientBacklog() ?? relay.backlog,
 );
 process.stdin.on("end", () =>
   relay.finish(() => {

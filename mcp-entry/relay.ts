@@ -1,6 +1,7 @@
 import { MCP_RECEIVED, type ServerDescription } from "../src-core/ipc/agent-methods.ts";
-import { CORE_GONE, parseLine } from "../src-core/ipc/lines.ts";
+import { CORE_GONE, failureOf, NOT_A_MESSAGE, parseLine, parseRequest } from "../src-core/ipc/lines.ts";
 import type { Link } from "../src-core/ipc/link.ts";
+import { SHORT_MESSAGE_BYTES } from "../src-core/system/limits.ts";
 
 type Id = string | number;
 
@@ -12,16 +13,6 @@ interface Message {
 
 /** The id of an `initialize` that the relay sends for its client. The answer is not the client's to see. */
 const REPLAY_ID = "purser-relay-replay";
-
-function failure(id: Id | null, method: string | undefined, message: string, charged: "no" | "maybe"): string {
-  // A model reads a tool's result, where a protocol error may be shown only to the user.
-  const result = { content: [{ type: "text", text: JSON.stringify({ error: message, charged }) }], isError: true };
-  return JSON.stringify({
-    jsonrpc: "2.0",
-    id,
-    ...(method === "tools/call" ? { result } : { error: { code: -32000, message } }),
-  });
-}
 
 /** Passes MCP messages between one client and the core, and outlives the core. */
 export class Relay {
@@ -35,6 +26,7 @@ export class Relay {
   #link: Link | undefined;
   /** Lines that wait for a connection that is being made. */
   #queue: string[] | undefined;
+  #connecting: Promise<void> | undefined;
   #onDrained: (() => void) | undefined;
   /** Set while a core is starting. */
   #description: ServerDescription | undefined;
@@ -45,9 +37,9 @@ export class Relay {
   }
 
   fromClient(line: string): void {
-    const message = parseLine(line) as Message | null | undefined;
+    const message = parseRequest(line) as Message | null | undefined;
     if (typeof message !== "object" || message === null || Array.isArray(message)) {
-      this.refuse("Each line must be one JSON-RPC message.");
+      this.refuse(`Each line must be one JSON-RPC message. ${NOT_A_MESSAGE}`);
       return;
     }
     const { id, method, params } = message;
@@ -58,6 +50,14 @@ export class Relay {
     // A notification alone is no reason to start a core.
     else if (this.#queue || this.#pending.size > 0) this.open().push(line);
     if (this.#description) this.standIn(this.#description);
+  }
+
+  /** Set while the client should not be read, because what it has sent is not yet with the core. */
+  get backlog(): Promise<void> | undefined {
+    if (this.#link) return this.#link.socket.writableNeedDrain ? this.#link.drained() : undefined;
+    return (this.#queue?.reduce((all, line) => all + line.length, 0) ?? 0) > SHORT_MESSAGE_BYTES
+      ? this.#connecting
+      : undefined;
   }
 
   /** Answers what never changes while a core starts, so that the client's own start does not wait. The core still hears each line. */
@@ -76,7 +76,7 @@ export class Relay {
 
   /** For a line that has no id to answer to. */
   refuse(message: string): void {
-    this.#write(failure(null, undefined, message, "no"));
+    this.#write(failureOf(null, undefined, message, "no"));
   }
 
   /** Begins to connect, unless that has begun. */
@@ -84,7 +84,7 @@ export class Relay {
     if (this.#queue) return this.#queue;
     const queue = [...this.#handshake];
     this.#queue = queue;
-    this.#connect().then(
+    this.#connecting = this.#connect().then(
       (link) => {
         [this.#link, this.#queue, this.#description] = [link, undefined, undefined];
         link.listen((line) => this.#fromCore(line));
@@ -136,7 +136,7 @@ export class Relay {
 
   #failPending(message: string, charged: "no" | "maybe"): void {
     for (const [id, method] of this.#pending)
-      this.#write(failure(id, method, message, charged), () => this.#checkDrained());
+      this.#write(failureOf(id, method, message, charged), () => this.#checkDrained());
     this.#pending.clear();
     this.#checkDrained();
   }

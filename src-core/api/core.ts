@@ -1,5 +1,5 @@
 import type { EventEmitter } from "node:events";
-import type { SaveDownload } from "../content/downloads.ts";
+import type { Downloads } from "../content/downloads.ts";
 import type { ContentStore } from "../content/store.ts";
 import type { Membership } from "../fleet/membership.ts";
 import type { ClientView } from "../ipc/owner-methods.ts";
@@ -23,6 +23,7 @@ import type { UserError } from "../system/errors.ts";
 import type { Log } from "../system/log.ts";
 import type { Environment } from "../system/platform.ts";
 import type { Wallet } from "../wallet/wallet.ts";
+import type { Memory } from "./memory.ts";
 
 /** The parts of a running core, as the ways in see them. `daemon/` puts them together. */
 
@@ -44,6 +45,7 @@ export interface Basics {
   paths: Paths;
   log: Log;
   reader: Reader;
+  memory: Memory;
   desktop: DesktopSession;
   /** Work that has to end before the core does. */
   closers: Set<() => Promise<void>>;
@@ -59,7 +61,7 @@ export interface Core extends Basics {
   wallet: Wallet;
   transport: Transport;
   content: ContentStore;
-  saveDownload: SaveDownload;
+  downloads: Downloads;
   approvals: Approvals;
   readers(network: string): readonly ChainReader[];
   reconciler: Reconciler;

@@ -1,5 +1,13 @@
-import { createJSONRPCErrorResponse, JSONRPCErrorCode, JSONRPCServer } from "json-rpc-2.0";
+import {
+  createJSONRPCErrorResponse,
+  JSONRPCErrorCode,
+  type JSONRPCRequest,
+  type JSONRPCResponse,
+  JSONRPCServer,
+} from "json-rpc-2.0";
 import { ZodError } from "zod";
+import { asObject } from "../invoice/decode.ts";
+import { NOT_A_MESSAGE, parseLine } from "../ipc/lines.ts";
 import type { Link } from "../ipc/link.ts";
 import { explainLedgerError } from "../ledger/errors.ts";
 import { messageOf, UserError } from "../system/errors.ts";
@@ -15,19 +23,25 @@ export function explainError(thrown: unknown, log: Log): string {
   return `Purser failed unexpectedly: ${messageOf(error)}`;
 }
 
-/** Serves exactly the methods in the table, and nothing else, on a connection. */
-export function serveRpc(link: Link, methods: object, log: Log): void {
+/** Answers a message with exactly the methods in the table, and nothing else. A notice gets no answer. */
+export function createResponder(methods: object, log: Log): (message: unknown) => Promise<JSONRPCResponse | null> {
   const server = new JSONRPCServer({ errorListener: () => {} });
   server.mapErrorToJSONRPCErrorResponse = (id, error) =>
     createJSONRPCErrorResponse(id, JSONRPCErrorCode.InternalError, explainError(error, log));
   for (const [name, method] of Object.entries(methods)) server.addMethod(name, async (params) => method(params ?? {}));
+  return async (message) =>
+    asObject(message)
+      ? server.receive(message as JSONRPCRequest)
+      : createJSONRPCErrorResponse(null, JSONRPCErrorCode.ParseError, NOT_A_MESSAGE);
+}
+
+export function serveRpc(link: Link, methods: object, log: Log): void {
+  const respond = createResponder(methods, log);
   link.listen((line) => {
-    Promise.resolve()
-      .then(() => server.receiveJSON(line))
-      .then(
-        (response) => response && link.send(response),
-        () => link.socket.destroy(),
-      );
+    respond(parseLine(line)).then(
+      (response) => response && link.send(response),
+      () => link.socket.destroy(),
+    );
   });
 }
 

@@ -8,9 +8,10 @@ import { Link } from "../ipc/link.ts";
 import type { OwnerNotices } from "../ipc/owner-methods.ts";
 import { ownerProofOf } from "../ipc/owner-proof.ts";
 import { readMandateClaim } from "../policy/signed-mandate.ts";
+import { Budget } from "../system/budget.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
-import { HELLO_TIMEOUT_MS, MAX_CONNECTIONS } from "../system/limits.ts";
+import { CONNECTIONS, HELLO_TIMEOUT_MS, SHORT_MESSAGE_BYTES } from "../system/limits.ts";
 import { isSharedWithGroup } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
 import { type AgentApi, createAgentApi } from "./agent/agent-api.ts";
@@ -75,6 +76,7 @@ export class Sockets {
   readonly #links = new Set<Link>();
   /** These wait for the core's very end. Each is with what it was last told. */
   readonly #stoppers = new Map<Link, string>();
+  readonly #connections = new Budget(CONNECTIONS);
   readonly #trays = new Set<Link>();
   readonly #agents = new Map<Link, () => string>();
 
@@ -127,6 +129,9 @@ export class Sockets {
   readonly #admitAgent: Admit = async (input, link) => {
     if (input.protocol !== PROTOCOL) throw new UserError(protocolMismatch(input.protocol));
     const hello = agentHello.parse(input);
+    const place = this.#connections.tryTake(hello.agent ?? hello.client ?? "", 1);
+    if (!place) throw new UserError(`The core already has ${CONNECTIONS.pool} connections.`);
+    void link.closed.then(() => place.release());
     const core = this.#core;
     if (hello.wallet && !("fault" in core)) {
       const isOwner = sameSecret(hello.ownerProof ?? "", ownerProofOf(this.#secret));
@@ -194,18 +199,21 @@ export class Sockets {
     });
     const welcome: Welcome = { protocol: PROTOCOL, version: VERSION, wallet: null, networks: [] };
     const timer = setTimeout(() => link.socket.destroy(), HELLO_TIMEOUT_MS);
+    // No long message is read until there is something to serve it. A hello that is one runs out of time.
+    const greeted = Promise.withResolvers<void>();
+    link.pace = (bytes) => (bytes > SHORT_MESSAGE_BYTES ? greeted.promise : undefined);
     try {
       const line = await link.nextLine();
       if (line === undefined) return;
-      if (this.#links.size > MAX_CONNECTIONS)
-        throw new UserError(`The core already has ${MAX_CONNECTIONS} connections.`);
       const { testOnly, serve } = await admit(anyHello.parse(parseLine(line)), link);
       link.send(
         "fault" in core
           ? welcome
           : { ...welcome, wallet: core.wallet.view.address, networks: payableNetworks(core, testOnly) },
       );
+      link.pace = undefined;
       await serve();
+      greeted.resolve();
     } catch (error) {
       link.send({ ...welcome, error: explainError(error, core.log) });
       link.socket.destroySoon();

@@ -3,6 +3,7 @@ import { setFlagsFromString } from "node:v8";
 import { claimDataDir } from "../daemon/data-dir.ts";
 import { dataDirOf } from "../ipc/environment.ts";
 import { pathsOf } from "../ipc/paths.ts";
+import { collectGarbageWhenLarge } from "../system/collect-garbage.ts";
 import { UserError } from "../system/errors.ts";
 import { QUIET_MS } from "../system/limits.ts";
 
@@ -21,6 +22,7 @@ async function main(): Promise<void> {
   ]);
   const { core, stop, stopped } = await runCore(paths, lock, { mcpClients, exitWhenIdle: true });
   flushCompileCache();
+  collectGarbageWhenLarge();
   // V8 keeps what it took for a burst of work for as long as the reconciler allocates at all.
   const shrink = setTimeout(() => gc?.({ type: "major", flavor: "last-resort" }), QUIET_MS);
   if ("ledger" in core) core.ledger.on("record", () => shrink.refresh());

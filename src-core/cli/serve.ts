@@ -49,6 +49,7 @@ async function serve({ http, tokenFor = [] }: Options): Promise<void> {
       onUpgrade: warn,
       prepare: (core) => wallet && core.wallet.claim(wallet, "owner"),
     });
+  if (own) (await import("../system/collect-garbage.ts")).collectGarbageWhenLarge();
   const { link, call } = await openOwner();
   const stop = (): Promise<unknown> => own?.stop() ?? call("stopHttp").then(() => link.socket.destroy());
   process.on("SIGTERM", stop).on("SIGINT", stop);

@@ -2,12 +2,25 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import type { Budget, Lease } from "../system/budget.ts";
 import { type Clock, waitAtMost } from "../system/clock.ts";
 import { MAX_SMALL_BODY_BYTES, MAX_UNSTORED_BYTES, STALLED_READER_MS } from "../system/limits.ts";
 import type { Body } from "./body.ts";
 
-/** The disk will not take a body, and it is too large to hold in memory. */
-export class NoRoomError extends Error {}
+/** There is nowhere to put a body. The message is for the caller. */
+export class NoRoomError extends Error {
+  constructor(message = "The answer could not be saved, and is too large to pass on from memory: the disk is full.") {
+    super(message);
+  }
+}
+
+/** What a spool draws on. */
+export interface Room {
+  /** Memory, for when the disk fails. */
+  unstored: Budget;
+  /** For an answer that nobody paid for. Undefined when such answers have all the disk that they may. */
+  takeDisk?(bytes: number): Lease | undefined;
+}
 
 /**
  * A body as it arrives. Its newest bytes are in memory and the rest in a file, and each reader follows at its own pace,
@@ -21,6 +34,9 @@ export class Spool implements Body {
   isKept = false;
   readonly path: string;
   readonly #clock: Clock;
+  readonly #room: Room;
+  readonly #disk: Lease[] = [];
+  #memory: Lease | undefined;
   #file: FileHandle | undefined;
   #diskFailed = false;
   /** How many of the first bytes are in the file. */
@@ -32,7 +48,8 @@ export class Spool implements Body {
   #changed: PromiseWithResolvers<void> | undefined;
   #holders = 0;
 
-  constructor(path: string, clock: Clock) {
+  constructor(path: string, clock: Clock, room: Room) {
+    this.#room = room;
     this.path = path;
     this.#clock = clock;
   }
@@ -58,7 +75,10 @@ export class Spool implements Body {
   hold(): () => void {
     this.#holders++;
     return () => {
-      if (--this.#holders === 0 && this.#file && !this.isKept) rm(this.path, { force: true }).catch(() => {});
+      if (--this.#holders > 0) return;
+      if (this.#file && !this.isKept) rm(this.path, { force: true }).catch(() => {});
+      if (this.#diskFailed) [this.#tail, this.#tailStart] = [[], this.size];
+      for (const lease of [...this.#disk, this.#memory]) lease?.release();
     };
   }
 
@@ -80,6 +100,7 @@ export class Spool implements Body {
       await this.#file?.close().catch(() => {
         this.#diskFailed = true;
       });
+      this.#memory?.release(this.size - this.#tailStart);
       this.sha256 = hash.digest("hex");
       this.#notify();
     }
@@ -125,7 +146,8 @@ export class Spool implements Body {
     try {
       if (!this.#file) await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
       this.#file ??= await open(this.path, "wx", 0o600);
-      await this.#file.appendFile(Buffer.concat(this.#tail));
+      const { bytesWritten } = await this.#file.writev(this.#tail);
+      if (bytesWritten < this.size - this.#written) throw new NoRoomError();
       [this.#tail, this.#tailStart, this.#written] = [[], this.size, this.size];
     } catch {
       this.#diskFailed = true;
@@ -134,8 +156,24 @@ export class Spool implements Body {
 
   /** With no disk and a full tail, only what every reader has had can go. */
   async #makeRoom(): Promise<void> {
+    const { unstored, takeDisk } = this.#room;
+    if (takeDisk && !this.#diskFailed) {
+      const lease = takeDisk(this.size - this.#written);
+      if (!lease)
+        throw new NoRoomError(
+          "Too many large free answers are arriving at once. Repeat the call when some have ended.",
+        );
+      this.#disk.push(lease);
+    }
     await this.#write();
-    for (const since = this.#clock.now(); this.size - this.#tailStart > MAX_UNSTORED_BYTES; ) {
+    if (!this.#diskFailed) return;
+    // A body that is being read can do without memory, by going at its reader's pace. Any other waits for its turn.
+    this.#memory ??=
+      this.#readers.size > 0
+        ? unstored.tryTake("", MAX_UNSTORED_BYTES)
+        : await unstored.take("", MAX_UNSTORED_BYTES, { patienceMs: STALLED_READER_MS });
+    const most = this.#memory ? MAX_UNSTORED_BYTES : MAX_SMALL_BODY_BYTES;
+    for (const since = this.#clock.now(); this.size - this.#tailStart > most; ) {
       if (this.#readers.size === 0 || this.#clock.now() - since >= STALLED_READER_MS) throw new NoRoomError();
       const slowest = Math.min(...[...this.#readers].map(({ position }) => position));
       if (this.#tailStart + (this.#tail[0]?.length ?? 0) <= slowest) this.#tailStart += this.#tail.shift()?.length ?? 0;

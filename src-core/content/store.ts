@@ -4,9 +4,10 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { type Key, keyOf, nameOf } from "../ledger/pack.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Policy } from "../policy/schema.ts";
+import { Budget } from "../system/budget.ts";
 import type { Clock } from "../system/clock.ts";
 import { hashFile, syncFile } from "../system/files.ts";
-import { DAY, HOUSEKEEPING_BATCH, KEPT_REQUEST_BYTES } from "../system/limits.ts";
+import { DAY, HOUSEKEEPING_BATCH, KEPT_REQUEST_BYTES, MEMORY, UNPAID_ON_DISK } from "../system/limits.ts";
 import { type AnswerHead, type Body, bodyInFile, bodyInMemory } from "./body.ts";
 import { Spool } from "./spool.ts";
 
@@ -45,6 +46,8 @@ export class ContentStore {
   readonly #ledger: Ledger;
   readonly #folder: string;
   readonly #clock: Clock;
+  readonly #unstored: Budget;
+  readonly #unpaid = new Budget(UNPAID_ON_DISK);
   readonly #limits: () => Policy["content"] | undefined;
 
   /** With no limits known, nothing is removed. */
@@ -53,10 +56,15 @@ export class ContentStore {
     this.#folder = folder;
     this.#clock = clock;
     this.#limits = limits;
+    this.#unstored = new Budget(MEMORY.unstored, clock);
   }
 
-  spool(receiptId: string): Spool {
-    return new Spool(join(this.#folder, receiptId), this.#clock);
+  /** `unpaidAgent` is given for an answer that is not paid for, whose size nothing else would bound. */
+  spool(receiptId: string, unpaidAgent?: string): Spool {
+    return new Spool(join(this.#folder, receiptId), this.#clock, {
+      unstored: this.#unstored,
+      takeDisk: unpaidAgent === undefined ? undefined : (bytes) => this.#unpaid.tryTake(unpaidAgent, bytes),
+    });
   }
 
   keepRequest(paymentId: string, body: Uint8Array): void {

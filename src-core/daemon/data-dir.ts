@@ -2,14 +2,14 @@ import { chmodSync, closeSync, mkdirSync, openSync, statSync } from "node:fs";
 import type { Paths } from "../ipc/paths.ts";
 import { type Lock, takeLock } from "../ledger/lock.ts";
 import { codeOf, UserError } from "../system/errors.ts";
-import { isSharedWithGroup } from "../system/platform.ts";
+import { downloadsMode, isSharedWithGroup } from "../system/platform.ts";
 
 /** Makes the directory if need be, and locks it. Undefined if another core has it. */
 export function claimDataDir(paths: Paths): Lock | undefined {
   try {
     for (const folder of [paths.private, paths.agent]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     chmodSync(paths.private, 0o700);
-    const mode = isSharedWithGroup(paths.agent) ? 0o750 : 0o700;
+    const mode = downloadsMode(isSharedWithGroup(paths.agent));
     mkdirSync(paths.downloads, { recursive: true, mode });
     // Only if need be: a chmod by someone outside the folder's group drops the bit that passes that group on.
     if ((statSync(paths.downloads).mode & 0o777) !== mode) chmodSync(paths.downloads, 0o2000 | mode);

@@ -1,8 +1,9 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import type { Basics, BrokenCore, Core, McpClients, VerifyMandate } from "../api/core.ts";
+import { createMemory } from "../api/memory.ts";
 import { createHttpCarrier } from "../carriers/http/carrier.ts";
-import { createDownloads } from "../content/downloads.ts";
+import { Downloads } from "../content/downloads.ts";
 import { ContentStore } from "../content/store.ts";
 import { Membership } from "../fleet/membership.ts";
 import { createScreen } from "../guards/screen.ts";
@@ -62,7 +63,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   const keychain = new Keychain(script("keychain-helper.js"), () => desktop.environment());
   const wallet = new Wallet(ledger, keychain);
   const transport = createHttpTransport(systemResolver);
-  const saveDownload = createDownloads(paths.downloads, isSharedWithGroup(paths.agent));
+  const downloads = new Downloads(paths.downloads, isSharedWithGroup(paths.agent), clock);
   // From the accepted policy alone: an edit that awaits the owner must not delete anything.
   const content = new ContentStore(ledger, paths.content, clock, () => policies.accepted?.content);
   const readers = createEndpoints(transport, (network) => accepted()?.policy.networks.get(network));
@@ -87,6 +88,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     rules,
     fleet,
     chain: reconciler,
+    memory: basics.memory.requests,
     summonOwner: async () => tray.isOpen || (accepted()?.policy.approval.openTray === true && tray.summon()),
     screen: createScreen({ clock, transport, fetch: (call) => purchases.fetch(call) }),
   });
@@ -109,7 +111,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       wallet,
       transport,
       content,
-      saveDownload,
+      downloads,
       approvals: new Approvals(ledger, clock),
       readers,
       reconciler,
@@ -135,6 +137,7 @@ export function basicsOf(paths: Paths, { mcpClients }: CoreOptions): Basics {
     paths,
     mcpClients,
     reader,
+    memory: createMemory(),
     log: createLog(paths.log),
     desktop: new DesktopSession(paths.desktop),
     closers: new Set<() => Promise<void>>(),

@@ -115,6 +115,7 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
     live.reconciler.start();
     live.fleet.start();
     every(HOUSEKEEPING_MS, () => live.purchases.tidy());
+    every(HOUSEKEEPING_MS, () => live.downloads.sweep());
     // A decision looks at the file for itself. This is so that an open tray hears of an edit.
     every(SECOND, () => live.tray.isOpen && live.policies.current());
     attempt(() => writePolicySchema(paths.configSchema));

@@ -1,15 +1,19 @@
-import type { Readable } from "node:stream";
-import { MAX_SOCKET_MESSAGE_BYTES } from "../system/limits.ts";
+import type { Readable, Writable } from "node:stream";
+import { MAX_MESSAGE_STRUCTURE_BYTES, MAX_SOCKET_MESSAGE_BYTES, SHORT_MESSAGE_BYTES } from "../system/limits.ts";
 
 export const CORE_GONE =
   "Purser's core stopped before it answered. Repeat the same call: that is safe, and never pays twice.";
 
 export const TOO_LONG = `A message is over ${MAX_SOCKET_MESSAGE_BYTES / 1024 / 1024} MiB.`;
 
+/** Asked before each piece of a line is taken, with the line's length so far. Nothing is read until its promise resolves, and then it is asked again. */
+export type Pace = (bytes: number, isWhole: boolean) => Promise<unknown> | undefined;
+
 /** Calls `onLine` for each line. One past the limit is dropped as it arrives, which readline cannot do. */
-export function readLines(stream: Readable, onLine: (line: string) => void, onTooLong: () => void): void {
+export function readLines(stream: Readable, onLine: (line: string) => void, onTooLong: () => void, pace: Pace): void {
   let parts: Buffer[] = [];
   let size = 0;
+  let waiting: Promise<unknown> | undefined;
   const add = (part: Buffer): void => {
     const fitted = size <= MAX_SOCKET_MESSAGE_BYTES;
     size += part.length;
@@ -19,16 +23,36 @@ export function readLines(stream: Readable, onLine: (line: string) => void, onTo
       onTooLong();
     }
   };
+  const resume = (): void => {
+    waiting = undefined;
+    stream.resume();
+  };
   stream.on("data", (chunk: Buffer) => {
-    let start = 0;
-    for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
+    for (let start = 0; start < chunk.length; ) {
+      const newline = chunk.indexOf(10, start);
+      const end = newline < 0 ? chunk.length : newline;
+      waiting ??= pace(size + end - start, newline >= 0)?.then(resume);
+      // The rest goes back into the stream, so that its end cannot overtake it.
+      if (waiting) return stream.pause().unshift(chunk.subarray(start));
       add(chunk.subarray(start, end));
+      start = end + 1;
+      if (newline < 0) return;
       const line = Buffer.concat(parts).toString();
-      [parts, size, start] = [[], 0, end + 1];
-      if (line.trim() !== "") onLine(line);
+      const wasRead = size > 0 && size <= MAX_SOCKET_MESSAGE_BYTES;
+      [parts, size] = [[], 0];
+      if (wasRead && (line.length > SHORT_MESSAGE_BYTES || line.trim() !== "")) onLine(line);
     }
-    if (start < chunk.length) add(chunk.subarray(start));
   });
+}
+
+/** Parsing takes little more than a message's own size if it is mostly strings, and thirty times that if it is mostly brackets. */
+function isMostlyStructure(line: string): boolean {
+  let outside = 0;
+  for (let index = 0; index < line.length && outside <= MAX_MESSAGE_STRUCTURE_BYTES; index++, outside++) {
+    if (line[index] !== '"') continue;
+    for (index++; index < line.length && line[index] !== '"'; index++) if (line[index] === "\\") index++;
+  }
+  return outside > MAX_MESSAGE_STRUCTURE_BYTES;
 }
 
 export function parseLine(line: string): unknown {
@@ -37,4 +61,33 @@ export function parseLine(line: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** For what an agent sends. Undefined too for a message that would take too much memory to parse. */
+export function parseRequest(line: string): unknown {
+  return line.length > MAX_MESSAGE_STRUCTURE_BYTES && isMostlyStructure(line) ? undefined : parseLine(line);
+}
+
+export const NOT_A_MESSAGE = `A message must be one JSON object, with at most ${MAX_MESSAGE_STRUCTURE_BYTES / 1024 / 1024} MiB outside its strings.`;
+
+/** The answer to a request that could not be put to the core. */
+export function failureOf(id: unknown, method: unknown, message: string, charged: "no" | "maybe"): string {
+  // A model reads a tool's result, where a protocol error may be shown only to the user.
+  const result = { content: [{ type: "text", text: JSON.stringify({ error: message, charged }) }], isError: true };
+  return JSON.stringify({
+    jsonrpc: "2.0",
+    id,
+    ...(method === "tools/call" ? { result } : { error: { code: -32000, message } }),
+  });
+}
+
+/** Resolves when a stream that is behind has caught up or closed. */
+export function drained(stream: Writable): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      stream.off("drain", done).off("close", done);
+      resolve();
+    };
+    stream.on("drain", done).on("close", done);
+  });
 }

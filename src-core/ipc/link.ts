@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { readLines } from "./lines.ts";
+import { drained, type Pace, readLines } from "./lines.ts";
 
 /**
  * Node closes a socket as soon as a write to it fails, and drops what is still unread. But a caller's last message before
@@ -15,6 +15,8 @@ function readOnAfterFailedWrites(socket: Socket): void {
 export class Link {
   readonly socket: Socket;
   readonly closed: Promise<void>;
+  /** Set by whoever has to read more slowly than the other side writes. */
+  pace: Pace | undefined;
   readonly #early: string[] = [];
   #listener: ((line: string) => void) | undefined;
 
@@ -28,6 +30,7 @@ export class Link {
       socket,
       (line) => (this.#listener ? this.#listener(line) : this.#keep(line)),
       () => socket.destroy(),
+      (bytes, isWhole) => this.pace?.(bytes, isWhole),
     );
   }
 
@@ -53,18 +56,15 @@ export class Link {
     return this.sendLine(JSON.stringify(message));
   }
 
-  sendLine(line: string): boolean {
-    return !this.socket.writable || this.socket.write(`${line}\n`);
+  /** `done` is called once the line has been written, or never will be. */
+  sendLine(line: string, done?: () => void): boolean {
+    if (this.socket.writable) return this.socket.write(`${line}\n`, done);
+    done?.();
+    return true;
   }
 
   drained(): Promise<void> {
-    return new Promise((resolve) => {
-      const done = (): void => {
-        this.socket.off("drain", done).off("close", done);
-        resolve();
-      };
-      this.socket.on("drain", done).on("close", done);
-    });
+    return drained(this.socket);
   }
 
   #keep(line: string): void {

@@ -4,6 +4,9 @@ import { MAX_READER_THREADS, READER_IDLE_MS } from "../system/limits.ts";
 import { explainLedgerError } from "./errors.ts";
 import type { ReaderJobs, ReaderReply } from "./reader-thread.ts";
 
+/** Left to itself, each thread would grow a young heap of over 100 MiB. */
+const THREAD_HEAP = { maxYoungGenerationSizeMb: 6 };
+
 /** Runs long reads on other threads, so that a search, an export or `verify` never holds up a payment. */
 export class Reader {
   readonly #script: string;
@@ -45,7 +48,8 @@ export class Reader {
   }
 
   #take(): Worker {
-    const [worker = new Worker(this.#script, { workerData: this.#ledgerPath })] = this.#idle.keys();
+    const [worker = new Worker(this.#script, { workerData: this.#ledgerPath, resourceLimits: THREAD_HEAP })] =
+      this.#idle.keys();
     clearTimeout(this.#idle.get(worker));
     this.#idle.delete(worker);
     return worker;

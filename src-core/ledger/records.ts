@@ -84,6 +84,15 @@ export class Records {
       .map((row) => ({ seq: row.seq, id: nameOf(row.id) }));
   }
 
+  /** How many receipts with no payment each agent has between two times. */
+  unpaidByAgent(since: number, until: number): Map<string, number> {
+    const query =
+      "SELECT agent, count(*) AS count FROM receipts WHERE ts >= ? AND ts < ? AND payment_id IS NULL GROUP BY agent";
+    return new Map(
+      this.#sql.rows<{ agent: string; count: number }>(query, since, until).map(({ agent, count }) => [agent, count]),
+    );
+  }
+
   hasOutflow(id: string): boolean {
     return this.#sql.value("SELECT 1 FROM outflows WHERE id = ?", id) !== undefined;
   }

@@ -11,6 +11,7 @@ import type { Facts, Tightening } from "../policy/facts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { Chain } from "../rails/reconciler.ts";
+import type { Budget } from "../system/budget.ts";
 import type { Clock } from "../system/clock.ts";
 import type { SignerSource } from "../wallet/signer.ts";
 
@@ -125,4 +126,6 @@ export interface PurchaseDeps {
   /** Undefined when no guard has anything to ask. */
   screen?(call: Call, url: string, rules: Rules): Promise<Screening> | undefined;
   fleet?: SharedBudget;
+  /** Charged for a request's body from when its call ends, and its way in stops counting it, until its work does. */
+  memory?: Budget;
 }

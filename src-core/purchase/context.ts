@@ -1,7 +1,5 @@
 import type { Invoiced } from "../carriers/carrier.ts";
 import type { Jar } from "../carriers/cookies.ts";
-import { LedgerError } from "../ledger/errors.ts";
-import type { Ledger } from "../ledger/ledger.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
 import { networkOf } from "../money/catalog.ts";
 import { newId } from "../payment/new-id.ts";
@@ -14,11 +12,12 @@ import type { CallFacts, Facts, Repeat } from "../policy/facts.ts";
 import { siteOf, withoutQuery } from "../policy/hosts.ts";
 import type { DenyCode, Refusal } from "../policy/refusal.ts";
 import type { ChainTime } from "../rails/chain-time.ts";
-import { MAX_URL_LENGTH } from "../system/limits.ts";
+import { CALLS, MAX_URL_LENGTH } from "../system/limits.ts";
 import type { Call, PurchaseDeps, Result, Rules, Screening } from "./call.ts";
 import type { Parked } from "./invoice.ts";
 import type { Sending } from "./send.ts";
 import type { SignInOutcome } from "./sign-in.ts";
+import type { UnpaidReceipts } from "./unpaid-receipts.ts";
 
 /** Refusals that are not the policy's. */
 const OUTCOME_OF: Readonly<Partial<Record<DenyCode, Outcome>>> = {
@@ -44,6 +43,11 @@ const OUTCOME_OF: Readonly<Partial<Record<DenyCode, Outcome>>> = {
 
 export const CANCELLED: Refusal = { code: "cancelled", message: "The caller gave up before anything was paid." };
 
+export const TOO_MANY_CALLS: Refusal = {
+  code: "too_many_calls",
+  message: `${CALLS.pool} calls are already under way, counting those that were told to come back. Collect those, or try again when some have ended.`,
+};
+
 export const LEFT = Symbol("the caller is no longer waiting");
 
 /** What all calls share. None of it outlives the core, and after a crash it is rightly empty: no caller waits, and nothing is in flight. */
@@ -54,6 +58,7 @@ export interface Services extends PurchaseDeps {
   callers: Map<string, Set<Purchase>>;
   /** Unpaid requests that outlasted a model's call, for the same call to pick up. */
   parked: Map<string, Parked>;
+  unpaidReceipts: UnpaidReceipts;
   /** Aborted when the core is stopping. */
   stopping: AbortSignal;
   time: ChainTime;
@@ -118,8 +123,8 @@ export function refusedResult(draft: Receipt, { code, message, rule, retryAt }: 
 /** One call on its way to a receipt, with what it has learnt so far. */
 export class Purchase {
   readonly services: Services;
-  readonly call: Call;
-  readonly request: PaidRequest;
+  call: Call;
+  request: PaidRequest;
   /** Filled in as the call learns more. */
   readonly receipt: Receipt;
   readonly startedAt: number;
@@ -140,6 +145,10 @@ export class Purchase {
   ownId: string | undefined;
   /** The caller gave up, or has waited as long as a model may. */
   left = false;
+  /** It was let in past the limit on calls, to collect work that is under way. */
+  mayOnlyCollect = false;
+  /** What it began that may go on after it has ended. Each resolves when its work is over. */
+  readonly work = new Set<Promise<unknown>>();
   /** Lets identical calls that arrived meanwhile look at the ledger. */
   endTurn: (found?: "free") => void = () => {};
   readonly #leaving = Promise.withResolvers<typeof LEFT>();
@@ -153,9 +162,10 @@ export class Purchase {
     if (request.forAnyPayer) this.receipt.privateTo = undefined;
     this.startedAt = services.clock.now();
     this.openJar();
-    if (call.signal.aborted) this.leave();
-    call.signal.addEventListener("abort", this.leave);
-    this.onRelease(() => call.signal.removeEventListener("abort", this.leave));
+    const { signal } = call;
+    if (signal.aborted) this.leave();
+    signal.addEventListener("abort", this.leave);
+    this.onRelease(() => signal.removeEventListener("abort", this.leave));
   }
 
   readonly leave = (): void => {
@@ -252,6 +262,23 @@ export class Purchase {
     return [...(this.services.callers.get(id) ?? [])].some((other) => other !== this && !other.call.signal.aborted);
   }
 
+  /** Notes work that may outlast this call, until the returned function is called. */
+  begin(): () => void {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    this.work.add(promise);
+    return () => {
+      this.work.delete(promise);
+      resolve();
+    };
+  }
+
+  /** A result may wait long for its reader, and the request's body must not wait with it. A callback may hold it too. */
+  forgetBody(): void {
+    if (!this.request.body) return;
+    this.call = { ...this.call, body: undefined, onProgress: undefined };
+    this.request = { ...this.request, body: null };
+  }
+
   onRelease(release: () => void): void {
     this.#releases.push(release);
   }
@@ -284,23 +311,13 @@ export class Purchase {
   }
 
   #record(result: Result, more: Partial<Result>): Result {
-    const { ledger } = this.services;
+    const { ledger, unpaidReceipts } = this.services;
     // A reservation that was undone has left no row to point to.
     const payment = this.payment && (ledger.payments.get(this.payment.id) ?? null);
     const receipt = { ...result.receipt, paymentId: payment?.id ?? null };
-    const recorded = recordReceipt(ledger, receipt);
     const charged = receipt.outcome === "free" ? "no" : chargedFor(payment?.reservation ? payment : this.earlier);
+    const collects = receipt.outcome === "paid_delivered" && (more.charged ?? charged) !== "no";
+    const recorded = unpaidReceipts.record(receipt, { collects });
     return { ...result, receipt: recorded, payment, charged, history: this.history, ...more };
-  }
-}
-
-/** What the caller has to know does not change because it cannot be written down. */
-export function recordReceipt(ledger: Ledger, receipt: Receipt): Receipt {
-  try {
-    ledger.append(receipt);
-    return receipt;
-  } catch (error) {
-    if (!(error instanceof LedgerError)) throw error;
-    return { ...receipt, notes: [...receipt.notes, "receipt_not_recorded"] };
   }
 }

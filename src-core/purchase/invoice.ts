@@ -13,7 +13,7 @@ import type { Refusal } from "../policy/refusal.ts";
 import { INVOICE_FRESH_MS, MAX_INVOICE_BYTES, PARKED_MS, RESEND_MARGIN_MS } from "../system/limits.ts";
 import { takeUpAsked } from "./ask.ts";
 import type { Result, Rules } from "./call.ts";
-import { LEFT, type Purchase } from "./context.ts";
+import { LEFT, type Purchase, TOO_MANY_CALLS } from "./context.ts";
 import { noteOf, type SignInOutcome, signIn } from "./sign-in.ts";
 import { endUnbilled, endUnpayable, type Unbilled } from "./unpaid-verdict.ts";
 
@@ -27,6 +27,8 @@ export interface Parked {
   /** Ends it, and frees what it downloaded. */
   drop(): void;
   cancelDrop?(): void;
+  /** Set once it has outlasted the call that began it. */
+  endWork?(): void;
 }
 
 export function isFresh(at: number, offers: readonly Pick<Offer, "expiresAt">[], now: number, chainNow = now): boolean {
@@ -39,7 +41,7 @@ export function isFresh(at: number, offers: readonly Pick<Offer, "expiresAt">[],
 function start(it: Purchase, { policies, tokens }: Rules): Parked {
   const { ledger, content, clock, carrier } = it.services;
   const controller = new AbortController();
-  const spool = content.spool(it.receipt.id);
+  const spool = content.spool(it.receipt.id, it.call.agent);
   const release = spool.hold();
   const admit = (site: Site): Refusal | undefined => {
     const until = ledger.merchants.autoDeniedUntil(site.host, clock.now());
@@ -87,20 +89,24 @@ function start(it: Purchase, { policies, tokens }: Rules): Parked {
     reply,
     drop() {
       if (!isOver) controller.abort();
-      void reply.finally(release);
+      void reply.finally(() => {
+        release();
+        unpaid.endWork?.();
+      });
     },
   };
   return unpaid;
 }
 
 /** A request that outlasts a model's call is kept going, for the same call to pick up. */
-async function sendUnpaid(it: Purchase, rules: Rules): Promise<Invoiced | Unbilled | Broken | typeof LEFT> {
+async function sendUnpaid(it: Purchase, rules: Rules): Promise<Invoiced | Unbilled | Broken | Result | typeof LEFT> {
   const { parked, clock } = it.services;
   const { agent, client, mode, caller, signal } = it.call;
   const forAny = `${caller} ${mode} ${it.request.requestHash} ${it.request.headersHash} ${agent}`;
   // What is fetched with one client's cookies is that client's.
   const forOne = `${client} ${forAny}`;
   const found = [forOne, forAny].find((name) => parked.has(name));
+  if (it.mayOnlyCollect && found === undefined) return it.refuse(TOO_MANY_CALLS);
   const unpaid = parked.get(found ?? "") ?? start(it, rules);
   const name = unpaid.jar.mayBorrow ? forOne : forAny;
   parked.delete(found ?? "");
@@ -111,6 +117,7 @@ async function sendUnpaid(it: Purchase, rules: Rules): Promise<Invoiced | Unbill
   if (reply !== LEFT || signal.aborted || parked.has(name)) it.onRelease(unpaid.drop);
   else {
     parked.set(name, unpaid);
+    unpaid.endWork ??= it.begin();
     unpaid.cancelDrop = clock.after(PARKED_MS, () => parked.delete(name) && unpaid.drop());
   }
   if (reply === LEFT) return reply;
@@ -156,6 +163,7 @@ export async function getInvoice(it: Purchase, { approved }: NewPurchase): Promi
   )
     reply = await sendUnpaid(it, rules);
   if (reply === LEFT) return it.gone();
+  if (reply.kind === "result") return reply;
   if (reply.kind === "failure") return it.refuse(reply.refusal);
 
   const { target, redirects } = reply.kind === "unbilled" ? reply.answer : reply;

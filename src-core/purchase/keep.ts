@@ -170,7 +170,9 @@ export function endInterrupted(ledger: Ledger, payment: Payment, now: number): v
  * Learns whether the caller got its answer. An answer is received once a caller has been given all of its bytes,
  * even if it did not wait to be told that there were no more.
  */
-export function handoverOf(it: Purchase, { receipt, response, payment }: Result, onDone: () => void): Handover {
+export function handoverOf(it: Purchase, result: Result, onDone: () => void): Handover {
+  const { receipt, payment } = result;
+  let { response } = result;
   const { ledger, content } = it.services;
   const isAnswer = response && receipt.outcome === "paid_delivered";
   const paid =
@@ -185,6 +187,8 @@ export function handoverOf(it: Purchase, { receipt, response, payment }: Result,
       if (state !== "open") return;
       state = "received";
       if (paid) await ledger.owed.write(() => ledger.apply(paid.id, { type: "received", receiptId: paid.receiptId }));
+      // A handover is kept for a while in case it is taken back. That needs the answer only if the store is about to lose it.
+      if (!paid || !content.isOverLimit) response = null;
       finish();
     },
     lost() {
@@ -193,10 +197,11 @@ export function handoverOf(it: Purchase, { receipt, response, payment }: Result,
         return void handover.received();
       state = "lost";
       if (before === "open") finish();
-      if (before !== "received" || !paid || !response) return;
+      if (before !== "received" || !paid) return;
       void ledger.owed.write(() => {
         ledger.apply(paid.id, { type: "taken_back", receiptId: paid.receiptId });
         // Under a policy that keeps nothing it has just been removed.
+        if (!response) return;
         const { body, ageMs: _, ...head } = response;
         if (body instanceof Spool && body.place === "memory")
           content.keepAnswer(paid.id, paid.receiptId, head, body, true, paid.at);

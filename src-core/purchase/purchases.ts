@@ -1,24 +1,27 @@
 import { setMaxListeners } from "node:events";
 import { explainLedgerError, LedgerError } from "../ledger/errors.ts";
 import type { Payment } from "../payment/payment.ts";
+import type { PaidRequest } from "../payment/request.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { ChainTime } from "../rails/chain-time.ts";
+import { Budget } from "../system/budget.ts";
 import { waitAtMost } from "../system/clock.ts";
-import { APPROVAL_LIFETIME_MS, DRAIN_MS, MAX_CALLS_IN_FLIGHT, SECOND } from "../system/limits.ts";
+import { APPROVAL_LIFETIME_MS, CALLS, DRAIN_MS, SECOND } from "../system/limits.ts";
 import { patienceOf } from "./ask.ts";
 import type { Call, CallResult, PurchaseDeps, Result } from "./call.ts";
 import type { Services } from "./context.ts";
-import { Purchase, receiptFor, recordReceipt, refusedResult } from "./context.ts";
+import { Purchase, receiptFor, refusedResult, TOO_MANY_CALLS } from "./context.ts";
 import { endInterrupted, handoverOf } from "./keep.ts";
 import { purchase } from "./purchase.ts";
+import { UnpaidReceipts } from "./unpaid-receipts.ts";
 
 /** Until a broken policy says how long a call may wait. */
 const DEFAULT_PATIENCE_MS = 45 * SECOND;
 
-const TOO_MANY_CALLS: Refusal = {
-  code: "too_many_calls",
-  message: `${MAX_CALLS_IN_FLIGHT} calls are already under way. Try again when some have ended.`,
-};
+/** Calls with one name are one request of one agent. */
+function nameOf({ request, call }: Purchase): string {
+  return `${request.requestHash} ${request.headersHash} ${call.agent}`;
+}
 
 /** A result for a call that never got as far as the purchase path. */
 export function turnedAway(result: Result): CallResult {
@@ -34,6 +37,9 @@ export class Purchases {
   readonly #turns = new Map<string, Promise<"free" | undefined>>();
   /** Calls whose caller does not have its result yet. */
   readonly #calls = new Set<Promise<void>>();
+  readonly #places = new Budget(CALLS);
+  /** By request, how many calls have ended while their work goes on, and how many calls past the limit are collecting it. */
+  readonly #outlasting = new Map<string, { works: number; collectors: number }>();
   #cancelTidy: (() => void) | undefined;
 
   constructor(deps: PurchaseDeps) {
@@ -45,6 +51,7 @@ export class Purchases {
       sendings: new Map(),
       callers: new Map(),
       parked: new Map(),
+      unpaidReceipts: new UnpaidReceipts(deps.ledger),
       stopping: this.#stopping.signal,
     };
   }
@@ -56,13 +63,13 @@ export class Purchases {
 
   /** Refusals and failures are results. It rejects only on a bug. */
   async fetch(call: Call): Promise<CallResult> {
-    const { ledger, clock, carrier } = this.#services;
-    const request = this.#calls.size >= MAX_CALLS_IN_FLIGHT ? TOO_MANY_CALLS : carrier.read(call);
-    if ("code" in request) {
-      const result = refusedResult(receiptFor(call), request, clock.now());
-      return turnedAway({ ...result, receipt: recordReceipt(ledger, result.receipt) });
+    const { clock, carrier, unpaidReceipts } = this.#services;
+    const request = carrier.read(call);
+    const it = "code" in request ? request : this.#admit(call, request);
+    if ("code" in it) {
+      const result = refusedResult(receiptFor(call), it, clock.now());
+      return turnedAway({ ...result, receipt: unpaidReceipts.record(result.receipt) });
     }
-    const it = new Purchase(this.#services, call, request);
     const done = Promise.withResolvers<void>();
     this.#calls.add(done.promise);
     it.onRelease(() => this.#calls.delete(done.promise) && done.resolve());
@@ -76,6 +83,8 @@ export class Purchases {
       const refused = refusedResult(it.receipt, { code: "ledger_unavailable", message: error.message }, clock.now());
       return { ...refused, charged: (it.earlier ?? it.payment)?.reservation ? "maybe" : "no" };
     });
+    if (it.work.size > 0) void this.#outlast(it);
+    else it.forgetBody();
     const handover = handoverOf(it, result, () => this.#sweep({ onlyIfOver: true }));
     if (!result.response || call.signal.aborted) handover.lost();
     return { ...result, handover };
@@ -104,6 +113,44 @@ export class Purchases {
     this.#stop();
     await this.sent();
     await waitAtMost(this.#services.clock, DRAIN_MS, Promise.all(this.#calls));
+  }
+
+  /** Gives a call its place, which it keeps until its caller has the result and the work that it began is over. */
+  #admit(call: Call, request: PaidRequest): Purchase | Refusal {
+    const it = new Purchase(this.#services, call, request);
+    const place = this.#places.tryTake(call.agent, 1);
+    if (place) {
+      it.onRelease(() =>
+        it.work.size === 0 ? place.release() : void Promise.all(it.work).then(() => place.release()),
+      );
+      return it;
+    }
+    // Work that waits to be collected must not shut out the very call that would collect it.
+    const waiting = this.#outlasting.get(nameOf(it));
+    if (!waiting || waiting.collectors >= waiting.works) {
+      it.release();
+      return TOO_MANY_CALLS;
+    }
+    const extra = this.#places.charge(call.agent, 1);
+    waiting.collectors++;
+    it.mayOnlyCollect = true;
+    it.onRelease(() => {
+      waiting.collectors--;
+      void Promise.all(it.work).then(() => extra.release());
+    });
+    return it;
+  }
+
+  async #outlast(it: Purchase): Promise<void> {
+    const name = nameOf(it);
+    const waiting = this.#outlasting.get(name) ?? { works: 0, collectors: 0 };
+    const lease = this.#services.memory?.charge(it.call.agent, it.request.body?.length ?? 0);
+    this.#outlasting.set(name, waiting);
+    waiting.works++;
+    await Promise.all(it.work);
+    if (--waiting.works === 0) this.#outlasting.delete(name);
+    it.forgetBody();
+    lease?.release();
   }
 
   /** Lets no payment begin. */
@@ -141,10 +188,9 @@ export class Purchases {
 
   /** Calls that are one purchase and arrive together let the first find out what there is to join. */
   async #inTurn(it: Purchase): Promise<Result> {
-    const { intentId, agent, caller, mode } = it.call;
+    const { intentId, caller, mode } = it.call;
     if (intentId === undefined && caller === "program") return purchase(it);
-    const name =
-      intentId === undefined ? `${it.request.requestHash} ${it.request.headersHash} ${agent}` : `intent ${intentId}`;
+    const name = intentId === undefined ? nameOf(it) : `intent ${intentId}`;
     const turn = Promise.withResolvers<"free" | undefined>();
     it.endTurn = (found) => {
       if (this.#turns.get(name) === turn.promise) this.#turns.delete(name);

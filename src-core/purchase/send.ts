@@ -42,13 +42,14 @@ export class Sending {
     this.payment = reserved.payment;
     this.first = it;
     this.spool = content.spool(it.receipt.id);
-    const release = this.spool.hold();
+    const [release, endWork] = [this.spool.hold(), it.begin()];
     sendings.set(this.payment.id, this);
     this.ended = run(it, reserved, this).finally(() => {
       if (sendings.get(this.payment.id) === this) sendings.delete(this.payment.id);
       this.#cancelQuiet?.();
       this.#notify();
       release();
+      endWork();
     });
   }
 

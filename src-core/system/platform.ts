@@ -86,3 +86,8 @@ export function appConfigFolder(environment: Environment): string {
     ? join(homedir(), "Library", "Application Support")
     : environment.XDG_CONFIG_HOME || join(homedir(), ".config");
 }
+
+/** A group that shares the downloads can open a file whose name it was told, and cannot list the others. */
+export function downloadsMode(isShared: boolean): number {
+  return isShared ? 0o710 : 0o700;
+}

@@ -1,18 +1,20 @@
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
+import { finished, pipeline } from "node:stream/promises";
 import { parseUnits } from "viem";
 import { TOKENS } from "../../src-core/money/catalog.ts";
 import { listen } from "../rig/listen.js";
 
-/** A merchant that checks and settles nothing, so that all that is timed is the client. `?usd=` is the price, `?mib=` the size. */
+/** A merchant that checks and settles nothing, so that all that is timed is the client. `?usd=` is the price, `?mib=` or `?kib=` the size. */
 
 const toBase64 = (value) => Buffer.from(JSON.stringify(value)).toString("base64");
 const { network, address, name, version } = TOKENS.find((token) => token.network === "eip155:84532");
 const claim = toBase64({ success: true, transaction: `0x${"ab".repeat(32)}`, network });
 const mebibyte = Buffer.alloc(2 ** 20, "x");
 
-const server = createServer({ keepAliveTimeout: 600_000 }, ({ url, headers }, response) => {
+const server = createServer({ keepAliveTimeout: 600_000 }, async (request, response) => {
+  const { url, headers } = request;
+  if (request.method === "POST") await finished(request.resume()).catch(() => {});
   const { href, searchParams } = new URL(url, `http://${headers.host}`);
   if (!headers["payment-signature"] && !headers["x-payment"]) {
     const offer = {
@@ -29,6 +31,10 @@ const server = createServer({ keepAliveTimeout: 600_000 }, ({ url, headers }, re
   } else if (searchParams.has("mib")) {
     response.writeHead(200, { "content-type": "application/octet-stream", "payment-response": claim });
     pipeline(Readable.from(Array(Number(searchParams.get("mib"))).fill(mebibyte)), response).catch(() => {});
+  } else if (searchParams.has("kib")) {
+    response
+      .writeHead(200, { "content-type": "text/plain", "payment-response": claim })
+      .end(mebibyte.subarray(0, 1024 * Number(searchParams.get("kib"))));
   } else {
     response
       .writeHead(200, { "content-type": "application/json", "payment-response": claim, "content-length": 11 })

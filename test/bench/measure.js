@@ -1,5 +1,6 @@
 import { execFileSync, fork } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { cpus, totalmem, type } from "node:os";
 import { join } from "node:path";
 import { createOwner } from "../rig/owner.js";
@@ -38,6 +39,9 @@ export async function rate(call, count, width) {
 }
 
 export const residentMiB = (pid) => Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)])) / 1024;
+
+/** The most that a process has ever had resident. Linux only. */
+export const peakMiB = (pid) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
 const round = (value) => Number(value.toPrecision(value >= 1000 ? 4 : 3));
 

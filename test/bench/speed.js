@@ -5,11 +5,12 @@ import { calls } from "./speed/calls.js";
 import { desktop } from "./speed/desktop.js";
 import { history } from "./speed/history.js";
 import { launch } from "./speed/launch.js";
+import { loads } from "./speed/loads.js";
 import { memory } from "./speed/memory.js";
 
 /** docs/performance.md gives the options and the method. */
 
-const PARTS = { calls, launch, desktop, memory, history };
+const PARTS = { calls, launch, desktop, memory, loads, history };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { readAgain } from "../../src-core/content/read-again.ts";
 import { LedgerError } from "../../src-core/ledger/errors.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
-import { MAX_CALLS_IN_FLIGHT } from "../../src-core/system/limits.ts";
+import { CALLS } from "../../src-core/system/limits.ts";
 import { createCore } from "./in-memory-core.js";
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
@@ -181,7 +181,7 @@ test("calls that could not read the policy leave room for those that come after"
     throw new LedgerError("The disk is full.");
   };
   const refusals = new Set();
-  for (let call = 0; call < MAX_CALLS_IN_FLIGHT; call++) refusals.add(await core.buy().catch(() => "thrown"));
+  for (let call = 0; call < CALLS.pool; call++) refusals.add(await core.buy().catch(() => "thrown"));
   core.rules = rules;
   expect([await core.buy(), ...refusals]).toEqual([PAID, "ledger_unavailable"]);
 });

@@ -1,5 +1,4 @@
 import { hash, randomUUID } from "node:crypto";
-import type { SaveDownload } from "../../content/downloads.ts";
 import type { Asker, Unreadable } from "../../content/read-again.ts";
 import { readAgain } from "../../content/read-again.ts";
 import type { KeptAnswer } from "../../content/store.ts";
@@ -7,12 +6,13 @@ import type { AuditEvent, PendingView, ReceiptQuery, ReceiptsView, StatusView } 
 import { isPaid } from "../../payment/payment.ts";
 import type { Tightening } from "../../policy/facts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
-import type { Call, CallResult } from "../../purchase/call.ts";
+import type { Call, CallResponse, CallResult } from "../../purchase/call.ts";
 import { receiptFor, refusedResult } from "../../purchase/context.ts";
 import { turnedAway } from "../../purchase/purchases.ts";
 import { utcDay } from "../../system/clock.ts";
 import { MAX_AGENT_NAME_LENGTH } from "../../system/limits.ts";
 import type { BrokenCore, Core } from "../core.ts";
+import type { Memory } from "../memory.ts";
 import { auditEvent } from "../views/audit-event.ts";
 import { isOwn } from "../views/discretion.ts";
 import { listReceipts } from "../views/list-receipts.ts";
@@ -27,8 +27,12 @@ export type AgentCall = Omit<Call, "agent" | "client" | "tightening" | "unguarde
 
 /** All that an agent can do, by any route. */
 export interface AgentApi {
+  /** Its name, under which it draws on `memory`. */
+  agent(): string;
+  memory: Memory;
   fetch(call: AgentCall): Promise<CallResult>;
-  saveDownload: SaveDownload;
+  /** Resolves with the path of a copy of the result's body: undefined if the disk will not take it. */
+  saveDownload(result: CallResult, response: CallResponse): Promise<string | undefined>;
   readAgain(receiptId: string): KeptAnswer | Unreadable;
   knowsIntent(intentId: string): boolean;
   status(): Promise<StatusView>;
@@ -73,7 +77,9 @@ export async function firstLook(core: Core, testOnly: boolean): Promise<void> {
   ]);
 }
 
-function workingApi(core: Core, client: Client): AgentApi {
+type Methods = Omit<AgentApi, "agent" | "memory">;
+
+function workingApi(core: Core, client: Client): Methods {
   const { ledger, content, purchases, approvals } = core;
   // Receipts keep this, so it is not the secret itself.
   const name = hash("sha256", client.secret ?? randomUUID(), "base64url").slice(0, 16);
@@ -96,7 +102,14 @@ function workingApi(core: Core, client: Client): AgentApi {
         core.verifyMandate && (await core.verifyMandate({ url: call.url, method: call.method ?? "GET", agent }));
       return purchases.fetch({ ...call, agent, client: name, tightening: { ...tightening(), ...verified, ...limits } });
     },
-    saveDownload: core.saveDownload,
+    saveDownload: ({ receipt, charged }, { headers, body }) =>
+      core.downloads.save({
+        receiptId: receipt.id,
+        agent: receipt.agent,
+        isPaid: receipt.outcome === "paid_delivered" && charged === "yes",
+        contentType: headers["content-type"],
+        body,
+      }),
     readAgain: (receiptId) => readAgain(ledger, content, receiptId, asker()),
     knowsIntent: (intentId) =>
       ledger.payments.byIntent(intentId).some((payment) => isPaid(payment) && isOwn(asker(), payment)),
@@ -122,7 +135,7 @@ function workingApi(core: Core, client: Client): AgentApi {
 }
 
 /** A core whose ledger cannot be opened still answers, to say so. */
-function brokenApi(core: BrokenCore, client: Client): AgentApi {
+function brokenApi(core: BrokenCore, client: Client): Methods {
   const refusal = (): Refusal => ({ code: "ledger_unavailable", message: core.fault.message });
   const fail = (): never => {
     throw core.fault;
@@ -144,5 +157,6 @@ function brokenApi(core: BrokenCore, client: Client): AgentApi {
 }
 
 export function createAgentApi(core: Core | BrokenCore, client: Client): AgentApi {
-  return "fault" in core ? brokenApi(core, client) : workingApi(core, client);
+  const methods = "fault" in core ? brokenApi(core, client) : workingApi(core, client);
+  return { ...methods, agent: () => agentName(client), memory: core.memory };
 }

@@ -1,7 +1,6 @@
-import type { AgentMethods, AgentNotices } from "../../ipc/agent-methods.ts";
+import type { AgentMethods } from "../../ipc/agent-methods.ts";
 import type { Link } from "../../ipc/link.ts";
-import { MAX_SOCKET_MESSAGE_BYTES } from "../../system/limits.ts";
-import { notify } from "../rpc-server.ts";
+import { SHORT_MESSAGE_BYTES } from "../../system/limits.ts";
 import type { AgentApi } from "./agent-api.ts";
 import { receiptQuery } from "./arguments.ts";
 
@@ -13,9 +12,12 @@ export function readingMethods(link: Link, api: AgentApi): Pick<AgentMethods, "r
     receipts: (query) => api.receipts(receiptQuery.parse(query)),
     follow() {
       unfollow ??= api.follow((event) => {
-        // A follower that has stopped reading must not fill the core's memory.
-        if (link.socket.writableLength > MAX_SOCKET_MESSAGE_BYTES) link.socket.destroy();
-        else notify<AgentNotices>(link)("event", event);
+        const line = JSON.stringify({ jsonrpc: "2.0", method: "event", params: event });
+        // Followers that are behind share a part of the budget, and one that finds it used up is cut off.
+        const isBehind = link.socket.writableLength > SHORT_MESSAGE_BYTES;
+        const lease = isBehind ? api.memory.results.tryTake("", line.length) : undefined;
+        if (isBehind && !lease) link.socket.destroy();
+        else link.sendLine(line, () => lease?.release());
       });
     },
   };

@@ -5,7 +5,8 @@ import { findNetwork } from "../../money/catalog.ts";
 import type { Handover } from "../../purchase/call.ts";
 import { UserError } from "../../system/errors.ts";
 import type { Log } from "../../system/log.ts";
-import { notify, serveRpc } from "../rpc-server.ts";
+import { MeteredLink } from "../metered-link.ts";
+import { createResponder, notify } from "../rpc-server.ts";
 import { sendBody, sendKept } from "../send-body.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { AgentApi, AgentCall } from "./agent-api.ts";
@@ -110,5 +111,13 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
     approvals: () => api.approvals(),
     pause: () => api.pause(),
   };
-  serveRpc(link, methods, log);
+  const respond = createResponder(methods, log);
+  const metered = new MeteredLink(link, api.memory, api.agent);
+  metered.listen(async (message, holding) => {
+    if (message?.method === "receipts" && !(await holding.roomForResult())) return;
+    respond(message).then(
+      (response) => (response ? metered.send(response, holding) : holding.end()),
+      () => link.socket.destroy(),
+    );
+  });
 }

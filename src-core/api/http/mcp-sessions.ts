@@ -12,11 +12,14 @@ import type { Log } from "../../system/log.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
 import { Deliveries } from "../mcp/deliveries.ts";
 import { createMcpServer } from "../mcp/server.ts";
+import type { Holding } from "../memory.ts";
 import { reply, wasWritten } from "./reply.ts";
 
 interface Session {
   transport: StreamableHTTPServerTransport;
   deliveries: Deliveries;
+  /** Of the requests that are not answered yet. */
+  holdings: Map<RequestId, Holding>;
 }
 
 /** MCP over Streamable HTTP, for the holders of one token. */
@@ -31,7 +34,7 @@ export class McpSessions {
     this.#log = log;
   }
 
-  async handle(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+  async handle(request: IncomingMessage, response: ServerResponse, body: unknown, holding?: Holding): Promise<void> {
     const id = request.headers["mcp-session-id"];
     const session =
       typeof id === "string" ? this.#touch(id) : isInitializeRequest(body) ? await this.#open() : undefined;
@@ -44,13 +47,17 @@ export class McpSessions {
       });
       return;
     }
-    const { transport, deliveries } = session;
+    const { transport, deliveries, holdings } = session;
     const messages = [body].flat();
-    for (const { method, params } of messages.filter(isJSONRPCNotification)) {
-      if (method === "notifications/cancelled") deliveries.cancelled(params?.requestId as RequestId);
-    }
+    const ids = messages.filter(isJSONRPCRequest).map((message) => message.id);
+    if (holding) for (const requestId of ids) holdings.set(requestId, holding);
+    const cancelled = messages
+      .filter(isJSONRPCNotification)
+      .flatMap(({ method, params }) => (method === "notifications/cancelled" ? (params?.requestId as RequestId) : []));
+    for (const requestId of cancelled) deliveries.cancelled(requestId);
     const written = wasWritten(response).then((arrived) => {
-      for (const { id: requestId } of messages.filter(isJSONRPCRequest)) {
+      for (const requestId of ids) {
+        if (holdings.get(requestId) === holding) holdings.delete(requestId);
         if (arrived) deliveries.received(requestId);
         else {
           // There is no stream to resume, so a client that hangs up has given the call up.
@@ -61,6 +68,8 @@ export class McpSessions {
     });
     await transport.handleRequest(request, response, body);
     await written;
+    // A cancelled request gets no answer, so its response would stay open, and hold its memory.
+    for (const requestId of cancelled) transport.closeSSEStream(requestId);
   }
 
   async close(): Promise<void> {
@@ -80,13 +89,18 @@ export class McpSessions {
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (id) => void this.#sessions.set(id, session),
     });
-    const session = { transport, deliveries };
+    const session: Session = { transport, deliveries, holdings: new Map() };
     transport.onclose = () => {
       this.#sessions.delete(transport.sessionId ?? "");
       deliveries.closed();
     };
     const api = this.#apiFor(() => server.server.getClientVersion()?.name);
-    const server = createMcpServer({ api, log: this.#log, sending: (id, delivery) => deliveries.add(id, delivery) });
+    const server = createMcpServer({
+      api,
+      log: this.#log,
+      sending: (id, delivery) => deliveries.add(id, delivery),
+      holdingOf: (id) => session.holdings.get(id),
+    });
     await server.connect(transport);
     return session;
   }

@@ -1,16 +1,15 @@
-import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import * as z from "zod";
-import { readBytes } from "../../content/body.ts";
+import type { Body } from "../../content/body.ts";
 import { CLAIM_HEADERS } from "../../invoice/read-claim.ts";
-import type { FetchView } from "../../ipc/views.ts";
 import type { DenyCode } from "../../policy/refusal.ts";
-import type { CallResponse, CallResult } from "../../purchase/call.ts";
+import type { CallResult } from "../../purchase/call.ts";
 import { MAX_HTTP_INLINE_BYTES, MAX_UNSTORED_BYTES } from "../../system/limits.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
 import { purchaseArguments, requestArguments, toLimit } from "../agent/arguments.ts";
 import { fetchView } from "../views/result-view.ts";
+import { jsonWithBody } from "./json-body.ts";
 import { reply } from "./reply.ts";
 
 const params = z
@@ -78,15 +77,14 @@ function refusalOf({ receipt, next, payment }: CallResult): { status: number; co
 }
 
 /** Undefined for a body that is too large for an answer, when the disk will not take it either. */
-async function bodyFields(
-  { body, headers }: CallResponse,
-  save: (contentType: string | undefined) => Promise<string | undefined>,
-): Promise<Pick<FetchView, "body" | "bodyBase64" | "bodyPath"> | undefined> {
-  const bodyPath = body.size > MAX_HTTP_INLINE_BYTES ? await save(headers["content-type"]) : undefined;
-  if (bodyPath) return { bodyPath };
-  if (body.size > MAX_UNSTORED_BYTES) return undefined;
-  const bytes = await readBytes(body);
-  return isUtf8(bytes) ? { body: bytes.toString() } : { bodyBase64: bytes.toString("base64") };
+async function withBody(
+  fields: object,
+  body: Body,
+  save: () => Promise<string | undefined>,
+): Promise<object | undefined> {
+  const bodyPath = body.size > MAX_HTTP_INLINE_BYTES ? await save() : undefined;
+  if (bodyPath) return { ...fields, bodyPath };
+  return body.size > MAX_UNSTORED_BYTES ? undefined : jsonWithBody(fields, body);
 }
 
 /** agentpay-proxy's POST /paid-fetch. */
@@ -107,17 +105,18 @@ export async function paidFetch(api: AgentApi, input: unknown, response: ServerR
     // An id that Purser makes up names nothing: the request names itself.
     const view = { ...fetchView(result), intentId: call.intentId ?? randomUUID() };
     if (result.response) {
-      const { body: answer, headers } = result.response;
-      const fields = await bodyFields(result.response, (type) => api.saveDownload(result.receipt.id, type, answer));
-      const settlement = CLAIM_HEADERS.map((name) => headers[name]).find(Boolean);
+      const answer = result.response;
+      const settlement = CLAIM_HEADERS.map((name) => answer.headers[name]).find(Boolean);
+      // A 402 that is no invoice is a refusal, which has the merchant's response too.
+      const { status = 200, ...refusal } = view.denyCode === "malformed_402" ? refusalOf(result) : {};
+      const whole = await withBody({ ...refusal, ...view, settlement }, answer.body, () =>
+        api.saveDownload(result, answer),
+      );
       if (view.replayed) response.setHeader("purser-replayed", "true").setHeader("age", String(view.ageSeconds));
       const error =
         "The answer is too large to send here, and the disk has no room for a copy. Make room, and repeat the call.";
-      // A 402 that is no invoice is a refusal, which has the merchant's response too.
-      const { status = 200, ...refusal } = view.denyCode === "malformed_402" ? refusalOf(result) : {};
-      if (!fields) await reply(response, 507, { error, code: "disk_full", ...view });
-      else if (await reply(response, status, { ...refusal, ...view, ...fields, settlement }))
-        return await result.handover.received();
+      if (!whole) await reply(response, 507, { error, code: "disk_full", ...view });
+      else if (await reply(response, status, whole)) return await result.handover.received();
     } else if (result.receipt.outcome === "dry_run") await reply(response, 200, view);
     else {
       const { status, ...refusal } = refusalOf(result);

@@ -2,20 +2,20 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { ZodError } from "zod";
-import { parseLine, TOO_LONG } from "../../ipc/lines.ts";
 import type { HttpSettings } from "../../ipc/owner-methods.ts";
-import { readSmallBody } from "../../net/body.ts";
 import { isLoopback, siteOf } from "../../policy/hosts.ts";
 import { readMandateClaim } from "../../policy/signed-mandate.ts";
 import { systemClock, waitAtMost } from "../../system/clock.ts";
 import { codeOf, UserError } from "../../system/errors.ts";
-import { DRAIN_MS, MAX_CONNECTIONS, MAX_SOCKET_MESSAGE_BYTES } from "../../system/limits.ts";
+import { CONNECTIONS, DRAIN_MS } from "../../system/limits.ts";
 import { type AgentApi, createAgentApi } from "../agent/agent-api.ts";
 import type { BrokenCore, Core } from "../core.ts";
+import { Holding } from "../memory.ts";
 import { explainError } from "../rpc-server.ts";
 import { sameSecret } from "../same-secret.ts";
 import { McpSessions } from "./mcp-sessions.ts";
 import { paidFetch } from "./paid-fetch.ts";
+import { readMessage } from "./read-message.ts";
 import { reply } from "./reply.ts";
 
 export interface HttpFront {
@@ -88,14 +88,15 @@ export async function serveHttp(
     if (path !== "/mcp" && !(path === "/paid-fetch" && request.method === "POST"))
       return refuse(404, "not_found", "The routes are POST /paid-fetch, GET /healthz and /mcp.");
     if (request.method !== "POST") return holder.sessions.handle(request, response, undefined);
-    const bytes =
-      Number(request.headers["content-length"]) > MAX_SOCKET_MESSAGE_BYTES
-        ? null
-        : await readSmallBody(request, MAX_SOCKET_MESSAGE_BYTES);
-    if (!bytes) return refuse(413, "too_large", TOO_LONG);
-    const body = parseLine(new TextDecoder().decode(bytes));
-    if (body === undefined) return refuse(400, "invalid_request", "The body is not JSON.");
-    return path === "/mcp" ? holder.sessions.handle(request, response, body) : paidFetch(holder.api, body, response);
+    const agent = holder.api.agent();
+    const read = await readMessage(request, core.memory, agent);
+    if (Array.isArray(read)) return refuse(...read);
+    const holding = new Holding(core.memory, agent, read.room);
+    const answered =
+      path === "/mcp"
+        ? holder.sessions.handle(request, response, read.message, holding)
+        : paidFetch(holder.api, read.message, response);
+    return answered.finally(() => holding.end());
   }
 
   const inFlight = new Set<Promise<unknown>>();
@@ -110,7 +111,7 @@ export async function serveHttp(
     if (request.method === "POST") inFlight.add(handled);
     void handled.then(() => inFlight.delete(handled));
   });
-  server.maxConnections = MAX_CONNECTIONS;
+  server.maxConnections = CONNECTIONS.pool;
   await once(server.listen(port, host), "listening").catch((error: unknown) => {
     throw new UserError(`Purser cannot listen on ${host}:${port} (${codeOf(error)}).`);
   });

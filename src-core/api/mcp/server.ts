@@ -1,10 +1,13 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { CallToolResult, RequestId } from "@modelcontextprotocol/sdk/types.js";
 import type * as z from "zod";
+import { UserError } from "../../system/errors.ts";
+import { SMALL_RESULT_BYTES } from "../../system/limits.ts";
 import type { Log } from "../../system/log.ts";
 import { VERSION } from "../../system/version.ts";
 import type { AgentApi, AgentCall } from "../agent/agent-api.ts";
 import { toLimit } from "../agent/arguments.ts";
+import type { Holding } from "../memory.ts";
 import { explainError } from "../rpc-server.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { Delivery } from "./deliveries.ts";
@@ -17,6 +20,8 @@ export interface McpSession {
   api: AgentApi;
   log: Log;
   sending(requestId: RequestId, delivery: Delivery): void;
+  /** Undefined once the request is answered or given up. */
+  holdingOf(requestId: RequestId): Holding | undefined;
 }
 
 /** Refusals are answers. Only a call that was made wrongly is an error. */
@@ -47,7 +52,7 @@ function callOf(input: z.infer<typeof TOOLS.payment_quote.inputSchema>): Omit<Ag
 }
 
 /** One for each connection. */
-export function createMcpServer({ api, log, sending }: McpSession): McpServer {
+export function createMcpServer({ api, log, sending, holdingOf }: McpSession): McpServer {
   const server = new McpServer({ name: "purser", title: "Purser", version: VERSION }, { instructions: INSTRUCTIONS });
   const guarded = async (work: () => Promise<CallToolResult>): Promise<CallToolResult> => {
     try {
@@ -55,6 +60,10 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
     } catch (error) {
       return { content: [{ type: "text", text: JSON.stringify({ error: explainError(error, log) }) }], isError: true };
     }
+  };
+  /** A large result is built only when there is room to hold it until its client reads it. */
+  const roomForResult = async (requestId: RequestId): Promise<void> => {
+    if (!(await holdingOf(requestId)?.roomForResult())) throw new UserError("The call was given up.");
   };
 
   server.registerTool("paid_fetch", TOOLS.paid_fetch, (input, { signal, requestId, sendNotification, _meta }) =>
@@ -87,8 +96,9 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
         return answer(view, CALLER_ERRORS.includes(receipt.denyCode ?? ""));
       }
       try {
+        if (response.body.size > SMALL_RESULT_BYTES) await roomForResult(requestId);
         const { fields, image, isWhole } = await presentBody(response, responseMode === "file", () =>
-          api.saveDownload(receipt.id, response.headers["content-type"], response.body),
+          api.saveDownload(result, response),
         );
         if (isWhole && !signal.aborted) sending(requestId, handover);
         else handover.lost();
@@ -109,14 +119,14 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
     }),
   );
 
-  server.registerTool("read_purchase", TOOLS.read_purchase, (input) =>
-    guarded(async () => answer(await readPurchase(api, input))),
+  server.registerTool("read_purchase", TOOLS.read_purchase, (input, { requestId }) =>
+    guarded(() => roomForResult(requestId).then(async () => answer(await readPurchase(api, input)))),
   );
 
   server.registerTool("spend_status", TOOLS.spend_status, () => guarded(async () => answer(await api.status())));
 
-  server.registerTool("list_receipts", TOOLS.list_receipts, (query) =>
-    guarded(async () => answer(await api.receipts(query))),
+  server.registerTool("list_receipts", TOOLS.list_receipts, (query, { requestId }) =>
+    guarded(() => roomForResult(requestId).then(async () => answer(await api.receipts(query)))),
   );
 
   server.registerTool("approve_pending", TOOLS.approve_pending, ({ action = "list", approvalId = null }) =>

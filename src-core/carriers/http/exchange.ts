@@ -161,7 +161,7 @@ export class Exchange {
     if (error instanceof NoRoomError)
       return ours({
         code: "response_too_large",
-        message: "The answer could not be saved, and is too large to pass on from memory: the disk is full.",
+        message: error.message,
       });
     if (this.#expired === "overall")
       return ours({

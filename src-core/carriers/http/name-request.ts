@@ -26,11 +26,20 @@ const MAY_BE_JSON = /^([^;]*[/+]json\s*(;|$)|$|text\/plain;charset=UTF-8$)/i;
 
 /** JSON with no spacing and its keys in order. Numbers stay as written, and a repeated key keeps both its values. */
 function canonicalJson(text: string): string | undefined {
-  const open: { key: string; members: [key: string, text: string][] }[] = [{ key: "", members: [] }];
+  const open: { key: string; members: [key: string, text: string][]; runs: number }[] = [
+    { key: "", members: [], runs: 0 },
+  ];
   const top = (): (typeof open)[number] => open.at(-1) as (typeof open)[number];
-  const add = (value: string): void => void top().members.push([top().key, top().key + value]);
+  const add = (value: string): void => {
+    const { key, members, runs } = top();
+    members.push([key, key + value]);
+    // A list keeps its order, so its items are joined as they come. Kept apart, millions of numbers would take a gigabyte.
+    if (key !== "" || members.length - runs < 1000) return;
+    const run = members.splice(top().runs++);
+    members.push(["", run.map(([, item]) => item).join()]);
+  };
   const begin = (): void => {
-    if (open.push({ key: "", members: [] }) > MAX_REQUEST_JSON_DEPTH + 1) throw new RangeError();
+    if (open.push({ key: "", members: [], runs: 0 }) > MAX_REQUEST_JSON_DEPTH + 1) throw new RangeError();
   };
   const end = (brackets: string) => (): void => {
     const members = open.pop()?.members.sort(([a], [b]) => (a < b ? -1 : Number(a > b))) ?? [];

@@ -1,4 +1,4 @@
-import { parseObject } from "../../invoice/decode.ts";
+import { visit } from "jsonc-parser";
 import type { PaidRequest } from "../../payment/request.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import {
@@ -58,7 +58,17 @@ function readUrl(text: string): URL | Refusal {
 }
 
 function isJson(body: string): boolean {
-  return /^\s*[[{]/.test(body) && parseObject(Buffer.from(`{"body":${body}}`)) !== undefined;
+  if (!/^\s*[[{]/.test(body)) return false;
+  // It is only looked through, since parsing can take thirty times its size. Nesting that overflows the stack throws too.
+  const onError = (): never => {
+    throw new SyntaxError();
+  };
+  try {
+    visit(body, { onError }, { disallowComments: true });
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export function readRequest(input: RequestInput): PaidRequest | Refusal {

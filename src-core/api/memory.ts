@@ -1,0 +1,67 @@
+import { Budget, type Lease } from "../system/budget.ts";
+import { LARGE_RESULT_BYTES, LONG_MESSAGES, MEMORY } from "../system/limits.ts";
+
+/** The parts of the memory budget that the ways in draw on. */
+export interface Memory {
+  /** Long messages that are arriving on sockets. Their size is not known until they end, so they take turns. */
+  arrivals: Budget;
+  requests: Budget;
+  results: Budget;
+}
+
+export function createMemory(): Memory {
+  return {
+    arrivals: new Budget(LONG_MESSAGES),
+    requests: new Budget(MEMORY.requests),
+    results: new Budget(MEMORY.results),
+  };
+}
+
+export const NO_MEMORY =
+  "Too many large requests are under way, so this one was not begun and nothing was paid. Repeat it when some have ended.";
+
+/** The memory that one request holds, from its arrival until it is answered or given up. */
+export class Holding {
+  readonly #results: Budget;
+  readonly #agent: string;
+  readonly #leases: Lease[];
+  readonly #onEnd: (() => void) | undefined;
+  #ending: AbortController | undefined;
+  #room: Promise<void> | undefined;
+  #hasEnded = false;
+
+  constructor({ results }: Memory, agent: string, request: Lease | undefined, onEnd?: () => void) {
+    this.#results = results;
+    this.#agent = agent;
+    this.#leases = request ? [request] : [];
+    this.#onEnd = onEnd;
+  }
+
+  get hasLargeResult(): boolean {
+    return this.#ending !== undefined;
+  }
+
+  /** Waits until a large result may be built. False if the request has ended meanwhile. */
+  async roomForResult(): Promise<boolean> {
+    // The requests of one batch share their room, or they could wait on each other.
+    this.#room ??= this.#takeRoom();
+    await this.#room;
+    return !this.#hasEnded;
+  }
+
+  async #takeRoom(): Promise<void> {
+    if (this.#hasEnded) return;
+    this.#ending = new AbortController();
+    const lease = await this.#results.take(this.#agent, LARGE_RESULT_BYTES, { signal: this.#ending.signal });
+    if (lease && !this.#hasEnded) this.#leases.push(lease);
+    else lease?.release();
+  }
+
+  end(): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    this.#ending?.abort(null);
+    for (const lease of this.#leases) lease.release();
+    this.#onEnd?.();
+  }
+}
