@@ -37,6 +37,7 @@ export const PASSED_THROUGH = [
   "createWallet",
   "importWallet",
   "checkWallet",
+  "readBalances",
   "earlierWallets",
   "useEarlierWallet",
   "clients",

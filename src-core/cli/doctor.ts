@@ -35,6 +35,7 @@ const FIXES: Readonly<Record<string, [name: string, fix: string]>> = {
   paused: ["pause", "Run `purser resume`. A fleet is resumed by its admin, with `purser fleet resume`."],
   clock_wrong: ["clock", "Turn on the system's automatic time. Payments resume by themselves."],
   fleet_unavailable: ["fleet", "Check the database and the network. Purser reconnects by itself."],
+  hold_undecided: ["holds", "Add an endpoint that has the old blocks, or run `purser count-as-spent`."],
   unexplained_outflow: ["outflows", "`purser status` lists them. If they were yours, run `purser clear-outflows`."],
 };
 

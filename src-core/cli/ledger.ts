@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { VerificationView } from "../ipc/owner-methods.ts";
 import { toJson } from "../system/inert.ts";
 import { withOwner } from "./core-link.ts";
-import { confirm, EXIT, type JsonOption, print, say } from "./output.ts";
+import { confirm, EXIT, type JsonOption, print, progressLine, say } from "./output.ts";
 
 function describe({ fault, records, head, chain }: VerificationView): string[] {
   const ledger = fault
@@ -28,7 +28,11 @@ export function addLedger(program: Command): void {
     .option("--chain", "also compare every payment with the chain")
     .option("--json", "print JSON")
     .action(async (options: JsonOption & { chain?: boolean }) => {
-      const verification = await withOwner((call) => call("verify", { chain: options.chain ?? false }));
+      const progress = progressLine();
+      const verification = await withOwner((call) => call("verify", { chain: options.chain ?? false }), {
+        progress: ({ network, done, total = 0 }) =>
+          progress.show(`${network}: ${done.toLocaleString("en-US")} of ${total.toLocaleString("en-US")} blocks`),
+      }).finally(progress.clear);
       print(verification, options, describe);
       if (!verification.ok) process.exitCode = EXIT.failed;
     });

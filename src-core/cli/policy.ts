@@ -100,6 +100,18 @@ export function addPolicy(program: Command): void {
       ),
     );
   program
+    .command("count-as-spent")
+    .description("end the holds that the chain has not decided, at their full amount")
+    .action(() =>
+      withOwner(async (call) => {
+        // Unlike the owner's state, an agent's status waits for a core that has just started to read the chain.
+        const { problems } = await withAgent({}, "cli", (ask) => ask("status"));
+        return problems.some(({ code }) => code === "hold_undecided")
+          ? loosen(call, { action: "count_as_spent" }, "They are counted as spent.")
+          : say("No hold is overdue.");
+      }),
+    );
+  program
     .command("clear-autodeny <host>")
     .description("unblock a host that took payments and delivered nothing")
     .option("--json", "print JSON")

@@ -71,7 +71,7 @@ function describeEvent(event: AuditEvent): string {
     case "payment":
       return `${time(event.ts)}  ${dollars(event.amountUsd)}  ${event.state}  ${event.host}  ${event.txHash ?? ""}`;
     case "outflow":
-      return `${time(event.ts)}  ${event.amount} ${event.symbol} left the wallet without a receipt, to ${event.to}`;
+      return `${time(event.ts)}  ${event.amount} ${event.symbol} left the wallet without a receipt${event.to ? `, to ${event.to}` : ""}`;
     case "sign_in":
       return `${time(event.ts)}  ${event.agent} signed in to ${event.origin}`;
     case "owner":

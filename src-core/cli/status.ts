@@ -42,8 +42,18 @@ function describe(status: StatusView): string[] {
     ...status.autoDenied.map(({ host, untilTs }) => ["Blocked", `${host} until ${time(untilTs)}`]),
     ...status.unexplainedOutflows.map(({ ts, amount, symbol, to, txHash }) => [
       "No receipt",
-      `${time(ts)}: ${amount} ${symbol} to ${to} in ${txHash}`,
+      `${time(ts)}: ${amount} ${symbol} ${txHash ? `to ${to} in ${txHash}` : "by the balance alone; `purser verify --chain` looks for its transaction"}`,
     ]),
+    ...status.networks.flatMap(({ name, unread }) =>
+      unread
+        ? [
+            [
+              "Not read",
+              `${name}, blocks ${unread.fromBlock} to ${unread.toBlock}: Purser was away, and compares only the balance`,
+            ],
+          ]
+        : [],
+    ),
   ];
   return [...status.problems.flatMap(({ message }) => [`! ${message}`, ""]), ...table(rows)];
 }

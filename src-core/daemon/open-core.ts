@@ -77,6 +77,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     wallet: () => wallet.address,
   }).on("view", changed);
   wallet.on("changed", changed).on("changed", () => reconciler.start());
+  policies.on("changed", () => reconciler.hurry());
 
   const tray = new TrayPresence(paths.dataDir, desktop);
   const purchases: Purchases = new Purchases({

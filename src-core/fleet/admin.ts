@@ -6,6 +6,7 @@ import type { ReservedPayment } from "../payment/payment.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { ChainReader } from "../rails/evm/watch/chain-reader.ts";
+import { readDeepNonces } from "../rails/evm/watch/deep-nonces.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 import { FLEET_ADMIN_WAIT_MS } from "../system/limits.ts";
 import { describeDatabaseError, openPool } from "./database.ts";
@@ -198,10 +199,7 @@ export class FleetAdmin {
             reservation: terms,
           }) as unknown as ReservedPayment,
       );
-      const ask = async (reader: ChainReader): Promise<{ timestamp: number; used: (boolean | null)[] }> => {
-        const deep = await reader.block(Math.max(0, (await reader.head()).number - networkOf(network).depth));
-        return { timestamp: deep.timestamp, used: await reader.noncesUsed(payments, deep.number) };
-      };
+      const ask = (reader: ChainReader): ReturnType<typeof readDeepNonces> => readDeepNonces(reader, network, payments);
       const { timestamp, used } = await Promise.any(readers(network).map(ask)).catch(() => {
         throw new UserError(
           `${networkOf(network).name} cannot be read through the endpoints in the fleet's policy, so nothing was released.`,

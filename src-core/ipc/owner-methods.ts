@@ -128,6 +128,7 @@ export type Loosening =
   | { action: "clear_autodeny"; host: string }
   | { action: "leave_fleet" }
   | { action: "clear_outflows" }
+  | { action: "count_as_spent" }
   | { action: "skip_import"; dir: string };
 
 export interface ClientView {
@@ -163,6 +164,8 @@ export interface TrayMethods extends SharedOwnerMethods {
   /** Returns how many were written. */
   exportReceipts(params: { path: string; format: "csv" | "json"; filter: ReceiptFilterView }): Promise<number>;
   backUpKey(params: { path: string }): Promise<void>;
+  /** Reads each network now. A window that shows the balances asks every few seconds. */
+  readBalances(): void;
   earlierWallets(): Promise<string[]>;
   useEarlierWallet(params: { address: string }): Promise<WalletView>;
   clients(): Promise<ClientView[]>;
@@ -230,5 +233,5 @@ export interface OwnerNotices extends BodyNotices {
   alert: { kind: "cap" | "low_balance" | "auto_denied" | "outflow" | "network"; title: string; body: string };
   /** The core was told to stop, so the tray should not start it again unasked. */
   stopping: object;
-  progress: { done: number };
+  progress: { done: number; total?: number; network?: string };
 }

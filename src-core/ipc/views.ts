@@ -269,8 +269,9 @@ export interface OutflowView {
   network: string;
   amount: string;
   symbol: string;
-  to: string;
-  txHash: string;
+  /** Null, as the transaction is, where only the balance showed it. */
+  to: string | null;
+  txHash: string | null;
 }
 
 export interface StatusView {
@@ -300,7 +301,15 @@ export interface StatusView {
   policyEditPending: boolean;
   wallet: { address: string; source: string } | null;
   balances: BalanceView[];
-  networks: { id: string; name: string; test: boolean; readable: boolean | null; blockTs: number | null }[];
+  networks: {
+    id: string;
+    name: string;
+    test: boolean;
+    readable: boolean | null;
+    blockTs: number | null;
+    /** Blocks from Purser's last time away whose transfers it did not read. It compared the balance across them. */
+    unread: { fromBlock: number; toBlock: number } | null;
+  }[];
   /** Money that left the wallet without a Purser payment. */
   unexplainedOutflows: OutflowView[];
   fleet?: {

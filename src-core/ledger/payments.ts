@@ -104,6 +104,12 @@ export class Payments {
     return this.#select(query, network, keyOf(payer), transfer, seconds, limit);
   }
 
+  /** Held payments of any kind that expire between two times in seconds. */
+  heldExpiring(network: string, payer: Address, from: number, to: number, limit: number): ReservedPayment[] {
+    const query = `SELECT body FROM ${HELD} AND network = ? AND payer = ? AND valid_before BETWEEN ? AND ? LIMIT ?`;
+    return this.#select(query, network, keyOf(payer), from, to, limit);
+  }
+
   /** Metered payments that settled by this block, and still hold what they did not take. */
   holdingRest(network: string, payer: Address, block: number): ReservedPayment[] {
     const query = `SELECT body FROM ${HELD} AND state = 'settled' AND network = ? AND payer = ? AND settled_block <= ?`;

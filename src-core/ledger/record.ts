@@ -19,16 +19,17 @@ export interface PaymentRecord {
 /** Money left the wallet without a Purser payment. */
 export interface Outflow {
   kind: "outflow";
-  /** The transaction's hash and the log's index. */
+  /** The transaction's hash and the log's index, or else the wallet, the token and the block. */
   id: string;
   ts: number;
   network: string;
   symbol: string;
   decimals: number;
   from: Address;
-  to: Address;
+  /** Null, as the transaction is, where only the balance showed it. */
+  to: Address | null;
   amountAtomic: string;
-  txHash: string;
+  txHash: string | null;
 }
 
 /** Something that changed what Purser may do. */
@@ -40,6 +41,7 @@ export interface OwnerEvent {
     | "resume"
     | "accept_policy"
     | "clear_autodeny"
+    | "count_as_spent"
     | "set_wallet"
     | "back_up_key"
     | "delete_content"

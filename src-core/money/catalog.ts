@@ -11,8 +11,8 @@ export interface Network {
   slug: string;
   name: string;
   test: boolean;
-  /** Blocks that must follow a block before Purser relies on it. */
-  depth: number;
+  /** How much older than the newest block a block must be before Purser relies on it. Networks change their block time. */
+  depthSeconds: number;
   rpcUrl: string;
   explorerUrl: string;
 }

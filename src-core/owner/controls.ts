@@ -4,6 +4,7 @@ import type { Membership } from "../fleet/membership.ts";
 import type { Loosening } from "../ipc/owner-methods.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
+import type { Reconciler } from "../rails/reconciler.ts";
 import type { Clock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
 import { valueAt } from "../system/json-text.ts";
@@ -19,6 +20,7 @@ interface Controlled {
   policies: PolicyStore;
   wallet: Wallet;
   fleet: Membership;
+  reconciler: Reconciler;
   approvals: Approvals;
   tray: TrayPresence;
   changes: EventEmitter<{ change: [] }>;
@@ -94,6 +96,11 @@ export class Controls {
       case "clear_outflows":
         ledger.markOutflowsSeen();
         return void changes.emit("change");
+      case "count_as_spent":
+        return ledger.transaction(() => {
+          const count = this.#core.reconciler.countAsSpent();
+          if (count > 0) ledger.noteOwner("count_as_spent", String(count));
+        });
       case "skip_import":
         return ledger.transaction(() => {
           ledger.settings.set(`payfetch ${loosening.dir}`, "skipped");
@@ -151,6 +158,8 @@ export class Controls {
         return ledger.merchants.autoDeniedUntil(loosening.host, clock.now()) !== null;
       case "clear_outflows":
         return ledger.hasUnseenOutflow();
+      case "count_as_spent":
+        return this.#core.reconciler.undecided(1).length > 0;
       case "skip_import":
         return ledger.settings.get(`payfetch ${loosening.dir}`) === undefined;
       case "leave_fleet":

@@ -47,7 +47,8 @@ export interface Reservation extends Authorization {
 
 /** What the chain showed. */
 export interface Finding {
-  kind: "transfer" | "nonce_used" | "expired" | "cancelled" | "imported";
+  /** `counted` is the owner's word, for a hold that the chain did not decide. */
+  kind: "transfer" | "nonce_used" | "expired" | "cancelled" | "imported" | "counted";
   at: number;
   /** −1 for spending imported from another tool, which was never looked for on the chain. */
   block: number;
@@ -167,8 +168,9 @@ export function isDelivered({ delivery }: Payment): boolean {
 }
 
 /** The merchant took the money and, by its own fault, gave nothing. */
-export function isStrike({ state, delivery, failure, sending }: Payment): boolean {
-  return state === "settled" && delivery === "failed" && failure?.fault === "merchant" && !sending;
+export function isStrike({ state, finding, delivery, failure, sending }: Payment): boolean {
+  const tookMoney = state === "settled" && finding?.kind !== "counted";
+  return tookMoney && delivery === "failed" && failure?.fault === "merchant" && !sending;
 }
 
 /** The last moment at which the money could move, or did. Rolling windows count a payment from here. */

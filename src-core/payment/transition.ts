@@ -10,7 +10,7 @@ import {
   type Reservation,
 } from "./payment.ts";
 
-/** What the chain showed. Nothing else settles or lapses a payment. */
+/** What the chain showed. Nothing else lapses a payment, and only the owner can count one as settled without it. */
 export type ChainEvent =
   | { type: "settled" | "lapsed"; finding: Finding }
   /** A reorganisation undid the settlement. The same signature can settle again, so the money is held, not returned. */

@@ -25,10 +25,14 @@ export interface ChainHead {
 /** The outcome of the last pass over one network. */
 export interface ChainView {
   at: number;
-  /** Why the chain could not be read. The head and holdings are then the last that were. */
+  /** Why the chain could not be read. The rest is then from the last pass that could. */
   problem: string | null;
-  /** The same for older blocks that are still to be read. */
-  backlogProblem: string | null;
+  /** Why transfers that are needed could not be read, though the balances could. */
+  logsProblem: string | null;
+  /** Payments expired while nobody watched, and the chain is still being searched for what became of them. */
+  catchingUp: boolean;
+  /** The last time away, as far as its transfers were not read. Only the balances were compared across it. */
+  unread: { fromBlock: number; toBlock: number } | null;
   head: ChainHead | null;
   /** By the token's address. */
   holdings: ReadonlyMap<string, Holding>;
@@ -54,7 +58,9 @@ export interface Reading {
 
 /** A reading of the newest blocks. */
 export interface Observation extends Reading {
-  view: Pick<ChainView, "head" | "holdings">;
+  view: Omit<ChainView, "at" | "problem">;
+  /** Something is under way that another pass should soon take further, whether or not a payment is open. */
+  isBusy: boolean;
   /** Some of the older blocks that are still to be read. Each reading builds on the last, so stop at one that cannot be stored. */
   backlog(): AsyncIterable<Reading>;
 }
@@ -63,5 +69,6 @@ export interface Observation extends Reading {
 export interface Observer {
   /** There is no cursor the first time. One call, with its backlog, ends before the next begins. */
   observe(open: PaymentQueries, cursor: string | undefined): Promise<Observation>;
-  hasBacklog(cursor: string): boolean;
+  /** The block to note for a payment that is counted as spent unseen, so that a later fall in the balance is put down to it. */
+  nextBlock(cursor: string): number;
 }

@@ -1,12 +1,11 @@
 import { EventEmitter } from "node:events";
 import type { Ledger } from "../ledger/ledger.ts";
-import type { SettingKey } from "../ledger/settings.ts";
 import type { Address } from "../money/catalog.ts";
+import type { ReservedPayment } from "../payment/payment.ts";
 import { type Clock, waitAtMost } from "../system/clock.ts";
-import { coalesce } from "../system/coalesce.ts";
-import { messageOf } from "../system/errors.ts";
-import { CHAIN_WAIT_MS, POLL_BUSY_MS, POLL_IDLE_MS } from "../system/limits.ts";
-import type { ChainView, Observation, Observer, Reading } from "./observer.ts";
+import { CHAIN_WAIT_MS, POLL_BUSY_MS } from "../system/limits.ts";
+import type { ChainView, Observer } from "./observer.ts";
+import { Watch } from "./watch.ts";
 
 export interface ReconcilerDeps {
   ledger: Ledger;
@@ -24,74 +23,11 @@ export interface Chain {
   refresh(network: string, payer: Address): Promise<boolean>;
 }
 
-/** Stores what one observer reads, and keeps what its last pass saw. */
-class Link {
-  /** Null until the first pass has ended. */
-  view: ChainView | null = null;
-  /** Resolves when the last pass has finished with older blocks. It never rejects. */
-  backlog: Promise<void> = Promise.resolve();
-  /** Resolves after a pass that began after the call. It never rejects. */
-  readonly pass = coalesce(() => this.#pass().catch((error: unknown) => this.#publish(this.view, messageOf(error))));
-  readonly #deps: ReconcilerDeps;
-  readonly #observer: Observer;
-  readonly #cursorKey: SettingKey;
-  readonly #onView: () => void;
-  #backlogProblem: string | null = null;
-
-  constructor(deps: ReconcilerDeps, network: string, payer: Address, onView: () => void) {
-    this.#deps = deps;
-    this.#observer = deps.observerFor(network, payer);
-    this.#cursorKey = `cursor ${network} ${payer}`;
-    this.#onView = onView;
-  }
-
-  get catchingUp(): boolean {
-    const cursor = this.#deps.ledger.settings.get(this.#cursorKey);
-    return cursor !== undefined && this.#observer.hasBacklog(cursor);
-  }
-
-  async #pass(): Promise<void> {
-    await this.backlog;
-    const { payments, settings } = this.#deps.ledger;
-    const observation = await this.#observer.observe(payments, settings.get(this.#cursorKey));
-    this.#store(observation);
-    // A purchase may be waiting for this pass, and it has no need of older blocks.
-    this.backlog = this.#catchUp(observation);
-    this.#publish(observation.view, null);
-  }
-
-  async #catchUp(observation: Observation): Promise<void> {
-    try {
-      for await (const reading of observation.backlog()) this.#store(reading);
-      this.#backlogProblem = null;
-    } catch (error) {
-      this.#backlogProblem = messageOf(error);
-    }
-  }
-
-  /** The judgement and the cursor are one transaction, so neither a crash nor a failed write skips a block. */
-  #store(reading: Reading): void {
-    const { ledger, clock } = this.#deps;
-    ledger.transaction(() => {
-      const { events, outflows } = reading.judge(clock.now());
-      for (const { paymentId, event } of events) ledger.apply(paymentId, event);
-      for (const outflow of outflows) if (!ledger.records.hasOutflow(outflow.id)) ledger.append(outflow);
-      ledger.settings.set(this.#cursorKey, reading.cursor);
-    });
-  }
-
-  #publish(seen: Observation["view"] | null, problem: string | null): void {
-    const { head, holdings } = seen ?? { head: null, holdings: new Map() };
-    this.view = { at: this.#deps.clock.now(), problem, backlogProblem: this.#backlogProblem, head, holdings };
-    this.#onView();
-  }
-}
-
 /** Watches each enabled network for the wallet, and any other on which money is still held. It is off the payment path. */
 export class Reconciler extends EventEmitter<{ view: [] }> implements Chain {
   readonly #deps: ReconcilerDeps;
-  readonly #links = new Map<string, Link>();
-  readonly #polling = new Set<Link>();
+  readonly #watches = new Map<string, Watch>();
+  readonly #polling = new Set<Watch>();
   #cancelTick: (() => void) | undefined;
 
   constructor(deps: ReconcilerDeps) {
@@ -111,12 +47,12 @@ export class Reconciler extends EventEmitter<{ view: [] }> implements Chain {
   }
 
   view(network: string, payer: Address): ChainView | null {
-    return this.#link(network, payer).view;
+    return this.#watch(network, payer).view;
   }
 
   async refresh(network: string, payer: Address): Promise<boolean> {
     let done = false;
-    const pass = this.#link(network, payer)
+    const pass = this.#watch(network, payer)
       .pass()
       .then(() => {
         done = true;
@@ -125,35 +61,54 @@ export class Reconciler extends EventEmitter<{ view: [] }> implements Chain {
     return done;
   }
 
+  /** Has every network read at the next tick, as when the owner has named other endpoints. */
+  hurry(): void {
+    for (const watch of this.#watches.values()) watch.hurry();
+  }
+
+  /** Holds that the chain should have decided by now and has not: up to `limit` on each network. */
+  undecided(limit: number): ReservedPayment[] {
+    return this.#holding().flatMap((watch) => watch.undecided(limit));
+  }
+
+  /** The owner's way to end those holds. Returns how many there were. */
+  countAsSpent(): number {
+    return this.#deps.ledger.transaction(() => {
+      const payments = this.undecided(Number.MAX_SAFE_INTEGER);
+      for (const payment of payments)
+        this.#watch(payment.offer.token.network, payment.reservation.payer).countAsSpent(payment);
+      return payments.length;
+    });
+  }
+
   /** One pass over each network that is due one. */
   async poll(): Promise<void> {
-    const { ledger, clock, wallet, enabledNetworks } = this.#deps;
-    const payer = wallet();
-    const busy = new Set(ledger.payments.holders().map((holder) => this.#link(holder.network, holder.payer)));
-    const watched = payer ? enabledNetworks().map((network) => this.#link(network, payer)) : [];
-    const isDue = (link: Link): boolean =>
-      busy.has(link) ||
-      link.catchingUp ||
-      !link.view ||
-      Math.abs(clock.now() - link.view.at) >= POLL_IDLE_MS - POLL_BUSY_MS;
-    const due = [...new Set([...busy, ...watched])].filter((link) => isDue(link) && !this.#polling.has(link));
+    const payer = this.#deps.wallet();
+    const enabled = payer ? this.#deps.enabledNetworks().map((network) => this.#watch(network, payer)) : [];
+    const due = [...new Set([...this.#holding(), ...enabled])].filter((one) => !this.#polling.has(one) && one.isDue);
     await Promise.all(
-      due.map(async (link) => {
-        this.#polling.add(link);
-        await link.pass();
-        await link.backlog;
-        this.#polling.delete(link);
+      due.map(async (watch) => {
+        this.#polling.add(watch);
+        await watch.pass();
+        await watch.backlog;
+        this.#polling.delete(watch);
       }),
     );
   }
 
-  #link(network: string, payer: Address): Link {
+  #holding(): Watch[] {
+    return this.#deps.ledger.payments.holders().map(({ network, payer }) => this.#watch(network, payer));
+  }
+
+  #watch(network: string, payer: Address): Watch {
     const key = `${network} ${payer}`;
-    let link = this.#links.get(key);
-    if (!link) {
-      link = new Link(this.#deps, network, payer, () => this.emit("view"));
-      this.#links.set(key, link);
+    let watch = this.#watches.get(key);
+    if (!watch) {
+      const { ledger, clock, observerFor } = this.#deps;
+      const observer = observerFor(network, payer);
+      watch = new Watch({ ledger, clock, network, payer, observer, onView: () => this.emit("view") });
+      this.#watches.set(key, watch);
     }
-    return link;
+    return watch;
   }
 }

@@ -32,18 +32,27 @@ function Outflows({ status: { unexplainedOutflows, problems } }: OwnerState): Re
       )}
       <ul className="list">
         {unexplainedOutflows.map(({ ts, amount, symbol, to, txHash, network }) => (
-          <li key={`${txHash} ${to} ${amount}`}>
+          <li key={`${ts} ${txHash} ${to} ${amount}`}>
             <strong className="figure">
               {amount} {symbol}
             </strong>
-            <span className="mono muted grow">to {to}</span>
-            <button
-              type="button"
-              className="link"
-              onClick={() => ask("openLink", { kind: "tx", network, value: txHash })}
-            >
-              {moment(ts)} ↗
-            </button>
+            {txHash ? (
+              <>
+                <span className="mono muted grow">to {to}</span>
+                <button
+                  type="button"
+                  className="link"
+                  onClick={() => ask("openLink", { kind: "tx", network, value: txHash })}
+                >
+                  {moment(ts)} ↗
+                </button>
+              </>
+            ) : (
+              <>
+                <span className="muted grow">The balance fell, and its transaction was not found</span>
+                <span className="muted">{moment(ts)}</span>
+              </>
+            )}
           </li>
         ))}
       </ul>

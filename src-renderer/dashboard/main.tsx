@@ -33,6 +33,20 @@ const FOR_THE_OWNER: Readonly<Record<string, [text: string, page: Page]>> = {
   unexplained_outflow: ["Money left the wallet without a receipt.", "wallet"],
 };
 
+function UndecidedHolds(): ReactElement {
+  const { run, error } = useAction();
+  const count = (
+    <button type="button" onClick={() => run(() => ask("confirm", { action: "count_as_spent" }))}>
+      Count as spent
+    </button>
+  );
+  return (
+    <Notice tone="warn" actions={count}>
+      {error ?? "Money is held for expired payments, and the chain has not shown whether they were paid."}
+    </Notice>
+  );
+}
+
 function Problems({ state: { status }, page }: { state: OwnerState; page: Page }): ReactElement {
   const notices = status.problems.map(({ code, message }) => {
     const [text = message, fixedOn] = FOR_THE_OWNER[code] ?? [];
@@ -42,8 +56,9 @@ function Problems({ state: { status }, page }: { state: OwnerState; page: Page }
         Open {TITLES[fixedOn]}
       </button>
     );
+    if (code === "hold_undecided") return <UndecidedHolds key={code} />;
     return (
-      <Notice key={message} tone={code === "paused" || code === "chain_unreadable" ? "warn" : "bad"} actions={review}>
+      <Notice key={message} tone={code === "paused" || code.startsWith("chain_") ? "warn" : "bad"} actions={review}>
         {code === "paused" && status.paused ? "Payments are paused." : text}
       </Notice>
     );

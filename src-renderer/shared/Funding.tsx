@@ -1,7 +1,8 @@
-import type { ReactElement } from "react";
+import { type ReactElement, useEffect } from "react";
 import { encode } from "uqr";
 import { dollars } from "../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
+import { POLL_WINDOW_MS } from "../../src-core/system/limits.ts";
 import { ask } from "./bridge.ts";
 import { CopyButton, MoneyBadge } from "./parts.tsx";
 
@@ -24,6 +25,13 @@ function QrCode({ text }: { text: string }): ReactElement {
 
 /** The address to send money to, and what has arrived. */
 export function Funding({ state: { status, catalog }, address }: { state: OwnerState; address: string }): ReactElement {
+  // An idle core reads the balance less often than someone who has just sent money will look.
+  useEffect(() => {
+    const read = (): void => void (document.hidden || ask("readBalances").catch(() => {}));
+    read();
+    const timer = setInterval(read, POLL_WINDOW_MS);
+    return () => clearInterval(timer);
+  }, []);
   const networks = catalog.filter(({ id }) => status.networks.some((network) => network.id === id));
   const withFaucet = networks.find(({ faucetUrl }) => faucetUrl);
   return (

@@ -7,10 +7,11 @@ import { history } from "./speed/history.js";
 import { launch } from "./speed/launch.js";
 import { loads } from "./speed/loads.js";
 import { memory } from "./speed/memory.js";
+import { rpc } from "./speed/rpc.js";
 
 /** docs/performance.md gives the options and the method. */
 
-const PARTS = { calls, launch, desktop, memory, loads, history };
+const PARTS = { calls, launch, desktop, memory, loads, history, rpc };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

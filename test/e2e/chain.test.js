@@ -96,7 +96,7 @@ describe.concurrent("the chain decides, not the merchant", () => {
         const merchant = await newMerchant({ chain });
         const agent = await owner.agent();
         const result = await agent.fetch(merchant.url);
-        if (blocks > 0) await chain.client.mine({ blocks, interval: 0 });
+        if (blocks > 0) await chain.client.mine({ blocks, interval: 1 });
         await reaches(agent, result, "settled");
         await chain.client.request({ method: "anvil_reorg", params: [blocks + 1, []] });
         await reaches(agent, result, "sent");
@@ -163,7 +163,9 @@ describe.concurrent("the balance", () => {
     await agent.status();
     await Promise.all(Array.from({ length: 300 }, (_, n) => agent.fetch(`${merchant.url}/${n}`)));
     await until(async () => (await agent.status()).holds.length === 0);
-    const passes = rpc.calls.filter(({ method }) => method === "eth_chainId").length;
+    const passes = rpc.calls.filter(
+      ({ method, params }) => method === "eth_getBlockByNumber" && params[0] === "latest",
+    ).length;
     expect([merchant.nonces().length, passes < 100, rpc.calls.length <= 12 * passes]).toEqual([300, true, true]);
   });
 });
@@ -257,68 +259,4 @@ describe.concurrent("an endpoint in trouble", () => {
     await reaches(agent, result, "settled");
     expect((await agent.status()).unexplainedOutflows).toHaveLength(1);
   });
-
-  test("after a month offline it catches up, and settles new payments meanwhile", async ({
-    newOwner,
-    newMerchant,
-    newRpc,
-    expect,
-  }) =>
-    withChain({}, async (chain) => {
-      // anvil would take minutes to mine a month of Base's blocks, so the endpoint numbers them as if it had.
-      const MONTH = 1_300_000;
-      let gapAt = Infinity;
-      const toReal = (tag) =>
-        tag === "latest" ? tag : `0x${(tag > gapAt + MONTH ? tag - MONTH : Math.min(Number(tag), gapAt)).toString(16)}`;
-      const toShown = (hex) => `0x${(hex > gapAt ? Number(hex) + MONTH : Number(hex)).toString(16)}`;
-      let backlogIsOpen = false;
-      const rpc = await newRpc(async (call, forward) => {
-        const [first, second] = call.params;
-        if (call.method === "eth_call") return forward({ ...call, params: [first, toReal(second)] });
-        if (call.method === "eth_getBlockByNumber") {
-          const { result } = await forward({ ...call, params: [toReal(first), false] });
-          return { result: { ...result, number: first === "latest" ? toShown(result.number) : first } };
-        }
-        if (call.method !== "eth_getLogs") return undefined;
-        if (first.toBlock - first.fromBlock >= 10_000) return { error: { code: -32005, message: "range" } };
-        if (!backlogIsOpen && first.fromBlock > gapAt && first.toBlock < gapAt + MONTH - 300) return { status: 503 };
-        const { result } = await forward({
-          ...call,
-          params: [{ ...first, fromBlock: toReal(first.fromBlock), toBlock: toReal(first.toBlock) }],
-        });
-        const logs = result.map((log) => ({ ...log, blockNumber: toShown(log.blockNumber) }));
-        return {
-          result: logs.filter(
-            ({ blockNumber }) =>
-              Number(blockNumber) >= Number(first.fromBlock) && Number(blockNumber) <= Number(first.toBlock),
-          ),
-        };
-      }, chain);
-      const owner = await newOwner({ chain, policy: via(chain, rpc.url) });
-      const merchant = await newMerchant({ chain, onPaid: fails });
-      const agent = await owner.agent();
-      const old = await agent.fetch(`${merchant.url}/old`);
-      await owner.cli(["stop"]);
-      await chain.settle(merchant.payments[0].payload);
-      await chain.onToken(chain.tokens.USDC, "transfer", [merchant.payTo, usdc(1)], owner.address);
-      gapAt = Number(await chain.client.getBlockNumber());
-      await chain.client.mine({ blocks: 5, interval: 0 });
-
-      merchant.onPaid = async ({ settle, deliver }) => deliver(await settle());
-      await reaches(agent, await agent.fetch(`${merchant.url}/new`), "settled");
-      await reaches(agent, old, "settled");
-      await until(async () => (await agent.status()).problems.some(({ message }) => message.includes("older blocks")));
-      backlogIsOpen = true;
-      await until(
-        () =>
-          rpc.calls.some(
-            ({ method, params }) =>
-              method === "eth_getLogs" &&
-              params[0].fromBlock > gapAt + MONTH - 11_000 &&
-              params[0].fromBlock < gapAt + MONTH - 300,
-          ),
-        150_000,
-      );
-      expect((await agent.status()).unexplainedOutflows).toHaveLength(1);
-    }));
 });

@@ -82,7 +82,7 @@ describe.concurrent("Permit2", () => {
     await take(0.06);
     await until(async () => (await agent.status()).day.spentUsd === 0.06);
     expect(await tallies()).toEqual([0.06, 0.04, 1.9]);
-    await chain.client.mine({ blocks: 10, interval: 0 });
+    await chain.client.mine({ blocks: 10, interval: 1 });
     await until(async () => (await agent.status()).day.heldUsd === 0);
     expect([await tallies(), (await owner.cli(["verify", "--chain"])).code]).toEqual([[0.06, 0, 1.94], 0]);
   });

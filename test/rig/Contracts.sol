@@ -126,8 +126,12 @@ contract ExactProxy is Proxy {
 
 /// A facilitator that settles through a contract of its own, so that no transaction is a call to a proxy.
 contract Forwarder {
-    function forward(address target, bytes calldata data) external {
+    function forward(address target, bytes calldata data) public {
         (bool ok,) = target.call(data);
         require(ok, "forwarded call failed");
+    }
+
+    function forwardAll(address target, bytes[] calldata calls) external {
+        for (uint256 i = 0; i < calls.length; i++) forward(target, calls[i]);
     }
 }

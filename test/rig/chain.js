@@ -3,9 +3,18 @@ import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PERMIT2_ADDRESS, x402ExactPermit2ProxyAddress, x402UptoPermit2ProxyAddress } from "@x402/evm";
-import { createTestClient, custom, defineChain, http, parseEther, publicActions, walletActions } from "viem";
+import {
+  createTestClient,
+  custom,
+  defineChain,
+  http,
+  maxUint256,
+  parseEther,
+  publicActions,
+  walletActions,
+} from "viem";
 import catalog from "../../src-core/money/catalog.json" with { type: "json" };
-import { loadContracts } from "./contracts.js";
+import { loadContracts, SIGNATURE_CHECKER } from "./contracts.js";
 
 export const FORWARDER = "0x00000000000000000000000000000000000000f0";
 
@@ -24,7 +33,10 @@ async function startAnvil(chainId, blockTime) {
   const anvil = spawn(anvilPath(), ["--chain-id", String(chainId), "--port", "0", "--auto-impersonate", ...mining], {
     stdio: ["ignore", "pipe", "inherit"],
   });
-  const stop = () => anvil.kill("SIGKILL");
+  const stop = () => {
+    process.off("exit", stop);
+    anvil.kill("SIGKILL");
+  };
   process.once("exit", stop);
   for await (const line of createInterface({ input: anvil.stdout })) {
     const address = /^Listening on (\S+)/.exec(line)?.[1];
@@ -58,7 +70,7 @@ function oneSendAtATime(url) {
   };
 }
 
-/** A real EVM node with a token at each of the catalog's addresses for that chain, Permit2 and the x402 proxies. */
+/** A real EVM node with USDC's own code and stand-ins for the catalog's other tokens, Permit2 and the x402 proxies. */
 export async function startChain({ chainId = 84532, blockTime = 1 } = {}) {
   const [{ url, stop }, contracts] = await Promise.all([startAnvil(chainId, blockTime), loadContracts()]);
   const known = catalog.find((network) => network.chainId === chainId);
@@ -94,14 +106,29 @@ export async function startChain({ chainId = 84532, blockTime = 1 } = {}) {
     await onToken(token, "setUp", [token.name, token.version, token.decimals, rate]);
   }
 
+  async function deployUsdc({ address, name, symbol, decimals }) {
+    await client.setCode({ address, bytecode: contracts.FiatToken.code });
+    const steps = {
+      initialize: [name, symbol, "USD", decimals, operator, operator, operator, operator],
+      initializeV2: [name],
+      initializeV2_1: [operator],
+      initializeV2_2: [[], symbol],
+      configureMinter: [operator, maxUint256],
+    };
+    for (const step of Object.entries(steps)) await send(address, contracts.FiatToken.abi, ...step);
+  }
+
   const code = {
+    [SIGNATURE_CHECKER]: "SignatureChecker",
     [PERMIT2_ADDRESS]: "Permit2",
     [x402UptoPermit2ProxyAddress]: "UptoProxy",
     [x402ExactPermit2ProxyAddress]: "ExactProxy",
     [FORWARDER]: "Forwarder",
   };
   for (const [address, name] of Object.entries(code)) await client.setCode({ address, bytecode: contracts[name].code });
-  for (const token of known.tokens) await deployToken(token);
+  // Circle's code always signs as version 2.
+  for (const token of known.tokens)
+    await (token.symbol === "USDC" && token.version === "2" ? deployUsdc(token) : deployToken(token));
 
   return {
     url,

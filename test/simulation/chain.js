@@ -1,36 +1,47 @@
 import { x402UptoPermit2ProxyABI, x402UptoPermit2ProxyAddress } from "@x402/evm";
 import { encodeFunctionData, toHex } from "viem";
+import { networkOf } from "../../src-core/money/catalog.ts";
 import { RpcError } from "../../src-core/rails/evm/watch/chain-reader.ts";
 
 const FUNDS = 10n ** 12n;
 
-/** A chain as a list of blocks, each with the authorizations that it spent or cancelled. */
+/**
+ * A chain, and an endpoint for it with the habits of real ones. Blocks are kept as runs, so that months of them cost
+ * nothing. An event is an authorization that was spent or cancelled, or money that moved in some other way.
+ */
 export function createChain(time, token, payer) {
+  const { depthSeconds } = networkOf(token.network);
   let made = 0;
-  const newHash = () => toHex(++made, { size: 32 });
-  const blocks = [];
+  const runs = [];
+  let events = [];
   const seconds = () => Math.floor(time.real / 1000);
-  const mine = (event) =>
-    void blocks.push({
-      number: blocks.length,
-      hash: newHash(),
-      timestamp: seconds(),
-      event: event && { ...event, txHash: newHash() },
-    });
-  for (let count = 0; count < 8; count++) mine();
-  const eventFor = (nonce, upTo = Infinity) =>
-    blocks.find(({ number, event }) => event?.nonce === nonce && number <= upTo)?.event;
+  const height = () => (runs.at(-1)?.last ?? -1) + 1;
+
+  function blockOf(number) {
+    const { id, last, endsAt, stepMs } = runs.findLast(({ first }) => first <= number);
+    const timestamp = Math.floor((endsAt - (last - number) * stepMs) / 1000);
+    return { number, hash: `0x${id.toString(16)}f${number.toString(16).padStart(12, "0")}`, timestamp };
+  }
+
+  /** Mines empty blocks, `stepMs` apart, of which the last is now. */
+  const mineRun = (count, stepMs) =>
+    void runs.push({ id: ++made, first: height(), last: height() + count - 1, endsAt: time.real, stepMs });
+
+  function mine(event) {
+    mineRun(1, 0);
+    if (event) events.push({ ...event, block: height() - 1, at: seconds(), txHash: toHex(++made, { size: 32 }) });
+  }
+  mineRun(8, 2000);
+  const eventFor = (nonce, upTo = Infinity) => events.find((event) => event.nonce === nonce && event.block <= upTo);
   const isLive = ({ nonce, validBefore }) => !eventFor(nonce) && seconds() < validBefore;
+  const sumOf = (some) => some.reduce((sum, { charged }) => sum + charged, 0n);
 
-  const headerOf = ({ event: _, ...header }) => header;
-
-  function logsOf({ number, timestamp, event }) {
-    const place = { token: token.address, block: number, txHash: event.txHash, blockTime: timestamp * 1000 };
-    const { nonce, to, charged } = event;
-    if (event.cancelled) return [{ ...place, logIndex: 0, kind: "cancelled", nonce }];
+  function logsOf({ block, at, txHash, nonce, to, charged, cancelled, metered }) {
+    const place = { token: token.address, block, txHash, blockTime: at * 1000 };
+    if (cancelled) return [{ ...place, logIndex: 0, kind: "cancelled", nonce }];
     return [
-      ...(event.metered ? [] : [{ ...place, logIndex: 0, kind: "used", nonce }]),
-      { ...place, logIndex: 1, kind: "transfer", to, amount: charged },
+      ...(nonce && !metered ? [{ ...place, logIndex: 0, kind: "used", nonce }] : []),
+      ...(to ? [{ ...place, logIndex: 1, kind: "transfer", to, amount: charged }] : []),
     ];
   }
 
@@ -44,9 +55,15 @@ export function createChain(time, token, payer) {
   }
 
   const chain = {
-    /** "down", "behind", "narrow", "forgetful" or undefined. */
+    /** "down", "behind", "forgetful" or undefined. */
     fault: undefined,
+    /** As in test/rig/rpc-proxy.js. */
+    habits: {},
+    /** How many the endpoint has had. */
+    requests: 0,
     mine,
+    mineRun,
+    height,
     eventFor,
     isLive,
     settle: (authorization, charged) =>
@@ -55,49 +72,62 @@ export function createChain(time, token, payer) {
       !authorization.metered &&
       !eventFor(authorization.nonce) &&
       mine({ ...authorization, cancelled: true, charged: 0n }),
-    /** Replaces the newest blocks with empty ones. */
-    reorganise(depth) {
-      for (const _ of blocks.splice(-depth)) mine();
+    /** Takes money out without an authorization. With no payee it leaves no log, and a negative amount is a deposit. */
+    send: (charged, to) => mine({ charged, to }),
+    /** Replaces the newest blocks with empty ones, but none that is deep. */
+    reorganise(count) {
+      const newest = blockOf(height() - 1).timestamp;
+      let undone = 0;
+      for (; undone < count && newest - blockOf(height() - 1).timestamp < depthSeconds; undone++) {
+        const run = runs.pop();
+        if (run.last > run.first) runs.push({ ...run, last: run.last - 1, endsAt: run.endsAt - run.stepMs });
+      }
+      events = events.filter(({ block }) => block < height());
+      mineRun(undone, 0);
     },
-    moved: (upTo = Infinity) =>
-      blocks.reduce((sum, { number, event }) => sum + (event && number <= upTo ? event.charged : 0n), 0n),
+    moved: () => sumOf(events.filter(({ nonce }) => nonce)),
     reader(later) {
+      /** `work` is given the newest block of the backend that the request reaches. */
       const answer =
         (work) =>
         (...query) =>
           later(() => {
+            const lags = ++chain.requests % chain.habits.lagEvery === 0;
             if (chain.fault === "down") throw new RpcError("unreachable", "is down");
-            return work(...query);
+            return work(height() - 1 - (chain.fault === "behind" ? 5 : lags ? 2 : 0), ...query);
           });
+      const isPruned = (number, newest, kept = Infinity) => number < newest - kept;
       return {
         name: "simulated",
-        head: answer(() => headerOf(blocks.at(chain.fault === "behind" ? -6 : -1))),
-        block: answer((number) => headerOf(blocks[number])),
-        logs: answer((_payer, tokens, from, to) => {
-          if (chain.fault === "narrow" && to - from > 2) throw new RpcError("refused", "refused the range");
-          return chain.fault === "forgetful" || !tokens.includes(token.address)
-            ? []
-            : blocks
-                .slice(from, to + 1)
-                .filter(({ event }) => event)
-                .flatMap(logsOf);
-        }),
-        transaction: answer((hash) => {
-          const event = blocks.find((block) => block.event?.txHash === hash)?.event;
-          return event ? { to: x402UptoPermit2ProxyAddress, input: calldataOf(event) } : null;
-        }),
-        noncesUsed: answer((payments, block) =>
-          payments.map(({ reservation }) => eventFor(reservation.nonce, block) !== undefined),
+        head: answer(blockOf),
+        block: answer((newest, number) =>
+          number > newest || isPruned(number, newest, chain.habits.keepsBlocks) ? null : blockOf(number),
         ),
-        holdings: answer((_payer, _tokens, block) => [
-          {
-            balance: FUNDS - chain.moved(block),
-            permit2Allowance: FUNDS,
-            permitNonce: 0n,
-            matchesCatalog: true,
-            assetsPerShare: null,
-          },
-        ]),
+        logs: answer((newest, _payer, tokens, from, to) => {
+          const { logRange, keepsBlocks, keepsLogs = keepsBlocks } = chain.habits;
+          if (to > newest || to - from >= logRange || isPruned(from, newest, keepsLogs))
+            throw new RpcError("refused", "refused eth_getLogs");
+          if (chain.fault === "forgetful" || !tokens.includes(token.address)) return [];
+          return events.filter(({ block }) => block >= from && block <= to).flatMap(logsOf);
+        }),
+        transaction: answer((_newest, hash) => {
+          const event = events.find(({ txHash }) => txHash === hash);
+          return event?.nonce ? { to: x402UptoPermit2ProxyAddress, input: calldataOf(event) } : null;
+        }),
+        state: answer((newest, payments, asked) => {
+          const { latestOnly, keepsBlocks, keepsState = keepsBlocks } = chain.habits;
+          const isLatest = latestOnly === "refuses" || asked > newest || isPruned(asked, newest, keepsState);
+          const block = isLatest || latestOnly ? newest : asked;
+          const balance = FUNDS - sumOf(events.filter((event) => event.block <= block));
+          return {
+            timestamp: blockOf(block).timestamp,
+            isLatest,
+            holdings: [
+              { balance, permit2Allowance: FUNDS, permitNonce: 0n, matchesCatalog: true, assetsPerShare: null },
+            ],
+            used: payments.map(({ reservation }) => eventFor(reservation.nonce, block) !== undefined),
+          };
+        }),
       };
     },
   };

@@ -26,6 +26,17 @@ const LOOSE = {
   autoDeny: { enabled: false },
 };
 
+/** Scaled to a chain of a few dozen blocks. */
+const HABITS = [
+  {},
+  { logRange: 2 },
+  { lagEvery: 4 },
+  { keepsBlocks: 10 },
+  { keepsLogs: 5, keepsState: 3 },
+  { latestOnly: "refuses", lagEvery: 5 },
+  { latestOnly: "ignores", lagEvery: 5, logRange: 5 },
+];
+
 function rulesOf(settings) {
   const { policy } = parsePolicy(JSON.stringify(settings));
   return { policies: [policy], accepted: policy, tokens: [TOKEN] };
@@ -117,7 +128,7 @@ function createWorld(seed) {
     caller: random.pick(["model", "program"]),
     intentId: random.chance(0.4) ? `intent-${n}` : undefined,
   }));
-  const chain = createChain(time, TOKEN, PAYER);
+  const chain = Object.assign(createChain(time, TOKEN, PAYER), { habits: random.pick(HABITS) });
   const merchants = createMerchants(random, chain, TOKEN, goods);
   return {
     random,
@@ -256,11 +267,8 @@ export async function simulate(seed, sabotage) {
     [3, anyAuthorization((late) => chain.settle(late, late.amount))],
     [1, anyAuthorization(chain.cancel)],
     [2, () => chain.reorganise(1 + random.below(3))],
-    [
-      2,
-      () =>
-        Object.assign(chain, { fault: random.pick([undefined, undefined, "down", "behind", "narrow", "forgetful"]) }),
-    ],
+    [2, () => Object.assign(chain, { fault: random.pick([undefined, undefined, "down", "behind", "forgetful"]) })],
+    [2, () => Object.assign(chain, { habits: random.pick(HABITS) })],
     [1, unlessDiskIsFull(() => core.purchases.tidy())],
     [1, unlessDiskIsFull(pauseOrResume)],
     [1, () => Object.assign(world.disk, { failures: 1 + random.below(3) })],
@@ -285,10 +293,10 @@ export async function simulate(seed, sabotage) {
     for (let count = 0; count < STEPS; count++) await step(random.pick(moves));
     // Everyone goes home, the chain is well, and every authorization runs out.
     crash({ powerCut: false });
-    [chain.fault, time.skew] = [undefined, 0];
+    [chain.fault, chain.habits, time.skew] = [undefined, {}, 0];
     for (let round = 0; round < 4; round++) {
       pass(26 * HOUR);
-      for (let count = 0; count < 4; count++) chain.mine();
+      pass(MINUTE);
       void core.reconciler.poll();
       await finishAll();
     }

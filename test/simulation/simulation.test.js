@@ -83,12 +83,18 @@ const BROKEN = {
     "money that could move exceeds a cap",
   ],
   "a missing log is believed without asking the contract": [
-    ({ reader }) => Object.assign(reader, { noncesUsed: async (payments) => payments.map(() => false) }),
+    ({ reader }) => {
+      const { state } = reader;
+      reader.state = async (payments, ...rest) => ({
+        ...(await state(payments, ...rest)),
+        used: payments.map(() => false),
+      });
+    },
     /differs from the chain|paid twice|exceeds a cap/,
   ],
   "what was undone on disk is kept in memory": [
     ({ ledger: { sql } }) => Object.assign(sql, { rollBack: () => sql.db.inTransaction && sql.run("ROLLBACK") }),
-    /differs from the chain|does not verify|cannot become|never ended|without its row/,
+    /differs from the chain|does not verify|cannot become|not being sent|never ended|without its row/,
   ],
   "the core answers its own approvals": [
     ({ deps, approvals }) =>

@@ -30,19 +30,23 @@ const settledIn = (block, rest) => ({
   finding: { kind: "transfer", txHash: "0x02", block, chargedAtomic: "25", rest },
 });
 const paid = (payment, ...log) => ({ paid: [{ payment, transfer: transfer(...log) }] });
-const cancelled = (block) => ({ voided: [{ payment: exact, log: { block } }] });
-const due = (payment, used, searchedOut = false) => ({ due: [{ payment, used, searchedOut }] });
+const cancelled = (block) => ({ voided: [{ payment: exact, place: { block } }] });
+const due = (payment, used) => ({ due: [{ payment, used }] });
 const lost = (used) => ({ lost: [{ payment: metered, used }] });
 
 /** Judges what was read against a payment whose row is now `row`, and gives each result in a few words. */
-function judged({ paid = [], voided = [], unexplained = [], used = [], undone = [], due = [], lost = [] }, row) {
+function judged(
+  { paid = [], voided = [], unexplained = [], used = [], undone = [], due = [], lost = [], ...more },
+  row,
+) {
   const facts = {
     payer: PAYER,
     tokens: [TOKEN],
-    cursor: { deep: DEEP, gaps: [], watchedFrom: 10 },
+    cursor: { deep: DEEP, watchedFrom: 10, checked: { block: { number: 5 } } },
     evidence: { paid, voided, unexplained: Object.freeze(unexplained) },
     used,
-    latest: { deep: DEEP, undone, due, lost },
+    falls: more.falls,
+    latest: { checkedAt: more.checkedAt ?? DEEP.timestamp + 6, undone, due, lost },
   };
   const { events, outflows } = judge(facts, { get: () => Object.freeze({ ...exact, ...row }) }, 0);
   const words = ({ type, finding, spent }) => [type, finding?.kind, finding?.chargedAtomic, finding?.rest, spent];
@@ -73,19 +77,26 @@ test.for([
   ],
   ["an unused nonce lapses after its expiry", due(expired, false), {}, ["lapsed expired 0"]],
   ["it does not lapse at its expiry", due(exact, false), {}, []],
+  ["it does not lapse on an answer from before its expiry", { ...due(expired, false), checkedAt: 4999 }, {}, []],
   ["it does not lapse without the contract's answer", due(expired, null), {}, []],
   ["it does not lapse if it was released during the reading", due(expired, false), { state: "released" }, []],
   ["a payment is unsettled only once", { undone: [metered], ...lost(false) }, settledIn(99), ["unsettled"]],
   ["a lost log counts as the maximum", lost(true), settledIn(99, "held"), ["unsettled", "settled nonce_used 100"]],
   ["a used Permit2 nonce is seen as spent", due(metered, true), {}, ["seen_spent true"]],
   ["that is said only once", due(metered, true), { seenSpent: true }, []],
-  ["it is taken back when the search ends", due(metered, true, true), { seenSpent: true }, ["seen_spent false"]],
+  ["it is taken back after a reorganisation", due(metered, false), { seenSpent: true }, ["seen_spent false"]],
   ["a used EIP-3009 nonce is not, since it may be cancelled", due(exact, true), {}, []],
   [
     "a transfer with no calldata settles a used nonce",
     { ...due(metered, true), used: [metered], unexplained: [transfer(100, 25n)] },
     {},
     ["settled nonce_used 100"],
+  ],
+  [
+    "a fall in the balance is an outflow",
+    { falls: [{ token: TOKEN.address, amount: 7n, block: 99 }] },
+    {},
+    ["outflow 7"],
   ],
   [
     "only a deep transfer since the watch began is an outflow",

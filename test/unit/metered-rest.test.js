@@ -50,18 +50,14 @@ test.for([
   ["has", true, depth + 5],
   ["has not", false, 130],
 ])("a charge that two reorganisations undo lapses, where the endpoint %s old state", async ([, hasState, passes]) => {
-  const { chain, reader, take, pass, total } = await meteredPayment();
+  const { chain, take, pass, total } = await meteredPayment();
   await pass(depth - 2);
   chain.reorganise(depth);
   take(CHARGE);
   chain.fault = "forgetful";
-  const { noncesUsed } = reader;
-  reader.noncesUsed = async (payments, block) => {
-    if (!hasState && payments.length > 0 && block < (await reader.head()).number) throw new Error("no such state");
-    return noncesUsed(payments, block);
-  };
+  chain.habits = hasState ? {} : { keepsState: 0 };
   await pass(1);
-  reader.noncesUsed = noncesUsed;
+  chain.habits = {};
   chain.fault = undefined;
   chain.reorganise(2);
   await pass(passes, 61);

@@ -77,13 +77,9 @@ test("a Permit2 payment's log is found on an endpoint that has no old blocks", a
 
 test("a search that cannot reach far back for one payment still finds another's log", async () => {
   const scene = await watchedCore();
-  const { chain, reader, sendMetered, pass, total } = scene;
+  const { chain, sendMetered, pass, total } = scene;
   await pass(300, 30);
-  const { block } = reader;
-  reader.block = async (number) => {
-    if (number < 5) throw new RpcError("refused", "has pruned that block");
-    return block(number);
-  };
+  chain.habits = { keepsBlocks: 290 };
   await loseExactPayment(scene);
   (await sendMetered()).take(CHARGE);
   chain.fault = "forgetful";
@@ -93,7 +89,7 @@ test("a search that cannot reach far back for one payment still finds another's 
   expect(total().spent).toBe(CHARGE);
 });
 
-test("the owner is asked about a spent payment once its search has come to nothing", async () => {
+test("a spent Permit2 payment counts as its maximum once its search has come to nothing, whatever else is sought", async () => {
   const scene = await watchedCore();
   const { core, pass } = scene;
   await pruneOldLogs(scene);
@@ -103,5 +99,5 @@ test("the owner is asked about a spent payment once its search has come to nothi
   await pass(30, 61);
   expect(await core.buy(call)).toBe("authorization_expiring");
   await pass(60, 61);
-  expect(await core.buy(call)).toBe("approval_pending");
+  expect(scene.total()).toMatchObject({ spent: MAXIMUM });
 });

@@ -5,14 +5,15 @@ import { createChain } from "../simulation/chain.js";
 import { createCore, PAYEE, PAYER } from "./in-memory-core.js";
 
 export const [TOKEN] = TOKENS;
-export const { depth } = networkOf(TOKEN.network);
+/** In the two-second blocks that `pass` mines. */
+export const depth = networkOf(TOKEN.network).depthSeconds / 2;
 export const [MAXIMUM, CHARGE] = [100_000n, 25_000n];
 
 /** An in-memory core whose real reconciler has begun to read a simulated chain. */
-export async function watchedCore() {
+export async function watchedCore(habits = {}) {
   const core = createCore();
   const time = { real: core.now };
-  const chain = createChain(time, TOKEN, PAYER);
+  const chain = Object.assign(createChain(time, TOKEN, PAYER), { habits });
   const reader = chain.reader(async (work) => work());
   const scene = {
     core,
@@ -23,9 +24,9 @@ export async function watchedCore() {
     total: () => core.ledger.tallies.of(true, "total"),
     hideCalldata: () => Object.assign(reader, { transaction: async () => ({ to: PAYEE, input: "0x" }) }),
     /** Sends a metered payment, which the merchant has yet to take. */
-    async sendMetered(call, { delivers = true } = {}) {
+    async sendMetered(call, { delivers = true, maximum = MAXIMUM } = {}) {
       const { offer } = core;
-      core.offer = { ...offer, scheme: "upto", amount: String(MAXIMUM), extra: { facilitatorAddress: PAYEE } };
+      core.offer = { ...offer, scheme: "upto", amount: String(maximum), extra: { facilitatorAddress: PAYEE } };
       const delivered = delivers && (await core.call(call));
       await delivered.handover?.received();
       const payment = delivered.payment ?? (await core.payInVain(call));
@@ -34,8 +35,43 @@ export async function watchedCore() {
         id: payment.id,
         nonce: payment.reservation.nonce,
         finding: () => core.ledger.payments.get(payment.id).finding,
-        take: (charged) => chain.settle({ ...payment.reservation, metered: true, amount: MAXIMUM, to: PAYEE }, charged),
+        take: (charged) => chain.settle({ ...payment.reservation, metered: true, amount: maximum, to: PAYEE }, charged),
       };
+    },
+    /** The same for an exact payment of a cent. */
+    async sendExact(call) {
+      const { payment, handover } = await core.call(call);
+      await handover.received();
+      return {
+        ...payment.reservation,
+        row: () => core.ledger.payments.get(payment.id),
+        take: () => chain.settle({ ...payment.reservation, to: PAYEE }, payment.offer.amountAtomic),
+      };
+    },
+    view: () => core.chain.view(TOKEN.network, PAYER),
+    /** Time goes by on 200 ms blocks, and the core does not look. */
+    sleep(seconds) {
+      core.now = time.real += seconds * 1000;
+      chain.mineRun(seconds * 5, 200);
+    },
+    /** The same with the core running. Resolves with the requests that it made. */
+    async run(seconds) {
+      const before = chain.requests;
+      for (let left = seconds; left > 0; left -= 2) {
+        scene.sleep(2);
+        await core.chain.poll();
+      }
+      return chain.requests - before;
+    },
+    restart() {
+      core.chain = new Reconciler({
+        ledger: core.ledger,
+        clock,
+        wallet: () => PAYER,
+        enabledNetworks: () => [TOKEN.network],
+        observerFor: (network, payer) =>
+          createEvmObserver({ network, payer, clock, tokens: () => scene.tokens, readers: () => [reader] }),
+      });
     },
     nextBlock(seconds = 2) {
       core.now = time.real += seconds * 1000;
@@ -49,14 +85,7 @@ export async function watchedCore() {
     },
   };
   const clock = { now: () => core.now, after: () => () => {} };
-  core.chain = new Reconciler({
-    ledger: core.ledger,
-    clock,
-    wallet: () => PAYER,
-    enabledNetworks: () => [TOKEN.network],
-    observerFor: (network, payer) =>
-      createEvmObserver({ network, payer, clock, tokens: () => scene.tokens, readers: () => [reader] }),
-  });
+  scene.restart();
   await scene.pass(10);
   return scene;
 }

@@ -27,7 +27,7 @@ export interface HttpFront {
 const MIN_TOKEN_LENGTH = 16;
 
 /** Problems that the owner should hear of, and that stop no payment. */
-const HARMLESS = ["chain_unreadable", "unexplained_outflow"];
+const HARMLESS = ["chain_unreadable", "chain_catching_up", "hold_undecided", "unexplained_outflow"];
 
 /** A web page can make a browser send requests here under a name of its own, or from an origin of its own. */
 function isLocal(url: string): boolean {

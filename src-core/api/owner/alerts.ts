@@ -28,7 +28,7 @@ export class Alerts {
   onRecord(record: LedgerRecord): void {
     if (record.kind === "outflow") {
       const { amount, symbol, to, network } = outflowView(record);
-      const body = `${amount} ${symbol} went to ${to} on ${networkOf(network).name}. If that was not you, the key has leaked.`;
+      const body = `${amount} ${symbol} ${to ? `went to ${to}` : "left the wallet"} on ${networkOf(network).name}. If that was not you, the key has leaked.`;
       this.#once(`outflow ${to}`, { kind: "outflow", title: "Money left without a receipt", body });
     }
     if (record.kind !== "receipt" || record.dryRun || !record.quote) return;

@@ -6,6 +6,7 @@ import type { CliMethods, OwnerNotices, VerificationView } from "../../ipc/owner
 import { readAnchor } from "../../ledger/anchor.ts";
 import { explainLedgerError, LedgerError } from "../../ledger/errors.ts";
 import { EMPTY_HEAD } from "../../ledger/record.ts";
+import { networkOf } from "../../money/catalog.ts";
 import { readMandateClaim } from "../../policy/signed-mandate.ts";
 import { auditChain } from "../../rails/evm/watch/audit.ts";
 import { UserError } from "../../system/errors.ts";
@@ -59,6 +60,11 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
         await core.reader.run("wallets"),
         core.readers,
         core.tokens(),
+        {
+          hasLeft: () => link.socket.destroyed,
+          progress: (network, done, total) =>
+            void notify<OwnerNotices>(link)("progress", { network: networkOf(network).name, done, total }),
+        },
       );
       return { ...verification, ok: verification.ok && audit.ok, chain: audit };
     },

@@ -74,6 +74,7 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
       alerts?.onStatus(state.status);
       return state;
     },
+    readBalances: () => core().reconciler.hurry(),
     resolve(params) {
       const { id, verdict } = resolution.parse(params);
       return core().approvals.resolve(id, verdict);

@@ -5,7 +5,7 @@ import { ownerState } from "./owner-state.ts";
 
 export const loosening: z.ZodType<Loosening> = z.discriminatedUnion("action", [
   z.strictObject({ action: z.enum(["resume", "leave_fleet"]) }),
-  z.strictObject({ action: z.literal("clear_outflows") }),
+  z.strictObject({ action: z.enum(["clear_outflows", "count_as_spent"]) }),
   z.strictObject({ action: z.literal("skip_import"), dir: z.string() }),
   z.strictObject({ action: z.literal("accept_policy"), fileHash: z.string() }),
   z.strictObject({ action: z.literal("clear_autodeny"), host: z.string() }),

@@ -107,7 +107,7 @@ function paymentView(receipt: Receipt, payment: Payment, showsIds: boolean): Rec
     heldAmountUsd: shown(held),
     repeatOf: isFirst ? null : reservation.receiptId,
     txRef: txRefOf(payment),
-    settlementConfirmed: state === "settled" && finding?.kind !== "imported",
+    settlementConfirmed: state === "settled" && finding?.kind !== "imported" && finding?.kind !== "counted",
     delivered: isDelivered(payment),
     merchantClaim: claim && { success: claim.success, txHash: claim.txHash },
     chainFinding: finding && { kind: finding.kind, block: finding.block, txHash: finding.txHash, ts: finding.at },

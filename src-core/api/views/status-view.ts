@@ -14,6 +14,7 @@ import { priceOf } from "../../rails/funds.ts";
 import { inert } from "../../system/inert.ts";
 import { NO_WALLET } from "../../wallet/wallet.ts";
 import type { Core } from "../core.ts";
+import { chainProblems } from "./chain-problems.ts";
 import { isOwn } from "./discretion.ts";
 import { outflowView } from "./receipt-view.ts";
 
@@ -104,16 +105,6 @@ function balancesOf(core: Core, networks: string[], payer: Address): BalanceView
 function problemsOf(core: Core, networks: string[], tightening: Tightening): StatusView["problems"] {
   const rules = core.rules();
   const { address, problem: walletProblem } = core.wallet.view;
-  const unreadable = networks.flatMap((id) => {
-    const view = core.wallet.address === null ? null : core.reconciler.view(id, core.wallet.address);
-    const problem = view?.problem ?? (view?.backlogProblem && `for older blocks, ${view.backlogProblem}`);
-    return problem
-      ? {
-          code: "chain_unreadable",
-          message: `${networkOf(id).name} cannot be read: ${problem}. Payments go on, and their holds stay until it can.`,
-        }
-      : [];
-  });
   const problems = [
     core.ledger.fault && { code: "ledger_unavailable", message: core.ledger.fault.message },
     "code" in rules && rules,
@@ -130,7 +121,7 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
       message:
         "Money left the wallet without a Purser payment. Unless the owner sent it, the key has leaked: move the rest to a new wallet.",
     },
-    ...unreadable,
+    ...chainProblems(core, networks),
   ];
   return problems.flatMap((problem) => (problem ? { code: problem.code, message: inert(problem.message) } : []));
 }
@@ -198,6 +189,7 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
         test: isTest,
         readable: view ? view.problem === null : null,
         blockTs: view?.head ? view.head.timestamp * 1000 : null,
+        unread: view?.unread ?? null,
       };
     }),
     unexplainedOutflows: ledger.records.outflows(MAX_LISTED).map(outflowView),

@@ -36,6 +36,8 @@ function describeEvent({ state, finding }: PaymentRecord): string {
       return "Expired unused; the budget was given back";
     case "cancelled":
       return "Cancelled on the chain; the budget was given back";
+    case "counted":
+      return "The chain did not decide it, and the owner counted it as spent";
     case "imported":
       return "Imported as spent";
     case undefined:

@@ -22,6 +22,7 @@ const QUESTIONS: Readonly<Record<Exclude<Loosening["action"], "accept_policy">, 
   clear_autodeny: "unblock",
   leave_fleet: "leave the fleet, whose budget would then no longer apply",
   clear_outflows: "mark the money that left without a payment as seen",
+  count_as_spent: "count the held payments that the chain has not decided as spent",
   skip_import: "go on without payfetch's limits and spending",
 };
 

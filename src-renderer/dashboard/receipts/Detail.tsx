@@ -15,6 +15,7 @@ const FINDINGS: Readonly<Record<string, string>> = {
   expired: "Expired unused",
   cancelled: "Cancelled",
   imported: "Imported, not checked",
+  counted: "Not decided; you counted it as spent",
 };
 
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });

@@ -1,9 +1,11 @@
 import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
+import { UserError } from "../../../system/errors.ts";
 import type { PaymentQueries } from "../../observer.ts";
+import { BlockFinder } from "./block-finder.ts";
 import { type ChainReader, RpcError } from "./chain-reader.ts";
 import { CalldataNonces, readEvidence, settledOneOf } from "./evidence.ts";
-import { blockAt, LogRanges } from "./log-ranges.ts";
+import { LogRanges } from "./log-ranges.ts";
 
 export interface ChainAudit {
   ok: boolean;
@@ -23,6 +25,14 @@ export interface AuditedWallet {
   firstBlock: number | null;
 }
 
+/** An audit may take hours on an endpoint that gives few blocks at a time. */
+export interface AuditCaller {
+  /** Once it has, no more is asked of the chain. */
+  hasLeft(): boolean;
+  /** Counts the blocks of one wallet on one network. */
+  progress(network: string, done: number, total: number): void;
+}
+
 /** A badly wrong ledger would otherwise list every payment. */
 const MAX_DIFFERENCES = 100;
 const PAGE = 500;
@@ -32,7 +42,12 @@ async function auditWallet(
   reader: ChainReader,
   { network, payer, since, firstBlock }: AuditedWallet,
   tokens: readonly Token[],
+  { hasLeft, progress }: AuditCaller,
 ): Promise<ChainAudit> {
+  const stopIfLeft = (): void => {
+    if (hasLeft()) throw new UserError("The comparison with the chain was stopped.");
+  };
+  stopIfLeft();
   const audit: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
   const differs = (text: string): void =>
     void (audit.differences.length < MAX_DIFFERENCES && audit.differences.push(text));
@@ -41,11 +56,12 @@ async function auditWallet(
   const addresses = tokens.filter((token) => token.network === network).map(({ address }) => address);
 
   // Every transfer since the first payment is one that the ledger knows, and every settlement has its transfer.
-  for (
-    let from = Math.min((await blockAt(reader, since - 1, head.number)) + 1, firstBlock ?? head.number);
-    from <= head.number;
-  ) {
-    const { logs, to } = await ranges.next(payer, addresses, [from, head.number]);
+  const start = Math.min(await new BlockFinder(reader, head).after(since - 1), firstBlock ?? head.number);
+  for (let from = start; from <= head.number; ) {
+    stopIfLeft();
+    progress(network, from - start, head.number - start + 1);
+    const { logs, read } = await ranges.next(payer, addresses, [from, head.number]);
+    const [, to] = read;
     const { paid, unexplained } = await readEvidence(
       logs,
       (token, nonce) => open.byNonce(network, token, payer, nonce),
@@ -70,17 +86,19 @@ async function auditWallet(
 
   // And each nonce is as the ledger says.
   for (let after = 0; ; ) {
+    stopIfLeft();
     const { payments, last } = open.signedAfter(network, payer, after, PAGE);
     if (payments.length === 0) return audit;
     after = last;
     const isDecided = ({ finding }: ReservedPayment): boolean =>
-      finding !== null && finding.kind !== "imported" && finding.block <= head.number;
+      finding !== null && finding.kind !== "imported" && finding.kind !== "counted" && finding.block <= head.number;
     const decided = payments.filter(isDecided);
     audit.open += payments.filter(({ state }) => state === "sent" || state === "reserved").length;
     audit.compared += decided.length;
-    const used = await reader.noncesUsed(decided, head.number);
+    const { used } = await reader.state(decided, head.number);
     for (const [index, { id, state, finding }] of decided.entries()) {
-      if (used[index] !== (finding?.kind !== "expired"))
+      // A token that gives no answer has had its transfers compared above.
+      if (used[index] !== null && used[index] !== (finding?.kind !== "expired"))
         differs(
           `Payment ${id} is ${state} in the ledger, and its nonce is ${used[index] ? "used" : "unused"} on the chain.`,
         );
@@ -94,6 +112,7 @@ export async function auditChain(
   wallets: AuditedWallet[],
   readers: (network: string) => readonly ChainReader[],
   tokens: readonly Token[],
+  caller: AuditCaller,
 ): Promise<ChainAudit> {
   const total: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
   for (const wallet of wallets) {
@@ -101,7 +120,7 @@ export async function auditChain(
     const failures: string[] = [];
     let audit: ChainAudit | undefined;
     for (const reader of readers(network)) {
-      audit ??= await auditWallet(open, reader, wallet, tokens).catch((error: unknown) => {
+      audit ??= await auditWallet(open, reader, wallet, tokens, caller).catch((error: unknown) => {
         if (!(error instanceof RpcError)) throw error;
         return void failures.push(`${reader.name} ${error.message}`);
       });

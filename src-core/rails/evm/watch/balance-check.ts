@@ -1,36 +1,104 @@
-import type { Address, Token } from "../../../money/catalog.ts";
-import { LAPSE_OVERDUE_MS } from "../../../system/limits.ts";
-import type { Holding } from "../../observer.ts";
-import type { ChainLog } from "./chain-reader.ts";
+import type { Clock } from "../../../system/clock.ts";
+import { AWAY_SECONDS, FALL_SEARCH, LAG_BLOCKS, LAPSES_PER_PASS, MAX_KEPT_STRAYS } from "../../../system/limits.ts";
+import type { Balances, Cursor, Stray } from "./cursor.ts";
+import { type Evidence, NO_EVIDENCE } from "./evidence.ts";
+import type { Facts } from "./facts.ts";
+import { type Comparison, compareBalances } from "./falls.ts";
+import type { BlockRange } from "./log-ranges.ts";
+import type { Pass } from "./pass.ts";
 
-interface Sample {
-  /** The logs are those of blocks `from` to `head`, and the holdings are at `head`. */
-  from: number;
-  head: number;
-  logs: readonly ChainLog[];
-  tokens: readonly Token[];
-  holdings: readonly Holding[];
+function straysOf({ unexplained }: Evidence): Stray[] {
+  return unexplained.map(({ token, block, txHash, logIndex, amount }) => ({
+    token,
+    block,
+    txHash,
+    logIndex,
+    amount: String(amount),
+  }));
 }
 
-/** An endpoint can answer with too few logs and no error. A balance that has fallen by more than they show gives it away. */
-export class BalanceCheck {
-  #agreed: { head: number; at: number; balances: Map<Address, bigint | null | undefined> } | undefined;
+function merge(kept: Stray[], found: Stray[]): Stray[] {
+  return [...new Map([...kept, ...found].map((stray) => [`${stray.txHash} ${stray.logIndex}`, stray])).values()];
+}
 
-  /** True while blocks should be read again. It gives up in the end, since a balance can also fall without a log. */
-  missingLogs({ from, head, logs, tokens, holdings }: Sample, now: number): boolean {
-    const balances = new Map(tokens.map(({ address }, index) => [address, holdings[index]?.balance]));
-    const last = this.#agreed;
-    if (last && last.head + 1 >= from && last.head <= head && Math.abs(now - last.at) < LAPSE_OVERDUE_MS) {
-      const expected = new Map(last.balances);
-      for (const log of logs) {
-        const before = expected.get(log.token);
-        if (log.kind === "transfer" && log.block > last.head && before != null)
-          expected.set(log.token, before - log.amount);
-      }
-      if ([...balances].some(([token, balance]) => balance != null && balance < (expected.get(token) ?? 0n)))
-        return true;
-    }
-    this.#agreed = { head, at: now, balances };
-    return false;
+/** The cursor, once it knows of these logs. */
+export function withStrays(cursor: Cursor, evidence: Evidence): Cursor {
+  const isNew = ({ block }: Stray): boolean => block > cursor.checked.block.number && block <= cursor.deep.number;
+  return { ...cursor, strays: merge(cursor.strays, straysOf(evidence).filter(isNew)).slice(-MAX_KEPT_STRAYS) };
+}
+
+export function wasAway(before: Balances, after: Balances): boolean {
+  return after.block.timestamp - before.block.timestamp > AWAY_SECONDS;
+}
+
+/** What a pass over the newest blocks hands on. */
+export interface Newest {
+  facts: Facts;
+  current: Balances;
+}
+
+/**
+ * Compares the pending balance with the checked one, once its block is deep. A difference is first looked for in the
+ * logs between the two, newest first and only so far. A fall that is still unexplained then is reported as it is.
+ * `isSearching` says that some open payment's charge may soon be known.
+ */
+export async function* checkBalances(
+  pass: Pass,
+  { facts, current }: Newest,
+  start: Cursor,
+  isSearching: boolean,
+  clock: Clock,
+): AsyncGenerator<Facts> {
+  const { checked, pending, deep } = start;
+  if (!pending || pending.block.number > deep.number) return;
+  const edge = Math.max(LAG_BLOCKS, pass.head.number - deep.number);
+  const unused = new Set(facts.latest?.due.filter(({ used }) => used === false).map(({ payment }) => payment.id));
+  let strays = merge(start.strays, straysOf(facts.evidence));
+  const compare = (): Comparison[] => {
+    const held = [pass.held("eip3009"), pass.held("permit2")];
+    const settled = pass.settled(Math.max(0, checked.block.number - edge));
+    const books = { checked, pending, current, settled, strays, held: held.flat().filter(({ id }) => !unused.has(id)) };
+    // Past this many, some held payments are not in the books, and any of them could explain a fall.
+    const isWhole = held.every(({ length }) => length < LAPSES_PER_PASS);
+    return compareBalances(books).map((one) => ({ ...one, isShort: one.isShort && isWhole }));
+  };
+  const reading = (cursor: Cursor, evidence = NO_EVIDENCE): Facts => ({
+    ...facts,
+    cursor,
+    evidence,
+    latest: undefined,
+  });
+
+  let comparisons = compare();
+  if (isSearching && !comparisons.some(({ isShort }) => isShort)) return;
+  if (await pass.blocks.isReplaced(pending.block)) return yield reading({ ...start, pending: undefined });
+
+  // Money may have come and gone while nobody watched, so after a time away the logs are read even if the sums agree.
+  const isAway = wasAway(checked, pending);
+  const unread: BlockRange = [checked.block.number + 1, pending.block.number];
+  const stopAt = clock.now() + FALL_SEARCH.ms;
+  for (let count = 0; count < FALL_SEARCH.ranges && unread[0] <= unread[1] && clock.now() < stopAt; count++) {
+    if (!isAway && comparisons.every(({ fell }) => fell === 0n)) break;
+    // The alarm does not depend on logs, so an endpoint that refuses them only leaves it without a transaction.
+    const page = await pass.readPage(unread, "newest").catch(() => undefined);
+    if (!page) break;
+    unread[1] = page.read[0] - 1;
+    strays = merge(strays, straysOf(page.evidence));
+    if (Object.values(page.evidence).every(({ length }) => length === 0)) continue;
+    yield reading(start, page.evidence);
+    comparisons = compare();
   }
+
+  const { number } = pending.block;
+  const falls = comparisons.flatMap(({ token, fell, isShort }) =>
+    isShort && fell !== null && fell > 0n ? { token, amount: fell, block: number } : [],
+  );
+  const cursor: Cursor = {
+    ...start,
+    checked: pending,
+    pending: undefined,
+    strays: strays.filter(({ block }) => block > number - edge && block <= deep.number).slice(-MAX_KEPT_STRAYS),
+    unread: isAway && unread[0] <= unread[1] ? unread : start.unread,
+  };
+  yield { ...reading(cursor), falls };
 }

@@ -1,6 +1,7 @@
 import type { Hex } from "viem";
 import type { Address, Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
+import { messageOf } from "../../../system/errors.ts";
 import type { Holding } from "../../observer.ts";
 
 export interface Block {
@@ -33,18 +34,40 @@ export class RpcError extends Error {
   }
 }
 
-/** One endpoint of one network. Everything here only reads. */
+/** What contracts said at one block. */
+export interface ChainState {
+  /** That block's time, in seconds. It need not be the block that was asked for: some endpoints only know their latest. */
+  timestamp: number;
+  /** The endpoint refused the block that was asked for, so this is its latest, which may be any age. */
+  isLatest: boolean;
+  holdings: EvmHolding[];
+  /** Whether each payment's nonce is used. Null where the contract gives no answer. */
+  used: (boolean | null)[];
+}
+
+/** One endpoint of one network. Everything here only reads, and rejects if the endpoint serves another chain. */
 export interface ChainReader {
   /** The endpoint's host. */
   readonly name: string;
-  /** Rejects if the endpoint serves another chain. */
   head(): Promise<Block>;
-  block(number: number): Promise<Block>;
+  /** Null if the endpoint has pruned it, or has yet to see it. */
+  block(number: number): Promise<Block | null>;
   /** In chain order. */
   logs(payer: Address, tokens: readonly Address[], fromBlock: number, toBlock: number): Promise<ChainLog[]>;
   /** Null if the endpoint does not keep it. */
   transaction(hash: Hex): Promise<{ to: Address | null; input: Hex } | null>;
-  /** Null where the contract gives no answer. */
-  noncesUsed(payments: readonly ReservedPayment[], block: number): Promise<(boolean | null)[]>;
-  holdings(payer: Address, tokens: readonly Token[], block: number): Promise<EvmHolding[]>;
+  /** With `wallet`, its holdings are read too, at the very block of the first nonces. */
+  state(
+    payments: readonly ReservedPayment[],
+    block: number,
+    wallet?: { payer: Address; tokens: readonly Token[] },
+  ): Promise<ChainState>;
+}
+
+export function isRefusal(error: unknown): boolean {
+  return error instanceof RpcError && error.kind === "refused";
+}
+
+export function describeFailure(reader: ChainReader, error: unknown): string {
+  return error instanceof RpcError ? `${reader.name} ${error.message}` : messageOf(error);
 }

@@ -1,58 +1,57 @@
-import type { ReservedPayment } from "../../../payment/payment.ts";
-import { DEEP_REORG_BLOCKS } from "../../../system/limits.ts";
-import { type Block, type ChainReader, RpcError } from "./chain-reader.ts";
-import { type BlockRange, blockAt } from "./log-ranges.ts";
+import type { Address } from "../../../money/catalog.ts";
+import type { Block } from "./chain-reader.ts";
+import type { Transfer } from "./evidence.ts";
+import type { BlockRange } from "./log-ranges.ts";
 
-export const FOREVER = Number.MAX_SAFE_INTEGER;
+/** What the wallet held at one block. */
+export interface Balances {
+  block: Block;
+  /** Integers, by the token's address. A token that gave no answer is left out. */
+  amounts: Record<Address, string>;
+  /** The ids of held payments that may have moved money by then. */
+  spent: string[];
+}
 
-/** How far the chain has been read. It is stored as JSON. */
+/** A transfer that no payment's nonce names, as the cursor keeps it. */
+export type Stray = Pick<Transfer, "token" | "block" | "txHash" | "logIndex"> & { amount: string };
+
+/** How far the chain has been followed. It is stored as JSON. */
 export interface Cursor {
-  /** Logs after this block are read again in each pass, since a reorganisation may still change them. */
+  /** Settlements after this block are checked again, since a reorganisation may still undo them. */
   deep: Block;
-  /** Older ranges that are still to be read. */
-  gaps: BlockRange[];
+  /** The newest block that was read. While it stands, there has been no reorganisation. */
+  tip: Block;
   /** What left the wallet up to this block is from before Purser knew it. */
   watchedFrom: number;
+  /** Every fall in the balance up to here has been explained or reported. */
+  checked: Balances;
+  /** A later reading that differs. It is compared with `checked` once its block is deep. */
+  pending?: Balances;
+  /** Those that a comparison may yet need. */
+  strays: Stray[];
+  /** The blocks of the last time away whose logs were not read. Only the balance was compared across them. */
+  unread?: BlockRange;
 }
 
-/** Where a pass reads on from, and the blocks whose settlements are in doubt. */
-export interface Start extends Omit<Cursor, "deep"> {
-  readTo: number;
-  doubtFrom: number;
-  doubtTo: number;
+export function readCursor(text: string): Cursor {
+  const stored: Cursor & { gaps?: BlockRange[] } = JSON.parse(text);
+  if (!stored.gaps) return stored;
+  // Ledger format 1 kept no balance, and listed the old blocks that it had still to read.
+  const { deep, watchedFrom, gaps } = stored;
+  const ends = gaps.flat();
+  const unread: BlockRange | undefined = ends.length > 0 ? [Math.min(...ends), Math.max(...ends)] : undefined;
+  return { deep, tip: deep, watchedFrom, checked: unknownAt(deep), strays: [], unread };
 }
 
-/** With no cursor, reading starts where the oldest held payment could first have settled. */
-export async function firstStart(
-  reader: ChainReader,
-  held: ReservedPayment[],
-  head: Block,
-  deepNumber: number,
-): Promise<Start> {
-  const starts = held.map(({ reservation }) => reservation.validAfter);
-  const readTo = starts.length > 0 ? (await blockAt(reader, Math.min(...starts), deepNumber)) - 1 : deepNumber;
-  return { readTo, gaps: [], watchedFrom: head.number, doubtFrom: readTo + 1, doubtTo: head.number };
+/** With no balance to compare, only the logs from this block on can show what left. */
+export function unknownAt(block: Block): Balances {
+  return { block, amounts: {}, spent: [] };
 }
 
-/** From the cursor's block, or from well before it if a deep reorganisation has replaced that block. */
-export async function resume(
-  reader: ChainReader,
-  { deep, gaps, watchedFrom }: Cursor,
-  head: Block,
-  deepNumber: number,
-): Promise<Start> {
-  if (head.number < deep.number && head.timestamp <= deep.timestamp)
-    throw new RpcError("unreachable", "is behind blocks that were already read");
-  if (head.number >= deep.number && (await reader.block(deep.number)).hash === deep.hash) {
-    return { readTo: deep.number, gaps, watchedFrom, doubtFrom: deep.number + 1, doubtTo: head.number };
-  }
-  const readTo = Math.max(-1, Math.min(deep.number, deepNumber) - DEEP_REORG_BLOCKS);
-  const kept = gaps.filter(([from]) => from <= readTo).map(([from, to]): BlockRange => [from, Math.min(to, readTo)]);
-  return {
-    readTo,
-    gaps: kept,
-    watchedFrom: Math.min(watchedFrom, head.number),
-    doubtFrom: readTo + 1,
-    doubtTo: FOREVER,
-  };
+export function hasChanged(before: Balances, after: Balances): boolean {
+  const spentBefore = new Set(before.spent);
+  return (
+    Object.entries(after.amounts).some(([token, amount]) => before.amounts[token] !== amount) ||
+    after.spent.some((id) => !spentBefore.has(id))
+  );
 }

@@ -1,19 +1,23 @@
 import type { Hex } from "viem";
 import type { Address } from "../../../money/catalog.ts";
-import type { ReservedPayment } from "../../../payment/payment.ts";
+import type { Finding, ReservedPayment } from "../../../payment/payment.ts";
 import { nonceInCalldata } from "../permit2.ts";
 import type { ChainLog, ChainReader } from "./chain-reader.ts";
 
 export type Transfer = Extract<ChainLog, { kind: "transfer" }>;
 
+export type Place = Pick<Finding, "block" | "blockTime" | "txHash" | "logIndex">;
+
 /** What a run of logs says about the wallet's payments. */
 export interface Evidence {
   paid: { payment: ReservedPayment; transfer: Transfer }[];
   /** The nonce was cancelled, or spent on another transfer than ours, so the payment can never settle. */
-  voided: { payment: ReservedPayment; log: ChainLog }[];
+  voided: { payment: ReservedPayment; place: Place }[];
   /** Transfers that no payment accounts for. */
   unexplained: Transfer[];
 }
+
+export const NO_EVIDENCE: Evidence = { paid: [], voided: [], unexplained: [] };
 
 export type FindPayment = (token: Address, nonce: Hex) => ReservedPayment | undefined;
 
@@ -23,14 +27,29 @@ export function isTransferOf({ offer }: ReservedPayment, { token, to, amount }: 
 }
 
 /** Whether the ledger names this very transfer as what settled one of these payments. */
-export function settledOneOf(payments: ReservedPayment[], { txHash, logIndex }: Transfer): boolean {
+export function settledOneOf(
+  payments: ReservedPayment[],
+  { txHash, logIndex }: Pick<Transfer, "txHash" | "logIndex">,
+): boolean {
   return payments.some(({ finding }) => finding?.txHash === txHash && finding.logIndex === logIndex);
 }
 
 /** Takes from `transfers` the first that could be this payment's. */
-export function takeTransferOf(payment: ReservedPayment, transfers: Transfer[]): Transfer | undefined {
+function takeTransferOf(payment: ReservedPayment, transfers: Transfer[]): Transfer | undefined {
   const index = transfers.findIndex((transfer) => isTransferOf(payment, transfer));
   return index < 0 ? undefined : transfers.splice(index, 1)[0];
+}
+
+/**
+ * Takes from `payments` the one that this transfer fits most tightly. Each larger one is then left for a transfer that
+ * only it can explain, in whatever order the transfers come.
+ */
+export function takePaymentOf(transfer: Transfer, payments: ReservedPayment[]): ReservedPayment | undefined {
+  const isMetered = ({ offer }: ReservedPayment): number => Number(offer.scheme === "upto");
+  const [tightest] = payments
+    .filter((payment) => isTransferOf(payment, transfer))
+    .sort((a, b) => Number(a.offer.amountAtomic - b.offer.amountAtomic) || isMetered(a) - isMetered(b));
+  return tightest && payments.splice(payments.indexOf(tightest), 1)[0];
 }
 
 /** The Permit2 nonce that each transaction spends, asked of the chain once. */
@@ -62,7 +81,7 @@ export async function readEvidence(
       if (payment?.offer.transfer !== "eip3009") continue;
       const transfer = log.kind === "used" ? takeTransferOf(payment, transfers) : undefined;
       if (transfer) evidence.paid.push({ payment, transfer });
-      else evidence.voided.push({ payment, log });
+      else evidence.voided.push({ payment, place: log });
     }
     // Anyone can emit a transfer of nothing from any address, and address poisoners do.
     for (const transfer of transfers.filter(({ amount }) => amount > 0n)) {

@@ -1,15 +1,18 @@
 import type { Hex } from "viem";
 import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
 import type { Clock } from "../../../system/clock.ts";
-import { messageOf } from "../../../system/errors.ts";
 import { CHAIN_BEHIND_MS, SECOND } from "../../../system/limits.ts";
 import type { Observation, Observer, PaymentQueries, Reading } from "../../observer.ts";
-import { type Block, type ChainReader, type EvmHolding, RpcError } from "./chain-reader.ts";
-import type { Cursor } from "./cursor.ts";
-import { FactReader, type Pass } from "./fact-reader.ts";
+import { wasAway } from "./balance-check.ts";
+import { type Block, type ChainReader, describeFailure, type EvmHolding } from "./chain-reader.ts";
+import { readCursor } from "./cursor.ts";
+import { CalldataNonces } from "./evidence.ts";
+import { FactReader, type Latest } from "./fact-reader.ts";
 import type { Facts } from "./facts.ts";
 import { judge } from "./judge.ts";
 import { LogRanges } from "./log-ranges.ts";
+import type { LogSearch } from "./log-search.ts";
+import { Pass, type Watched } from "./pass.ts";
 
 export interface EvmObserverOptions {
   network: string;
@@ -25,63 +28,76 @@ export function createEvmObserver(options: EvmObserverOptions): Observer {
   return new EvmObserver(options);
 }
 
-function describe(reader: ChainReader, error: unknown): string {
-  return error instanceof RpcError ? `${reader.name} ${error.message}` : messageOf(error);
-}
-
 function readingOf(facts: Facts, open: PaymentQueries): Reading {
   return { cursor: JSON.stringify(facts.cursor), judge: (now) => judge(facts, open, now) };
+}
+
+function viewOf({ head, tokens }: Pass, latest: Latest, search: LogSearch): Observation["view"] {
+  const { checked, pending, unread } = latest.facts.cursor;
+  const [fromBlock, toBlock] =
+    pending && wasAway(checked, pending) ? [checked.block.number + 1, pending.block.number] : (unread ?? []);
+  return {
+    head,
+    holdings: new Map(tokens.map(({ address }, index) => [address, latest.holdings[index] as EvmHolding])),
+    logsProblem: latest.logsProblem ?? search.problem,
+    catchingUp: search.unsearched.some(({ reservation }) => reservation.validBefore < head.timestamp),
+    unread: fromBlock === undefined || toBlock === undefined ? null : { fromBlock, toBlock },
+  };
 }
 
 /** Reads from the best of a network's endpoints. */
 class EvmObserver implements Observer {
   readonly #options: EvmObserverOptions;
-  readonly #facts: FactReader;
+  readonly #watched: Watched;
   readonly #ranges = new WeakMap<ChainReader, LogRanges>();
+  /** By the first of the endpoints, so that with new ones every search starts afresh. */
+  readonly #facts = new WeakMap<ChainReader, FactReader>();
   #preferred: ChainReader | undefined;
   #lastHead: Hex | undefined;
 
   constructor(options: EvmObserverOptions) {
     this.#options = options;
-    this.#facts = new FactReader(networkOf(options.network), options.payer, options.clock);
+    this.#watched = { network: networkOf(options.network), payer: options.payer, calldata: new CalldataNonces() };
   }
 
-  hasBacklog(cursor: string): boolean {
-    return (JSON.parse(cursor) as Cursor).gaps.length > 0;
+  nextBlock(cursor: string): number {
+    const { pending, checked } = readCursor(cursor);
+    return (pending ?? checked).block.number + 1;
   }
 
   async observe(open: PaymentQueries, cursor: string | undefined): Promise<Observation> {
-    const last = cursor === undefined ? undefined : (JSON.parse(cursor) as Cursor);
+    const last = cursor === undefined ? undefined : readCursor(cursor);
     const tokens = this.#options.tokens().filter(({ network }) => network === this.#options.network);
+    const first = this.#options.readers()[0] as ChainReader;
+    const facts = this.#facts.get(first) ?? new FactReader(this.#options.clock);
+    this.#facts.set(first, facts);
     const problems: string[] = [];
-    const note = (reader: ChainReader, error: unknown): void => void problems.push(describe(reader, error));
+    const note = (reader: ChainReader, error: unknown): void => void problems.push(describeFailure(reader, error));
     for await (const { reader, head } of this.#candidates(note)) {
       const ranges = this.#ranges.get(reader) ?? new LogRanges(reader);
       this.#ranges.set(reader, ranges);
-      const pass = { open, ranges, tokens };
-      const read = await this.#facts.latest(pass, last, head).catch((error: unknown) => note(reader, error));
-      if (!read) continue;
+      const pass = new Pass(this.#watched, open, tokens, ranges, head);
+      const latest = await facts.latest(pass, last).catch((error: unknown) => note(reader, error));
+      if (!latest) continue;
       [this.#preferred, this.#lastHead] = [reader, head.hash];
-      const holdings = new Map(tokens.map(({ address }, index) => [address, read.holdings[index] as EvmHolding]));
+      if (latest.logsProblem) this.#passOver(reader);
+      const older = facts.backlog(pass, latest, () => this.#passOver(reader));
       return {
-        ...readingOf(read.facts, open),
-        view: { head, holdings },
-        backlog: () => this.#backlog(pass, read.facts.cursor),
+        ...readingOf(latest.facts, open),
+        view: viewOf(pass, latest, facts.search),
+        isBusy: latest.isBusy,
+        async *backlog() {
+          for await (const read of older) yield readingOf(read, open);
+        },
       };
     }
     throw new Error(problems.join("; "));
   }
 
-  async *#backlog(pass: Pass, cursor: Cursor): AsyncGenerator<Reading> {
+  /** An endpoint that does not give the logs that are needed gives up its place, and the next pass asks another. */
+  #passOver(reader: ChainReader): void {
     const readers = this.#options.readers();
-    try {
-      for await (const facts of this.#facts.backlog(pass, cursor)) yield readingOf(facts, pass.open);
-    } catch (error) {
-      // An endpoint that will not serve old blocks gives up its place, and the next pass asks another.
-      const { reader } = pass.ranges;
-      this.#preferred = readers[(readers.indexOf(reader) + 1) % readers.length];
-      throw new Error(describe(reader, error), { cause: error });
-    }
+    this.#preferred = readers[(readers.indexOf(reader) + 1) % readers.length];
   }
 
   /** Endpoints that are up to date, the last good one first; then those that are behind, the least behind first. */

@@ -1,157 +1,189 @@
-import type { Address, Network, Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import type { Clock } from "../../../system/clock.ts";
-import {
-  BACKLOG_RANGES_PER_PASS,
-  LAPSES_PER_PASS,
-  LIVE_BLOCKS,
-  NONCES_PER_CALL,
-  POLL_BUSY_MS,
-} from "../../../system/limits.ts";
-import type { PaymentQueries } from "../../observer.ts";
-import { BalanceCheck } from "./balance-check.ts";
-import type { Block, ChainLog, EvmHolding } from "./chain-reader.ts";
-import { type Cursor, FOREVER, firstStart, resume } from "./cursor.ts";
-import { CalldataNonces, type Evidence, isTransferOf, readEvidence, settledOneOf, type Transfer } from "./evidence.ts";
-import type { Facts } from "./facts.ts";
+import { DEEP_REORG_SECONDS, LIVE_SECONDS, NONCES_PER_PASS } from "../../../system/limits.ts";
+import { checkBalances, type Newest, wasAway, withStrays } from "./balance-check.ts";
+import { type Block, type ChainState, describeFailure, type EvmHolding, RpcError } from "./chain-reader.ts";
+import { type Balances, type Cursor, hasChanged, unknownAt } from "./cursor.ts";
+import { type Evidence, isTransferOf, NO_EVIDENCE } from "./evidence.ts";
+import type { Facts, NonceCheck } from "./facts.ts";
 import { findUndone } from "./find-undone.ts";
-import type { BlockRange, LogRanges } from "./log-ranges.ts";
-import { MissingLogs } from "./missing-logs.ts";
+import { LogSearch } from "./log-search.ts";
+import { FOREVER, type Pass } from "./pass.ts";
 
-/** What one pass reads from. */
-export interface Pass {
-  open: PaymentQueries;
-  ranges: LogRanges;
-  tokens: readonly Token[];
+export interface Latest extends Newest {
+  holdings: EvmHolding[];
+  /** Nothing had happened, so only the contracts' state was read. */
+  isQuiet: boolean;
+  /** Something is under way that the next pass will take further. */
+  isBusy: boolean;
+  /** Why the newest logs could not be read. The rest of a pass does without them. */
+  logsProblem: string | null;
 }
 
-function withoutThoseIn(found: { payment: ReservedPayment }[]): (payments: ReservedPayment[]) => ReservedPayment[] {
+function withoutThoseIn(found: { payment: ReservedPayment }[]): (payment: ReservedPayment) => boolean {
   const ids = new Set(found.map(({ payment }) => payment.id));
-  return (payments) => payments.filter(({ id }) => !ids.has(id));
+  return ({ id }) => !ids.has(id);
 }
 
-/** Gathers what the chain says of one wallet's payments on one network. */
-export class FactReader {
-  readonly #network: Network;
-  readonly #payer: Address;
-  readonly #clock: Clock;
-  readonly #balances = new BalanceCheck();
-  readonly #calldata = new CalldataNonces();
-  readonly #missingLogs = new MissingLogs();
-  /** Tokens in which money was seen held. One may have left the policy since it was paid in. */
-  readonly #heldIn = new Set<Address>();
+/** With no answer about its nonce, an expired payment may have been made as well. */
+function mayBeSpent({ payment, used }: NonceCheck, head: Block): boolean {
+  return used ?? payment.reservation.validBefore < head.timestamp;
+}
 
-  constructor(network: Network, payer: Address, clock: Clock) {
-    this.#network = network;
-    this.#payer = payer;
+function balancesOf({ tokens, head }: Pass, { holdings }: ChainState, checks: NonceCheck[]): Balances {
+  const amounts = tokens.flatMap(({ address }, index) => {
+    const balance = holdings[index]?.balance;
+    return balance == null ? [] : [[address, String(balance)]];
+  });
+  const spent = checks.filter((check) => mayBeSpent(check, head)).map(({ payment }) => payment.id);
+  return { block: head, amounts: Object.fromEntries(amounts), spent };
+}
+
+/** Only a fall is urgent. A rise, or a token's first balance, can wait for the next idle pass. */
+function isUrgent({ checked, pending }: Cursor): boolean {
+  if (!pending) return false;
+  const fell = Object.entries(pending.amounts).some(
+    ([token, now]) => BigInt(now) < BigInt(checked.amounts[token] ?? 0),
+  );
+  return fell || wasAway(checked, pending);
+}
+
+/**
+ * Gathers what the chain says of one wallet's payments on one network. Each pass asks the contracts for the balances and
+ * the open payments' nonces, and reads blocks and logs only if those show that something has happened.
+ */
+export class FactReader {
+  readonly search: LogSearch;
+  readonly #clock: Clock;
+  /** How far below the head the deep block was last time, which is the best guess for the next. */
+  #depthInBlocks = 0;
+
+  constructor(clock: Clock) {
     this.#clock = clock;
+    this.search = new LogSearch(clock);
   }
 
-  /** Reads the newest blocks. The facts and the holdings are at the same block. */
-  async latest(pass: Pass, last: Cursor | undefined, head: Block): Promise<{ facts: Facts; holdings: EvmHolding[] }> {
-    const { open, ranges, tokens } = pass;
-    const { reader } = ranges;
-    const deepNumber = Math.max(0, head.number - this.#network.depth);
-    const heldAtFirst = last ? [] : [...this.#held(open, "eip3009"), ...this.#held(open, "permit2")];
-    const [deep, holdings, start] = await Promise.all([
-      reader.block(deepNumber),
-      reader.holdings(this.#payer, tokens, head.number),
-      last ? resume(reader, last, head, deepNumber) : firstStart(reader, heldAtFirst, head, deepNumber),
-    ]);
-    const from = Math.max(Math.min(start.readTo, deepNumber) + 1, deepNumber - LIVE_BLOCKS);
-    const gaps: BlockRange[] =
-      from > start.readTo + 1 ? [...start.gaps, [start.readTo + 1, from - 1]] : [...start.gaps];
+  async latest(pass: Pass, stored: Cursor | undefined): Promise<Latest> {
+    const { reader, head, payer, tokens, network } = pass;
+    if (stored && head.number < stored.deep.number && head.timestamp <= stored.deep.timestamp)
+      throw new RpcError("unreachable", "is behind blocks that were already read");
+    const lost = this.search.lost;
+    const expired = pass.held("eip3009", head.timestamp);
+    const oldest = expired.length < NONCES_PER_PASS ? pass.held("eip3009", FOREVER, NONCES_PER_PASS) : expired;
+    const asked = [...oldest, ...pass.held("permit2"), ...lost.filter(({ state }) => state === "settled")];
+    const state = await reader.state(asked, head.number, { payer, tokens });
+    const deepTime = head.timestamp - network.depthSeconds;
+    if (state.isLatest && state.timestamp < deepTime) throw new RpcError("unreachable", "answers from old blocks");
+    const checks = asked.map((payment, index) => ({ payment, used: state.used[index] ?? null }));
+    const current = balancesOf(pass, state, checks);
 
-    const logs = await ranges.all(this.#payer, this.#addresses(tokens), [from, head.number]);
-    const evidence = await this.#evidence(pass, logs);
-    const unpaid = withoutThoseIn(evidence.paid);
-    const unexplained = withoutThoseIn([...evidence.paid, ...evidence.voided]);
+    let last = stored ? await this.#withBalances(pass, stored) : undefined;
+    const isMoving =
+      last !== undefined &&
+      (hasChanged(last.pending ?? last.checked, current) ||
+        (last.pending?.block.number ?? -1) > last.deep.number ||
+        this.#inDoubt(pass, last.deep.number).length > 0);
+    const mayLapse = checks.some(({ payment, used }) => used === false && payment.reservation.validBefore < deepTime);
+    const isWaiting = mayLapse || lost.length > 0 || this.search.isDue;
+    const isQuiet = last !== undefined && !isMoving && !isWaiting && !last.pending && !wasAway(last.checked, current);
+    const deep = last && isQuiet ? last.deep : await this.#deep(pass);
+    last ??= { deep, tip: head, watchedFrom: head.number, checked: current, strays: [] };
 
-    // An endpoint that lags answers with too few logs, so a missing log proves nothing: the contract's state does.
-    const vanished = unpaid(open.settledBetween(this.#network.id, this.#payer, start.doubtFrom, start.doubtTo));
-    const undone = await findUndone(reader, vanished, head.number);
-    const expired = this.#held(open, "eip3009", deep.timestamp);
-    const oldest = expired.length < NONCES_PER_CALL ? this.#held(open, "eip3009", FOREVER, NONCES_PER_CALL) : expired;
-    const asked = unexplained([...oldest, ...this.#held(open, "permit2"), ...undone]);
-    const usedWhenDeep = await reader.noncesUsed(asked, deep.number);
-    const used = asked.filter((_, index) => usedWhenDeep[index] === true);
-    const due = asked.map((payment, index) => ({
-      payment,
-      used: usedWhenDeep[index] ?? null,
-      searchedOut: this.#missingLogs.isLost(payment),
-    }));
+    const isReorganised = !isQuiet && (await pass.blocks.isReplaced(last.deep));
+    if (isReorganised) last = await this.#beforeReorganisation(pass, last, deep);
+    let [evidence, logsProblem]: [Evidence, string | null] = [NO_EVIDENCE, null];
+    const inDoubt = isQuiet ? [] : this.#inDoubt(pass, last.deep.number, isReorganised ? FOREVER : head.number);
+    const holdingRest = pass.holdingRest(deep.number);
+    if (isMoving || isReorganised) {
+      // Older blocks are read only for a payment or a fall that these do not explain.
+      const reach = Math.ceil(((head.number - deep.number) * LIVE_SECONDS) / network.depthSeconds);
+      const live = Math.max(Math.min(last.deep.number, deep.number) + 1, deep.number - reach);
+      const from = (isReorganised ? inDoubt : []).reduce(
+        (min, { finding }) => Math.min(min, finding?.block ?? min),
+        live,
+      );
+      try {
+        evidence = await pass.readAll([from, head.number]);
+      } catch (error) {
+        logsProblem = describeFailure(reader, error);
+      }
+    }
 
-    const unread = this.#balances.missingLogs({ head: head.number, from, logs, tokens, holdings }, this.#clock.now());
-    const unconfirmed = unpaid(open.holdingRest(this.#network.id, this.#payer, deep.number));
-    for (const { offer } of [...asked, ...unconfirmed]) this.#heldIn.add(offer.token.address);
+    const isUnpaid = withoutThoseIn(evidence.paid);
+    const isUnlogged = withoutThoseIn([...evidence.paid, ...evidence.voided]);
+    const undone = await findUndone(pass, inDoubt.filter(isUnpaid), last.tip);
+    const due = [...checks, ...undone].filter(({ payment }) => isUnlogged(payment));
+    const unconfirmed = holdingRest.filter(isUnpaid);
+    const spent = due.filter((check) => mayBeSpent(check, head)).map(({ payment }) => payment);
     const hasTransfer = (payment: ReservedPayment): boolean =>
       payment.offer.transfer === "permit2" && evidence.unexplained.some((transfer) => isTransferOf(payment, transfer));
-    const wanted = [...used.filter((payment) => !hasTransfer(payment)), ...unconfirmed];
-    const givenUp = gaps.length > 0 || unread ? [] : wanted.filter((payment) => this.#missingLogs.isLost(payment));
-    const stillUsed = await reader.noncesUsed(givenUp, deep.number);
-    const lost = givenUp.map((payment, index) => ({ payment, used: stillUsed[index] ?? null }));
-    const sought = wanted.filter((payment) => !givenUp.includes(payment));
-    const missing = unread
-      ? undefined
-      : await this.#missingLogs.rangeFor(reader, sought, deep.number, this.#clock.now());
-    if (missing && gaps.every(([, to]) => to < missing[0])) gaps.push(missing);
-    const readTo = unread && start.readTo === last?.deep.number ? last.deep : deep;
+    this.search.seek([...spent.filter((payment) => !hasTransfer(payment)), ...unconfirmed]);
 
-    const cursor = { deep: readTo, gaps, watchedFrom: start.watchedFrom };
-    const latest = { deep, undone, due, lost };
-    return { facts: { payer: this.#payer, tokens, cursor, evidence, used, latest }, holdings };
-  }
-
-  /** Reads some of the older ranges. The shortest goes first: after a month offline, yesterday's outage need not wait for it. */
-  async *backlog(pass: Pass, start: Cursor): AsyncGenerator<Facts> {
-    const stopAt = this.#clock.now() + POLL_BUSY_MS;
-    const failures = new Map<number, unknown>();
-    let cursor = start;
-    for (let count = 0; count < BACKLOG_RANGES_PER_PASS && this.#clock.now() < stopAt; count++) {
-      const [gap] = cursor.gaps.filter(([from]) => !failures.has(from)).sort((a, b) => a[1] - a[0] - (b[1] - b[0]));
-      if (!gap) break;
-      const facts = await this.#readGap(pass, cursor, gap).catch((error: unknown) => void failures.set(gap[0], error));
-      if (!facts) continue;
-      yield facts;
-      cursor = facts.cursor;
-    }
-    for (const error of failures.values()) throw error;
-  }
-
-  async #readGap(pass: Pass, cursor: Cursor, gap: BlockRange): Promise<Facts> {
-    const { open, ranges, tokens } = pass;
-    const { logs, to } = await ranges.next(this.#payer, this.#addresses(tokens), gap);
-    const evidence = await this.#evidence(pass, logs);
-    const candidates = evidence.unexplained.length > 0 ? this.#held(open, "permit2") : [];
-    const usedWhenDeep = await ranges.reader.noncesUsed(candidates, cursor.deep.number);
-    const used = candidates.filter((_, index) => usedWhenDeep[index]);
-    const others = cursor.gaps.filter((other) => other !== gap);
-    const gaps: BlockRange[] = to < gap[1] ? [[to + 1, gap[1]], ...others] : others;
-    return { payer: this.#payer, tokens, cursor: { ...cursor, gaps }, evidence, used };
-  }
-
-  #addresses(tokens: readonly Token[]): Address[] {
-    return [...new Set([...tokens.map(({ address }) => address), ...this.#heldIn])];
-  }
-
-  #held(
-    open: PaymentQueries,
-    transfer: ReservedPayment["offer"]["transfer"],
-    expiringBefore = FOREVER,
-    limit = LAPSES_PER_PASS,
-  ): ReservedPayment[] {
-    return open.expiringBefore(this.#network.id, this.#payer, transfer, expiringBefore, limit);
-  }
-
-  async #evidence({ open, ranges }: Pass, logs: ChainLog[]): Promise<Evidence> {
-    const evidence = await readEvidence(
-      logs,
-      (token, nonce) => open.byNonce(this.#network.id, token, this.#payer, nonce),
-      (txHash) => this.#calldata.of(ranges.reader, txHash),
+    const tip = head.number < last.tip.number && !isReorganised ? last.tip : head;
+    const cursor = withStrays({ ...last, deep, tip, ...this.#balances(last, current, isMoving) }, evidence);
+    const latest = {
+      checkedAt: state.timestamp,
+      undone: undone.map(({ payment }) => payment),
+      due,
+      lost: due.filter(({ payment }) => lost.some(({ id }) => id === payment.id)),
+    };
+    // One that was counted as spent without a transfer may still come upon it.
+    const counted = isQuiet
+      ? []
+      : pass.settled(last.checked.block.number + 1).filter(({ finding }) => !finding?.txHash);
+    const used = [...new Map([...spent, ...unconfirmed, ...counted].map((one) => [one.id, one])).values()].filter(
+      ({ offer }) => offer.transfer === "permit2",
     );
-    // Blocks are read more than once. A transfer that has settled one payment is neither another's nor an outflow.
-    const isTaken = (transfer: Transfer): boolean =>
-      settledOneOf(open.settledBetween(this.#network.id, this.#payer, transfer.block, transfer.block), transfer);
-    return { ...evidence, unexplained: evidence.unexplained.filter((transfer) => !isTaken(transfer)) };
+    const isBusy = mayLapse || isUrgent(cursor) || inDoubt.length + evidence.paid.length > 0 || this.search.isDue;
+    const facts = { payer, tokens, cursor, evidence, used, latest };
+    return { facts, current, holdings: state.holdings, isQuiet, isBusy, logsProblem };
+  }
+
+  /** Reads older blocks: first for open payments, and then for the balance. */
+  async *backlog(pass: Pass, latest: Latest, inVain: () => void): AsyncGenerator<Facts> {
+    if (latest.isQuiet) return;
+    let { cursor } = latest.facts;
+    for await (const evidence of this.search.read(pass, cursor.deep, inVain)) {
+      cursor = withStrays(cursor, evidence);
+      yield { ...latest.facts, cursor, evidence, latest: undefined };
+    }
+    yield* checkBalances(pass, latest, cursor, this.search.unsearched.length > 0, this.#clock);
+  }
+
+  async #deep({ blocks, head, network }: Pass): Promise<Block> {
+    await blocks.block(Math.max(0, head.number - this.#depthInBlocks));
+    const deep = await blocks.deep(network.depthSeconds);
+    this.#depthInBlocks = head.number - deep.number;
+    return deep;
+  }
+
+  /** Settlements that a reorganisation could still undo. What the owner counted as spent was never seen in a block. */
+  #inDoubt(pass: Pass, afterBlock: number, toBlock = pass.head.number): ReservedPayment[] {
+    return pass.settled(afterBlock + 1, toBlock).filter(({ finding }) => finding?.kind !== "counted");
+  }
+
+  /** A reading becomes the checked one at once if nothing has happened, and otherwise waits to be compared. */
+  #balances({ checked, pending }: Cursor, current: Balances, isMoving: boolean): Pick<Cursor, "checked" | "pending"> {
+    if (pending || current.block.number <= checked.block.number) return { checked, pending };
+    if (hasChanged(checked, current) || wasAway(checked, current)) return { checked, pending: current };
+    return { checked: isMoving ? checked : current };
+  }
+
+  /** A cursor with no balance gets it from an endpoint that has old state. */
+  async #withBalances(pass: Pass, cursor: Cursor): Promise<Cursor> {
+    const { block, amounts } = cursor.checked;
+    if (cursor.pending || Object.keys(amounts).length > 0 || block.number >= pass.head.number) return cursor;
+    const then = await pass.reader.state([], block.number, pass);
+    return then.timestamp === block.timestamp
+      ? { ...cursor, checked: { ...balancesOf(pass, then, []), block } }
+      : cursor;
+  }
+
+  /** A reorganisation went deeper than the catalog expects, so nothing that was read since well before it is relied on. */
+  async #beforeReorganisation({ blocks, head }: Pass, last: Cursor, deep: Block): Promise<Cursor> {
+    const number = await blocks.at(Math.min(last.deep.timestamp, deep.timestamp) - DEEP_REORG_SECONDS);
+    const before = (await blocks.block(number)) ?? (await blocks.block(number + 1)) ?? deep;
+    const watchedFrom = Math.min(last.watchedFrom, head.number);
+    return { deep: before, tip: last.tip, watchedFrom, checked: unknownAt(before), strays: [], unread: last.unread };
   }
 }

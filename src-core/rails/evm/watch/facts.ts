@@ -1,6 +1,5 @@
 import type { Address, Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
-import type { Block } from "./chain-reader.ts";
 import type { Cursor } from "./cursor.ts";
 import type { Evidence } from "./evidence.ts";
 
@@ -10,27 +9,36 @@ export interface NonceCheck {
   used: boolean | null;
 }
 
+/** A balance fell by more than payments and logged transfers explain. */
+export interface Fall {
+  token: Address;
+  amount: bigint;
+  /** The block by which it had. */
+  block: number;
+}
+
 /** What was read from one run of blocks. Its payments are as they were then: their terms hold, and their states may not. */
 export interface Facts {
   payer: Address;
   tokens: readonly Token[];
-  /** How far the chain has been read, with these blocks. */
+  /** How far the chain has been followed, with these blocks. */
   cursor: Cursor;
   evidence: Evidence;
-  /** Held payments whose nonce is used at a deep block. */
+  /** Permit2 payments whose nonce is used, and which have no log of their own. Any of them may own an unexplained transfer. */
   used: ReservedPayment[];
+  falls?: Fall[];
   /** Absent for older blocks. */
   latest?: LatestFacts;
 }
 
 /** What only a reading of the newest blocks finds out. */
 export interface LatestFacts {
-  /** Where the nonces were checked. The cursor stays behind it while logs seem to be missing. */
-  deep: Block;
+  /** The chain's time when the nonces were checked, in seconds. */
+  checkedAt: number;
   /** Settled payments that a reorganisation has undone. */
   undone: ReservedPayment[];
-  /** Held or undone payments that no log names. `searchedOut` means that the search for its log has run its course. */
-  due: (NonceCheck & { searchedOut: boolean })[];
-  /** Permit2 payments whose search has run its course, with no block left to read. */
+  /** Held or undone payments that no log names. */
+  due: NonceCheck[];
+  /** Permit2 payments whose log was searched for in vain. */
   lost: NonceCheck[];
 }

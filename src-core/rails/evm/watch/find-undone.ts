@@ -1,20 +1,19 @@
 import type { ReservedPayment } from "../../../payment/payment.ts";
-import type { ChainReader } from "./chain-reader.ts";
+import type { Block } from "./chain-reader.ts";
+import type { NonceCheck } from "./facts.ts";
+import type { Pass } from "./pass.ts";
 
-/** Of settled payments whose log is no longer given, those that a reorganisation has really undone. */
-export async function findUndone(
-  reader: ChainReader,
-  vanished: ReservedPayment[],
-  head: number,
-): Promise<ReservedPayment[]> {
-  const usedNow = await reader.noncesUsed(vanished, head);
-  const undone = vanished.filter((_, index) => usedNow[index] === false);
-  // A nonce that is used now may have been cancelled or spent anew, in which case it was unused at the block that was noted.
-  const doubtful = vanished.filter((_, index) => usedNow[index]);
-  for (const [block, payments] of Map.groupBy(doubtful, ({ finding }) => Math.min(finding?.block ?? head, head))) {
-    // An endpoint may no longer have the state of an old block.
-    const usedThen = await reader.noncesUsed(payments, block).catch(() => []);
-    undone.push(...payments.filter((_, index) => usedThen[index] === false));
-  }
-  return undone;
+/**
+ * Of settled payments whose log is no longer given, those that have to be decided again. An endpoint that lags answers
+ * with too few logs, so a missing log alone proves nothing. `tip` is the newest block that their logs were read up to.
+ */
+export async function findUndone(pass: Pass, vanished: ReservedPayment[], tip: Block): Promise<NonceCheck[]> {
+  if (vanished.length === 0) return [];
+  const { used, isLatest, timestamp } = await pass.reader.state(vanished, pass.head.number);
+  const isCurrent = !isLatest || timestamp >= pass.head.timestamp;
+  // After a reorganisation, a nonce that is used may have been cancelled or spent anew.
+  const wasReorganised = await pass.blocks.isReplaced(tip);
+  return vanished
+    .map((payment, index) => ({ payment, used: used[index] ?? null }))
+    .filter((check) => wasReorganised || (isCurrent && check.used === false));
 }

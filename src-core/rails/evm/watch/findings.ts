@@ -1,9 +1,7 @@
 import { divideRoundingUp } from "../../../money/usd.ts";
 import type { Finding, PaymentState, ReservedPayment } from "../../../payment/payment.ts";
 import type { Judgement, PaymentQueries } from "../../observer.ts";
-import type { Transfer } from "./evidence.ts";
-
-type Place = Pick<Finding, "block" | "blockTime" | "txHash" | "logIndex">;
+import type { Place, Transfer } from "./evidence.ts";
 
 /** Collects one judgement's events. It follows each payment's state through them, and leaves out a move that the state does not allow. */
 export class Findings {

@@ -1,13 +1,17 @@
 import type { Outflow } from "../../../ledger/record.ts";
+import type { Address } from "../../../money/catalog.ts";
 import { SECOND } from "../../../system/limits.ts";
 import type { Judgement, PaymentQueries } from "../../observer.ts";
-import { type Transfer, takeTransferOf } from "./evidence.ts";
+import type { Block } from "./chain-reader.ts";
+import { takePaymentOf } from "./evidence.ts";
 import type { Facts, LatestFacts } from "./facts.ts";
 import { Findings } from "./findings.ts";
 
-/** What the facts mean for the payments as they are now. It changes nothing, and nothing else settles or lapses a payment. */
+type Loss = Pick<Outflow, "id" | "to" | "txHash"> & { token: Address; amount: bigint };
+
+/** What the facts mean for the payments as they are now. It changes nothing, and nothing else reads the chain's verdict on a payment. */
 export function judge(facts: Facts, payments: Pick<PaymentQueries, "get">, now: number): Judgement {
-  const { cursor, evidence, used, latest } = facts;
+  const { cursor, evidence, used, falls = [], latest } = facts;
   const isDeep = ({ block }: { block: number }): boolean => block <= cursor.deep.number;
   const findings = new Findings(payments, now);
 
@@ -15,56 +19,57 @@ export function judge(facts: Facts, payments: Pick<PaymentQueries, "get">, now: 
   // What a lost log said of the charge can no longer be confirmed.
   for (const { payment } of latest?.lost ?? []) findings.unsettle(payment);
   for (const { payment, transfer } of evidence.paid) findings.settle(payment, transfer, isDeep(transfer));
-  for (const { payment, log } of evidence.voided) {
-    if (!isDeep(log)) continue;
+  for (const { payment, place } of evidence.voided) {
+    if (!isDeep(place)) continue;
     findings.unsettle(payment);
-    findings.lapse(payment, "cancelled", log);
+    findings.lapse(payment, "cancelled", place);
   }
 
   // A facilitator that settles through a contract of its own leaves a transfer with no calldata to name it.
-  const strays = evidence.unexplained.filter(isDeep);
-  for (const payment of used) {
-    if (payment.offer.transfer !== "permit2" || !findings.isSent(payment)) continue;
-    const transfer = takeTransferOf(payment, strays);
-    if (transfer) findings.settleAtMaximum(payment, transfer);
+  const unpaid = used.filter(({ id }) => !evidence.paid.some(({ payment }) => payment.id === id));
+  const sent = unpaid.filter((payment) => findings.isSent(payment));
+  const counted = unpaid.filter((payment) => !findings.isSent(payment));
+  const losses: Loss[] = [];
+  for (const transfer of evidence.unexplained.filter(isDeep)) {
+    const payment = takePaymentOf(transfer, sent) ?? takePaymentOf(transfer, counted);
+    if (payment) findings.settleAtMaximum(payment, transfer);
+    // What left before the last checked balance was reported with it, if only as a fall.
+    else if (transfer.block > Math.max(cursor.watchedFrom, cursor.checked.block.number))
+      losses.push({ ...transfer, id: `${transfer.txHash}:${transfer.logIndex}` });
   }
+  for (const { token, amount, block } of falls)
+    losses.push({
+      token,
+      amount,
+      to: null,
+      txHash: null,
+      id: `${facts.tokens[0]?.network}:${facts.payer}:${token}:${block}`,
+    });
 
-  if (latest) judgeNonces(latest, findings);
-  return { events: findings.events, outflows: strays.flatMap((transfer) => outflowOf(transfer, facts, now) ?? []) };
+  if (latest) judgeNonces(latest, cursor.deep, findings);
+  return { events: findings.events, outflows: losses.flatMap((loss) => outflowOf(loss, facts, now) ?? []) };
 }
 
 /** For the payments that no log decides. */
-function judgeNonces({ deep, due, lost }: LatestFacts, findings: Findings): void {
+function judgeNonces({ checkedAt, due, lost }: LatestFacts, deep: Block, findings: Findings): void {
   const place = { block: deep.number, blockTime: deep.timestamp * SECOND, txHash: null, logIndex: null };
+  // A nonce that is unused now was unused at every earlier block, so no endpoint has to know the deep block's state.
+  const unusedUntil = Math.min(deep.timestamp, checkedAt);
   for (const { payment, used } of due) {
-    if (used === false && deep.timestamp > payment.reservation.validBefore) findings.lapse(payment, "expired", place);
+    if (used === false && unusedUntil > payment.reservation.validBefore) findings.lapse(payment, "expired", place);
   }
   // The place that was noted stays, so that its transfer is known as Purser's own if it is read again.
   for (const { payment, used } of lost) if (used) findings.settleAtMaximum(payment, payment.finding ?? place);
 
   // A used EIP-3009 nonce may have been cancelled, so only a Permit2 one shows that the payment was made.
-  for (const { payment, used, searchedOut } of due)
-    findings.seeSpent(payment, payment.offer.transfer === "permit2" && used === true && !searchedOut);
-  for (const { payment } of lost) {
-    if (!due.some((check) => check.payment.id === payment.id)) findings.seeSpent(payment, false);
-  }
+  for (const { payment, used } of due)
+    findings.seeSpent(payment, payment.offer.transfer === "permit2" && used === true);
 }
 
-function outflowOf(transfer: Transfer, { payer, tokens, cursor }: Facts, now: number): Outflow | undefined {
-  const { block, txHash, logIndex, to, amount } = transfer;
-  const token = tokens.find(({ address }) => address === transfer.token);
-  if (!token || block <= cursor.watchedFrom) return undefined;
+function outflowOf({ id, token: address, to, txHash, amount }: Loss, facts: Facts, now: number): Outflow | undefined {
+  const token = facts.tokens.find((one) => one.address === address);
+  if (!token) return undefined;
   const { network, symbol, decimals } = token;
-  return {
-    kind: "outflow",
-    id: `${txHash}:${logIndex}`,
-    ts: now,
-    network,
-    symbol,
-    decimals,
-    from: payer,
-    to,
-    amountAtomic: String(amount),
-    txHash,
-  };
+  const amountAtomic = String(amount);
+  return { kind: "outflow", id, ts: now, network, symbol, decimals, from: facts.payer, to, amountAtomic, txHash };
 }

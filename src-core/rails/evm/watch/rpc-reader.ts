@@ -1,22 +1,13 @@
 import type { Hex } from "viem";
-import {
-  type ContractFunctionParameters,
-  createClient,
-  custom,
-  domainSeparator,
-  pad,
-  parseAbi,
-  toEventSelector,
-  toHex,
-} from "viem";
-import { multicall } from "viem/actions";
+import { type ContractFunctionParameters, domainSeparator, pad, parseAbi, toEventSelector, toHex } from "viem";
 import * as z from "zod";
 import { type Address, lowerAddress, type Network, type Token } from "../../../money/catalog.ts";
-import { NONCES_PER_CALL, SECOND } from "../../../system/limits.ts";
+import { CALLS_PER_REQUEST, LAG_TRIES, LATEST_ONLY_CALLS, SECOND } from "../../../system/limits.ts";
 import { PERMIT2 } from "../contracts.ts";
 import { schemeOf } from "../schemes.ts";
 import { tokenDomain } from "../token-domain.ts";
-import { type Block, type ChainLog, type ChainReader, type EvmHolding, RpcError } from "./chain-reader.ts";
+import { type Answers, decodeAnswers, encodeCalls } from "./call-batch.ts";
+import { type ChainLog, type ChainReader, type EvmHolding, isRefusal, RpcError } from "./chain-reader.ts";
 import type { RpcRequest } from "./rpc-request.ts";
 
 const tokenAbi = parseAbi([
@@ -101,6 +92,11 @@ function toHolding(token: Token, [balance, allowance, nonce, domain, decimals, a
   };
 }
 
+function nullIfRefused(error: unknown): null {
+  if (isRefusal(error)) return null;
+  throw error;
+}
+
 export function createRpcReader(network: Network, name: string, request: RpcRequest): ChainReader {
   async function ask<T>(schema: z.ZodType<T>, method: string, ...params: unknown[]): Promise<T> {
     const answer = schema.safeParse(await request(method, params));
@@ -108,36 +104,36 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
     return answer.data;
   }
 
-  /** Many calls in one eth_call. It brings its own multicall contract, so it works on any chain. Undefined is a revert. */
-  async function callAll(contracts: ContractFunctionParameters[], block: number): Promise<unknown[]> {
-    // viem reports a failed request as a failure of each call, which would read as a revert.
-    let failure: unknown;
-    const remember = (error: unknown): never => {
-      failure = error;
-      throw error;
-    };
-    const provider = {
-      request: ({ method, params }: { method: string; params: unknown[] }) =>
-        ask(hex, method, ...params).catch(remember),
-    };
-    const client = createClient({ ccipRead: false, transport: custom(provider, { retryCount: 0 }) });
-    const answers = await multicall(client, { contracts, blockNumber: BigInt(block), deployless: true, batchSize: 0 });
-    if (failure) throw failure;
-    return answers.map(({ result }) => result);
+  function checkChain(chainId: number): void {
+    if (chainId !== network.chainId)
+      throw new RpcError("unreachable", `serves chain ${chainId}, not ${network.name} (${network.chainId})`);
   }
 
-  const block = (tag: string): Promise<Block> => ask(blockSchema, "eth_getBlockByNumber", tag, false);
+  let isIdentified = false;
+  /** Calls since one was last answered at the block that it named. */
+  let unpinned = 0;
+
+  /** An endpoint that keeps refusing a block's number is asked for its latest straight away, and tried again now and then. */
+  async function callAll(calls: ContractFunctionParameters[], block: number): Promise<Answers & { isLatest: boolean }> {
+    const call = (tag: string): Promise<Hex> => ask(hex, "eth_call", { data: encodeCalls(calls) }, tag);
+    const pins = unpinned < LAG_TRIES || unpinned % LATEST_ONLY_CALLS === 0;
+    const pinned = pins ? await call(toHex(block)).catch(nullIfRefused) : null;
+    unpinned = pinned ? 0 : unpinned + 1;
+    const answers = decodeAnswers(calls, pinned ?? (await call("latest")));
+    if (!answers) throw new RpcError("unreachable", "gave no readable answer to eth_call");
+    // What answers at an address can change, and another chain would show every payment as unused.
+    checkChain(answers.chainId);
+    return { ...answers, isLatest: !pinned };
+  }
 
   return {
     name,
     async head() {
-      // Asked every time: what answers at an address can change, and another chain would show every payment as unused.
-      const [chainId, head] = await Promise.all([ask(quantity, "eth_chainId"), block("latest")]);
-      if (chainId !== network.chainId)
-        throw new RpcError("unreachable", `serves chain ${chainId}, not ${network.name} (${network.chainId})`);
-      return head;
+      if (!isIdentified) checkChain(await ask(quantity, "eth_chainId"));
+      isIdentified = true;
+      return ask(blockSchema, "eth_getBlockByNumber", "latest", false);
     },
-    block: (number) => block(toHex(number)),
+    block: (number) => ask(blockSchema.nullable(), "eth_getBlockByNumber", toHex(number), false).catch(nullIfRefused),
     async logs(payer, tokens, fromBlock, toBlock) {
       const filter = {
         address: tokens,
@@ -148,29 +144,22 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
       const logs = (await ask(logsSchema, "eth_getLogs", filter)).filter(({ removed }) => !removed).map(toChainLog);
       return logs.sort((a, b) => a.block - b.block || a.logIndex - b.logIndex);
     },
-    transaction: (hash) =>
-      ask(transactionSchema.nullable(), "eth_getTransactionByHash", hash).catch((error: unknown) => {
-        if (error instanceof RpcError && error.kind === "refused") return null;
-        throw error;
-      }),
-    async noncesUsed(payments, blockNumber) {
-      const used: (boolean | null)[] = [];
-      for (let start = 0; start < payments.length; start += NONCES_PER_CALL) {
-        const questions = payments
-          .slice(start, start + NONCES_PER_CALL)
-          .map(({ offer, reservation }) => schemeOf(offer).nonceUsed(offer, reservation));
-        const answers = await callAll(
-          questions.map(({ call }) => call),
-          blockNumber,
-        );
-        used.push(...questions.map(({ read }, index) => (answers[index] === undefined ? null : read(answers[index]))));
-      }
-      return used;
-    },
-    async holdings(payer, tokens, blockNumber) {
-      const calls = tokens.map((token) => holdingCalls(payer, token));
-      const answers = await callAll(calls.flat(), blockNumber);
-      return tokens.map((token, index) => toHolding(token, answers.splice(0, calls[index]?.length)));
+    transaction: (hash) => ask(transactionSchema.nullable(), "eth_getTransactionByHash", hash).catch(nullIfRefused),
+    async state(payments, block, wallet) {
+      const ofTokens = wallet?.tokens.map((token) => ({ token, calls: holdingCalls(wallet.payer, token) })) ?? [];
+      const questions = payments.map(({ offer, reservation }) => schemeOf(offer).nonceUsed(offer, reservation));
+      const unasked = [...ofTokens.flatMap(({ calls }) => calls), ...questions.map(({ call }) => call)];
+      const batches = [];
+      do batches.push(await callAll(unasked.splice(0, CALLS_PER_REQUEST), block));
+      while (unasked.length > 0);
+      const results = batches.flatMap((batch) => batch.results);
+      const holdings = ofTokens.map(({ token, calls }) => toHolding(token, results.splice(0, calls.length)));
+      return {
+        timestamp: Math.min(...batches.map(({ timestamp }) => timestamp)),
+        isLatest: batches.some(({ isLatest }) => isLatest),
+        holdings,
+        used: questions.map(({ read }, index) => (results[index] === undefined ? null : read(results[index]))),
+      };
     },
   };
 }

@@ -1,0 +1,84 @@
+import type { Address, Network, Token } from "../../../money/catalog.ts";
+import type { ReservedPayment } from "../../../payment/payment.ts";
+import { LAPSES_PER_PASS } from "../../../system/limits.ts";
+import type { PaymentQueries } from "../../observer.ts";
+import { BlockFinder } from "./block-finder.ts";
+import type { Block, ChainLog, ChainReader } from "./chain-reader.ts";
+import { type CalldataNonces, type Evidence, readEvidence, settledOneOf } from "./evidence.ts";
+import type { BlockRange, LogRanges } from "./log-ranges.ts";
+
+export const FOREVER = Number.MAX_SAFE_INTEGER;
+
+/** One wallet on one network. */
+export interface Watched {
+  network: Network;
+  payer: Address;
+  calldata: CalldataNonces;
+}
+
+/** What one pass reads from: the wallet's payments, and one endpoint up to one head. */
+export class Pass {
+  readonly network: Network;
+  readonly payer: Address;
+  readonly tokens: readonly Token[];
+  readonly head: Block;
+  readonly reader: ChainReader;
+  readonly blocks: BlockFinder;
+  readonly #calldata: CalldataNonces;
+  readonly #open: PaymentQueries;
+  readonly #ranges: LogRanges;
+  /** The tokens whose logs are read. One may have left the policy since a payment was made in it. */
+  readonly #addresses: Set<Address>;
+
+  constructor(watched: Watched, open: PaymentQueries, tokens: readonly Token[], ranges: LogRanges, head: Block) {
+    this.network = watched.network;
+    this.payer = watched.payer;
+    this.tokens = tokens;
+    this.head = head;
+    this.reader = ranges.reader;
+    this.blocks = new BlockFinder(ranges.reader, head);
+    this.#calldata = watched.calldata;
+    this.#open = open;
+    this.#ranges = ranges;
+    this.#addresses = new Set(tokens.map(({ address }) => address));
+  }
+
+  /** Soonest to expire first. */
+  held(transfer: "eip3009" | "permit2", expiringBefore = FOREVER, limit = LAPSES_PER_PASS): ReservedPayment[] {
+    return this.#follow(this.#open.expiringBefore(this.network.id, this.payer, transfer, expiringBefore, limit));
+  }
+
+  holdingRest(block: number): ReservedPayment[] {
+    return this.#follow(this.#open.holdingRest(this.network.id, this.payer, block));
+  }
+
+  settled(fromBlock: number, toBlock = FOREVER): ReservedPayment[] {
+    return this.#follow(this.#open.settledBetween(this.network.id, this.payer, fromBlock, toBlock));
+  }
+
+  async readAll(range: BlockRange): Promise<Evidence> {
+    return this.#evidence(await this.#ranges.all(this.payer, [...this.#addresses], range));
+  }
+
+  /** One answer's worth, from one end of the range. */
+  async readPage(range: BlockRange, end: "oldest" | "newest"): Promise<{ evidence: Evidence; read: BlockRange }> {
+    const { logs, read } = await this.#ranges.next(this.payer, [...this.#addresses], range, end);
+    return { evidence: await this.#evidence(logs), read };
+  }
+
+  #follow(payments: ReservedPayment[]): ReservedPayment[] {
+    for (const { offer } of payments) this.#addresses.add(offer.token.address);
+    return payments;
+  }
+
+  async #evidence(logs: ChainLog[]): Promise<Evidence> {
+    const evidence = await readEvidence(
+      logs,
+      (token, nonce) => this.#open.byNonce(this.network.id, token, this.payer, nonce),
+      (txHash) => this.#calldata.of(this.reader, txHash),
+    );
+    // Blocks are read more than once. A transfer that has settled one payment is neither another's nor an outflow.
+    const unexplained = evidence.unexplained.filter((log) => !settledOneOf(this.settled(log.block, log.block), log));
+    return { ...evidence, unexplained };
+  }
+}
