@@ -82,7 +82,8 @@ export class Downloads {
     const partial = `${path}.part`;
     try {
       mkdirSync(this.#folder, { recursive: true, mode: downloadsMode(this.#isShared) });
-      await writeFile(partial, body.read(), { flag: "wx", mode: this.#isShared ? 0o640 : 0o600 });
+      // The folder keeps out all but the group. The file may not have that group, if the folder's mode was ever changed.
+      await writeFile(partial, body.read(), { flag: "wx", mode: this.#isShared ? 0o644 : 0o600 });
       await rename(partial, path);
       return path;
     } catch {

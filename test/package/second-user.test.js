@@ -69,6 +69,7 @@ test("an agent with a user of its own pays and gets downloads, and reaches nothi
     ["cp", "/dev/null", join(dataDir, "config.json")],
     ["mv", join(dataDir, "config.json"), join(dataDir, "old.json")],
     ["rm", "-f", join(dataDir, "agent/core.sock")],
+    ["ls", join(dataDir, "agent/downloads")],
     ["touch", join(dataDir, "agent/downloads/planted")],
     [...purser, "policy", "accept", "--yes"],
     [...purser, "stop"],
