@@ -33,6 +33,7 @@ const TEST_DESKTOP = [
   "xauth",
   "dbus",
   "openbox",
+  "weston",
   "trayer",
   "dunst",
   "xdotool",

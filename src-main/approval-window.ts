@@ -3,6 +3,7 @@ import type { ApprovalView } from "../src-core/ipc/owner-methods.ts";
 import type { ApprovalMethods, Prompt } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
 import { createWindow, push } from "./create-window.ts";
+import { isWayland, showWindow } from "./show-window.ts";
 
 /** A click that was meant for something else must not land on Approve. */
 const ARMING_MS = 1000;
@@ -59,15 +60,17 @@ export class ApprovalWindow {
       this.#window.hide();
     });
     core.on("snapshot", ({ state }) => {
+      const known = new Set(this.#waiting.map(({ id }) => id));
       this.#waiting = state?.approvals ?? [];
-      this.#update();
+      this.#update({ hasNews: this.#waiting.some(({ id }) => !known.has(id)) });
     });
   }
 
   /** Only when the owner asks for it does the window take the keyboard. */
   open(id?: string): void {
     this.#putOff.clear();
-    this.#select(id ?? this.#selected);
+    this.#selected = id ?? this.#selected;
+    this.#update({ asked: true });
     if (this.#current()) this.#window.focus();
   }
 
@@ -93,22 +96,28 @@ export class ApprovalWindow {
     this.#showing++;
   }
 
-  #update(): void {
+  #update({ asked = false, hasNews = false } = {}): void {
     if (this.#window.isDestroyed()) return;
     const approval = this.#current();
     this.#selected = approval?.id;
     // A request's terms never change. The budget left does, with every small payment, and must not keep Approve dead.
     const content = JSON.stringify([approval?.id, approval?.warnings]);
-    const appears = !this.#window.isVisible() && this.#waiting.some(({ id }) => !this.#putOff.has(id));
+    // Wayland has no always-on-top, so a window that has lost the keyboard may lie under others.
+    const isBuried = isWayland() && (asked || hasNews) && !this.#window.isFocused();
+    const appears = (isBuried || !this.#window.isVisible()) && this.#waiting.some(({ id }) => !this.#putOff.has(id));
     if (content !== this.#content || appears) this.#disarm();
     this.#content = content;
     push(this.#window, "prompt", this.#prompt());
     if (!approval) this.#window.hide();
     else if (appears) {
-      const { x, y, width } = screen.getDisplayNearestPoint(screen.getCursorScreenPoint()).workArea;
-      this.#window.setPosition(x + width - WIDTH - MARGIN, y + MARGIN);
-      this.#window.showInactive();
+      if (!isWayland()) this.#moveToCorner();
+      showWindow(this.#window, { asked });
     }
+  }
+
+  #moveToCorner(): void {
+    const { x, y, width } = screen.getDisplayNearestPoint(screen.getCursorScreenPoint()).workArea;
+    this.#window.setPosition(x + width - WIDTH - MARGIN, y + MARGIN);
   }
 
   /** The second runs from when the page says that it has drawn this very content. */

@@ -3,6 +3,7 @@ import { app, Menu } from "electron";
 import { dataDirOf } from "../src-core/ipc/environment.ts";
 import { pathsOf } from "../src-core/ipc/paths.ts";
 import { DESKTOP_VARIABLES, electronFlags, IS_MAC, pick } from "../src-core/system/platform.ts";
+import { Alarms } from "./alarms.ts";
 import { ApprovalWindow } from "./approval-window.ts";
 import { CoreLink } from "./core-link.ts";
 import { loginItem } from "./login-item.ts";
@@ -29,14 +30,17 @@ function start(): void {
     channel: "tray",
     desktop: { variables: pick(process.env, DESKTOP_VARIABLES), tray },
   });
+  const windows = new OwnerWindows(core);
   const parts = {
     core,
     approvals: new ApprovalWindow(core),
-    windows: new OwnerWindows(core),
-    login: loginItem(tray.command, [...tray.args, BACKGROUND, `--data-dir=${paths.dataDir}`]),
+    windows,
+    alarms: new Alarms(core, windows),
+    login: loginItem(app, [tray.command, ...tray.args, BACKGROUND, `--data-dir=${paths.dataDir}`]),
   };
-  showTrayIcon(parts);
+  // First, since on Windows the login item is named by the id that this sets.
   showNotifications(parts);
+  showTrayIcon(parts);
 
   const greetOwner = (): void => {
     const { state } = core.snapshot;

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { app } from "electron";
-import { appConfigFolder } from "../src-core/system/platform.ts";
+import type { App } from "electron";
+import { APP_ID, appConfigFolder, type Environment } from "../src-core/system/platform.ts";
 
 export interface LoginItem {
   isOn(): boolean;
@@ -17,24 +18,56 @@ function quote(argument: string): string {
     .replaceAll("\n", "\\n")}"`;
 }
 
-/** Electron has login items for macOS and Windows. Linux desktops read an autostart folder. */
-export function loginItem(path: string, args: string[]): LoginItem {
-  if (process.platform !== "linux") {
-    return {
-      isOn: () => app.getLoginItemSettings({ path, args }).openAtLogin,
-      set: (openAtLogin) => app.setLoginItemSettings({ path, args, openAtLogin }),
-    };
-  }
-  const file = join(appConfigFolder(process.env), "autostart", "purser.desktop");
+function launchAgent(command: string[]): string {
+  const strings = command.map(
+    (part) => `<string>${part.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`)}</string>`,
+  );
+  return `<?xml version="1.0" encoding="UTF-8"?>
+<plist version="1.0"><dict>
+<key>Label</key><string>${APP_ID}</string>
+<key>ProgramArguments</key><array>${strings.join("")}</array>
+<key>RunAtLoad</key><true/>
+<key>LimitLoadToSessionType</key><string>Aqua</string>
+<key>ProcessType</key><string>Interactive</string>
+</dict></plist>
+`;
+}
+
+function inFile(file: string, text: string): LoginItem {
   return {
     isOn: () => existsSync(file),
     set(on) {
       if (!on) return rmSync(file, { force: true });
       mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(
-        file,
-        `[Desktop Entry]\nType=Application\nName=Purser\nExec=${[path, ...args].map(quote).join(" ")}\n`,
-      );
+      writeFileSync(file, text);
     },
   };
+}
+
+/**
+ * The arguments name the data directory, and keep the windows closed. Electron's login item passes them only on Windows.
+ * So macOS gets a launch agent, and Linux an entry in its autostart folder.
+ */
+export function loginItem(
+  app: Pick<App, "getLoginItemSettings" | "setLoginItemSettings">,
+  [path, ...args]: [string, ...string[]],
+  platform = process.platform,
+  environment: Environment = process.env,
+): LoginItem {
+  if (platform === "win32") {
+    // Electron leaves the quoting to its caller.
+    const whole = (part: string): string => (/\s/.test(part) ? `"${part}"` : part);
+    const item = { path: whole(path), args: args.map(whole) };
+    return {
+      isOn: () => app.getLoginItemSettings(item).openAtLogin,
+      set: (openAtLogin) => app.setLoginItemSettings({ ...item, openAtLogin }),
+    };
+  }
+  const command = [path, ...args];
+  if (platform === "darwin")
+    return inFile(join(environment.HOME ?? homedir(), "Library/LaunchAgents", `${APP_ID}.plist`), launchAgent(command));
+  return inFile(
+    join(appConfigFolder(environment, platform), "autostart", "purser.desktop"),
+    `[Desktop Entry]\nType=Application\nName=Purser\nExec=${command.map(quote).join(" ")}\n`,
+  );
 }

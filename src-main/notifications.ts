@@ -1,26 +1,19 @@
 import { join } from "node:path";
-import { Notification } from "electron";
+import { app, Notification } from "electron";
 import { dollars, shortHost } from "../src-core/ipc/display.ts";
-import type { OwnerNotices } from "../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../src-core/system/inert.ts";
-import type { Page } from "./bridge.ts";
+import { appUserModelId } from "../src-core/system/platform.ts";
 import { ASSETS } from "./pages.ts";
 import type { TrayParts } from "./tray-icon.ts";
-
-const PAGES: Readonly<Record<OwnerNotices["alert"]["kind"], Page>> = {
-  cap: "policy",
-  low_balance: "wallet",
-  auto_denied: "policy",
-  outflow: "wallet",
-  network: "policy",
-};
 
 /** Linux notification servers read a body as markup. */
 function asText(text: string): string {
   return neutralise(text).replaceAll("<", "‹").replaceAll(">", "›").replaceAll("&", "＆");
 }
 
-export function showNotifications({ core, approvals, windows }: TrayParts): void {
+export function showNotifications({ core, approvals, alarms }: TrayParts): void {
+  const id = appUserModelId(app.isPackaged);
+  if (id) app.setAppUserModelId(id);
   /** One that is collected before it is clicked forgets what to do. */
   const open = new Set<Notification>();
   const show = (title: string, body: string, onClick: () => void): Notification => {
@@ -34,7 +27,7 @@ export function showNotifications({ core, approvals, windows }: TrayParts): void
     return notification;
   };
 
-  core.on("alert", ({ kind, title, body }) => show(title, body, () => windows.openDashboard(PAGES[kind])));
+  core.on("alert", (alert) => show(alert.title, alert.body, () => alarms.open(alert)));
 
   // One for each time the queue fills, however many join it. After the window, which must not wait for a notification server.
   let waiting: Promise<Notification> | undefined;

@@ -4,6 +4,7 @@ import { type OwnerMethods, PASSED_THROUGH, type Page } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
 import { createWindow, push } from "./create-window.ts";
 import { urlOf } from "./external-link.ts";
+import { isWayland, showWindow } from "./show-window.ts";
 
 const SHAPES = {
   dashboard: { title: "Purser", width: 1120, height: 720, minWidth: 880, minHeight: 540 },
@@ -35,7 +36,7 @@ export class OwnerWindows {
   }
 
   #open(name: Name, hash: string, focus: boolean): void {
-    const show = (window: BrowserWindow): void => (focus ? window.show() : window.showInactive());
+    const show = (window: BrowserWindow): void => showWindow(window, { asked: focus });
     const open = this.#windows.get(name);
     if (open) {
       show(open);
@@ -43,7 +44,10 @@ export class OwnerWindows {
     }
     const window = createWindow(name, SHAPES[name], this.#methods(name), hash);
     this.#windows.set(name, window);
-    window.once("ready-to-show", () => show(window)).once("closed", () => this.#windows.delete(name));
+    window.once("closed", () => this.#windows.delete(name));
+    // Under Wayland a hidden window may never be drawn, and so never be ready to show.
+    if (isWayland()) window.webContents.once("did-finish-load", () => show(window));
+    else window.once("ready-to-show", () => show(window));
   }
 
   #methods(name: Name): OwnerMethods {

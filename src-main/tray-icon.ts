@@ -4,6 +4,7 @@ import { dollars, ofCapToday, shortHost } from "../src-core/ipc/display.ts";
 import type { OwnerState } from "../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../src-core/system/inert.ts";
 import { IS_MAC } from "../src-core/system/platform.ts";
+import type { Alarms } from "./alarms.ts";
 import type { ApprovalWindow } from "./approval-window.ts";
 import type { Snapshot } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
@@ -15,6 +16,7 @@ export interface TrayParts {
   core: CoreLink;
   approvals: ApprovalWindow;
   windows: OwnerWindows;
+  alarms: Alarms;
   login: LoginItem;
 }
 
@@ -40,7 +42,7 @@ function label(text: string): string {
 
 function stateItems(
   { status, approvals: waiting, wallet, policy }: OwnerState,
-  { core, approvals, windows }: TrayParts,
+  { core, approvals, windows, alarms }: TrayParts,
 ): MenuItemConstructorOptions[] {
   const { day, test, paused, problems, fleet } = status;
   const inTrouble = problems.some(({ code }) => code !== "paused" && code !== "wallet_missing");
@@ -61,6 +63,7 @@ function stateItems(
       : [{ label: `The fleet has ${dollars(fleet.dayRemainingUsd)} left`, enabled: false }]),
     ...(wallet.address || inTrouble ? [] : [{ label: "Set up Purser…", click: () => windows.openSetup() }]),
     ...(inTrouble ? [{ label: trouble, click: () => windows.openDashboard("receipts") }] : []),
+    ...alarms.unread.map((alert) => ({ label: label(`${alert.title}…`), click: () => alarms.open(alert) })),
     ...(policy.changes.length > 0
       ? [{ label: "Review a policy edit…", click: () => windows.openDashboard("policy") }]
       : []),
@@ -115,5 +118,6 @@ export function showTrayIcon(parts: TrayParts): void {
       parts.core.snapshot.state?.approvals.length ? parts.approvals.open() : parts.windows.openDashboard("receipts"),
     );
   parts.core.on("snapshot", update);
+  parts.alarms.on("changed", () => update(parts.core.snapshot));
   update(parts.core.snapshot);
 }

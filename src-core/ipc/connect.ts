@@ -25,8 +25,9 @@ export type Greeting =
 export class RefusedError extends UserError {}
 
 /** Undefined when nothing listens there. */
-async function dial(path: string): Promise<Socket | undefined> {
+export async function dial(path: string, platform = process.platform): Promise<Socket | undefined> {
   try {
+    if (platform === "win32") return await (await import("./pipe.ts")).dialPipe(path);
     return await withSocketAddress(
       path,
       (address) =>

@@ -1,5 +1,6 @@
-import { closeSync } from "node:fs";
-import { coverOpenFiles, DESKTOP_VARIABLES, type Environment, pick } from "../system/platform.ts";
+import { closeSync, existsSync } from "node:fs";
+import { coverOpenFiles, DESKTOP_VARIABLES, type Environment, isGuestOfElectron, pick } from "../system/platform.ts";
+import type { Runtime } from "./find-runtime.ts";
 
 /** All that a core inherits. It outlives the client that starts it, so it gets no key and no other secret of that client's. */
 const INHERITED = [
@@ -21,9 +22,8 @@ const INHERITED = [
 ];
 
 /** The desktop app's executable is Electron. This makes it plain Node, which its fuses keep from reading NODE_EXTRA_CA_CERTS. */
-export const AS_NODE: Record<string, string> = process.versions.electron
-  ? { ELECTRON_RUN_AS_NODE: "1", NODE_USE_SYSTEM_CA: "1" }
-  : {};
+const ELECTRON_AS_NODE = { ELECTRON_RUN_AS_NODE: "1", NODE_USE_SYSTEM_CA: "1" };
+export const AS_NODE: Record<string, string> = process.versions.electron ? ELECTRON_AS_NODE : {};
 
 /** A core mostly waits, so it gives memory back then. A smaller young heap than this one would slow a burst of payments. */
 const SMALL = {
@@ -34,17 +34,50 @@ const SMALL = {
 export interface StartedCore {
   /** Set once the process has ended: what it said if it failed, or "" if another core holds the lock. */
   ended: string | undefined;
-  /** Lets this process exit without the core. */
+  /** Cuts the core loose from this process, which may then exit or be killed without it. */
   detach(): void;
 }
 
-export async function startCore(script: string, dataDir: string, environment: Environment): Promise<StartedCore> {
+async function runtimeFor(script: string, environment: Environment): Promise<Runtime> {
+  if (!isGuestOfElectron(process))
+    return { command: process.execPath, script, isElectron: process.versions.electron !== undefined };
+  const { findRuntime, usualPlaces } = await import("./find-runtime.ts");
+  return findRuntime(script, usualPlaces(process.platform, environment));
+}
+
+const PASS_ON = `require("child_process")
+  .spawn(process.execPath, process.argv.slice(1), { detached: true, windowsHide: true, stdio: ["ignore", "ignore", 2] })
+  .on("exit", (code) => process.exit(code ?? 1))`.replaceAll("\n", "");
+
+/**
+ * Some clients end a server by killing every process that descends from it, which would cut off other clients' payments.
+ * So a go-between starts the core and reports a failure. Once the core answers it is killed, and the line of descent with it.
+ * A shell does this fastest, where there is one.
+ */
+function throughGoBetween(node: string, args: string[], platform: NodeJS.Platform): [string, string[]] {
+  return platform !== "win32" && existsSync("/bin/sh")
+    ? ["/bin/sh", ["-c", '"$@" & wait $!', "purser", node, ...args]]
+    : [node, ["-e", PASS_ON, "--", ...args]];
+}
+
+export async function startCore(
+  coreScript: string,
+  dataDir: string,
+  environment: Environment,
+  platform = process.platform,
+): Promise<StartedCore> {
   // Most clients find a core running, and should not pay for loading this.
   const { spawn } = await import("node:child_process");
+  const { command, script, isElectron } = await runtimeFor(coreScript, environment);
   const cover = coverOpenFiles();
-  const child = spawn(process.execPath, [...SMALL.flags, script], {
+  const child = spawn(...throughGoBetween(command, [...SMALL.flags, script], platform), {
     cwd: "/",
-    env: { ...pick(environment, INHERITED), ...AS_NODE, ...SMALL.env, PURSER_DATA_DIR: dataDir },
+    env: {
+      ...pick(environment, INHERITED),
+      ...(isElectron && ELECTRON_AS_NODE),
+      ...SMALL.env,
+      PURSER_DATA_DIR: dataDir,
+    },
     detached: true,
     windowsHide: true,
     stdio: ["ignore", "ignore", "pipe", ...cover],
@@ -54,6 +87,7 @@ export async function startCore(script: string, dataDir: string, environment: En
     ended: undefined,
     detach() {
       child.stderr?.destroy();
+      child.kill("SIGKILL");
       child.unref();
     },
   };

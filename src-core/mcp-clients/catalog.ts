@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { appConfigFolder, type Environment } from "../system/platform.ts";
+import { appConfigFolder, claudeDesktopConfig, type Environment } from "../system/platform.ts";
 
 export interface McpClient {
   id: string;
@@ -18,7 +18,7 @@ export const CLIENTS: readonly McpClient[] = [
     id: "claude-desktop",
     name: "Claude Desktop",
     section: "mcpServers",
-    configPath: (env) => join(appConfigFolder(env), "Claude", "claude_desktop_config.json"),
+    configPath: claudeDesktopConfig,
   },
   {
     id: "claude-code",

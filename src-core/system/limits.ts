@@ -24,6 +24,8 @@ export const MAX_AGENT_NAME_LENGTH = 80;
 /** Room for any message but one with a body, and for a body of many small values given as JSON. More would take gigabytes to parse. */
 export const MAX_MESSAGE_STRUCTURE_BYTES = 2 * MiB;
 export const HELLO_TIMEOUT_MS = 30 * SECOND;
+/** A silent program on a dead core's pipe must leave a client the time to start another core. */
+export const PIPE_PROOF_MS = 5 * SECOND;
 export const MAX_RECEIPTS_PER_PAGE = 200;
 /** The records that are read about one payment: far more than its retries and polls. */
 export const MAX_PAYMENT_HISTORY = 500;
@@ -282,7 +284,7 @@ export const CORE_START_TIMEOUT_MS = 30 * SECOND;
 export const DRAIN_MS = 20 * SECOND;
 /** A locked keychain whose prompt nobody answers never returns. */
 export const KEYCHAIN_TIMEOUT_MS = 5 * SECOND;
-/** After that its helper lives on for a while, so that an owner who is typing their password keeps the prompt. */
+/** Only a payment gives up then. The prompt stays this long, for the owner to type their password or choose Allow. */
 export const KEYCHAIN_PROMPT_MS = MINUTE;
 /** Each of the log's two files. */
 export const MAX_LOG_BYTES = MiB;

@@ -7,15 +7,14 @@ import { basename, dirname, join } from "node:path";
 export const IS_WINDOWS = process.platform === "win32";
 export const IS_MAC = process.platform === "darwin";
 
+/** The desktop app's name to the system. The installer uses it too. */
+export const APP_ID = "app.purser.tray";
+
 /** macOS allows 104 bytes, with the closing zero. */
 const MAX_SOCKET_PATH_BYTES = 103;
 
-/** Gives `use` an address for the socket at `path`: a named pipe on Windows, and a short way round if the path is too long. */
+/** Gives `use` an address for the socket at `path`, by a short way round if the path is too long. Windows has `ipc/pipe.ts`. */
 export async function withSocketAddress<T>(path: string, use: (address: string) => Promise<T>): Promise<T> {
-  if (IS_WINDOWS) {
-    const { hash } = await import("node:crypto");
-    return use(`\\\\.\\pipe\\purser-${hash("sha256", path.toLowerCase())}`);
-  }
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return use(path);
   // A fresh private folder, so that nobody else can put a link of their own in its place.
   const detour = mkdtempSync(join(tmpdir().length < 60 ? tmpdir() : "/tmp", "purser-"));
@@ -79,10 +78,28 @@ export function electronFlags(): string[] {
   return process.getuid?.() === 0 ? ["--no-sandbox"] : [];
 }
 
+/**
+ * Claude Desktop runs a bundle in a helper process of its own Electron. That program cannot be started again as Node,
+ * and on macOS it loads no native module but its maker's. The tray's own process is of the type "browser".
+ */
+export function isGuestOfElectron({
+  versions,
+  type,
+  env,
+}: Pick<NodeJS.Process, "versions" | "env"> & { type?: string }): boolean {
+  return versions.electron !== undefined && type !== "browser" && !env.ELECTRON_RUN_AS_NODE;
+}
+
+/** Windows shows a notification only from a program whose id is that of a Start menu shortcut. Electron's own is its path. */
+export function appUserModelId(isInstalled: boolean, platform = process.platform): string | undefined {
+  if (platform !== "win32") return undefined;
+  return isInstalled ? APP_ID : process.execPath;
+}
+
 /** Where desktop programs keep their settings. */
-export function appConfigFolder(environment: Environment): string {
-  if (IS_WINDOWS) return environment.APPDATA ?? join(homedir(), "AppData", "Roaming");
-  return IS_MAC
+export function appConfigFolder(environment: Environment, platform = process.platform): string {
+  if (platform === "win32") return environment.APPDATA ?? join(homedir(), "AppData", "Roaming");
+  return platform === "darwin"
     ? join(homedir(), "Library", "Application Support")
     : environment.XDG_CONFIG_HOME || join(homedir(), ".config");
 }
@@ -90,4 +107,18 @@ export function appConfigFolder(environment: Environment): string {
 /** A group that shares the downloads can open a file whose name it was told, and cannot list the others. */
 export function downloadsMode(isShared: boolean): number {
   return isShared ? 0o710 : 0o700;
+}
+
+/**
+ * Windows gives Claude Desktop's MSIX build a folder of its own in place of %APPDATA%. It reads the usual file only while
+ * that folder has none, so making one there would hide the servers that the usual file lists.
+ */
+export function claudeDesktopConfig(environment: Environment, platform = process.platform): string {
+  const file = join("Claude", "claude_desktop_config.json");
+  const usual = join(appConfigFolder(environment, platform), file);
+  if (platform !== "win32") return usual;
+  const local = environment.LOCALAPPDATA ?? join(homedir(), "AppData", "Local");
+  const msix = join(local, "Packages", "Claude_pzs8sxrjxfjjc");
+  const own = join(msix, "LocalCache", "Roaming", file);
+  return existsSync(own) || (existsSync(msix) && !existsSync(usual)) ? own : usual;
 }

@@ -8,12 +8,25 @@ import type { KeychainReply, KeychainRequest } from "./keychain-helper.ts";
 
 export class KeychainError extends UserError {}
 
+function noAnswerWithin(ms: number): KeychainError {
+  return new KeychainError(
+    `The keychain did not answer within ${ms / SECOND} s. It may be waiting for its password, or for the owner to allow Purser.`,
+  );
+}
+
+/** For a caller who cannot wait for a person. `work` goes on, so an "Allow" that comes later still counts. */
+export function promptly<T>(work: Promise<T>): Promise<T> {
+  const late = Promise.withResolvers<never>();
+  const timer = setTimeout(() => late.reject(noAnswerWithin(KEYCHAIN_TIMEOUT_MS)), KEYCHAIN_TIMEOUT_MS);
+  return Promise.race([work, late.promise]).finally(() => clearTimeout(timer));
+}
+
 /** The operating system's keychain. An entry is named by its ledger and its address, so writing one can never replace another key. */
 export class Keychain {
   readonly #helper: string;
   readonly #environment: () => Environment;
-  /** A helper that timed out, and may be showing the owner a prompt. */
-  #lingering: ChildProcess | undefined;
+  /** Each may be showing the owner a prompt. */
+  readonly #helpers = new Set<ChildProcess>();
 
   constructor(helper: string, environment: () => Environment) {
     this.#helper = helper;
@@ -38,7 +51,7 @@ export class Keychain {
   }
 
   close(): void {
-    this.#lingering?.kill("SIGKILL");
+    for (const helper of this.#helpers) helper.kill("SIGKILL");
   }
 
   async #ask(request: KeychainRequest): Promise<KeychainReply> {
@@ -53,17 +66,10 @@ export class Keychain {
       .on("error", () => {})
       .stdin.on("error", () => {})
       .end(JSON.stringify(request));
-    const late = Promise.withResolvers<undefined>();
-    const timer = setTimeout(late.resolve, KEYCHAIN_TIMEOUT_MS);
-    const output = await Promise.race([text(child.stdout), late.promise]);
-    clearTimeout(timer);
-    if (output === undefined) {
-      if (this.#lingering?.exitCode === null && !this.#lingering.killed) child.kill("SIGKILL");
-      else this.#lingering = child;
-      throw new KeychainError(
-        `The keychain did not answer within ${KEYCHAIN_TIMEOUT_MS / SECOND} s. It may be waiting for its password.`,
-      );
-    }
+    this.#helpers.add(child);
+    const output = await text(child.stdout);
+    this.#helpers.delete(child);
+    if (child.killed) throw noAnswerWithin(KEYCHAIN_PROMPT_MS);
     const reply = parseLine(output) as KeychainReply | undefined;
     if (!reply || reply.error)
       throw new KeychainError(

@@ -11,7 +11,7 @@ import { type Address, lowerAddress } from "../money/catalog.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { UserError } from "../system/errors.ts";
 import { GET_TRAY } from "../system/get-tray.ts";
-import { type Keychain, KeychainError } from "./keychain.ts";
+import { type Keychain, KeychainError, promptly } from "./keychain.ts";
 import { localSigner } from "./local-signer.ts";
 import type { Signer, SignerSource } from "./signer.ts";
 
@@ -71,7 +71,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     this.#unlocking ??= this.#readKeychain().finally(() => {
       this.#unlocking = undefined;
     });
-    return this.#unlocking;
+    return promptly(this.#unlocking).catch((error: unknown) => this.#locked(error));
   }
 
   /**
@@ -199,10 +199,14 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
       if (signer.address !== address) throw new KeychainError("The keychain's entry holds another wallet's key.");
       return this.#hold({ signer, source: "keychain", key });
     } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      this.#problem = `${error.message} Once the owner has unlocked it, the same call works; nothing needs restarting.`;
-      this.emit("changed");
-      return { code: "wallet_locked", message: this.#problem };
+      return this.#locked(error);
     }
+  }
+
+  #locked(error: unknown): Refusal {
+    if (!(error instanceof UserError)) throw error;
+    this.#problem = `${error.message} Once the owner has unlocked it, the same call works; nothing needs restarting.`;
+    this.emit("changed");
+    return { code: "wallet_locked", message: this.#problem };
   }
 }

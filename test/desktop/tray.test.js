@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, readlinkSync } from "node:fs";
+import { existsSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { desktopEnv } from "../rig/desktop.js";
-import { isRunning } from "../rig/owner.js";
+import { isRunning, ROOT } from "../rig/owner.js";
 import { button, launchTray, test, until, usdc } from "./fixtures.js";
 
 const queued = { approval: { mode: "queue" } };
@@ -80,6 +80,14 @@ test("it notifies of an approval, a cap, a low balance, a blocked host, a networ
     "Money left without a receipt",
     "The wallet is low",
   ]);
+
+  // A system may show none of them.
+  await (await tray.window("dashboard")).getByRole("heading", { name: "Wallet", level: 1 }).waitFor();
+  await until(() => tray.isVisible("dashboard"));
+  const alerts = (await titles()).filter((title) => !title.startsWith("Approve")).map((title) => `${title}…`);
+  expect(await tray.menu()).toEqual(expect.arrayContaining(alerts));
+  await tray.clickMenu("A spending cap");
+  expect(await tray.menu()).not.toContain("A spending cap was reached…");
 });
 
 test("it brings a crashed core back, and leaves a stopped one stopped until a client needs it", async ({
@@ -175,4 +183,27 @@ test("windows are sandboxed, load nothing remote, and reach only their own metho
   expect(tried).toEqual({ ran: undefined, fetched: false, opened: false, node: "undefined", bridge: ["call", "on"] });
   expect((await agent.status()).waitingApprovals).toBe(1);
   expect([dashboard.url().split("#")[0], merchant.requests]).toEqual(["purser://app/dashboard/index.html", []]);
+});
+
+test("a client in an Electron utility process, as in Claude Desktop, starts the core with another program", async ({
+  newOwner,
+  expect,
+}) => {
+  const [host, owner] = [await launchTray(await newOwner()), await newOwner()];
+  const script = join(owner.home, "client.mjs");
+  writeFileSync(
+    script,
+    `import { createClient } from ${JSON.stringify(join(ROOT, "dist/index.js"))};
+    process.parentPort.postMessage(await createClient().status().then(({ wallet }) => wallet.address, String));`,
+  );
+  const electron = await host.inMain(
+    ({ utilityProcess }, [path, env]) => {
+      globalThis.seen.guest = utilityProcess.fork(path, [], { env });
+      globalThis.seen.guest.on("message", (wallet) => Object.assign(globalThis.seen, { wallet }));
+      return process.execPath;
+    },
+    [script, owner.env],
+  );
+  expect(await until(() => host.seen("wallet"))).toBe(owner.address);
+  expect(readlinkSync(`/proc/${owner.corePids()[0]}/exe`)).not.toBe(electron);
 });
