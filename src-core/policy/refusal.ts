@@ -56,6 +56,7 @@ export type DenyCode =
   | "too_many_calls"
   | "too_many_redirects"
   | "unsupported_terms"
+  | "wallet_has_code"
   | "wallet_locked"
   | "wallet_missing";
 

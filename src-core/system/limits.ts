@@ -269,6 +269,8 @@ export const MAX_KEPT_STRAYS = 100;
 export const NONCES_PER_PASS = 100;
 /** Contract calls in one eth_call: within the 48 KiB that a chain allows such a program, and public endpoints' gas. */
 export const CALLS_PER_REQUEST = 200;
+/** Ample for checking a signature. Code that a thief attached to the wallet must not use up the gas of the calls beside it. */
+export const WALLET_CODE_GAS = 500_000;
 
 // The core
 

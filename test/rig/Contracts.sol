@@ -135,3 +135,10 @@ contract Forwarder {
         for (uint256 i = 0; i < calls.length; i++) forward(target, calls[i]);
     }
 }
+
+/// Code for an EIP-7702 wallet, which takes the plain signatures of the wallet's own key.
+contract KeyAccount {
+    function isValidSignature(bytes32 digest, bytes calldata signature) external view returns (bytes4) {
+        return ECDSA.recover(digest, signature) == address(this) ? this.isValidSignature.selector : bytes4(0xffffffff);
+    }
+}

@@ -7,6 +7,7 @@ import { currentHolding } from "../funds.ts";
 import type { Funds } from "../rail.ts";
 import { bindToRoute } from "./mppx-route.ts";
 import type { OfferDetail } from "./scheme.ts";
+import { checkWalletCode } from "./wallet-code.ts";
 import type { EvmHolding } from "./watch/chain-reader.ts";
 
 type Funding = Pick<Authorization, "draws" | "detail">;
@@ -47,6 +48,8 @@ export function authorize(offer: Offer, funds: Funds): Authorization | Refusal {
       message: "The merchant sent a challenge that was already paid. Try again for a new one.",
     };
   }
+  const unsettleable = checkWalletCode(offer, view);
+  if (unsettleable) return unsettleable;
   const funding = offer.transfer === "permit2" ? fundPermit2(offer, funds) : { draws: {}, detail: {} };
   if ("code" in funding) return funding;
   const seconds = Math.floor(now / SECOND);

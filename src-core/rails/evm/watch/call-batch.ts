@@ -22,6 +22,7 @@ const WORD = 32;
 const OP = {
   GT: "0x11",
   AND: "0x16",
+  EXTCODESIZE: "0x3b",
   RETURNDATASIZE: "0x3d",
   TIMESTAMP: "0x42",
   CHAINID: "0x46",
@@ -31,6 +32,9 @@ const OP = {
   RETURN: "0xf3",
   STATICCALL: "0xfa",
 } as const;
+
+/** Without `gas`, a call may use all that is left. `codeSizeOf` calls nothing, and is answered by a number. */
+export type Call = (ContractFunctionParameters & { gas?: number }) | { codeSizeOf: Hex };
 
 export interface Answers {
   chainId: number;
@@ -54,27 +58,31 @@ function offsetOf(call: number): number {
   return (2 + 2 * call) * WORD;
 }
 
-export function encodeCalls(calls: readonly ContractFunctionParameters[]): Hex {
+export function encodeCalls(calls: readonly Call[]): Hex {
   // Each call's input is laid out just past the answers.
   const end = offsetOf(calls.length);
   const steps = calls.flatMap((call, index) => {
+    if ("codeSizeOf" in call) return store(offsetOf(index), push(call.codeSizeOf), OP.EXTCODESIZE);
+    const gas = call.gas === undefined ? OP.GAS : push(toHex(call.gas, { size: 4 }));
     const input = encodeFunctionData(call);
     const words = Array.from({ length: Math.ceil(size(input) / WORD) }, (_, word) =>
       store(end + word * WORD, push(pad(slice(input, word * WORD, (word + 1) * WORD), { dir: "right" }))),
     );
     const operands = [WORD, offsetOf(index) + WORD, size(input), end, call.address].map(push);
     const gaveWord = [push(WORD - 1), OP.RETURNDATASIZE, OP.GT];
-    return [...words, store(offsetOf(index), ...operands, OP.GAS, OP.STATICCALL, ...gaveWord, OP.AND)];
+    return [...words, store(offsetOf(index), ...operands, gas, OP.STATICCALL, ...gaveWord, OP.AND)];
   });
   return concat([store(0, OP.CHAINID), store(WORD, OP.TIMESTAMP), ...steps, push(end), push(0), OP.RETURN]);
 }
 
 /** Undefined for an answer that this program cannot have given. */
-export function decodeAnswers(calls: readonly ContractFunctionParameters[], answer: Hex): Answers | undefined {
+export function decodeAnswers(calls: readonly Call[], answer: Hex): Answers | undefined {
   if (size(answer) !== offsetOf(calls.length)) return undefined;
   const wordAt = (offset: number): Hex => slice(answer, offset, offset + WORD);
   const results = calls.map((call, index) => {
-    if (Number(wordAt(offsetOf(index))) === 0) return undefined;
+    const first = Number(wordAt(offsetOf(index)));
+    if ("codeSizeOf" in call) return first;
+    if (first === 0) return undefined;
     try {
       return decodeFunctionResult({ ...call, data: wordAt(offsetOf(index) + WORD) });
     } catch {

@@ -21,6 +21,8 @@ export type ChainLog = { token: Address; block: number; txHash: Hex; logIndex: n
 export interface EvmHolding extends Holding {
   permit2Allowance: bigint | null;
   permitNonce: bigint | null;
+  /** The wallet has code, which gives no answer when it is asked about a signature. */
+  hasMuteCode?: boolean;
 }
 
 /** Its message is safe to show: it holds neither the endpoint's path, which may be a key, nor the endpoint's words. */

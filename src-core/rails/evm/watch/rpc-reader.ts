@@ -6,7 +6,8 @@ import { CALLS_PER_REQUEST, LAG_TRIES, LATEST_ONLY_CALLS, SECOND } from "../../.
 import { PERMIT2 } from "../contracts.ts";
 import { schemeOf } from "../schemes.ts";
 import { tokenDomain } from "../token-domain.ts";
-import { type Answers, decodeAnswers, encodeCalls } from "./call-batch.ts";
+import { hasMuteCode, walletCodeCalls } from "../wallet-code.ts";
+import { type Answers, type Call, decodeAnswers, encodeCalls } from "./call-batch.ts";
 import { type ChainLog, type ChainReader, type EvmHolding, isRefusal, RpcError } from "./chain-reader.ts";
 import type { RpcRequest } from "./rpc-request.ts";
 
@@ -114,7 +115,7 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
   let unpinned = 0;
 
   /** An endpoint that keeps refusing a block's number is asked for its latest straight away, and tried again now and then. */
-  async function callAll(calls: ContractFunctionParameters[], block: number): Promise<Answers & { isLatest: boolean }> {
+  async function callAll(calls: Call[], block: number): Promise<Answers & { isLatest: boolean }> {
     const call = (tag: string): Promise<Hex> => ask(hex, "eth_call", { data: encodeCalls(calls) }, tag);
     const pins = unpinned < LAG_TRIES || unpinned % LATEST_ONLY_CALLS === 0;
     const pinned = pins ? await call(toHex(block)).catch(nullIfRefused) : null;
@@ -148,12 +149,17 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
     async state(payments, block, wallet) {
       const ofTokens = wallet?.tokens.map((token) => ({ token, calls: holdingCalls(wallet.payer, token) })) ?? [];
       const questions = payments.map(({ offer, reservation }) => schemeOf(offer).nonceUsed(offer, reservation));
-      const unasked = [...ofTokens.flatMap(({ calls }) => calls), ...questions.map(({ call }) => call)];
+      const ofWallet = wallet ? walletCodeCalls(wallet.payer) : [];
+      const unasked = [...ofWallet, ...ofTokens.flatMap(({ calls }) => calls), ...questions.map(({ call }) => call)];
       const batches = [];
       do batches.push(await callAll(unasked.splice(0, CALLS_PER_REQUEST), block));
       while (unasked.length > 0);
       const results = batches.flatMap((batch) => batch.results);
-      const holdings = ofTokens.map(({ token, calls }) => toHolding(token, results.splice(0, calls.length)));
+      const isMute = hasMuteCode(results.splice(0, ofWallet.length));
+      const holdings = ofTokens.map(({ token, calls }) => ({
+        ...toHolding(token, results.splice(0, calls.length)),
+        hasMuteCode: isMute,
+      }));
       return {
         timestamp: Math.min(...batches.map(({ timestamp }) => timestamp)),
         isLatest: batches.some(({ isLatest }) => isLatest),
