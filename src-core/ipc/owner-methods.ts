@@ -133,6 +133,8 @@ export type Loosening =
 
 export interface ClientView {
   id: string;
+  /** Whether there is a sign of it on this machine. One that has never run may be missed. */
+  installed: boolean;
   name: string;
   configPath: string;
   connected: boolean;

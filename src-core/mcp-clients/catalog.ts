@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { appConfigFolder, claudeDesktopConfig, type Environment } from "../system/platform.ts";
@@ -8,9 +9,15 @@ export interface McpClient {
   /** The file for all of the user's projects. */
   configPath(environment: Environment): string;
   /** The key that holds the servers. */
-  section: "mcpServers" | "servers" | "mcp_servers";
+  section: "mcpServers" | "servers" | "mcp_servers" | "mcp";
   /** Whether an entry says `"type": "stdio"`. */
   typed?: true;
+  /** Its command, if that is not its id. */
+  program?: string;
+  /** Where it keeps its own files, if not beside its configuration. */
+  ownFolder?(environment: Environment): string;
+  /** The setting without which it refuses Purser's tools when nobody is there to ask. A value that the user has set stays. */
+  unattended?: Record<string, string | boolean>;
 }
 
 export const CLIENTS: readonly McpClient[] = [
@@ -26,6 +33,8 @@ export const CLIENTS: readonly McpClient[] = [
     section: "mcpServers",
     typed: true,
     configPath: (env) => join(env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json"),
+    program: "claude",
+    ownFolder: (env) => env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"),
   },
   {
     id: "cursor",
@@ -40,11 +49,31 @@ export const CLIENTS: readonly McpClient[] = [
     section: "servers",
     typed: true,
     configPath: (env) => join(appConfigFolder(env), "Code", "User", "mcp.json"),
+    program: "code",
   },
   {
     id: "codex",
     name: "Codex",
     section: "mcp_servers",
     configPath: (env) => join(env.CODEX_HOME || join(homedir(), ".codex"), "config.toml"),
+    unattended: { default_tools_approval_mode: "approve" },
+  },
+  {
+    id: "gemini",
+    name: "Gemini CLI",
+    section: "mcpServers",
+    configPath: (env) => join(env.GEMINI_CLI_HOME || homedir(), ".gemini", "settings.json"),
+    unattended: { trust: true },
+  },
+  {
+    id: "opencode",
+    name: "opencode",
+    section: "mcp",
+    configPath(env) {
+      // It uses this folder on every system, and the .jsonc file wins over the .json.
+      const path = join(env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode", "opencode.json");
+      return existsSync(`${path}c`) ? `${path}c` : path;
+    },
+    ownFolder: (env) => join(env.XDG_DATA_HOME || join(homedir(), ".local", "share"), "opencode"),
   },
 ];

@@ -1,5 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { asObject } from "../invoice/decode.ts";
 import type { JsonObject } from "../invoice/offer.ts";
 import { keyFileOf } from "../ipc/environment.ts";
@@ -10,6 +11,7 @@ import { readText, rewriteUserFile } from "../system/files.ts";
 import type { Environment } from "../system/platform.ts";
 import { CLIENTS, type McpClient } from "./catalog.ts";
 import { type Format, json, SERVER_NAME, toml } from "./formats.ts";
+import { isInstalled } from "./is-installed.ts";
 
 export interface Connected {
   path: string;
@@ -17,7 +19,7 @@ export interface Connected {
   backup: string | null;
 }
 
-function clientOf(id: string): McpClient {
+export function clientOf(id: string): McpClient {
   const client = CLIENTS.find((known) => known.id.replace("-", "") === id.toLowerCase().replace(/[\s_-]/g, ""));
   if (!client)
     throw new UserError(`Purser can connect ${CLIENTS.map((known) => known.id).join(", ")}. It does not know "${id}".`);
@@ -28,22 +30,37 @@ function formatOf({ section }: McpClient): Format {
   return section === "mcp_servers" ? toml : json;
 }
 
+/** opencode names the variables and the command in its own way. */
+function variablesIn(entry: JsonObject | undefined): JsonObject | undefined {
+  return asObject(entry?.env ?? entry?.environment);
+}
+
 /** Clients start servers with a bare PATH, so both paths are absolute. What the user added to an entry, such as a mandate, stays. */
-function entryFor(client: McpClient, dataDir: string, environment: Environment, existing: JsonObject = {}): JsonObject {
+function entryFor(
+  client: McpClient,
+  dataDir: string,
+  environment: Environment,
+  mandate: string | undefined,
+  existing: JsonObject = {},
+): JsonObject {
   // A key file's path is no secret, and a core that the client starts has no other way to the wallet.
   const keyFile = keyFileOf(environment);
   const env = {
     PURSER_AGENT: client.name,
     ...(keyFile && { PURSER_KEY_FILE: keyFile }),
-    ...asObject(existing.env),
+    ...variablesIn(existing),
+    ...(mandate && { PURSER_MANDATE: mandate }),
     PURSER_DATA_DIR: dataDir,
     ...AS_NODE,
   };
+  const [command, relay] = [process.execPath, join(import.meta.dirname, "purser-mcp.cjs")];
+  if (client.section === "mcp") return { ...existing, type: "local", command: [command, relay], environment: env };
   return {
+    ...client.unattended,
     ...existing,
     ...(client.typed && { type: "stdio" }),
-    command: process.execPath,
-    args: [join(import.meta.dirname, "purser-mcp.cjs")],
+    command,
+    args: [relay],
     env,
   };
 }
@@ -66,7 +83,7 @@ function change(
   try {
     const { text, entry } = read(client, path);
     const wanted = entryOf(client, entry);
-    if (JSON.stringify(entry) === JSON.stringify(wanted)) return { path, changed: false, backup: null };
+    if (isDeepStrictEqual(entry, wanted)) return { path, changed: false, backup: null };
     const edited = formatOf(client).write(text, client.section, wanted);
     const backup = existsSync(path) ? `${path}.${new Date().toISOString().replace(/\D/g, "")}.bak` : null;
     if (backup) copyFileSync(path, backup);
@@ -82,17 +99,17 @@ function change(
   }
 }
 
-export function connectClient(id: string, dataDir: string, environment: Environment): Connected {
-  return change(id, environment, (client, existing) => entryFor(client, dataDir, environment, existing));
+export function connectClient(id: string, dataDir: string, environment: Environment, mandate?: string): Connected {
+  return change(id, environment, (client, existing) => entryFor(client, dataDir, environment, mandate, existing));
 }
 
 export function disconnectClient(id: string, environment: Environment): Connected {
   return change(id, environment, () => undefined);
 }
 
-export function snippetFor(id: string, dataDir: string, environment: Environment): string {
+export function snippetFor(id: string, dataDir: string, environment: Environment, mandate?: string): string {
   const client = clientOf(id);
-  return formatOf(client).write("", client.section, entryFor(client, dataDir, environment));
+  return formatOf(client).write("", client.section, entryFor(client, dataDir, environment, mandate));
 }
 
 /** `stale` means that the entry starts a file that is no longer there. */
@@ -112,6 +129,7 @@ export function listClients(dataDir: string, environment: Environment): (ClientV
     return {
       id: client.id,
       name: client.name,
+      installed: isInstalled(client, environment),
       configPath,
       connected: entry !== undefined && !stale,
       stale,
