@@ -1,8 +1,10 @@
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PERMIT2_ADDRESS, x402UptoPermit2ProxyAddress } from "@x402/evm";
 import { encodeFunctionData } from "viem";
 import { describe } from "vitest";
 import { FORWARDER, startChain } from "../rig/chain.js";
+import { openSocket } from "../rig/owner.js";
 import { test as base, reaches, until, usdc } from "./fixtures.js";
 
 const [HOUR, DAY] = [3600, 86_400];
@@ -61,6 +63,12 @@ describe.concurrent("an endpoint with the habits of real ones", () => {
 
     // Reading all of that would take days, so it has to stop when its caller does.
     const logsAsked = () => rpc.calls.filter(({ method }) => method === "eth_getLogs").length;
+    const secret = readFileSync(owner.file("private/tray.secret"), "utf8");
+    const caller = await openSocket(owner.file("private/tray.sock"), { channel: "cli", secret });
+    void caller.call("verify", { chain: true });
+    const progress = await until(() => caller.notices.find(({ params }) => params.done > 0));
+    expect(progress.params.total).toBeGreaterThan(toBlock - fromBlock);
+    caller.close();
     const [verify, atStart] = [owner.spawn(["verify", "--chain"]), logsAsked()];
     await until(() => logsAsked() > atStart + 50);
     verify.kill("SIGINT");
