@@ -1,5 +1,13 @@
 import { MCP_RECEIVED, type ServerDescription } from "../src-core/ipc/agent-methods.ts";
-import { CORE_GONE, failureOf, NOT_A_MESSAGE, parseLine, parseRequest } from "../src-core/ipc/lines.ts";
+import {
+  type Asked,
+  askedIn,
+  CORE_GONE,
+  failureOf,
+  NOT_A_MESSAGE,
+  parseLine,
+  parseRequest,
+} from "../src-core/ipc/lines.ts";
 import type { Link } from "../src-core/ipc/link.ts";
 import { SHORT_MESSAGE_BYTES } from "../src-core/system/limits.ts";
 
@@ -14,13 +22,17 @@ interface Message {
 /** The id of an `initialize` that the relay sends for its client. The answer is not the client's to see. */
 const REPLAY_ID = "purser-relay-replay";
 
+function entryOf<Value>(table: Record<string, Value>, key: unknown): Value | undefined {
+  return Object.entries(table).find(([name]) => name === key)?.[1];
+}
+
 /** Passes MCP messages between one client and the core, and outlives the core. */
 export class Relay {
   readonly #connect: () => Promise<Link>;
   readonly #write: (line: string, written?: () => void) => void;
-  /** Requests that the core has yet to answer, with their methods. */
-  readonly #pending = new Map<Id, string>();
-  /** What a new core has to hear before anything else. */
+  /** Requests that the core has yet to answer. */
+  readonly #pending = new Map<Id, Asked>();
+  /** What a new core has to hear before anything else. Since the revision 2026-07-28 there is nothing. */
   readonly #handshake: string[] = [];
   #initialize: Message | undefined;
   #link: Link | undefined;
@@ -43,7 +55,7 @@ export class Relay {
       return;
     }
     const { id, method, params } = message;
-    if (method !== undefined && id != null) this.#pending.set(id, method);
+    if (method !== undefined && id != null) this.#pending.set(id, askedIn(message));
     if (method === "initialize") this.#initialize = message;
     if (method === "notifications/cancelled" && params?.requestId !== undefined) this.#pending.delete(params.requestId);
     if (this.#link) this.#link.sendLine(line);
@@ -65,18 +77,17 @@ export class Relay {
     this.#description = description;
     const { protocolVersion = "" } = this.#initialize?.params ?? {};
     const agreed = description.protocolVersions.includes(protocolVersion) && { protocolVersion };
-    for (const [id, method] of this.#pending) {
-      const result =
-        method === "initialize"
-          ? { ...description.initialize, ...agreed }
-          : method === "tools/list" && description.tools;
+    const older = { initialize: { ...description.initialize, ...agreed }, "tools/list": description.tools };
+    for (const [id, { method, revision }] of this.#pending) {
+      const results = revision === undefined ? older : entryOf(description.byRevision, revision);
+      const result = results && entryOf(results, method);
       if (result) this.#answer(id, JSON.stringify({ jsonrpc: "2.0", id, result }));
     }
   }
 
   /** For a line that has no id to answer to. */
   refuse(message: string): void {
-    this.#write(failureOf(null, undefined, message, "no"));
+    this.#write(failureOf(null, {}, message, "no"));
   }
 
   /** Begins to connect, unless that has begun. */
@@ -106,7 +117,7 @@ export class Relay {
 
   /** The client has closed its end. Nothing is paid for a client that is gone, and what is only asked is still answered. */
   finish(onDrained: () => void): void {
-    for (const [requestId, method] of this.#pending) {
+    for (const [requestId, { method }] of this.#pending) {
       if (method === "tools/call")
         this.fromClient(JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } }));
     }
@@ -122,21 +133,22 @@ export class Relay {
 
   #answer(id: Id, line: string): void {
     const [asked, link] = [this.#pending.get(id), this.#link];
-    if (asked === undefined) return;
+    if (!asked) return;
     this.#pending.delete(id);
-    if (asked === "initialize") {
+    if (asked.method === "initialize" && "result" in JSON.parse(line)) {
       const initialized = { jsonrpc: "2.0", method: "notifications/initialized" };
       this.#handshake.splice(0, 2, JSON.stringify({ ...this.#initialize, id: REPLAY_ID }), JSON.stringify(initialized));
     }
     this.#write(line, () => {
-      if (asked === "tools/call") link?.send({ jsonrpc: "2.0", method: MCP_RECEIVED, params: { requestId: id } });
+      if (asked.method === "tools/call")
+        link?.send({ jsonrpc: "2.0", method: MCP_RECEIVED, params: { requestId: id } });
       this.#checkDrained();
     });
   }
 
   #failPending(message: string, charged: "no" | "maybe"): void {
-    for (const [id, method] of this.#pending)
-      this.#write(failureOf(id, method, message, charged), () => this.#checkDrained());
+    for (const [id, asked] of this.#pending)
+      this.#write(failureOf(id, asked, message, charged), () => this.#checkDrained());
     this.#pending.clear();
     this.#checkDrained();
   }

@@ -1,6 +1,6 @@
 import { asObject } from "../invoice/decode.ts";
 import type { JsonObject } from "../invoice/offer.ts";
-import { failureOf, parseRequest } from "../ipc/lines.ts";
+import { askedIn, failureOf, parseRequest } from "../ipc/lines.ts";
 import type { Link } from "../ipc/link.ts";
 import type { Lease } from "../system/budget.ts";
 import {
@@ -38,14 +38,14 @@ export class MeteredLink {
   }
 
   /** The listener must see that each holding is ended. The message is undefined if it is no JSON object. */
-  listen(listener: (message: JsonObject | undefined, holding: Holding) => void): void {
+  listen(listener: (message: JsonObject | undefined, holding: Holding) => void, parse = parseRequest): void {
     this.#link.pace = (bytes, isWhole) =>
       bytes > SHORT_MESSAGE_BYTES ? this.#paceLong(bytes, isWhole) : isWhole ? this.#paceShort() : undefined;
     this.#link.listen((line) => {
       const isRefused = this.#arrival?.room === "refused";
       const room = this.#endArrival();
-      const message = asObject(parseRequest(line));
-      if (isRefused) this.#link.sendLine(failureOf(message?.id ?? null, message?.method, NO_MEMORY, "no"));
+      const message = asObject(parse(line));
+      if (isRefused) this.#link.sendLine(failureOf(message?.id ?? null, askedIn(message), NO_MEMORY, "no"));
       else listener(message, this.#hold(room));
     });
   }

@@ -3,11 +3,13 @@ import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
 import type { RequestParams } from "../ipc/agent-methods.ts";
 import { codeOf, UserError } from "../system/errors.ts";
+import type { FormFlag } from "./form-body.ts";
 
 export interface RequestFlags {
   request?: string;
   header?: string[];
   data?: string[];
+  form?: FormFlag[];
   maxUsd?: number;
   payWith?: string;
 }
@@ -23,27 +25,59 @@ function parseUsd(text: string): number {
 
 /** curl's common flags. */
 export function withRequestFlags(command: Command): Command {
+  // Flags of one kind make one list, in the order given.
+  const addTo = (list: "data" | "form", value: string | FormFlag): void =>
+    void command.setOptionValue(list, [...(command.getOptionValue(list) ?? []), value]);
   return command
+    .on("option:data-binary", (text: string) => addTo("data", text))
+    .on("option:form-string", (text: string) => addTo("form", { text, isLiteral: true }))
     .argument("<url>")
-    .option("-X, --request <method>", "GET, or POST with -d")
+    .option("-X, --request <method>", "GET, or POST with a body")
     .option("-H, --header <line>", '"Name: value"; may be repeated', collect)
     .option("-d, --data <body>", "the body, or @FILE, or @- for stdin; sent byte for byte", collect)
+    .option("--data-binary <body>", "the same as -d")
+    .option(
+      "-F, --form <field>",
+      "name=value, name=@FILE or name=<FILE, then ;type= or ;filename=; may be repeated",
+      (text, earlier: FormFlag[] = []) => [...earlier, { text, isLiteral: false }],
+    )
+    .option("--form-string <field>", "name=value, taken as it is")
     .option("--max-usd <dollars>", "refuse a higher price", parseUsd)
     .option("--pay-with <token>", "a token to prefer");
 }
 
-async function readData(text: string): Promise<Buffer> {
-  if (!text.startsWith("@")) return Buffer.from(text);
+async function readInput(path: string): Promise<Buffer> {
   try {
-    return await (text === "@-" ? buffer(process.stdin) : readFile(text.slice(1)));
+    return await (path === "-" ? buffer(process.stdin) : readFile(path));
   } catch (error) {
-    throw new UserError(`${text.slice(1)} cannot be read (${codeOf(error)}).`);
+    throw new UserError(`${path} cannot be read (${codeOf(error)}).`);
   }
+}
+
+/** Files are read here, as the user who runs the command. The core is sent their bytes, and never a path. */
+async function bodyOf(
+  { data, form }: RequestFlags,
+  givenType: string | undefined,
+): Promise<{ body: Buffer; type: string } | undefined> {
+  if (data && form) throw new UserError("A body is either a form (-F) or data (-d), not both.");
+  if (form) {
+    if (/boundary=/i.test(givenType ?? ""))
+      throw new UserError("-F chooses the boundary. Leave it out of Content-Type.");
+    const { body, boundary } = await (await import("./form-body.ts")).formBody(form, readInput);
+    return { body, type: `${givenType ?? "multipart/form-data"}; boundary=${boundary}` };
+  }
+  if (!data) return undefined;
+  const parts = await Promise.all(
+    data.map((text) => (text.startsWith("@") ? readInput(text.slice(1)) : Buffer.from(text))),
+  );
+  const body = Buffer.concat(parts.flatMap((part, index) => (index > 0 ? [Buffer.from("&"), part] : part)));
+  const isJson = /^\s*[[{]/.test(body.subarray(0, 100).toString());
+  return { body, type: givenType ?? (isJson ? "application/json" : "application/x-www-form-urlencoded") };
 }
 
 export async function requestOf(
   url: string,
-  { request, header = [], data, maxUsd, payWith }: RequestFlags,
+  { request, header = [], maxUsd, payWith, ...flags }: RequestFlags,
 ): Promise<RequestParams> {
   const headers = new Map<string, string>();
   for (const line of header) {
@@ -52,14 +86,8 @@ export async function requestOf(
     const key = name.trim().toLowerCase();
     headers.set(key, [headers.get(key), value.trim()].filter((part) => part !== undefined).join(", "));
   }
-  const parts = data && (await Promise.all(data.map(readData)));
-  const body = parts && Buffer.concat(parts.flatMap((part, index) => (index > 0 ? [Buffer.from("&"), part] : part)));
-  if (body && !headers.has("content-type")) {
-    headers.set(
-      "content-type",
-      /^\s*[[{]/.test(body.subarray(0, 100).toString()) ? "application/json" : "application/x-www-form-urlencoded",
-    );
-  }
+  const { body, type } = (await bodyOf(flags, headers.get("content-type"))) ?? {};
+  if (type !== undefined) headers.set("content-type", type);
   return {
     url,
     method: request ?? (body ? "POST" : "GET"),

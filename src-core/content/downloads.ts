@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { hash } from "node:crypto";
+import { constants, createReadStream, lstatSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import mime from "mime/lite";
@@ -14,13 +14,28 @@ const PASSIVE_EXTENSIONS = /^(json|txt|csv|md|xml|pdf|png|jpe?g|gif|webp|mp3|mpg
 
 const FREE = "free-";
 
-export interface Download {
+/** What a download's file is named for. */
+export interface DownloadName {
   receiptId: string;
+  /** Of the client that it is for. Other clients may know the receipt's id, so that alone must not lead to the file. */
+  secret: string;
+  contentType: string | undefined;
+}
+
+export interface Download extends DownloadName {
   agent: string;
   /** The call was charged for it. Any other call can be repeated for nothing, so its copy does not last. */
   isPaid: boolean;
-  contentType: string | undefined;
   body: Body;
+}
+
+function isFileOfSize(path: string, size: number): boolean {
+  try {
+    const stat = lstatSync(path);
+    return stat.isFile() && stat.size === size;
+  } catch {
+    return false;
+  }
 }
 
 /** A download is the caller's own copy. Deleting one, or the whole folder, loses nothing that Purser keeps. */
@@ -50,11 +65,8 @@ export class Downloads {
   }
 
   /** Copies a body to where agents can read it, and resolves with its path: undefined if the disk will not take it. */
-  async save({ receiptId, agent, isPaid, contentType, body }: Download): Promise<string | undefined> {
-    // Other clients may know the receipt's id, so that alone must not lead to the file.
-    const name = `${isPaid ? "" : FREE}${receiptId}-${randomBytes(12).toString("hex")}`;
-    const extension = mime.getExtension(contentType ?? "") ?? "";
-    const path = join(this.#folder, PASSIVE_EXTENSIONS.test(extension) ? `${name}.${extension}` : name);
+  async save({ agent, isPaid, body, ...name }: Download): Promise<string | undefined> {
+    const path = this.#pathOf(name, isPaid);
     if (isPaid) return this.#write(path, body);
     const lease = await this.#copying.take(agent, body.size, { patienceMs: MEMORY_WAIT_MS });
     const saved = lease && (await this.#write(path, body));
@@ -63,6 +75,14 @@ export class Downloads {
     this.sweep(body.size);
     this.#note(agent, path, body.size, this.#clock.now());
     return path;
+  }
+
+  /** A client's copy, if it is still there and has its size. The client could put a link in its place, so none is followed. */
+  find(name: DownloadName, size: number): Body | undefined {
+    const path = [false, true].map((isPaid) => this.#pathOf(name, isPaid)).find((one) => isFileOfSize(one, size));
+    // Node takes flags as a number too, which its types do not say.
+    const flags = (constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK) as unknown as string;
+    return path === undefined ? undefined : { size, read: (start = 0) => createReadStream(path, { start, flags }) };
   }
 
   /** Removes the free downloads that are too old. If the rest are too much, the agent with the most loses its oldest. */
@@ -76,6 +96,12 @@ export class Downloads {
         return;
       this.#removeOldest(agents.reduce((most, one) => (one[1].bytes > most[1].bytes ? one : most))[0]);
     }
+  }
+
+  #pathOf({ receiptId, secret, contentType }: DownloadName, isPaid: boolean): string {
+    const name = `${isPaid ? "" : FREE}${receiptId}-${hash("sha256", `${receiptId} ${secret}`).slice(0, 24)}`;
+    const extension = mime.getExtension(contentType ?? "") ?? "";
+    return join(this.#folder, PASSIVE_EXTENSIONS.test(extension) ? `${name}.${extension}` : name);
   }
 
   async #write(path: string, body: Body): Promise<string | undefined> {

@@ -1,5 +1,6 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import { MAX_PAYMENT_HISTORY } from "../system/limits.ts";
+import type { Downloads } from "./downloads.ts";
 import type { ContentStore, KeptAnswer } from "./store.ts";
 
 /** One client process of one agent, or the owner. */
@@ -49,4 +50,20 @@ export function readAgain(
         error: "no_content",
         next: payment.sending ? "The answer is still arriving." : "No answer is kept for this payment.",
       };
+}
+
+/** An answer that Purser does not keep, such as a free one, from the download that this client was given. */
+export function readOwnCopy(
+  ledger: Ledger,
+  downloads: Downloads,
+  receiptId: string,
+  secret: string,
+): KeptAnswer | undefined {
+  const receipt = ledger.records.receipt(receiptId);
+  if (!receipt?.http) return undefined;
+  const { status, bodyBytes } = receipt.http;
+  const contentType = receipt.http.contentType ?? undefined;
+  const body = downloads.find({ receiptId, secret, contentType }, bodyBytes ?? 0);
+  const headers: KeptAnswer["headers"] = contentType === undefined ? {} : { "content-type": contentType };
+  return body && { receiptId, url: receipt.url, at: receipt.ts, status, headers, body, whole: true };
 }

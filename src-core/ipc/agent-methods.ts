@@ -69,4 +69,6 @@ export interface ServerDescription {
   protocolVersions: string[];
   initialize: object;
   tools: object;
+  /** For the revisions that have no `initialize`, the answers by method. */
+  byRevision: Record<string, Record<string, object>>;
 }

@@ -70,10 +70,25 @@ export function parseRequest(line: string): unknown {
 
 export const NOT_A_MESSAGE = `A message must be one JSON object, with at most ${MAX_MESSAGE_STRUCTURE_BYTES / 1024 / 1024} MiB outside its strings.`;
 
+/** What a request asks. Since the MCP revision 2026-07-28 each one names its revision. */
+export interface Asked {
+  method?: unknown;
+  revision?: unknown;
+}
+
+export function askedIn(request: { method?: unknown; params?: unknown } | undefined): Asked {
+  const params = request?.params as { _meta?: Record<string, unknown> } | undefined;
+  return { method: request?.method, revision: params?._meta?.["io.modelcontextprotocol/protocolVersion"] };
+}
+
 /** The answer to a request that could not be put to the core. */
-export function failureOf(id: unknown, method: unknown, message: string, charged: "no" | "maybe"): string {
+export function failureOf(id: unknown, { method, revision }: Asked, message: string, charged: "no" | "maybe"): string {
   // A model reads a tool's result, where a protocol error may be shown only to the user.
-  const result = { content: [{ type: "text", text: JSON.stringify({ error: message, charged }) }], isError: true };
+  const result = {
+    content: [{ type: "text", text: JSON.stringify({ error: message, charged }) }],
+    isError: true,
+    ...(revision !== undefined && { resultType: "complete" }),
+  };
   return JSON.stringify({
     jsonrpc: "2.0",
     id,

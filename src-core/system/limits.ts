@@ -86,11 +86,14 @@ export const MAX_ECHOED_DESCRIPTION_LENGTH = 500;
 export const MAX_REPORTED_OFFERS = 30;
 /** After decoding, so that a small compressed bomb is stopped too. */
 export const MAX_RESPONSE_BYTES = 1024 * MiB;
-/** About 25,000 tokens: more would crowd a model's context. */
+/** When a caller asks for more than a page. About 25,000 tokens: more would crowd a model's context. */
 export const MAX_INLINE_TEXT_BYTES = 100 * KiB;
 /** Stays under 1 MB as base64, which is the most that common clients accept in a result. */
 export const MAX_INLINE_IMAGE_BYTES = 700 * KiB;
-export const PREVIEW_BYTES = 2 * KiB;
+/** The start of a text that is longer than a page: enough to see whether to read on. */
+export const PREVIEW_BYTES = 8 * KiB;
+/** Of a page and its headers, as JSON. Gemini CLI cuts a result at 40,000 characters, and the other fields need some. */
+export const MAX_SHOWN_CHARACTERS = 36_000;
 export const MAX_MERCHANT_TEXT_LENGTH = 500;
 /** An answer may run for as long as bytes keep coming, up to here: time for the largest one at 100 KiB a second. */
 export const MAX_RESPONSE_MS = 4 * HOUR;
@@ -181,7 +184,7 @@ export const MAX_SMALL_BODY_BYTES = 128 * KiB;
 export const MAX_UNSTORED_BYTES = 64 * MiB;
 /** Enough of a request for the owner to see what was asked. */
 export const KEPT_REQUEST_BYTES = 64 * KiB;
-/** One page of `read_purchase` unless the caller says: it fits the smallest result that common clients show whole. */
+/** The text in one MCP result unless the caller says: it fits the smallest result that common clients show whole. */
 export const DEFAULT_PAGE_BYTES = 24 * KiB;
 /** Of a response's headers in an MCP result. Only an invoice's are longer. */
 export const MAX_SHOWN_HEADER_BYTES = 16 * KiB;
@@ -318,5 +321,7 @@ export const FLEET_REPORT_BATCH = 500;
 
 /** A larger body is answered with the path of its file. */
 export const MAX_HTTP_INLINE_BYTES = 16 * MiB;
+/** `Purser-Client` keeps apart the people who share a token, so it must not be guessed. */
+export const MIN_CLIENT_KEY_LENGTH = 16;
 /** Past this, the session that has been idle longest is closed. */
 export const MAX_HTTP_SESSIONS = 256;

@@ -197,7 +197,7 @@ describe.concurrent("what comes back", () => {
     const agent = await (await newOwner()).agent();
     const buy = async (body, headers, input) =>
       agent.raw("paid_fetch", { url: (await newMerchant(selling(body, headers))).url, ...input });
-    const text = "é".repeat(51_200);
+    const text = "é".repeat(12_288);
     expect((await buy(text)).structuredContent.body).toBe(text);
     const cases = [
       [`${text}.`, {}],
@@ -213,7 +213,7 @@ describe.concurrent("what comes back", () => {
         readFileSync(result.bodyPath).equals(Buffer.from(body)),
         statSync(result.bodyPath).mode & 0o777,
       ]).toEqual([undefined, true, 0o600]);
-      expect(result.bodyPreview).toBe(typeof body === "string" ? body.slice(0, 1024) : undefined);
+      expect(result.bodyPreview).toBe(typeof body === "string" ? body.slice(0, 4096) : undefined);
     }
     const picture = randomBytes(2000);
     expect((await buy(picture, { "content-type": "image/png" })).content[1]).toEqual({

@@ -282,12 +282,12 @@ describe.concurrent("bad input", () => {
     const owner = await newOwner();
     const agent = await owner.agent();
     const wrong = {
-      dryRun: "true",
-      maxAmountUsd: "0",
+      dryRun: "yes",
+      maxAmountUsd: "1,000",
       headers: { a: 1 },
-      body: {},
+      body: 5,
       responseMode: "disk",
-      intentId: 7,
+      intentId: 7.5,
       dry_run: true,
     };
     for (const [name, value] of Object.entries(wrong)) {

@@ -112,7 +112,7 @@ test("free downloads expire and make way, the largest user's first, and paid one
   const open = () => new Downloads(folder, false, clock, { keepMs: DAY, maxBytes: 30, leastBytes: 1 });
   const downloads = open();
   const save = (agent, isPaid = false) =>
-    downloads.save({ receiptId: "id", agent, isPaid, body: bodyInMemory(Buffer.alloc(10)) });
+    downloads.save({ receiptId: crypto.randomUUID(), agent, isPaid, body: bodyInMemory(Buffer.alloc(10)) });
   const paths = [await save("loop", true), await save("quiet")];
   for (let count = 0; count < 4; count++) paths.push(await save("loop"));
   await expect.poll(() => paths.map(existsSync)).toEqual([true, true, false, false, true, true]);

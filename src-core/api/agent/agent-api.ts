@@ -1,6 +1,6 @@
 import { hash, randomUUID } from "node:crypto";
 import type { Asker, Unreadable } from "../../content/read-again.ts";
-import { readAgain } from "../../content/read-again.ts";
+import { readAgain, readOwnCopy } from "../../content/read-again.ts";
 import type { KeptAnswer } from "../../content/store.ts";
 import type { AuditEvent, PendingView, ReceiptQuery, ReceiptsView, StatusView } from "../../ipc/views.ts";
 import { isPaid } from "../../payment/payment.ts";
@@ -81,8 +81,9 @@ type Methods = Omit<AgentApi, "agent" | "memory">;
 
 function workingApi(core: Core, client: Client): Methods {
   const { ledger, content, purchases, approvals } = core;
+  const secret = client.secret ?? randomUUID();
   // Receipts keep this, so it is not the secret itself.
-  const name = hash("sha256", client.secret ?? randomUUID(), "base64url").slice(0, 16);
+  const name = hash("sha256", secret, "base64url").slice(0, 16);
   const asker = (): Asker => (client.isOwner ? "owner" : { agent: agentName(client), client: name });
   const tightening = (): Tightening => {
     const unimported =
@@ -105,12 +106,20 @@ function workingApi(core: Core, client: Client): Methods {
     saveDownload: ({ receipt, charged }, { headers, body }) =>
       core.downloads.save({
         receiptId: receipt.id,
+        secret,
         agent: receipt.agent,
         isPaid: receipt.outcome === "paid_delivered" && charged === "yes",
         contentType: headers["content-type"],
         body,
       }),
-    readAgain: (receiptId) => readAgain(ledger, content, receiptId, asker()),
+    readAgain(receiptId) {
+      const kept = readAgain(ledger, content, receiptId, asker());
+      if (!("error" in kept)) return kept;
+      // What the owner deleted is not given again, even from a copy.
+      const keepsNothing = core.policies.current().accepted?.policy.content.keepDays === 0;
+      const wasNeverKept = kept.error === "no_content" || (kept.error === "content_expired" && keepsNothing);
+      return (wasNeverKept && readOwnCopy(ledger, core.downloads, receiptId, secret)) || kept;
+    },
     knowsIntent: (intentId) =>
       ledger.payments.byIntent(intentId).some((payment) => isPaid(payment) && isOwn(asker(), payment)),
     async status() {

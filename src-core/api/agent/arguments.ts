@@ -17,6 +17,12 @@ export const requestArguments = {
     .describe("Refuse a higher price. It can only lower the owner's limit."),
 };
 
+export const BODY_TWICE = "Give `body` or `bodyBase64`, not both";
+
+export function hasOneBody({ body, bodyBase64 }: { body?: unknown; bodyBase64?: string }): boolean {
+  return body === undefined || bodyBase64 === undefined;
+}
+
 export const purchaseArguments = {
   intentId: z
     .string()

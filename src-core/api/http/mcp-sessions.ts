@@ -1,43 +1,50 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import {
   isInitializeRequest,
   isJSONRPCNotification,
   isJSONRPCRequest,
   type RequestId,
-} from "@modelcontextprotocol/sdk/types.js";
+} from "@modelcontextprotocol/server";
 import { MAX_HTTP_SESSIONS } from "../../system/limits.ts";
 import type { Log } from "../../system/log.ts";
-import type { AgentApi } from "../agent/agent-api.ts";
+import { clientNameIn } from "../mcp/client-name.ts";
 import { Deliveries } from "../mcp/deliveries.ts";
 import { createMcpServer } from "../mcp/server.ts";
 import type { Holding } from "../memory.ts";
+import { type ApiFor, serveExchange, standsAlone } from "./mcp-exchange.ts";
 import { reply, wasWritten } from "./reply.ts";
 
 interface Session {
-  transport: StreamableHTTPServerTransport;
+  transport: NodeStreamableHTTPServerTransport;
   deliveries: Deliveries;
   /** Of the requests that are not answered yet. */
   holdings: Map<RequestId, Holding>;
 }
 
-/** MCP over Streamable HTTP, for the holders of one token. */
+/** MCP over Streamable HTTP, for the holders of one token. Revisions before 2026-07-28 have sessions. */
 export class McpSessions {
-  readonly #apiFor: (clientName: () => string | undefined) => AgentApi;
+  readonly #apiFor: ApiFor;
   readonly #log: Log;
   /** The one that was used longest ago comes first. */
   readonly #sessions = new Map<string, Session>();
 
-  constructor(apiFor: (clientName: () => string | undefined) => AgentApi, log: Log) {
+  constructor(apiFor: ApiFor, log: Log) {
     this.#apiFor = apiFor;
     this.#log = log;
   }
 
   async handle(request: IncomingMessage, response: ServerResponse, body: unknown, holding?: Holding): Promise<void> {
     const id = request.headers["mcp-session-id"];
+    if (id === undefined && (await standsAlone(request, body)))
+      return serveExchange({ apiFor: this.#apiFor, log: this.#log }, request, response, body, holding);
     const session =
-      typeof id === "string" ? this.#touch(id) : isInitializeRequest(body) ? await this.#open() : undefined;
+      typeof id === "string"
+        ? this.#touch(id)
+        : isInitializeRequest(body)
+          ? await this.#open(clientNameIn(body))
+          : undefined;
     if (!session) {
       const message = id === undefined ? "Send initialize first." : "This session has ended. Send initialize again.";
       await reply(response, id === undefined ? 400 : 404, {
@@ -82,10 +89,10 @@ export class McpSessions {
     return session;
   }
 
-  async #open(): Promise<Session> {
+  async #open(clientName: string | undefined): Promise<Session> {
     if (this.#sessions.size >= MAX_HTTP_SESSIONS) await this.#sessions.values().next().value?.transport.close();
     const deliveries = new Deliveries();
-    const transport = new StreamableHTTPServerTransport({
+    const transport = new NodeStreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (id) => void this.#sessions.set(id, session),
     });
@@ -94,9 +101,8 @@ export class McpSessions {
       this.#sessions.delete(transport.sessionId ?? "");
       deliveries.closed();
     };
-    const api = this.#apiFor(() => server.server.getClientVersion()?.name);
     const server = createMcpServer({
-      api,
+      api: this.#apiFor(clientName),
       log: this.#log,
       sending: (id, delivery) => deliveries.add(id, delivery),
       holdingOf: (id) => session.holdings.get(id),

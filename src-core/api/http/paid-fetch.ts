@@ -7,7 +7,7 @@ import type { DenyCode } from "../../policy/refusal.ts";
 import type { CallResult } from "../../purchase/call.ts";
 import { MAX_HTTP_INLINE_BYTES, MAX_UNSTORED_BYTES } from "../../system/limits.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
-import { purchaseArguments, requestArguments, toLimit } from "../agent/arguments.ts";
+import { BODY_TWICE, hasOneBody, purchaseArguments, requestArguments, toLimit } from "../agent/arguments.ts";
 import { fetchView } from "../views/result-view.ts";
 import { jsonWithBody } from "./json-body.ts";
 import { reply } from "./reply.ts";
@@ -19,10 +19,7 @@ const params = z
     body: z.string().optional(),
     bodyBase64: z.base64().optional(),
   })
-  .refine(
-    ({ body, bodyBase64 }) => body === undefined || bodyBase64 === undefined,
-    "Give `body` or `bodyBase64`, not both",
-  );
+  .refine(hasOneBody, BODY_TWICE);
 
 /** agentpay-proxy's names for the refusals that it also has. */
 const BLOCK_CODES: Readonly<Partial<Record<DenyCode, string>>> = {

@@ -11,6 +11,7 @@ export async function readMessage(
   request: IncomingMessage,
   { requests }: Memory,
   agent: string,
+  parse = parseRequest,
 ): Promise<{ message: unknown; room: Lease | undefined } | Refused> {
   const most = Number(request.headers["content-length"] ?? MAX_SOCKET_MESSAGE_BYTES);
   if (most > MAX_SOCKET_MESSAGE_BYTES) return [413, "too_large", TOO_LONG];
@@ -28,7 +29,7 @@ export async function readMessage(
       }
       chunks.push(chunk);
     }
-    const message = parseRequest(new TextDecoder().decode(Buffer.concat(chunks.splice(0))));
+    const message = parse(new TextDecoder().decode(Buffer.concat(chunks.splice(0))));
     if (message === undefined) return [400, "invalid_request", `The body is not JSON. ${NOT_A_MESSAGE}`];
     const read = { message, room };
     room?.release(size);

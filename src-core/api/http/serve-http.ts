@@ -10,6 +10,7 @@ import { codeOf, UserError } from "../../system/errors.ts";
 import { CONNECTIONS, DRAIN_MS } from "../../system/limits.ts";
 import { type AgentApi, createAgentApi } from "../agent/agent-api.ts";
 import type { BrokenCore, Core } from "../core.ts";
+import { parseMcpMessage } from "../mcp/object-body.ts";
 import { Holding } from "../memory.ts";
 import { explainError } from "../rpc-server.ts";
 import { sameSecret } from "../same-secret.ts";
@@ -62,9 +63,9 @@ export async function serveHttp(
   const holders = await Promise.all(
     tokens.map(async ({ token, agent, mandate }) => {
       const client = { testOnly, payfetchDir, mandate: mandate === undefined ? null : await readMandateClaim(mandate) };
-      const apiFor = (ownName: () => string | undefined): AgentApi =>
-        createAgentApi(core, { ...client, agent: () => agent || ownName() || "http" });
-      return { token, api: apiFor(() => undefined), sessions: new McpSessions(apiFor, core.log) };
+      const apiFor = (ownName: string | undefined, secret?: string): AgentApi =>
+        createAgentApi(core, { ...client, secret, agent: () => agent || ownName || "http" });
+      return { token, api: apiFor(undefined), sessions: new McpSessions(apiFor, core.log) };
     }),
   );
   const anonymous = createAgentApi(core, { testOnly, payfetchDir, mandate: null, agent: () => "http" });
@@ -89,7 +90,7 @@ export async function serveHttp(
       return refuse(404, "not_found", "The routes are POST /paid-fetch, GET /healthz and /mcp.");
     if (request.method !== "POST") return holder.sessions.handle(request, response, undefined);
     const agent = holder.api.agent();
-    const read = await readMessage(request, core.memory, agent);
+    const read = await readMessage(request, core.memory, agent, path === "/mcp" ? parseMcpMessage : undefined);
     if (Array.isArray(read)) return refuse(...read);
     const holding = new Holding(core.memory, agent, read.room);
     const answered =

@@ -1,4 +1,4 @@
-import type { RequestId } from "@modelcontextprotocol/sdk/types.js";
+import type { RequestId } from "@modelcontextprotocol/server";
 import { LATE_CANCEL_MS } from "../../system/limits.ts";
 
 /** A result on its way to a client. The transport says whether it got there. */

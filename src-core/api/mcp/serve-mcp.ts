@@ -1,5 +1,5 @@
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { isJSONRPCRequest, type JSONRPCMessage, type RequestId } from "@modelcontextprotocol/sdk/types.js";
+import { isJSONRPCRequest, type JSONRPCMessage, type RequestId, type Transport } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { asObject } from "../../invoice/decode.ts";
 import type { JsonObject } from "../../invoice/offer.ts";
 import { MCP_RECEIVED } from "../../ipc/agent-methods.ts";
@@ -9,17 +9,16 @@ import type { Log } from "../../system/log.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
 import type { Holding } from "../memory.ts";
 import { MeteredLink } from "../metered-link.ts";
+import { clientNameIn } from "./client-name.ts";
 import { Deliveries } from "./deliveries.ts";
-import { createMcpServer } from "./server.ts";
+import { parseMcpMessage } from "./object-body.ts";
+import { createMcpServer, type McpSession } from "./server.ts";
 
 /** `apiFor` is given the name that the MCP client calls itself. */
-export async function serveMcp(
-  link: Link,
-  apiFor: (clientName: () => string | undefined) => AgentApi,
-  log: Log,
-): Promise<void> {
+export function serveMcp(link: Link, apiFor: (clientName: () => string | undefined) => AgentApi, log: Log): void {
   const deliveries = new Deliveries();
-  const api = apiFor(() => server.server.getClientVersion()?.name);
+  let clientName: string | undefined;
+  const api = apiFor(() => clientName);
   const metered = new MeteredLink(link, api.memory, api.agent);
   /** The requests that are not answered yet. */
   const open = new Map<unknown, Holding>();
@@ -28,18 +27,21 @@ export async function serveMcp(
     open.delete(id);
     return holding;
   };
-  const server = createMcpServer({
+  const session: McpSession = {
     api,
     log,
     sending: (id, delivery) => deliveries.add(id, delivery),
     holdingOf: (id) => open.get(id),
-  });
+  };
 
   function dispatch(message: JsonObject): void {
     const requestId = asObject(message.params)?.requestId as RequestId;
     if (message.method === "notifications/cancelled") {
       deliveries.cancelled(requestId);
-      close(requestId)?.end();
+      const holding = close(requestId);
+      // The SDK takes the revision from a connection's first message, and a stray notice must not be that.
+      if (!holding) return;
+      holding.end();
     }
     if (message.method === MCP_RECEIVED) deliveries.received(requestId);
     // The SDK checks the message's shape as it dispatches it.
@@ -55,13 +57,14 @@ export async function serveMcp(
     else {
       if (id === undefined) holding.end();
       else open.set(id, holding);
+      clientName ??= clientNameIn(message);
       dispatch(message);
     }
   }
 
   const transport: Transport = {
     async start() {
-      metered.listen(onMessage);
+      metered.listen(onMessage, parseMcpMessage);
       void link.closed.then(() => {
         transport.onclose?.();
         deliveries.closed();
@@ -70,5 +73,6 @@ export async function serveMcp(
     send: async (message) => metered.send(message, "method" in message ? undefined : close(message.id)),
     close: async () => void link.socket.end(),
   };
-  await server.connect(transport);
+  // The tools never change, so there is nothing to subscribe to.
+  serveStdio(() => createMcpServer(session), { transport, maxSubscriptions: 0 });
 }

@@ -1,6 +1,4 @@
-import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import type { CallToolResult, RequestId } from "@modelcontextprotocol/sdk/types.js";
-import type * as z from "zod";
+import { type CallToolResult, McpServer, type RequestId } from "@modelcontextprotocol/server";
 import { UserError } from "../../system/errors.ts";
 import { SMALL_RESULT_BYTES } from "../../system/limits.ts";
 import type { Log } from "../../system/log.ts";
@@ -11,14 +9,18 @@ import type { Holding } from "../memory.ts";
 import { explainError } from "../rpc-server.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { Delivery } from "./deliveries.ts";
+import { modelView } from "./model-view.ts";
+import { bodyText } from "./object-body.ts";
 import { presentBody, presentHeaders } from "./present-body.ts";
 import { reportProgress } from "./progress.ts";
-import { readPurchase } from "./read-purchase.ts";
-import { INSTRUCTIONS, TOOLS } from "./tools.ts";
+import { KEY_MARK, readPurchase } from "./read-purchase.ts";
+import { INSTRUCTIONS, type RequestArguments, TOOLS } from "./tools.ts";
 
 export interface McpSession {
   api: AgentApi;
   log: Log;
+  /** For a client with no session: what it has to show in order to read on. */
+  readKey?: string;
   sending(requestId: RequestId, delivery: Delivery): void;
   /** Undefined once the request is answered or given up. */
   holdingOf(requestId: RequestId): Holding | undefined;
@@ -37,13 +39,13 @@ function answer(view: object, isError = false): CallToolResult {
   };
 }
 
-function callOf(input: z.infer<typeof TOOLS.payment_quote.inputSchema>): Omit<AgentCall, "mode" | "signal"> {
-  const { url, method, headers, body, payWith, maxAmountUsd, tokenAddress, chain = "solana" } = input;
+function callOf(input: RequestArguments): Omit<AgentCall, "mode" | "signal"> {
+  const { url, method, headers, body, bodyBase64, payWith, maxAmountUsd, tokenAddress, chain = "solana" } = input;
   return {
     url,
     method,
     headers,
-    body,
+    body: bodyBase64 === undefined ? bodyText(body, method, headers) : Buffer.from(bodyBase64, "base64"),
     payWith,
     caller: "model",
     limits: { maxMicroUsd: toLimit(maxAmountUsd) },
@@ -51,9 +53,20 @@ function callOf(input: z.infer<typeof TOOLS.payment_quote.inputSchema>): Omit<Ag
   };
 }
 
+function howToReadOn({ api, readKey }: McpSession, receiptId: string, offset: number): string {
+  const start = "`bodyPreview` is only the start. For the rest,";
+  if ("error" in api.readAgain(receiptId)) return `${start} open \`bodyPath\`.`;
+  const id = readKey ? `receiptId "${receiptId}${KEY_MARK}${readKey}"` : "this receiptId";
+  return `${start} call read_purchase with ${id} and offset ${offset}, which is free, or open \`bodyPath\`.`;
+}
+
 /** One for each connection. */
-export function createMcpServer({ api, log, sending, holdingOf }: McpSession): McpServer {
-  const server = new McpServer({ name: "purser", title: "Purser", version: VERSION }, { instructions: INSTRUCTIONS });
+export function createMcpServer(session: McpSession): McpServer {
+  const { api, log, sending, holdingOf } = session;
+  const server = new McpServer(
+    { name: "purser", title: "Purser", version: VERSION },
+    { instructions: INSTRUCTIONS, capabilities: { tools: { listChanged: false } } },
+  );
   const guarded = async (work: () => Promise<CallToolResult>): Promise<CallToolResult> => {
     try {
       return await work();
@@ -66,14 +79,14 @@ export function createMcpServer({ api, log, sending, holdingOf }: McpSession): M
     if (!(await holdingOf(requestId)?.roomForResult())) throw new UserError("The call was given up.");
   };
 
-  server.registerTool("paid_fetch", TOOLS.paid_fetch, (input, { signal, requestId, sendNotification, _meta }) =>
+  server.registerTool("paid_fetch", TOOLS.paid_fetch, (input, { mcpReq: { signal, id: requestId, notify, _meta } }) =>
     guarded(async () => {
       const progressToken = _meta?.progressToken;
       const progress =
         progressToken === undefined
           ? undefined
           : reportProgress((count, message) => {
-              sendNotification({
+              notify({
                 method: "notifications/progress",
                 params: { progressToken, progress: count, message },
               }).catch(() => {});
@@ -93,17 +106,23 @@ export function createMcpServer({ api, log, sending, holdingOf }: McpSession): M
       const view = fetchView(result);
       if (!response || signal.aborted) {
         handover.lost();
-        return answer(view, CALLER_ERRORS.includes(receipt.denyCode ?? ""));
+        return answer(modelView(view), CALLER_ERRORS.includes(receipt.denyCode ?? ""));
       }
       try {
         if (response.body.size > SMALL_RESULT_BYTES) await roomForResult(requestId);
-        const { fields, image, isWhole } = await presentBody(response, responseMode === "file", () =>
+        const { fields, nextOffset, image, isWhole } = await presentBody(response, responseMode, () =>
           api.saveDownload(result, response),
         );
         if (isWhole && !signal.aborted) sending(requestId, handover);
         else handover.lost();
-        const next = isWhole ? view.next : `${view.next} ${NOT_SAVED}`;
-        const answered = answer({ ...view, ...presentHeaders(response.headers), ...fields, next });
+        const more = isWhole ? nextOffset && howToReadOn(session, receipt.id, nextOffset) : NOT_SAVED;
+        const answered = answer({
+          ...modelView(view),
+          ...(more && { next: `${view.next} ${more}` }),
+          ...presentHeaders(response.headers),
+          ...(nextOffset && { nextOffset }),
+          ...fields,
+        });
         return image ? { ...answered, content: [...answered.content, image] } : answered;
       } catch (error) {
         handover.lost();
@@ -112,20 +131,20 @@ export function createMcpServer({ api, log, sending, holdingOf }: McpSession): M
     }),
   );
 
-  server.registerTool("payment_quote", TOOLS.payment_quote, (input, { signal }) =>
+  server.registerTool("payment_quote", TOOLS.payment_quote, (input, { mcpReq: { signal } }) =>
     guarded(async () => {
       const result = await api.fetch({ ...callOf(input), mode: "quote", signal });
       return answer(quoteResultView(result), CALLER_ERRORS.includes(result.receipt.denyCode ?? ""));
     }),
   );
 
-  server.registerTool("read_purchase", TOOLS.read_purchase, (input, { requestId }) =>
+  server.registerTool("read_purchase", TOOLS.read_purchase, (input, { mcpReq: { id: requestId } }) =>
     guarded(() => roomForResult(requestId).then(async () => answer(await readPurchase(api, input)))),
   );
 
   server.registerTool("spend_status", TOOLS.spend_status, () => guarded(async () => answer(await api.status())));
 
-  server.registerTool("list_receipts", TOOLS.list_receipts, (query, { requestId }) =>
+  server.registerTool("list_receipts", TOOLS.list_receipts, (query, { mcpReq: { id: requestId } }) =>
     guarded(() => roomForResult(requestId).then(async () => answer(await api.receipts(query)))),
   );
 

@@ -1,8 +1,9 @@
-import type { ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
+import type { ToolAnnotations } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { OUTCOMES } from "../../payment/receipt.ts";
 import { DEFAULT_PAGE_BYTES, MAX_INLINE_TEXT_BYTES } from "../../system/limits.ts";
-import { purchaseArguments, receiptQuery, requestArguments } from "../agent/arguments.ts";
+import { BODY_TWICE, hasOneBody, purchaseArguments, receiptQuery, requestArguments } from "../agent/arguments.ts";
+import { defineTool } from "./tool-schema.ts";
 
 /** What a model reads about each tool. Results may gain fields, so every output schema is open. */
 
@@ -12,7 +13,17 @@ export const INSTRUCTIONS =
 
 const request = {
   ...requestArguments,
-  body: z.string().optional().describe("JSON gets its Content-Type by itself."),
+  // Gemini's API has refused an object that names no property, so one is named.
+  headers: requestArguments.headers.meta({
+    description: "Any request headers, by name.",
+    properties: { Accept: { type: "string" } },
+  }),
+  // Text is asked for, since it is sent exactly. An object is taken too.
+  body: z
+    .union([z.string(), z.record(z.string(), z.unknown()), z.array(z.unknown())], "Expected text or JSON")
+    .optional()
+    .meta({ type: "string", anyOf: undefined, description: "JSON gets its Content-Type by itself." }),
+  bodyBase64: z.base64().optional().describe("A binary body, in place of body. Give its Content-Type in headers."),
   tokenAddress: z
     .string()
     .max(128)
@@ -20,6 +31,8 @@ const request = {
     .describe("A token for the safety guard to screen, if the owner has turned it on."),
   chain: z.enum(["solana", "base", "ethereum"]).optional().describe("The chain of tokenAddress, not of the payment."),
 };
+
+export type RequestArguments = z.infer<z.ZodObject<typeof request>>;
 
 const quote = z.looseObject({
   amountUsd: z.number(),
@@ -49,20 +62,22 @@ const verdict = {
 const READS_LEDGER: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
 
 export const TOOLS = {
-  paid_fetch: {
+  paid_fetch: defineTool({
     title: "Fetch a URL, paying if it asks",
     description:
       "Fetch a URL and, if it answers 402, pay from the owner's wallet. If it fails, times out or is pending, repeat the same call. " +
       "A retry never pays twice: ever with the same intentId; otherwise, with the same URL, body and headers, for a day after an answer you missed or an hour after a payment that brought none. " +
       "Without an intentId, a delivered call buys again. Only the owner can change a limit.",
-    inputSchema: z.strictObject({
-      ...request,
-      ...purchaseArguments,
-      responseMode: z
-        .enum(["inline", "file"])
-        .optional()
-        .describe("Text up to 100 KiB comes inline unless this is file."),
-    }),
+    inputSchema: z
+      .strictObject({
+        ...request,
+        ...purchaseArguments,
+        responseMode: z
+          .enum(["inline", "file"])
+          .optional()
+          .describe("Text up to 24 KiB comes whole, or up to 100 KiB with inline. file puts any body in a file."),
+      })
+      .refine(hasOneBody, BODY_TWICE),
     outputSchema: z.looseObject({
       outcome: z.enum(OUTCOMES),
       ...verdict,
@@ -78,19 +93,20 @@ export const TOOLS = {
       body: z.string().optional(),
       bodyPath: z.string().optional(),
       bodyPreview: z.string().optional(),
+      nextOffset: z.number().optional().describe("Where read_purchase goes on after bodyPreview."),
       denyCode: z.string().nullable().optional(),
       decision: decision.optional(),
       quote: quote.nullable().optional(),
       remainingBudgets: budgets.nullable().optional(),
     }),
     annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
-  },
-  payment_quote: {
+  }),
+  payment_quote: defineTool({
     title: "Ask a URL's price",
     description:
       "Get a URL's price, what is known of the merchant, and whether paid_fetch would pay, ask the owner or refuse. It sends the request unpaid and never pays. " +
       "Quote first when the price matters or the merchant is new: a price that then rises goes to the owner.",
-    inputSchema: z.strictObject(request),
+    inputSchema: z.strictObject(request).refine(hasOneBody, BODY_TWICE),
     outputSchema: z.looseObject({
       decision: z.looseObject({ outcome: z.enum(OUTCOMES), denyCode: z.string().nullable(), decision }),
       ...verdict,
@@ -100,18 +116,18 @@ export const TOOLS = {
     }),
     // A server that asks for no payment carries out a POST or DELETE that was only meant as a question.
     annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
-  },
-  read_purchase: {
-    title: "Read a paid answer again",
+  }),
+  read_purchase: defineTool({
+    title: "Read on, or read a paid answer again",
     description:
-      "Read the kept answer of one of your purchases, a page at a time. It is free, and sends nothing to the merchant.",
+      "Read the rest of a long answer, or the kept answer of one of your purchases, a page at a time. It is free, and sends nothing to the merchant.",
     inputSchema: z.strictObject({
       receiptId: z.string().max(100),
       offset: z.number().int().nonnegative().optional().describe("In bytes: the last page's nextOffset."),
       limit: z
         .number()
         .int()
-        .positive()
+        .min(1)
         .optional()
         .describe(`In bytes. ${DEFAULT_PAGE_BYTES} unless given; at most ${MAX_INLINE_TEXT_BYTES}.`),
     }),
@@ -127,8 +143,8 @@ export const TOOLS = {
       bodyBase64: z.string().optional(),
     }),
     annotations: READS_LEDGER,
-  },
-  spend_status: {
+  }),
+  spend_status: defineTool({
     title: "Budget and balance",
     description:
       "Today's spending against the owner's limits, open holds, the wallet's balance, and anything that stops payments.",
@@ -143,8 +159,8 @@ export const TOOLS = {
       balances: z.array(z.looseObject({ network: z.string(), symbol: z.string(), balance: z.string().nullable() })),
     }),
     annotations: READS_LEDGER,
-  },
-  list_receipts: {
+  }),
+  list_receipts: defineTool({
     title: "Past payments",
     description:
       'Receipts, newest first. For "what did I spend, and on what?" give sinceTs and totalsBy; for a list, use compact.',
@@ -166,8 +182,8 @@ export const TOOLS = {
         .optional(),
     }),
     annotations: READS_LEDGER,
-  },
-  approve_pending: {
+  }),
+  approve_pending: defineTool({
     title: "Payments waiting for the owner",
     description:
       "List the payments that wait for the owner. It cannot approve or deny: the owner does that in the Purser tray. Once one is granted, repeat its paid_fetch.",
@@ -190,5 +206,5 @@ export const TOOLS = {
       error: z.string().optional(),
     }),
     annotations: READS_LEDGER,
-  },
+  }),
 } as const;
