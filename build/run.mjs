@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { installClients } from "../test/clients/install.js";
 import {
   fail,
   IS_LINUX,
@@ -29,6 +30,16 @@ const TASKS = {
   "test:package"(args) {
     needDebianPackages(["7zip"]);
     runOnDesktop("vitest", "run", "--config", "test/package/vitest.config.js", ...args);
+  },
+  "test:clients"(args) {
+    if (!IS_LINUX) fail("The clients are run in a network namespace, which only Linux has.");
+    needDebianPackages(["iproute2"]);
+    installClients();
+    // With a namespace for processes too, nothing that a client starts outlives the tests.
+    const apart = ["--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"];
+    const withLoopback = 'PATH="$PATH:/usr/sbin" ip link set lo up && PURSER_LOOPBACK_ONLY=1 "$@"';
+    const tests = ["vitest", "run", "--config", "test/clients/vitest.config.js", ...args];
+    run("unshare", ...apart, "sh", "-c", withLoopback, "sh", ...tests);
   },
   bench: (args) => runOnDesktop("node", "test/bench/speed.js", ...args),
   "bench:drain": () => run("node", "test/bench/drain.js"),

@@ -18,7 +18,7 @@ import { delimiter, join } from "node:path";
  * so it imports nothing from outside Node. What it finds goes into `process.env`, for the programs that follow.
  */
 
-const TOOLS = process.env.PURSER_TOOLS_DIR ?? join(homedir(), ".cache", "purser-tools");
+export const TOOLS = process.env.PURSER_TOOLS_DIR ?? join(homedir(), ".cache", "purser-tools");
 const NODE = "nodejs=24.16.0";
 /** conda-forge has no Electron of its own, and this package of its bundles Electron 41.1. */
 const ELECTRON = {
