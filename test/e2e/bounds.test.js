@@ -64,11 +64,11 @@ describe.concurrent("one agent cannot stop another's payments", () => {
     const [agent, other] = [await owner.agent(), await owner.agent({ name: "other" })];
     const { stdout } = agent.transport._process;
     stdout.pause();
-    const calls = [];
+    const [calls, inline] = [[], { responseMode: "inline" }];
     // Each payment by the other agent is time enough for the core to have begun this one's calls, if it were going to.
     for (let before = -1; merchant.requests.length > before; ) {
       before = merchant.requests.length;
-      calls.push(...times(20, (index) => agent.fetch(`${merchant.url}/${calls.length + index}`)));
+      calls.push(...times(20, (index) => agent.fetch(`${merchant.url}/${calls.length + index}`, inline)));
       expect((await other.fetch(`${rig.shop.url}/tides`)).outcome).toBe("paid_delivered");
       expect(calls.length).toBeLessThan(400);
     }

@@ -184,7 +184,6 @@ describe.concurrent("purser serve --http", () => {
       "server-initialize",
       "ping",
       "tools-list",
-      "tools-call-error",
       "server-sse-multiple-streams",
       "dns-rebinding-protection",
     ]) {

@@ -36,6 +36,8 @@ describe.concurrent("what a model sends", () => {
     ]);
     expect(await agent.receipts({ limit: "1", compact: "true", host: null })).toHaveLength(1);
 
+    await expect(agent.call("pay_anyway", {})).rejects.toThrow("pay_anyway not found");
+
     const bytes = randomBytes(100_000);
     await agent.fetch(merchant.url, { method: "PUT", bodyBase64: bytes.toString("base64") });
     await agent.fetch(merchant.url, { method: "PUT", body: `@${owner.file("config.json")}` });

@@ -71,7 +71,7 @@ export async function readPage({ body, headers }: Answer, offset: number, limit:
 
 /** A page that clients show whole. Escapes, base64 and headers add to its length, so it may be shorter than `most`. */
 export async function readPageToShow(answer: Answer, offset: number, most = DEFAULT_PAGE_BYTES): Promise<Page> {
-  const room = MAX_SHOWN_CHARACTERS - (offset === 0 ? JSON.stringify(presentHeaders(answer.headers)).length : 0);
+  const room = MAX_SHOWN_CHARACTERS - JSON.stringify(presentHeaders(answer.headers)).length;
   for (let limit = most; ; limit = Math.floor((limit * 3) / 4)) {
     const page = await readPage(answer, offset, limit);
     const shown = JSON.stringify(page.text ?? page.bytes.toString("base64"));

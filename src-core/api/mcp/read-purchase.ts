@@ -26,10 +26,9 @@ export async function readPurchase(api: AgentApi, { receiptId: given, offset = 0
   const ending = answer.whole
     ? "That is the end of the answer."
     : "That is all that arrived: the answer broke off here, and is not whole.";
-  const { headers, ...view } = keptView(given, answer);
   return {
-    ...view,
-    ...(start === 0 && presentHeaders(headers)),
+    ...keptView(given, answer),
+    ...presentHeaders(answer.headers),
     offset: start,
     nextOffset,
     charged: "no",
