@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { CODEX_RESULT_TOKENS } from "../system/limits.ts";
 import { appConfigFolder, claudeDesktopConfig, type Environment } from "../system/platform.ts";
 
 export interface McpClient {
@@ -18,6 +19,8 @@ export interface McpClient {
   ownFolder?(environment: Environment): string;
   /** The setting without which it refuses Purser's tools when nobody is there to ask. A value that the user has set stays. */
   unattended?: Record<string, string | boolean>;
+  /** Settings for each tool, where it has any. */
+  tools?: Record<string, object>;
 }
 
 export const CLIENTS: readonly McpClient[] = [
@@ -57,6 +60,13 @@ export const CLIENTS: readonly McpClient[] = [
     section: "mcp_servers",
     configPath: (env) => join(env.CODEX_HOME || join(homedir(), ".codex"), "config.toml"),
     unattended: { default_tools_approval_mode: "approve" },
+    // With a model that it does not know, Codex would cut the middle out of any result over 12 KB.
+    tools: Object.fromEntries(
+      ["paid_fetch", "read_purchase", "list_receipts"].map((name) => [
+        name,
+        { output_token_limit: CODEX_RESULT_TOKENS },
+      ]),
+    ),
   },
   {
     id: "gemini",

@@ -35,6 +35,12 @@ function variablesIn(entry: JsonObject | undefined): JsonObject | undefined {
   return asObject(entry?.env ?? entry?.environment);
 }
 
+/** What the user has set for a tool wins. */
+function withToolSettings(settings: Record<string, object>, existing: JsonObject = {}): JsonObject {
+  const merged = Object.entries(settings).map(([name, ours]) => [name, { ...ours, ...asObject(existing[name]) }]);
+  return { ...existing, ...Object.fromEntries(merged) };
+}
+
 /** Clients start servers with a bare PATH, so both paths are absolute. What the user added to an entry, such as a mandate, stays. */
 function entryFor(
   client: McpClient,
@@ -62,6 +68,7 @@ function entryFor(
     command,
     args: [relay],
     env,
+    ...(client.tools && { tools: withToolSettings(client.tools, asObject(existing.tools)) }),
   };
 }
 

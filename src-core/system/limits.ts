@@ -94,6 +94,8 @@ export const MAX_INLINE_IMAGE_BYTES = 700 * KiB;
 export const PREVIEW_BYTES = 8 * KiB;
 /** Of a page and its headers, as JSON. Gemini CLI cuts a result at 40,000 characters, and the other fields need some. */
 export const MAX_SHOWN_CHARACTERS = 36_000;
+/** What `purser connect` lets Codex show of a result. It counts four bytes a token, so the longest inline text fits with its headers. */
+export const CODEX_RESULT_TOKENS = 40_000;
 export const MAX_MERCHANT_TEXT_LENGTH = 500;
 /** An answer may run for as long as bytes keep coming, up to here: time for the largest one at 100 KiB a second. */
 export const MAX_RESPONSE_MS = 4 * HOUR;

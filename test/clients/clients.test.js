@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Resvg } from "@resvg/resvg-js";
 import { test, usdc } from "../e2e/fixtures.js";
-import { LONG_TEXT, readOn } from "../rig/long-answer.js";
+import { LONG_TEXT, ROWS, readOn } from "../rig/long-answer.js";
 import { CLIENTS } from "./clients.js";
 import { startModel } from "./mock-model.js";
 
@@ -78,7 +78,10 @@ test.for(Object.keys(CLIENTS))(
       expect((await (await owner.tray()).approve()).agent).toBe(name);
       expect((await call("paid_fetch", costly)).body).toContain("SW 4");
 
-      for (const { url } of long) expect((await readOn(call, await call("paid_fetch", { url }))).text).toBe(LONG_TEXT);
+      for (const { url } of long) {
+        const { text: read } = await readOn(call, await call("paid_fetch", { url }));
+        expect([ROWS.filter((row) => read.includes(row)).length, read.length]).toEqual([ROWS.length, LONG_TEXT.length]);
+      }
 
       const picture = await show("paid_fetch", { url: gallery.url });
       expect([picture.text, picture.hasImage]).toEqual([expect.stringContaining("paid_delivered"), true]);

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { describe } from "vitest";
 import { LONG_TEXT, readOn } from "../rig/long-answer.js";
 import { test, usdc } from "./fixtures.js";
@@ -106,6 +107,19 @@ describe.concurrent("what a model gets", () => {
       expect(text).toBe(body);
       expect(Math.max(...pages.map((page) => JSON.stringify(page).length))).toBeLessThan(40_000);
     }
+  });
+
+  test("Codex gets an image without the structured content that would hide it", async ({
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const { url } = await newMerchant(giving(randomBytes(100), { "content-type": "image/png" }));
+    const { client } = await (await newOwner()).agent({ name: "codex-mcp-client", env: { PURSER_AGENT: "mine" } });
+    const params = { name: "paid_fetch", arguments: { url } };
+    expect(await client.request({ method: "tools/call", params }, CallToolResultSchema)).toEqual({
+      content: [expect.objectContaining({ type: "text" }), expect.objectContaining({ type: "image" })],
+    });
   });
 
   test("a result that waits for the owner says each thing once", async ({ rig, newOwner, expect }) => {

@@ -46,9 +46,11 @@ export async function serveExchange(
   }
   const key = chosen ?? keyIn(body) ?? randomBytes(12).toString("hex");
   const written = wasWritten(response);
+  const clientName = clientNameIn(body);
   const session = {
-    api: apiFor(clientNameIn(body), `http ${key}`),
+    api: apiFor(clientName, `http ${key}`),
     log,
+    clientName,
     readKey: chosen === undefined ? key : undefined,
     // Here a client cancels by hanging up.
     sending: (_: unknown, delivery: Delivery) =>

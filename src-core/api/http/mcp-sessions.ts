@@ -104,6 +104,7 @@ export class McpSessions {
     const server = createMcpServer({
       api: this.#apiFor(clientName),
       log: this.#log,
+      clientName,
       sending: (id, delivery) => deliveries.add(id, delivery),
       holdingOf: (id) => session.holdings.get(id),
     });

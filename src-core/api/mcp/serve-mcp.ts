@@ -74,5 +74,5 @@ export function serveMcp(link: Link, apiFor: (clientName: () => string | undefin
     close: async () => void link.socket.end(),
   };
   // The tools never change, so there is nothing to subscribe to.
-  serveStdio(() => createMcpServer(session), { transport, maxSubscriptions: 0 });
+  serveStdio(() => createMcpServer({ ...session, clientName }), { transport, maxSubscriptions: 0 });
 }

@@ -19,6 +19,8 @@ import { INSTRUCTIONS, type RequestArguments, TOOLS } from "./tools.ts";
 export interface McpSession {
   api: AgentApi;
   log: Log;
+  /** What the client program calls itself, whatever the agent is named. */
+  clientName?: string;
   /** For a client with no session: what it has to show in order to read on. */
   readKey?: string;
   sending(requestId: RequestId, delivery: Delivery): void;
@@ -28,6 +30,9 @@ export interface McpSession {
 
 /** Refusals are answers. Only a call that was made wrongly is an error. */
 const CALLER_ERRORS = ["invalid_request", "intent_conflict"];
+
+/** Codex shows its model only `structuredContent` where a result has it. So an image goes without, and the tool promises none. */
+const HIDES_IMAGES = "codex-mcp-client";
 
 const NOT_SAVED = "The disk has no room for a copy of the body. If it was paid for, read it with read_purchase.";
 
@@ -79,7 +84,9 @@ export function createMcpServer(session: McpSession): McpServer {
     if (!(await holdingOf(requestId)?.roomForResult())) throw new UserError("The call was given up.");
   };
 
-  server.registerTool("paid_fetch", TOOLS.paid_fetch, (input, { mcpReq: { signal, id: requestId, notify, _meta } }) =>
+  const hidesImages = session.clientName === HIDES_IMAGES;
+  const paidFetch = { ...TOOLS.paid_fetch, ...(hidesImages && { outputSchema: undefined }) };
+  server.registerTool("paid_fetch", paidFetch, (input, { mcpReq: { signal, id: requestId, notify, _meta } }) =>
     guarded(async () => {
       const progressToken = _meta?.progressToken;
       const progress =
@@ -123,7 +130,9 @@ export function createMcpServer(session: McpSession): McpServer {
           ...(nextOffset && { nextOffset }),
           ...fields,
         });
-        return image ? { ...answered, content: [...answered.content, image] } : answered;
+        if (!image) return answered;
+        const content = [...answered.content, image];
+        return hidesImages ? { content } : { ...answered, content };
       } catch (error) {
         handover.lost();
         throw error;
