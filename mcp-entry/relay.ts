@@ -1,6 +1,15 @@
 import { MCP_RECEIVED, type ServerDescription } from "../src-core/ipc/agent-methods.ts";
-import { CORE_GONE, parseLine } from "../src-core/ipc/lines.ts";
+import {
+  type Asked,
+  askedIn,
+  CORE_GONE,
+  failureOf,
+  NOT_A_MESSAGE,
+  parseLine,
+  parseRequest,
+} from "../src-core/ipc/lines.ts";
 import type { Link } from "../src-core/ipc/link.ts";
+import { SHORT_MESSAGE_BYTES } from "../src-core/system/limits.ts";
 
 type Id = string | number;
 
@@ -13,28 +22,23 @@ interface Message {
 /** The id of an `initialize` that the relay sends for its client. The answer is not the client's to see. */
 const REPLAY_ID = "purser-relay-replay";
 
-function failure(id: Id | null, method: string | undefined, message: string, charged: "no" | "maybe"): string {
-  // A model reads a tool's result, where a protocol error may be shown only to the user.
-  const result = { content: [{ type: "text", text: JSON.stringify({ error: message, charged }) }], isError: true };
-  return JSON.stringify({
-    jsonrpc: "2.0",
-    id,
-    ...(method === "tools/call" ? { result } : { error: { code: -32000, message } }),
-  });
+function entryOf<Value>(table: Record<string, Value>, key: unknown): Value | undefined {
+  return Object.entries(table).find(([name]) => name === key)?.[1];
 }
 
 /** Passes MCP messages between one client and the core, and outlives the core. */
 export class Relay {
   readonly #connect: () => Promise<Link>;
   readonly #write: (line: string, written?: () => void) => void;
-  /** Requests that the core has yet to answer, with their methods. */
-  readonly #pending = new Map<Id, string>();
-  /** What a new core has to hear before anything else. */
+  /** Requests that the core has yet to answer. */
+  readonly #pending = new Map<Id, Asked>();
+  /** What a new core has to hear before anything else. Since the revision 2026-07-28 there is nothing. */
   readonly #handshake: string[] = [];
   #initialize: Message | undefined;
   #link: Link | undefined;
   /** Lines that wait for a connection that is being made. */
   #queue: string[] | undefined;
+  #connecting: Promise<void> | undefined;
   #onDrained: (() => void) | undefined;
   /** Set while a core is starting. */
   #description: ServerDescription | undefined;
@@ -45,13 +49,13 @@ export class Relay {
   }
 
   fromClient(line: string): void {
-    const message = parseLine(line) as Message | null | undefined;
+    const message = parseRequest(line) as Message | null | undefined;
     if (typeof message !== "object" || message === null || Array.isArray(message)) {
-      this.refuse("Each line must be one JSON-RPC message.");
+      this.refuse(`Each line must be one JSON-RPC message. ${NOT_A_MESSAGE}`);
       return;
     }
     const { id, method, params } = message;
-    if (method !== undefined && id != null) this.#pending.set(id, method);
+    if (method !== undefined && id != null) this.#pending.set(id, askedIn(message));
     if (method === "initialize") this.#initialize = message;
     if (method === "notifications/cancelled" && params?.requestId !== undefined) this.#pending.delete(params.requestId);
     if (this.#link) this.#link.sendLine(line);
@@ -60,23 +64,30 @@ export class Relay {
     if (this.#description) this.standIn(this.#description);
   }
 
+  /** Set while the client should not be read, because what it has sent is not yet with the core. */
+  get backlog(): Promise<void> | undefined {
+    if (this.#link) return this.#link.socket.writableNeedDrain ? this.#link.drained() : undefined;
+    return (this.#queue?.reduce((all, line) => all + line.length, 0) ?? 0) > SHORT_MESSAGE_BYTES
+      ? this.#connecting
+      : undefined;
+  }
+
   /** Answers what never changes while a core starts, so that the client's own start does not wait. The core still hears each line. */
   standIn(description: ServerDescription): void {
     this.#description = description;
     const { protocolVersion = "" } = this.#initialize?.params ?? {};
     const agreed = description.protocolVersions.includes(protocolVersion) && { protocolVersion };
-    for (const [id, method] of this.#pending) {
-      const result =
-        method === "initialize"
-          ? { ...description.initialize, ...agreed }
-          : method === "tools/list" && description.tools;
+    const older = { initialize: { ...description.initialize, ...agreed }, "tools/list": description.tools };
+    for (const [id, { method, revision }] of this.#pending) {
+      const results = revision === undefined ? older : entryOf(description.byRevision, revision);
+      const result = results && entryOf(results, method);
       if (result) this.#answer(id, JSON.stringify({ jsonrpc: "2.0", id, result }));
     }
   }
 
   /** For a line that has no id to answer to. */
   refuse(message: string): void {
-    this.#write(failure(null, undefined, message, "no"));
+    this.#write(failureOf(null, {}, message, "no"));
   }
 
   /** Begins to connect, unless that has begun. */
@@ -84,7 +95,7 @@ export class Relay {
     if (this.#queue) return this.#queue;
     const queue = [...this.#handshake];
     this.#queue = queue;
-    this.#connect().then(
+    this.#connecting = this.#connect().then(
       (link) => {
         [this.#link, this.#queue, this.#description] = [link, undefined, undefined];
         link.listen((line) => this.#fromCore(line));
@@ -106,7 +117,7 @@ export class Relay {
 
   /** The client has closed its end. Nothing is paid for a client that is gone, and what is only asked is still answered. */
   finish(onDrained: () => void): void {
-    for (const [requestId, method] of this.#pending) {
+    for (const [requestId, { method }] of this.#pending) {
       if (method === "tools/call")
         this.fromClient(JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } }));
     }
@@ -122,21 +133,22 @@ export class Relay {
 
   #answer(id: Id, line: string): void {
     const [asked, link] = [this.#pending.get(id), this.#link];
-    if (asked === undefined) return;
+    if (!asked) return;
     this.#pending.delete(id);
-    if (asked === "initialize") {
+    if (asked.method === "initialize" && "result" in JSON.parse(line)) {
       const initialized = { jsonrpc: "2.0", method: "notifications/initialized" };
       this.#handshake.splice(0, 2, JSON.stringify({ ...this.#initialize, id: REPLAY_ID }), JSON.stringify(initialized));
     }
     this.#write(line, () => {
-      if (asked === "tools/call") link?.send({ jsonrpc: "2.0", method: MCP_RECEIVED, params: { requestId: id } });
+      if (asked.method === "tools/call")
+        link?.send({ jsonrpc: "2.0", method: MCP_RECEIVED, params: { requestId: id } });
       this.#checkDrained();
     });
   }
 
   #failPending(message: string, charged: "no" | "maybe"): void {
-    for (const [id, method] of this.#pending)
-      this.#write(failure(id, method, message, charged), () => this.#checkDrained());
+    for (const [id, asked] of this.#pending)
+      this.#write(failureOf(id, asked, message, charged), () => this.#checkDrained());
     this.#pending.clear();
     this.#checkDrained();
   }

@@ -73,6 +73,7 @@ export const PASSED_THROUGH = [
   "createWallet",
   "importWallet",
   "checkWallet",
+  "readBalances",
   "earlierWallets",
   "useEarlierWallet",
   "clients",

@@ -3,6 +3,7 @@ import { app, Menu } from "electron";
 import { dataDirOf } from "../src-core/ipc/environment.ts";
 import { pathsOf } from "../src-core/ipc/paths.ts";
 import { DESKTOP_VARIABLES, electronFlags, IS_MAC, pick } from "../src-core/system/platform.ts";
+import { Alarms } from "./alarms.ts";
 import { ApprovalWindow } from "./approval-window.ts";
 import { waitingIn } from "./bridge.ts";
 import { CoreLink } from "./core-link.ts";
@@ -31,14 +32,17 @@ function start(): void {
     desktop: { variables: pick(process.env, DESKTOP_VARIABLES), tray },
   });
   const approvals = new ApprovalWindow(core);
+  const windows = new OwnerWindows(core, (id) => approvals.open(id));
   const parts = {
     core,
     approvals,
-    windows: new OwnerWindows(core, (id) => approvals.open(id)),
-    login: loginItem(tray.command, [...tray.args, BACKGROUND, `--data-dir=${paths.dataDir}`]),
+    windows,
+    alarms: new Alarms(core, windows),
+    login: loginItem(app, [tray.command, ...tray.args, BACKGROUND, `--data-dir=${paths.dataDir}`]),
   };
-  showTrayIcon(parts);
+  // First, since on Windows the login item is named by the id that this sets.
   showNotifications(parts);
+  showTrayIcon(parts);
 
   const greetOwner = (): void => {
     const { state } = core.snapshot;

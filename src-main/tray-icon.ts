@@ -4,6 +4,7 @@ import { budgetDayNotes, dollars, ofCapToday, setbackHeadline, shortHost } from 
 import type { OwnerState } from "../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../src-core/system/inert.ts";
 import { IS_MAC } from "../src-core/system/platform.ts";
+import type { Alarms } from "./alarms.ts";
 import type { ApprovalWindow } from "./approval-window.ts";
 import { type Snapshot, waitingIn } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
@@ -15,6 +16,7 @@ export interface TrayParts {
   core: CoreLink;
   approvals: ApprovalWindow;
   windows: OwnerWindows;
+  alarms: Alarms;
   login: LoginItem;
 }
 
@@ -39,7 +41,7 @@ function label(text: string): string {
   return neutralise(text).replaceAll("&", "&&");
 }
 
-function stateItems(state: OwnerState, { core, approvals, windows }: TrayParts): MenuItemConstructorOptions[] {
+function stateItems(state: OwnerState, { core, approvals, windows, alarms }: TrayParts): MenuItemConstructorOptions[] {
   const [{ status, wallet, policy, setbacks }, waiting] = [state, waitingIn(state)];
   const { day, test, paused, problems, fleet } = status;
   const inTrouble = problems.some(({ code }) => code !== "paused" && code !== "wallet_missing");
@@ -65,6 +67,7 @@ function stateItems(state: OwnerState, { core, approvals, windows }: TrayParts):
       label: label(`${setback.agent.slice(0, 36)} ${setbackHeadline(setback)}…`),
       click: () => windows.openDashboard("receipts"),
     })),
+    ...alarms.unread.map((alert) => ({ label: label(`${alert.title}…`), click: () => alarms.open(alert) })),
     ...(policy.changes.length > 0
       ? [{ label: "Review a policy edit…", click: () => windows.openDashboard("policy") }]
       : []),
@@ -123,5 +126,6 @@ export function showTrayIcon(parts: TrayParts): void {
         : parts.windows.openDashboard("receipts"),
     );
   parts.core.on("snapshot", update);
+  parts.alarms.on("changed", () => update(parts.core.snapshot));
   update(parts.core.snapshot);
 }

@@ -75,7 +75,7 @@ function describeEvent(event: AuditEvent): string {
       return `${time(event.ts)}  ${dollars(amountUsd)}  grant ${state}  ${agent}  ${hosts.join(", ")}`;
     }
     case "outflow":
-      return `${time(event.ts)}  ${event.amount} ${event.symbol} left the wallet without a receipt, to ${event.to}`;
+      return `${time(event.ts)}  ${event.amount} ${event.symbol} left the wallet without a receipt${event.to ? `, to ${event.to}` : ""}`;
     case "sign_in":
       return `${time(event.ts)}  ${event.agent} signed in to ${event.origin}`;
     case "owner":

@@ -1,8 +1,9 @@
 import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import type { Basics, BrokenCore, Core, McpClients, VerifyMandate } from "../api/core.ts";
+import { createMemory } from "../api/memory.ts";
 import { createHttpCarrier } from "../carriers/http/carrier.ts";
-import { createDownloads } from "../content/downloads.ts";
+import { Downloads } from "../content/downloads.ts";
 import { ContentStore } from "../content/store.ts";
 import { Membership } from "../fleet/membership.ts";
 import { createScreen } from "../guards/screen.ts";
@@ -69,7 +70,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     );
   });
   const transport = createHttpTransport(systemResolver);
-  const saveDownload = createDownloads(paths.downloads, isSharedWithGroup(paths.agent));
+  const downloads = new Downloads(paths.downloads, isSharedWithGroup(paths.agent), clock);
   // From the accepted policy alone: an edit that awaits the owner must not delete anything.
   const content = new ContentStore(ledger, paths.content, clock, () => policies.accepted?.content);
   const readers = createEndpoints(transport, (network) => accepted()?.policy.networks.get(network));
@@ -83,6 +84,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     wallet: () => wallet.address,
   }).on("view", changed);
   wallet.on("changed", changed).on("changed", () => reconciler.start());
+  policies.on("changed", () => reconciler.hurry());
 
   const tray = new TrayPresence(paths.dataDir, desktop);
   const summonOwner = async (): Promise<boolean> => {
@@ -99,6 +101,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     rules,
     fleet,
     chain: reconciler,
+    memory: basics.memory.requests,
     summonOwner,
     screen: createScreen({ clock, transport, fetch: (call) => purchases.fetch(call) }),
   });
@@ -121,7 +124,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       wallet,
       transport,
       content,
-      saveDownload,
+      downloads,
       approvals: new Approvals(ledger, clock),
       grantRequests: new GrantRequests({ ledger, clock, rules, summonOwner, onWaitersChanged: changed }),
       readers,
@@ -148,6 +151,7 @@ export function basicsOf(paths: Paths, { mcpClients }: CoreOptions): Basics {
     paths,
     mcpClients,
     reader,
+    memory: createMemory(),
     log: createLog(paths.log),
     desktop: new DesktopSession(paths.desktop),
     closers: new Set<() => Promise<void>>(),

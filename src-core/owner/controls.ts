@@ -6,6 +6,7 @@ import type { Membership } from "../fleet/membership.ts";
 import type { Loosening } from "../ipc/owner-methods.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
+import type { Reconciler } from "../rails/reconciler.ts";
 import type { Clock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
 import type { Wallet } from "../wallet/wallet.ts";
@@ -21,6 +22,7 @@ interface Controlled {
   policies: PolicyStore;
   wallet: Wallet;
   fleet: Membership;
+  reconciler: Reconciler;
   approvals: Approvals;
   tray: TrayPresence;
   changes: EventEmitter<{ change: [] }>;
@@ -96,6 +98,11 @@ export class Controls {
       case "clear_outflows":
         ledger.markOutflowsSeen();
         return void changes.emit("change");
+      case "count_as_spent":
+        return ledger.transaction(() => {
+          const count = this.#core.reconciler.countAsSpent();
+          if (count > 0) ledger.noteOwner("count_as_spent", String(count));
+        });
       case "skip_import":
         return ledger.transaction(() => {
           ledger.settings.set(`payfetch ${loosening.dir}`, "skipped");
@@ -158,6 +165,8 @@ export class Controls {
         return ledger.merchants.autoDeniedUntil(loosening.host, clock.now()) !== null;
       case "clear_outflows":
         return ledger.hasUnseenOutflow();
+      case "count_as_spent":
+        return this.#core.reconciler.undecided(1).length > 0;
       case "skip_import":
         return ledger.settings.get(`payfetch ${loosening.dir}`) === undefined;
       case "leave_fleet":

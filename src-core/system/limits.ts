@@ -28,14 +28,56 @@ export const DOUBTFUL_USD = 1000;
 /** So is one that is raised this many times over, as a lost decimal point does, unless it stays under `DOUBTFUL_RAISE_USD`. */
 export const DOUBTFUL_FACTOR = 20;
 export const DOUBTFUL_RAISE_USD = 5;
-/** Each holds a socket; well under the open-file limit that Node raises itself to. */
-export const MAX_CALLS_IN_FLIGHT = 512;
-/** The library opens one for each call. */
-export const MAX_CONNECTIONS = 1024;
+/** Room for any message but one with a body, and for a body of many small values given as JSON. More would take gigabytes to parse. */
+export const MAX_MESSAGE_STRUCTURE_BYTES = 2 * MiB;
 export const HELLO_TIMEOUT_MS = 30 * SECOND;
+/** A silent program on a dead core's pipe must leave a client the time to start another core. */
+export const PIPE_PROOF_MS = 5 * SECOND;
 export const MAX_RECEIPTS_PER_PAGE = 200;
 /** The records that are read about one payment: far more than its retries and polls. */
 export const MAX_PAYMENT_HISTORY = 500;
+
+// What agents share. A `reserve` is only for an agent that holds less than `little`, so that no one agent can take everything.
+
+/** Each holds a socket; well under the open-file limit that Node raises itself to. Work that outlasts its call still counts. */
+export const CALLS = { pool: 512, reserve: 128, little: 32 };
+/** The library opens one for each call. */
+export const CONNECTIONS = { pool: 1024, reserve: 128, little: 32 };
+/**
+ * The budget for bytes in flight. A byte costs several while it is parsed and sent, so this keeps a core under 600 MiB.
+ * A call needs its parts one after another, so they are kept apart, or calls that filled one could wait on each other for ever.
+ */
+export const MEMORY = {
+  /** Messages from their arrival to their answer, and the bodies of requests that outlast their calls. */
+  requests: { pool: 48 * MiB, reserve: 24 * MiB, little: 4 * MiB },
+  /** Results that are being built, or that their client has not read. */
+  results: { pool: 24 * MiB, reserve: 8 * MiB, little: 4 * MiB },
+  /** Answers that the disk will not take. */
+  unstored: { pool: 80 * MiB, reserve: 0, little: 0 },
+};
+/** Above what a burst of ordinary payments takes, so that those are never slowed. */
+export const COLLECT_GARBAGE = { aboveBytes: 350 * MiB, growthBytes: 32 * MiB, youngBytes: 20 * MiB, checkMs: 50 };
+/** Up to here a message needs no room in that budget, since the limits on calls and connections bound it. */
+export const SHORT_MESSAGE_BYTES = 64 * KiB;
+/** Longer messages that may be arriving on sockets at once: two, of different agents. */
+export const LONG_MESSAGES = { pool: 1, reserve: 1, little: 1 };
+/** How long a queue for room may stand still before those in it are refused: well within a client's own timeout. */
+export const MEMORY_WAIT_MS = 20 * SECOND;
+/** A result with a longer body than this waits for room, and is given enough for the largest. */
+export const SMALL_RESULT_BYTES = 16 * KiB;
+export const LARGE_RESULT_BYTES = 2 * MiB;
+/** A client that has left this much unread is not listened to until it reads. */
+export const MAX_UNREAD_BYTES = MiB;
+/** Of one connection. It is above the limit on calls, so that a call past that is still read and refused. */
+export const MAX_OPEN_REQUESTS = 1024;
+/** Read from one connection before others get their turn. */
+export const MESSAGES_PER_TURN = 64;
+/** Free answers on disk while they arrive, and again while they are copied: two of the largest. */
+export const UNPAID_ON_DISK = { pool: 2048 * MiB, reserve: 256 * MiB, little: 64 * MiB };
+/** Files that no call paid for. Each counts as at least `leastBytes`, which bounds their number. */
+export const FREE_DOWNLOADS = { keepMs: DAY, maxBytes: 2048 * MiB, leastBytes: 64 * KiB };
+/** Receipts of calls that sent no payment, in a UTC day: a long crawl fits, and a loop adds megabytes and not gigabytes. */
+export const UNPAID_RECEIPTS = { perAgent: 10_000, perDay: 30_000, sampleMs: MINUTE, textLength: 512, bytes: 4 * KiB };
 
 // What a merchant may answer
 
@@ -51,11 +93,16 @@ export const MAX_ECHOED_DESCRIPTION_LENGTH = 500;
 export const MAX_REPORTED_OFFERS = 30;
 /** After decoding, so that a small compressed bomb is stopped too. */
 export const MAX_RESPONSE_BYTES = 1024 * MiB;
-/** About 25,000 tokens: more would crowd a model's context. */
+/** When a caller asks for more than a page. About 25,000 tokens: more would crowd a model's context. */
 export const MAX_INLINE_TEXT_BYTES = 100 * KiB;
 /** Stays under 1 MB as base64, which is the most that common clients accept in a result. */
 export const MAX_INLINE_IMAGE_BYTES = 700 * KiB;
-export const PREVIEW_BYTES = 2 * KiB;
+/** The start of a text that is longer than a page: enough to see whether to read on. */
+export const PREVIEW_BYTES = 8 * KiB;
+/** Of a page and its headers, as JSON. Gemini CLI cuts a result at 40,000 characters, and the other fields need some. */
+export const MAX_SHOWN_CHARACTERS = 36_000;
+/** What `purser connect` lets Codex show of a result. It counts four bytes a token, so the longest inline text fits with its headers. */
+export const CODEX_RESULT_TOKENS = 40_000;
 export const MAX_MERCHANT_TEXT_LENGTH = 500;
 /** An answer may run for as long as bytes keep coming, up to here: time for the largest one at 100 KiB a second. */
 export const MAX_RESPONSE_MS = 4 * HOUR;
@@ -155,7 +202,7 @@ export const MAX_CHART_DAYS = 62;
  * for nothing is news for a week. A dismissed cap stays quiet for an hour, however often its agent tries.
  */
 export const SETBACKS = { read: 500, opened: 50, listed: 10, undeliveredMs: 7 * DAY, capQuietMs: HOUR };
-/** One page of `read_purchase` unless the caller says: it fits the smallest result that common clients show whole. */
+/** The text in one MCP result unless the caller says: it fits the smallest result that common clients show whole. */
 export const DEFAULT_PAGE_BYTES = 24 * KiB;
 /** Of a response's headers in an MCP result. Only an invoice's are longer. */
 export const MAX_SHOWN_HEADER_BYTES = 16 * KiB;
@@ -197,21 +244,34 @@ export const AUTO_DENY_MS = 7 * DAY;
 
 /** With one RPC timeout, still inside the 15 s in which a payment is to be settled or lapsed. */
 export const POLL_BUSY_MS = 2 * SECOND;
-/** With nothing open, only money leaving without a payment is looked for. */
-export const POLL_IDLE_MS = 10 * SECOND;
+/** A payment that expires further ahead than this is not expected to settle at any moment. */
+export const POLL_BUSY_AHEAD_MS = HOUR;
+/** For such a payment, and the longest wait after failed passes while any is open. Still inside the 15 s. */
+export const POLL_OPEN_MS = 10 * SECOND;
+/** With nothing open. At two requests a pass that is 3,840 a day, and a theft is seen within about a minute. */
+export const POLL_IDLE_MS = 45 * SECOND;
+/** While a window shows the address to fund and the balances. */
+export const POLL_WINDOW_MS = 6 * SECOND;
+/** The longest wait after failed passes. With a rate limit's five tries it stays under 5,000 requests a day. */
+export const LONGEST_POLL_BACKOFF_MS = 90 * SECOND;
 /** Short, so that the next endpoint gets its turn. It doubles up to the longest for one that is merely slow. */
 export const RPC_TIMEOUT_MS = 4 * SECOND;
 export const LONGEST_RPC_TIMEOUT_MS = 32 * SECOND;
 /** The waits before a rate-limited request is tried again. */
 export const RPC_RETRY_WAITS_MS = [250, 500, 1000, 2000];
-/** A larger answer counts as a refusal, so the range of logs is halved. */
+/** A larger answer counts as a refusal, so fewer blocks of logs are asked for. */
 export const MAX_RPC_RESPONSE_BYTES = 32 * MiB;
-/** The newest blocks, read first in every pass. Older unread ones are a backlog. */
-export const LIVE_BLOCKS = 200;
+/** How far past the deep block a pass reads logs: enough to meet the pass before, and a payment that was signed since. */
+export const LIVE_SECONDS = 10;
+/** A request for the newest blocks may reach a backend that lacks this many of them, so it gets this many tries. */
+export const LAG_BLOCKS = 16;
+export const LAG_TRIES = 3;
+/** An endpoint that calls only at its latest block is asked for a numbered one again after this many calls. */
+export const LATEST_ONLY_CALLS = 100;
 /** Held payments checked for a lapse in one pass. */
 export const LAPSES_PER_PASS = 1000;
-/** A vault's rate moves slowly, but a price is not set on an old reading. */
-export const VAULT_RATE_FRESH_MS = MINUTE;
+/** A vault's rate moves slowly, but a price is not set on a reading that an idle pass should have replaced. */
+export const VAULT_RATE_FRESH_MS = 2 * MINUTE;
 /** The longest that a call waits for the chain before it goes on without. */
 export const CHAIN_WAIT_MS = 5 * SECOND;
 /** An endpoint whose newest block is older than this is behind. */
@@ -220,18 +280,32 @@ export const CHAIN_BEHIND_MS = 30 * SECOND;
 export const STALE_BALANCE_MS = 30 * MINUTE;
 /** A payment still open this long after it expired means that the chain cannot be read. */
 export const LAPSE_OVERDUE_MS = 2 * MINUTE;
-/** The widest eth_getLogs range tried; it is halved for an endpoint that refuses it. */
-export const MAX_LOG_RANGE_BLOCKS = 10_000;
+/** The eth_getLogs ranges that are tried, in turn, until an endpoint answers. Endpoints set their limits at round numbers. */
+export const LOG_RANGE_BLOCKS = [10_000, 5000, 2000, 1000, 500, 250, 100, 50, 25, 10, 5, 2, 1] as const;
+/** Full ranges that are answered before a wider one is tried, and before it is tried again after a refusal. */
+export const RANGES_TO_WIDEN = { first: 20, again: 500 } as const;
 /** Ranges of old blocks read in one pass, so that catching up never delays new payments. */
-export const BACKLOG_RANGES_PER_PASS = 10;
-/** How far to read again after a reorganisation deeper than the catalog expects. */
-export const DEEP_REORG_BLOCKS = 500;
-/** Searches, a minute apart, for a metered payment's log, before the payment counts as its maximum. */
-export const LOG_SEARCHES = 60;
-/** How much further back the missing log of an exact payment is looked for the second time, in case our clock was ahead at signing. */
-export const WRONG_CLOCK_SECONDS = (2 * DAY) / SECOND;
-/** Nonces asked about in one eth_call, within public endpoints' gas and size limits. */
-export const NONCES_PER_CALL = 100;
+export const BACKLOG_RANGES_PER_PASS = 100;
+/** How far to check again after a reorganisation deeper than the catalog expects. */
+export const DEEP_REORG_SECONDS = 15 * 60;
+/** The wait before a payment's log is searched for again. It doubles each time. */
+export const LOG_SEARCH_WAIT_MS = { least: 5 * SECOND, most: DAY } as const;
+/** After this many searches and this long, a payment that cannot be cancelled, and whose nonce is used, counts as its maximum. */
+export const LOST_LOG = { searches: 6, ms: HOUR } as const;
+/** Payments of one search whose nonces are asked about at old blocks. Each takes a few requests. */
+export const STATE_CHECKS_PER_SEARCH = 5;
+/** How much is read to name the transaction behind a change in the balance, before a fall is reported without one. */
+export const FALL_SEARCH = { ranges: 40, ms: 8 * SECOND } as const;
+/** A longer gap between two readings is time away: far more than the longest wait between passes. */
+export const AWAY_SECONDS = 10 * 60;
+/** Transfers without a payment that the cursor remembers. One that it forgets is read again. */
+export const MAX_KEPT_STRAYS = 100;
+/** Unexpired payments whose nonces a pass asks about. The rest show in the balance when they settle. */
+export const NONCES_PER_PASS = 100;
+/** Contract calls in one eth_call: within the 48 KiB that a chain allows such a program, and public endpoints' gas. */
+export const CALLS_PER_REQUEST = 200;
+/** Ample for checking a signature. Code that a thief attached to the wallet must not use up the gas of the calls beside it. */
+export const WALLET_CODE_GAS = 500_000;
 
 // The core
 
@@ -247,7 +321,7 @@ export const CORE_START_TIMEOUT_MS = 30 * SECOND;
 export const DRAIN_MS = 20 * SECOND;
 /** A locked keychain whose prompt nobody answers never returns. */
 export const KEYCHAIN_TIMEOUT_MS = 5 * SECOND;
-/** After that its helper lives on for a while, so that an owner who is typing their password keeps the prompt. */
+/** Only a payment gives up then. The prompt stays this long, for the owner to type their password or choose Allow. */
 export const KEYCHAIN_PROMPT_MS = MINUTE;
 /** Each of the log's two files. */
 export const MAX_LOG_BYTES = MiB;
@@ -279,5 +353,7 @@ export const FLEET_REPORT_BATCH = 500;
 
 /** A larger body is answered with the path of its file. */
 export const MAX_HTTP_INLINE_BYTES = 16 * MiB;
+/** `Purser-Client` keeps apart the people who share a token, so it must not be guessed. */
+export const MIN_CLIENT_KEY_LENGTH = 16;
 /** Past this, the session that has been idle longest is closed. */
 export const MAX_HTTP_SESSIONS = 256;

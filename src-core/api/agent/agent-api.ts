@@ -1,7 +1,6 @@
 import { hash, randomUUID } from "node:crypto";
-import type { SaveDownload } from "../../content/downloads.ts";
 import type { Asker, Unreadable } from "../../content/read-again.ts";
-import { readAgain } from "../../content/read-again.ts";
+import { readAgain, readOwnCopy } from "../../content/read-again.ts";
 import type { KeptAnswer } from "../../content/store.ts";
 import type {
   AuditEvent,
@@ -16,12 +15,13 @@ import type { BudgetRequest } from "../../owner/grant-requests.ts";
 import { isPaid } from "../../payment/payment.ts";
 import type { Tightening } from "../../policy/facts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
-import type { Call, CallResult } from "../../purchase/call.ts";
+import type { Call, CallResponse, CallResult } from "../../purchase/call.ts";
 import { receiptFor, refusedResult } from "../../purchase/context.ts";
 import { turnedAway } from "../../purchase/purchases.ts";
 import { utcDay } from "../../system/clock.ts";
 import { MAX_AGENT_NAME_LENGTH } from "../../system/limits.ts";
 import type { BrokenCore, Core } from "../core.ts";
+import type { Memory } from "../memory.ts";
 import { auditEvent } from "../views/audit-event.ts";
 import { isOwn } from "../views/discretion.ts";
 import { budgetAnswerView } from "../views/grant-view.ts";
@@ -37,8 +37,12 @@ export type AgentCall = Omit<Call, "agent" | "client" | "tightening" | "unguarde
 
 /** All that an agent can do, by any route. */
 export interface AgentApi {
+  /** Its name, under which it draws on `memory`. */
+  agent(): string;
+  memory: Memory;
   fetch(call: AgentCall): Promise<CallResult>;
-  saveDownload: SaveDownload;
+  /** Resolves with the path of a copy of the result's body: undefined if the disk will not take it. */
+  saveDownload(result: CallResult, response: CallResponse): Promise<string | undefined>;
   readAgain(receiptId: string): KeptAnswer | Unreadable;
   knowsIntent(intentId: string): boolean;
   requestBudget(request: Omit<BudgetRequest, "agent" | "testOnly">): Promise<BudgetAnswerView>;
@@ -84,10 +88,13 @@ export async function firstLook(core: Core, testOnly: boolean): Promise<void> {
   ]);
 }
 
-function workingApi(core: Core, client: Client): AgentApi {
+type Methods = Omit<AgentApi, "agent" | "memory">;
+
+function workingApi(core: Core, client: Client): Methods {
   const { ledger, content, purchases, approvals } = core;
+  const secret = client.secret ?? randomUUID();
   // Receipts keep this, so it is not the secret itself.
-  const name = hash("sha256", client.secret ?? randomUUID(), "base64url").slice(0, 16);
+  const name = hash("sha256", secret, "base64url").slice(0, 16);
   const asker = (): Asker => (client.isOwner ? "owner" : { agent: agentName(client), client: name });
   const tightening = (): Tightening => {
     const unimported =
@@ -107,8 +114,23 @@ function workingApi(core: Core, client: Client): AgentApi {
         core.verifyMandate && (await core.verifyMandate({ url: call.url, method: call.method ?? "GET", agent }));
       return purchases.fetch({ ...call, agent, client: name, tightening: { ...tightening(), ...verified, ...limits } });
     },
-    saveDownload: core.saveDownload,
-    readAgain: (receiptId) => readAgain(ledger, content, receiptId, asker()),
+    saveDownload: ({ receipt, charged }, { headers, body }) =>
+      core.downloads.save({
+        receiptId: receipt.id,
+        secret,
+        agent: receipt.agent,
+        isPaid: receipt.outcome === "paid_delivered" && charged === "yes",
+        contentType: headers["content-type"],
+        body,
+      }),
+    readAgain(receiptId) {
+      const kept = readAgain(ledger, content, receiptId, asker());
+      if (!("error" in kept)) return kept;
+      // What the owner deleted is not given again, even from a copy.
+      const keepsNothing = core.policies.current().accepted?.policy.content.keepDays === 0;
+      const wasNeverKept = kept.error === "no_content" || (kept.error === "content_expired" && keepsNothing);
+      return (wasNeverKept && readOwnCopy(ledger, core.downloads, receiptId, secret)) || kept;
+    },
     knowsIntent: (intentId) =>
       ledger.payments.byIntent(intentId).some((payment) => isPaid(payment) && isOwn(asker(), payment)),
     async requestBudget(request) {
@@ -139,7 +161,7 @@ function workingApi(core: Core, client: Client): AgentApi {
 }
 
 /** A core whose ledger cannot be opened still answers, to say so. */
-function brokenApi(core: BrokenCore, client: Client): AgentApi {
+function brokenApi(core: BrokenCore, client: Client): Methods {
   const refusal = (): Refusal => ({ code: "ledger_unavailable", message: core.fault.message });
   const fail = (): never => {
     throw core.fault;
@@ -162,5 +184,6 @@ function brokenApi(core: BrokenCore, client: Client): AgentApi {
 }
 
 export function createAgentApi(core: Core | BrokenCore, client: Client): AgentApi {
-  return "fault" in core ? brokenApi(core, client) : workingApi(core, client);
+  const methods = "fault" in core ? brokenApi(core, client) : workingApi(core, client);
+  return { ...methods, agent: () => agentName(client), memory: core.memory };
 }

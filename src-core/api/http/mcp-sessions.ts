@@ -1,40 +1,50 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import {
   isInitializeRequest,
   isJSONRPCNotification,
   isJSONRPCRequest,
   type RequestId,
-} from "@modelcontextprotocol/sdk/types.js";
+} from "@modelcontextprotocol/server";
 import { MAX_HTTP_SESSIONS } from "../../system/limits.ts";
 import type { Log } from "../../system/log.ts";
-import type { AgentApi } from "../agent/agent-api.ts";
+import { clientNameIn } from "../mcp/client-name.ts";
 import { Deliveries } from "../mcp/deliveries.ts";
 import { createMcpServer } from "../mcp/server.ts";
+import type { Holding } from "../memory.ts";
+import { type ApiFor, serveExchange, standsAlone } from "./mcp-exchange.ts";
 import { reply, wasWritten } from "./reply.ts";
 
 interface Session {
-  transport: StreamableHTTPServerTransport;
+  transport: NodeStreamableHTTPServerTransport;
   deliveries: Deliveries;
+  /** Of the requests that are not answered yet. */
+  holdings: Map<RequestId, Holding>;
 }
 
-/** MCP over Streamable HTTP, for the holders of one token. */
+/** MCP over Streamable HTTP, for the holders of one token. Revisions before 2026-07-28 have sessions. */
 export class McpSessions {
-  readonly #apiFor: (clientName: () => string | undefined) => AgentApi;
+  readonly #apiFor: ApiFor;
   readonly #log: Log;
   /** The one that was used longest ago comes first. */
   readonly #sessions = new Map<string, Session>();
 
-  constructor(apiFor: (clientName: () => string | undefined) => AgentApi, log: Log) {
+  constructor(apiFor: ApiFor, log: Log) {
     this.#apiFor = apiFor;
     this.#log = log;
   }
 
-  async handle(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+  async handle(request: IncomingMessage, response: ServerResponse, body: unknown, holding?: Holding): Promise<void> {
     const id = request.headers["mcp-session-id"];
+    if (id === undefined && (await standsAlone(request, body)))
+      return serveExchange({ apiFor: this.#apiFor, log: this.#log }, request, response, body, holding);
     const session =
-      typeof id === "string" ? this.#touch(id) : isInitializeRequest(body) ? await this.#open() : undefined;
+      typeof id === "string"
+        ? this.#touch(id)
+        : isInitializeRequest(body)
+          ? await this.#open(clientNameIn(body))
+          : undefined;
     if (!session) {
       const message = id === undefined ? "Send initialize first." : "This session has ended. Send initialize again.";
       await reply(response, id === undefined ? 400 : 404, {
@@ -44,13 +54,17 @@ export class McpSessions {
       });
       return;
     }
-    const { transport, deliveries } = session;
+    const { transport, deliveries, holdings } = session;
     const messages = [body].flat();
-    for (const { method, params } of messages.filter(isJSONRPCNotification)) {
-      if (method === "notifications/cancelled") deliveries.cancelled(params?.requestId as RequestId);
-    }
+    const ids = messages.filter(isJSONRPCRequest).map((message) => message.id);
+    if (holding) for (const requestId of ids) holdings.set(requestId, holding);
+    const cancelled = messages
+      .filter(isJSONRPCNotification)
+      .flatMap(({ method, params }) => (method === "notifications/cancelled" ? (params?.requestId as RequestId) : []));
+    for (const requestId of cancelled) deliveries.cancelled(requestId);
     const written = wasWritten(response).then((arrived) => {
-      for (const { id: requestId } of messages.filter(isJSONRPCRequest)) {
+      for (const requestId of ids) {
+        if (holdings.get(requestId) === holding) holdings.delete(requestId);
         if (arrived) deliveries.received(requestId);
         else {
           // There is no stream to resume, so a client that hangs up has given the call up.
@@ -61,6 +75,8 @@ export class McpSessions {
     });
     await transport.handleRequest(request, response, body);
     await written;
+    // A cancelled request gets no answer, so its response would stay open, and hold its memory.
+    for (const requestId of cancelled) transport.closeSSEStream(requestId);
   }
 
   async close(): Promise<void> {
@@ -73,20 +89,25 @@ export class McpSessions {
     return session;
   }
 
-  async #open(): Promise<Session> {
+  async #open(clientName: string | undefined): Promise<Session> {
     if (this.#sessions.size >= MAX_HTTP_SESSIONS) await this.#sessions.values().next().value?.transport.close();
     const deliveries = new Deliveries();
-    const transport = new StreamableHTTPServerTransport({
+    const transport = new NodeStreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (id) => void this.#sessions.set(id, session),
     });
-    const session = { transport, deliveries };
+    const session: Session = { transport, deliveries, holdings: new Map() };
     transport.onclose = () => {
       this.#sessions.delete(transport.sessionId ?? "");
       deliveries.closed();
     };
-    const api = this.#apiFor(() => server.server.getClientVersion()?.name);
-    const server = createMcpServer({ api, log: this.#log, sending: (id, delivery) => deliveries.add(id, delivery) });
+    const server = createMcpServer({
+      api: this.#apiFor(clientName),
+      log: this.#log,
+      clientName,
+      sending: (id, delivery) => deliveries.add(id, delivery),
+      holdingOf: (id) => session.holdings.get(id),
+    });
     await server.connect(transport);
     return session;
   }

@@ -1,26 +1,38 @@
-import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import type { CallToolResult, RequestId } from "@modelcontextprotocol/sdk/types.js";
-import type * as z from "zod";
+import { type CallToolResult, McpServer, type RequestId } from "@modelcontextprotocol/server";
+import { UserError } from "../../system/errors.ts";
+import { SMALL_RESULT_BYTES } from "../../system/limits.ts";
 import type { Log } from "../../system/log.ts";
 import { VERSION } from "../../system/version.ts";
 import type { AgentApi, AgentCall } from "../agent/agent-api.ts";
 import { toLimit } from "../agent/arguments.ts";
+import type { Holding } from "../memory.ts";
 import { explainError } from "../rpc-server.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { Delivery } from "./deliveries.ts";
+import { modelView } from "./model-view.ts";
+import { bodyText } from "./object-body.ts";
 import { presentBody, presentHeaders } from "./present-body.ts";
 import { reportProgress } from "./progress.ts";
-import { readPurchase } from "./read-purchase.ts";
-import { INSTRUCTIONS, TOOLS } from "./tools.ts";
+import { KEY_MARK, readPurchase } from "./read-purchase.ts";
+import { INSTRUCTIONS, type RequestArguments, TOOLS } from "./tools.ts";
 
 export interface McpSession {
   api: AgentApi;
   log: Log;
+  /** What the client program calls itself, whatever the agent is named. */
+  clientName?: string;
+  /** For a client with no session: what it has to show in order to read on. */
+  readKey?: string;
   sending(requestId: RequestId, delivery: Delivery): void;
+  /** Undefined once the request is answered or given up. */
+  holdingOf(requestId: RequestId): Holding | undefined;
 }
 
 /** Refusals are answers. Only a call that was made wrongly is an error. */
 const CALLER_ERRORS = ["invalid_request", "intent_conflict"];
+
+/** Codex shows its model only `structuredContent` where a result has it. So an image goes without, and the tool promises none. */
+const HIDES_IMAGES = "codex-mcp-client";
 
 const NOT_SAVED = "The disk has no room for a copy of the body. If it was paid for, read it with read_purchase.";
 
@@ -32,13 +44,13 @@ function answer(view: object, isError = false): CallToolResult {
   };
 }
 
-function callOf(input: z.infer<typeof TOOLS.payment_quote.inputSchema>): Omit<AgentCall, "mode" | "signal"> {
-  const { url, method, headers, body, payWith, maxAmountUsd, tokenAddress, chain = "solana" } = input;
+function callOf(input: RequestArguments): Omit<AgentCall, "mode" | "signal"> {
+  const { url, method, headers, body, bodyBase64, payWith, maxAmountUsd, tokenAddress, chain = "solana" } = input;
   return {
     url,
     method,
     headers,
-    body,
+    body: bodyBase64 === undefined ? bodyText(body, method, headers) : Buffer.from(bodyBase64, "base64"),
     payWith,
     caller: "model",
     limits: { maxMicroUsd: toLimit(maxAmountUsd) },
@@ -46,9 +58,20 @@ function callOf(input: z.infer<typeof TOOLS.payment_quote.inputSchema>): Omit<Ag
   };
 }
 
+function howToReadOn({ api, readKey }: McpSession, receiptId: string, offset: number): string {
+  const start = "`bodyPreview` is only the start. For the rest,";
+  if ("error" in api.readAgain(receiptId)) return `${start} open \`bodyPath\`.`;
+  const id = readKey ? `receiptId "${receiptId}${KEY_MARK}${readKey}"` : "this receiptId";
+  return `${start} call read_purchase with ${id} and offset ${offset}, which is free, or open \`bodyPath\`.`;
+}
+
 /** One for each connection. */
-export function createMcpServer({ api, log, sending }: McpSession): McpServer {
-  const server = new McpServer({ name: "purser", title: "Purser", version: VERSION }, { instructions: INSTRUCTIONS });
+export function createMcpServer(session: McpSession): McpServer {
+  const { api, log, sending, holdingOf } = session;
+  const server = new McpServer(
+    { name: "purser", title: "Purser", version: VERSION },
+    { instructions: INSTRUCTIONS, capabilities: { tools: { listChanged: false } } },
+  );
   const guarded = async (work: () => Promise<CallToolResult>): Promise<CallToolResult> => {
     try {
       return await work();
@@ -56,15 +79,21 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
       return { content: [{ type: "text", text: JSON.stringify({ error: explainError(error, log) }) }], isError: true };
     }
   };
+  /** A large result is built only when there is room to hold it until its client reads it. */
+  const roomForResult = async (requestId: RequestId): Promise<void> => {
+    if (!(await holdingOf(requestId)?.roomForResult())) throw new UserError("The call was given up.");
+  };
 
-  server.registerTool("paid_fetch", TOOLS.paid_fetch, (input, { signal, requestId, sendNotification, _meta }) =>
+  const hidesImages = session.clientName === HIDES_IMAGES;
+  const paidFetch = { ...TOOLS.paid_fetch, ...(hidesImages && { outputSchema: undefined }) };
+  server.registerTool("paid_fetch", paidFetch, (input, { mcpReq: { signal, id: requestId, notify, _meta } }) =>
     guarded(async () => {
       const progressToken = _meta?.progressToken;
       const progress =
         progressToken === undefined
           ? undefined
           : reportProgress((count, message) => {
-              sendNotification({
+              notify({
                 method: "notifications/progress",
                 params: { progressToken, progress: count, message },
               }).catch(() => {});
@@ -84,17 +113,26 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
       const view = fetchView(result);
       if (!response || signal.aborted) {
         handover.lost();
-        return answer(view, CALLER_ERRORS.includes(receipt.denyCode ?? ""));
+        return answer(modelView(view), CALLER_ERRORS.includes(receipt.denyCode ?? ""));
       }
       try {
-        const { fields, image, isWhole } = await presentBody(response, responseMode === "file", () =>
-          api.saveDownload(receipt.id, response.headers["content-type"], response.body),
+        if (response.body.size > SMALL_RESULT_BYTES) await roomForResult(requestId);
+        const { fields, nextOffset, image, isWhole } = await presentBody(response, responseMode, () =>
+          api.saveDownload(result, response),
         );
         if (isWhole && !signal.aborted) sending(requestId, handover);
         else handover.lost();
-        const next = isWhole ? view.next : `${view.next} ${NOT_SAVED}`;
-        const answered = answer({ ...view, ...presentHeaders(response.headers), ...fields, next });
-        return image ? { ...answered, content: [...answered.content, image] } : answered;
+        const more = isWhole ? nextOffset && howToReadOn(session, receipt.id, nextOffset) : NOT_SAVED;
+        const answered = answer({
+          ...modelView(view),
+          ...(more && { next: `${view.next} ${more}` }),
+          ...presentHeaders(response.headers),
+          ...(nextOffset && { nextOffset }),
+          ...fields,
+        });
+        if (!image) return answered;
+        const content = [...answered.content, image];
+        return hidesImages ? { content } : { ...answered, content };
       } catch (error) {
         handover.lost();
         throw error;
@@ -102,25 +140,25 @@ export function createMcpServer({ api, log, sending }: McpSession): McpServer {
     }),
   );
 
-  server.registerTool("payment_quote", TOOLS.payment_quote, (input, { signal }) =>
+  server.registerTool("payment_quote", TOOLS.payment_quote, (input, { mcpReq: { signal } }) =>
     guarded(async () => {
       const result = await api.fetch({ ...callOf(input), mode: "quote", signal });
       return answer(quoteResultView(result), CALLER_ERRORS.includes(result.receipt.denyCode ?? ""));
     }),
   );
 
-  server.registerTool("read_purchase", TOOLS.read_purchase, (input) =>
-    guarded(async () => answer(await readPurchase(api, input))),
+  server.registerTool("read_purchase", TOOLS.read_purchase, (input, { mcpReq: { id: requestId } }) =>
+    guarded(() => roomForResult(requestId).then(async () => answer(await readPurchase(api, input)))),
   );
 
-  server.registerTool("request_budget", TOOLS.request_budget, (input, { signal }) =>
+  server.registerTool("request_budget", TOOLS.request_budget, (input, { mcpReq: { signal } }) =>
     guarded(async () => answer(await api.requestBudget({ ...input, signal }))),
   );
 
   server.registerTool("spend_status", TOOLS.spend_status, () => guarded(async () => answer(await api.status())));
 
-  server.registerTool("list_receipts", TOOLS.list_receipts, (query) =>
-    guarded(async () => answer(await api.receipts(query))),
+  server.registerTool("list_receipts", TOOLS.list_receipts, (query, { mcpReq: { id: requestId } }) =>
+    guarded(() => roomForResult(requestId).then(async () => answer(await api.receipts(query)))),
   );
 
   server.registerTool("approve_pending", TOOLS.approve_pending, ({ action = "list", approvalId = null }) =>

@@ -67,6 +67,7 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
       alerts?.onStatus(state.status);
       return state;
     },
+    readBalances: () => core().reconciler.hurry(),
     denyAndBlock: (params) => core().controls.denyAndBlock(text(params, "id")),
     confirm: (params) => core().controls.loosen(loosening.parse(params)),
     dismissRequest: () => core().controls.dismissRequest(),

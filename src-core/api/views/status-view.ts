@@ -15,6 +15,7 @@ import { priceOf } from "../../rails/funds.ts";
 import { inert } from "../../system/inert.ts";
 import { NO_WALLET } from "../../wallet/wallet.ts";
 import type { Core } from "../core.ts";
+import { chainProblems } from "./chain-problems.ts";
 import { isOwn } from "./discretion.ts";
 import { grantView } from "./grant-view.ts";
 import { outflowView } from "./receipt-view.ts";
@@ -108,16 +109,6 @@ function balancesOf(core: Core, networks: string[], payer: Address): BalanceView
 function problemsOf(core: Core, networks: string[], tightening: Tightening): StatusView["problems"] {
   const rules = core.rules();
   const { address, problem: walletProblem } = core.wallet.view;
-  const unreadable = networks.flatMap((id) => {
-    const view = core.wallet.address === null ? null : core.reconciler.view(id, core.wallet.address);
-    const problem = view?.problem ?? (view?.backlogProblem && `for older blocks, ${view.backlogProblem}`);
-    return problem
-      ? {
-          code: "chain_unreadable",
-          message: `${networkOf(id).name} cannot be read: ${problem}. Payments go on, and their holds stay until it can.`,
-        }
-      : [];
-  });
   const problems = [
     core.ledger.fault && { code: "ledger_unavailable", message: core.ledger.fault.message },
     "code" in rules && rules,
@@ -134,7 +125,7 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
       message:
         "Money left the wallet without a Purser payment. Unless the owner sent it, the key has leaked: move the rest to a new wallet.",
     },
-    ...unreadable,
+    ...chainProblems(core, networks),
   ];
   return problems.flatMap((problem) => (problem ? { code: problem.code, message: inert(problem.message) } : []));
 }
@@ -205,6 +196,7 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
         test: isTest,
         readable: view ? view.problem === null : null,
         blockTs: view?.head ? view.head.timestamp * 1000 : null,
+        unread: view?.unread ?? null,
       };
     }),
     unexplainedOutflows: ledger.records.outflows(MAX_LISTED).map(outflowView),
