@@ -33,6 +33,7 @@ describe.concurrent("one agent cannot stop another's payments", () => {
     merchant.answer();
     await until(async () => (await agent.fetch(`${merchant.url}/7`)).outcome === "free");
     await until(async () => (await oneMore()).outcome === "free");
+    await until(() => merchant.requests.length >= 513);
     expect(merchant.requests).toHaveLength(513);
   });
 
