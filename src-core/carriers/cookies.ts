@@ -14,8 +14,13 @@ interface Held {
 /** It brings the list of public suffixes with it, so it is loaded only once a merchant has set a cookie. */
 const library = (): Promise<typeof import("tough-cookie")> => import("tough-cookie");
 
+/** A URL leaves out both 80 and 443, so the scheme has to agree too. */
+function isSamePort(a: URL, b: URL): boolean {
+  return a.port === b.port && a.protocol === b.protocol;
+}
+
 function isSameCookie({ cookie: a, from }: Held, { cookie: b, from: other }: Held): boolean {
-  return a.key === b.key && a.domain === b.domain && a.path === b.path && from.port === other.port;
+  return a.key === b.key && a.domain === b.domain && a.path === b.path && isSamePort(from, other);
 }
 
 /** A cookie replaces the one of its name, and the oldest make way. One that has expired stays, so that it goes on replacing. */
@@ -31,7 +36,7 @@ function merged(older: readonly Held[], newer: readonly Held[]): Held[] {
 
 /** Those that a browser would send to a URL. Unlike a browser it keeps ports apart, since each may be another merchant. */
 async function sentTo(all: readonly Held[], url: URL, now: number, allPaths = false): Promise<Held[]> {
-  const live = all.filter(({ from, expiresAt }) => from.port === url.port && expiresAt > now);
+  const live = all.filter(({ from, expiresAt }) => isSamePort(from, url) && expiresAt > now);
   if (live.length === 0) return [];
   const jar = new (await library()).CookieJar();
   for (const { cookie } of live) await jar.store.putCookie(cookie);
@@ -147,9 +152,10 @@ export class Jars {
     return this.#byPayment.get(paymentId) ?? this.open(null);
   }
 
-  /** For the call that sends this payment next. */
+  /** For the call that sends this payment next. It replaces the jar of the call that asked for approval, even if it is empty. */
   keepFor(paymentId: string, jar: Jar): void {
-    if (!jar.isEmpty) remember(this.#byPayment, paymentId, jar);
+    if (jar.isEmpty) this.#byPayment.delete(paymentId);
+    else remember(this.#byPayment, paymentId, jar);
   }
 
   passesOf(holder: string): readonly Held[] {

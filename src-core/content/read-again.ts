@@ -1,4 +1,5 @@
 import type { Ledger } from "../ledger/ledger.ts";
+import type { Receipt } from "../payment/receipt.ts";
 import { MAX_PAYMENT_HISTORY } from "../system/limits.ts";
 import type { Downloads } from "./downloads.ts";
 import type { ContentStore, KeptAnswer } from "./store.ts";
@@ -35,7 +36,10 @@ export function readAgain(
     return { error: "no_content", next: "Nothing was paid under this receipt, so nothing was kept." };
 
   const history = ledger.records.about(payment.id, MAX_PAYMENT_HISTORY).filter((record) => record.kind === "receipt");
-  const isBuyer = asker === "owner" || [receipt, ...history].some(({ client }) => client === asker.client);
+  // A client may have asked for the approval that another then used with its own cookies. Asking alone gives it no claim.
+  const bought = ({ client, outcome, notes }: Receipt): boolean =>
+    (payment.cookiesOf ?? client) === client || outcome === "paid_delivered" || notes.includes("resent");
+  const isBuyer = asker === "owner" || [receipt, ...history].some((one) => one.client === asker.client && bought(one));
   if (!isBuyer && !payment.forAnyPayer) return NOT_YOURS;
 
   const answer = content.answer(payment.id, receiptId);

@@ -15,6 +15,7 @@ import type { Payable } from "./invoice.ts";
 import { lookUp } from "./match.ts";
 import type { Choice, Prepared } from "./prepare.ts";
 import { choose, covers, noteChoice } from "./prepare.ts";
+import { missedSignIn } from "./sign-in.ts";
 
 /** A payment whose price is held, with what signing it needs. */
 export interface Reserved {
@@ -112,6 +113,8 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | t
   noteChoice(it, choice, rules);
   if (call.mode !== "pay") noteQuote(it, choice);
   if (decision.verdict === "refuse") return it.refuse(decision.refusal);
+  const missed = missedSignIn(it);
+  if (missed) return it.refuse(missed);
   if (!content.hasRoom()) return it.refuse(NO_ROOM);
 
   // Whoever saw the amount has answered any question about the amount, but not one about paying twice.
@@ -130,8 +133,9 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | t
     ...orderOf(it, choice, prepared.invoiced, asks),
     ...(approval && { asks: approval.asks, rule: approval.rule }),
   };
-  // A call with no id of its own leaves a payment the one that it has.
-  const intentIds = call.intentId === undefined ? (approved?.intentIds ?? []) : [call.intentId];
+  // A call with no id of its own leaves a payment the one that it has, unless the id would then open another person's answer.
+  const inherited = approved && approved.cookiesOf === order.cookiesOf ? approved.intentIds : [];
+  const intentIds = call.intentId === undefined ? inherited : [call.intentId];
   // A call's first payment shares its id with its receipt.
   const id = approval?.id ?? (ledger.payments.get(receipt.id) ? newId() : receipt.id);
   const write = (happening: Happening): Payment => {

@@ -92,6 +92,15 @@ export async function signIn(
   }
 }
 
+/** What stops a sign-in only for now. It stops a payment too, but may have passed by the time that one is decided. */
+const PASSING: readonly Refusal["code"][] = ["paused", "wallet_locked", "wallet_missing", "fleet_unavailable"];
+
+/** Set if this call must not pay, because the same call again may sign in and get for nothing what the wallet already owns. */
+export function missedSignIn({ signIn: outcome, call }: Purchase): Refusal | undefined {
+  if (call.mode !== "pay" || typeof outcome !== "object" || !PASSING.includes(outcome.code)) return undefined;
+  return { ...outcome, message: `The wallet could not sign in first, so nothing was paid. ${outcome.message}` };
+}
+
 /** The word for a receipt. */
 export function noteOf(outcome: SignInOutcome): string {
   if (typeof outcome !== "string") return `not_signed_in:${outcome.code}`;

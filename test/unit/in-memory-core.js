@@ -69,13 +69,14 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
     signText: async (text) => core.signedTexts.push(text) && "0x",
   };
   core.signer = signer;
+  core.wallet = { ready: () => signer };
   core.purchases = new Purchases({
     ledger: core.ledger,
     clock,
     carrier: createHttpCarrier(transport, clock),
     chain: { view: (...of) => core.chain.view(...of), refresh: (...of) => core.chain.refresh(...of) },
     content: core.content,
-    wallet: { ready: () => signer },
+    wallet: core.wallet,
     rules: () => core.rules(),
     summonOwner: async () => false,
   });

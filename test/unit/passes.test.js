@@ -39,6 +39,7 @@ test.for([
   ["pass=1; Domain=example", "https://bank.example/", "none"],
   ["pass=1; Path=/news", "https://shop.example/item", "none"],
   ["pass=1; Secure", "http://shop.example/item", "none"],
+  ["pass=1", "http://shop.example/item", "none"],
   ["a=1; Expires=Sat, 01 Jan 2028 00:00:00 GMT\nb=2; Max-Age=0\n\0", "https://shop.example/item", "a=1"],
 ])("the cookie %j goes to %s as %s", async ([lines, url, sent]) => {
   const core = cookieCore({ allowInsecureHttp: true });
@@ -148,4 +149,36 @@ test("a restarted job gets its answers back by their intentIds, cookies or none"
   await core.getPass("pass=1");
   const replies = [await core.buy({ intentId: "a" }), await core.buy({ intentId: "a", client: "restarted" })];
   expect([replies, noncesOf(core)]).toEqual([[PAID, PAID], 2]);
+});
+
+/** Alice's and Bob's clients ask for one thing, which the owner approves once. Whoever is `known` has a cookie. */
+async function sharedApproval(known, alicesCall) {
+  const core = cookieCore({ approval: { mode: "queue", thresholdUsd: 0.02 } });
+  await core.getPass(`user=${known}`, { client: known });
+  core.offer.amount = "50000";
+  const { receipt, handover } = await core.call({ client: "alice", ...alicesCall });
+  await handover.received();
+  core.answer("approve");
+  // The invoice that the owner saw is stale by now, so whoever comes next gets its own.
+  core.now += 30 * MINUTE;
+  return { core, receipt };
+}
+
+test("a client that uses another's approval never sends that one's cookies", async () => {
+  const { core } = await sharedApproval("alice");
+  await core.payInVain({ client: "bob" });
+  expect([await core.read({ client: "bob" }), noncesOf(core)]).toEqual(["none", 2]);
+});
+
+test("having asked for the approval does not open what another client's cookies bought with it", async () => {
+  const { core, receipt } = await sharedApproval("bob");
+  expect(await core.read({ client: "bob" })).toBe("user=bob");
+  const read = (client) => readAgain(core.ledger, core.content, receipt.id, { agent: "agent", client });
+  expect([read("alice").error, read("bob").status]).toEqual(["not_yours", 200]);
+});
+
+test("an intentId does not come to name what another client's cookies bought", async () => {
+  const { core } = await sharedApproval("bob", { intentId: "a" });
+  expect(await core.read({ client: "bob" })).toBe("user=bob");
+  expect(await core.read({ client: "alice", intentId: "a" })).toBe("approval_queued");
 });

@@ -182,3 +182,20 @@ test("an answer that was paid for and lost is fetched by signing in", async () =
   core.decide(payment, "settled");
   expect([await core.buy(call), new Set(core.signed.map(({ nonce }) => nonce)).size]).toEqual([PAID, 1]);
 });
+
+test("a sign-in that the merchant took is not paid for when the address that it leads to fails", async () => {
+  const core = signInCore();
+  await core.buy();
+  const { serve } = core;
+  core.serve = (request) => (request.url.host === "files.example" ? { status: 403 } : serve(request));
+  core.onSignedIn = () => ({ status: 302, headers: { location: "https://files.example/" } });
+  expect([await core.buy(), core.signed.length]).toEqual(["http_error", 1]);
+});
+
+test("a wallet that unlocks too late for the sign-in pays nothing in its place", async () => {
+  const core = signInCore();
+  await core.buy();
+  const unlocks = [{ code: "wallet_locked", message: "Locked." }];
+  Object.assign(core.wallet, { ready: () => undefined, unlock: async () => unlocks.shift() ?? core.signer });
+  expect([await core.buy(), await core.buy(), core.signed.length]).toEqual(["wallet_locked", "free", 1]);
+});

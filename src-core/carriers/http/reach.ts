@@ -63,7 +63,9 @@ export async function reach(
 
     const next = await exchange.follow(request, target, signInHeader(signed));
     if ("code" in next) return stopped(next);
-    if (!exchange.isPaid && !signIn.isOnlyWay && REFUSES_SIGN_IN.includes(next.response.status)) {
+    // An error from an address that the sign-in led to is no refusal of it, and paying would buy the same thing again.
+    const isRefused = next.target === target && REFUSES_SIGN_IN.includes(next.response.status);
+    if (!exchange.isPaid && !signIn.isOnlyWay && isRefused) {
       // The invoice that came before can still be paid.
       next.response.discard();
       break;
