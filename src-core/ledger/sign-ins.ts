@@ -29,12 +29,13 @@ export function paymentBy(ledger: Ledger, customer: Customer): Payment | undefin
   return payment && counts(payment) ? payment : undefined;
 }
 
-/** Remembers a payment that was sent, unless the one that is remembered already is surer. */
+/** Remembers a payment that was sent, unless the one that is remembered already is better. */
 export function notePayment(ledger: Ledger, customer: Customer, payment: Payment): void {
   const known = paymentBy(ledger, customer);
   const isSameWallet = known?.reservation?.payer === payment.reservation?.payer;
-  if (!isSameWallet || (known?.state !== "settled" && counts(payment)))
-    ledger.settings.set(keyOf(customer), payment.id);
+  // Real money earns more than test money, whichever is surer.
+  const isBetter = known && known.test !== payment.test ? known.test : known?.state !== "settled";
+  if (!isSameWallet || (isBetter && counts(payment))) ledger.settings.set(keyOf(customer), payment.id);
 }
 
 /** False, with nothing written, once the agent has had the day's sign-ins. */

@@ -45,7 +45,10 @@ function decideSignIn(
   const customer = customerAt(it, target);
   const paid =
     paying && customerAt(it, paying.target).origin === customer.origin ? paying : paymentBy(ledger, customer);
-  const paidTo = paid?.reservation?.payer === signer.address ? paid.offer.payTo : null;
+  // An address is one account on every chain of its family, so test money must not open what real money bought.
+  const takesRealMoney = networks.some((id) => findRail(id) && !findNetwork(id)?.test);
+  const hasEarned = paid?.reservation?.payer === signer.address && !(paid.test && takesRealMoney);
+  const paidTo = hasEarned ? paid.offer.payTo : null;
   const refusal = checkSignIn(rules.policies, it.callFacts(target, rules), paidTo) ?? fleet?.problem;
   if (refusal) return refusal;
   // No money moves, so the network only names the account, and need not be one that the policy pays on.

@@ -16,7 +16,8 @@ function signInCore(policy, changes) {
   core.invoice = (url) => {
     const { host: domain, href: uri } = url;
     core.info = { domain, uri, version: "1", nonce: "abcdefgh", issuedAt: "2027-01-01T12:00:00Z", ...changes };
-    const extensions = { "sign-in-with-x": { info: core.info, supportedChains: [{ chainId: core.offer.network }] } };
+    const supportedChains = (core.chains ?? [core.offer.network]).map((chainId) => ({ chainId }));
+    const extensions = { "sign-in-with-x": { info: core.info, supportedChains } };
     const invoice = { x402Version: 2, accepts: core.accepts, extensions };
     return { status: 402, headers: { "payment-required": Buffer.from(JSON.stringify(invoice)).toString("base64") } };
   };
@@ -198,4 +199,12 @@ test("a wallet that unlocks too late for the sign-in pays nothing in its place",
   const unlocks = [{ code: "wallet_locked", message: "Locked." }];
   Object.assign(core.wallet, { ready: () => undefined, unlock: async () => unlocks.shift() ?? core.signer });
   expect([await core.buy(), await core.buy(), core.signed.length]).toEqual(["wallet_locked", "free", 1]);
+});
+
+test("test money earns no sign-in where the merchant also takes real money", async () => {
+  const core = signInCore();
+  expect([await core.buy(), await core.buy()]).toEqual([PAID, "free"]);
+  core.accepts = [];
+  core.chains = [core.offer.network, "eip155:8453"];
+  expect([await core.buy(), core.signedTexts.length]).toEqual(["sign_in_not_allowed", 1]);
 });
