@@ -1,8 +1,8 @@
 import type { Grant } from "../payment/grant.ts";
 import { grantEndsAt, isInForce } from "../payment/grant.ts";
-import type { LiveGrant } from "../policy/grant.ts";
-import { parseHostPattern } from "../policy/hosts.ts";
+import { type LiveGrant, patternsOf } from "../policy/grant.ts";
 import type { Packed } from "./pack.ts";
+import type { Payments } from "./payments.ts";
 import type { GrantRecord } from "./record.ts";
 import { decodeRecord } from "./records.ts";
 import type { RowCache } from "./row-cache.ts";
@@ -13,9 +13,11 @@ import type { Tallies, Tally } from "./tallies.ts";
 export class Grants {
   readonly #sql: Sql;
   readonly #tallies: Tallies;
+  readonly #payments: Payments;
   readonly #cache: RowCache<Grant[]>;
 
-  constructor(sql: Sql, tallies: Tallies) {
+  constructor(sql: Sql, tallies: Tallies, payments: Payments) {
+    this.#payments = payments;
     this.#sql = sql;
     this.#tallies = tallies;
     this.#cache = sql.cache();
@@ -35,6 +37,10 @@ export class Grants {
     return this.#cache.get("", () => this.#select("unfinished ORDER BY id"));
   }
 
+  isOver(id: string): boolean {
+    return !this.unfinished().some((grant) => grant.id === id);
+  }
+
   inState(state: Grant["state"], now: number): Grant[] {
     return this.unfinished().filter((grant) => grant.state === state && isInForce(grant, now));
   }
@@ -45,19 +51,22 @@ export class Grants {
     return { spent: test.spent + real.spent, held: test.held + real.held };
   }
 
-  /** Given, not expired and not all spent. */
-  live(now: number): LiveGrant[] {
+  /** Given, not expired and not all spent. A payment that was approved along with one has its share kept, unless it is `deciding`. */
+  live(now: number, deciding?: string): LiveGrant[] {
     return this.inState("given", now).flatMap((grant) => {
       const { id, agent, testOnly } = grant;
       const [{ spent, held }, amountMicroUsd] = [this.tally(id), BigInt(grant.amountMicroUsd)];
-      const hosts = grant.hosts.flatMap((host) => parseHostPattern(host) ?? []);
+      const hosts = patternsOf(grant);
       const terms = {
         hosts,
         amountMicroUsd,
         maxPriceMicroUsd: BigInt(grant.maxPriceMicroUsd),
         expiresAt: grantEndsAt(grant),
       };
-      return spent < amountMicroUsd ? { id, agent, testOnly, ...terms, usedMicroUsd: spent + held } : [];
+      const approved =
+        grant.paymentId && grant.paymentId !== deciding ? this.#payments.get(grant.paymentId) : undefined;
+      const kept = approved?.state === "approved" ? approved.offer.priceMicroUsd : 0n;
+      return spent < amountMicroUsd ? { id, agent, testOnly, ...terms, usedMicroUsd: spent + held + kept } : [];
     });
   }
 

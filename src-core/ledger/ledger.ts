@@ -64,7 +64,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.payments = new Payments(this.sql, this.#cached);
     this.tallies = new Tallies(this.sql, this.settings);
     this.merchants = new Merchants(this.sql, this.settings, this.tallies);
-    this.grants = new Grants(this.sql, this.tallies);
+    this.grants = new Grants(this.sql, this.tallies, this.payments);
     this.#clock = clock;
     this.#disk = disk;
     this.#head = this.records.newest();
@@ -143,13 +143,18 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     });
   }
 
-  /** Marks what has run out of time as over, so that setting the clock back cannot bring a grant back. */
+  /**
+   * Marks what has run out of time as over, so that setting the clock back cannot bring a grant back. In a restored backup
+   * that is all of them, since it cannot know which were spent or ended after it was made.
+   */
   endOldGrants(): void {
     const now = this.#clock.now();
+    const wasRestored = this.settings.get("isBackup") !== undefined;
     for (const grant of this.grants.unfinished()) {
-      if (!isInForce(grant, now))
+      if (wasRestored || !isInForce(grant, now))
         this.noteGrant({ ...grant, state: grant.state === "given" ? "ended" : "expired", changedAt: now });
     }
+    if (wasRestored) this.transaction(() => this.settings.remove("isBackup"));
   }
 
   noteOwner(action: OwnerEvent["action"], detail: string | null = null): void {

@@ -3,7 +3,14 @@ import type { Receipt } from "../payment/receipt.ts";
 import type { Packed } from "./pack.ts";
 import { type Key, keyOf, nameOf, pack, unpack } from "./pack.ts";
 import type { Columns } from "./payment-row.ts";
-import { EMPTY_HEAD, type Head, type LedgerRecord, type Outflow, type PaymentRecord } from "./record.ts";
+import {
+  EMPTY_HEAD,
+  type GrantRecord,
+  type Head,
+  type LedgerRecord,
+  type Outflow,
+  type PaymentRecord,
+} from "./record.ts";
 import type { Sql } from "./sql.ts";
 
 export function decodeRecord<T extends LedgerRecord>(body: Packed): T {
@@ -13,6 +20,10 @@ export function decodeRecord<T extends LedgerRecord>(body: Packed): T {
 export function recordColumnsOf(record: LedgerRecord): Columns {
   const paymentId = "paymentId" in record ? record.paymentId : null;
   return { tag: record.kind === "payment" ? record.state : record.kind, payment_id: paymentId && keyOf(paymentId) };
+}
+
+export function grantColumnsOf({ grant, ts }: GrantRecord, seq: number): Columns {
+  return { id: grant.id, seq, unfinished: Number(grantEndsAt(grant) > ts) };
 }
 
 export function receiptColumnsOf({
@@ -56,12 +67,7 @@ export class Records {
     this.#sql.insert("records", { seq, ...recordColumnsOf(record), hash: Buffer.from(hash, "hex"), body: pack(text) });
     if (record.kind === "receipt") this.#sql.insert("receipts", { seq, ...receiptColumnsOf(record) });
     if (record.kind === "grant")
-      this.#sql.run(
-        "REPLACE INTO grants VALUES (?, ?, ?)",
-        record.grant.id,
-        seq,
-        Number(grantEndsAt(record.grant) > record.ts),
-      );
+      this.#sql.run("REPLACE INTO grants VALUES (@id, @seq, @unfinished)", grantColumnsOf(record, seq));
     if (record.kind === "outflow") this.#sql.insert("outflows", { id: record.id, ts: record.ts, seq });
   }
 

@@ -5,6 +5,7 @@ export type SettingKey =
   | "ledgerId"
   | "acceptedPolicy"
   | "paused"
+  | "isBackup"
   | "lastDay"
   | "misdated"
   | "trayHasConnected"

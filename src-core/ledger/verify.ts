@@ -4,13 +4,13 @@ import type { Key, Packed } from "./pack.ts";
 import { nameOf, unpack } from "./pack.ts";
 import type { Columns } from "./payment-row.ts";
 import { columnsOf, decodePayment, isSameValue, openColumnsOf } from "./payment-row.ts";
-import type { LedgerRecord } from "./record.ts";
+import type { GrantRecord, LedgerRecord } from "./record.ts";
 import { chainHash, EMPTY_HEAD, type Head, hashTerms, type PaymentRecord, termsOf } from "./record.ts";
-import { decodeRecord, receiptColumnsOf, recordColumnsOf } from "./records.ts";
+import { decodeRecord, grantColumnsOf, receiptColumnsOf, recordColumnsOf } from "./records.ts";
 import { contributions } from "./tallies.ts";
 
 export interface Fault {
-  kind: "edited" | "removed" | "reordered" | "cut" | "damaged" | "payment" | "tally";
+  kind: "edited" | "removed" | "reordered" | "cut" | "damaged" | "payment" | "grant" | "tally";
   /** The record's number, where the fault is in one. */
   seq: number | null;
   message: string;
@@ -159,6 +159,28 @@ function checkPayments(db: Database): Fault | null {
     : null;
 }
 
+/** A row that pointed at an earlier record would bring back a grant that the owner has ended. */
+function checkGrants(db: Database): Fault | null {
+  const newest = new Map<string, Columns>();
+  for (const { seq, body } of db.prepare<[], Row>(`${RECORDS} WHERE tag = 'grant' ORDER BY seq`).iterate()) {
+    const record = decodeRecord<GrantRecord>(body);
+    newest.set(record.grant.id, grantColumnsOf(record, seq));
+  }
+  const rows = new Map(
+    db
+      .prepare<[], { id: string }>("SELECT * FROM grants")
+      .all()
+      .map((row) => [row.id, row]),
+  );
+  const wrong = [...newest.keys(), ...rows.keys()].find((id) => {
+    const columns = newest.get(id);
+    return !columns || !hasColumns(rows.get(id), columns);
+  });
+  return wrong === undefined
+    ? null
+    : { kind: "grant", seq: null, message: `Grant ${wrong} was edited: it differs from its records.` };
+}
+
 /** Names the first fault. `anchor` is the newest record known from outside the database. */
 export function verifyLedger(db: Database, anchor: Head): Verification {
   // One transaction, so that payments made meanwhile are not seen half.
@@ -168,7 +190,7 @@ export function verifyLedger(db: Database, anchor: Head): Verification {
     const fault =
       broken ??
       (damage === "ok"
-        ? checkPayments(db)
+        ? (checkPayments(db) ?? checkGrants(db))
         : { kind: "damaged", seq: null, message: `The database file is damaged: ${damage}` });
     return { ok: fault === null, records: head.seq, head, fault };
   })();

@@ -5,6 +5,8 @@ import type { Grant } from "../payment/grant.ts";
 import { grantEndsAt } from "../payment/grant.ts";
 import { newId } from "../payment/new-id.ts";
 import { checkAgentPause } from "../policy/agents.ts";
+import { patternsOf } from "../policy/grant.ts";
+import { overlaps } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { countWaiting, deniedByOwner, patienceOf, TOO_MANY_APPROVALS } from "../purchase/ask.ts";
 import type { PurchaseDeps, Rules } from "../purchase/call.ts";
@@ -80,10 +82,11 @@ export class GrantRequests {
     const earlier = waiting.find(isSame) ?? ledger.grants.inState("given", now).filter(isSame).find(isUntouched);
     if (earlier) return earlier;
 
-    // A denial holds for those hosts, whatever the figures and whatever the agent calls itself.
+    // A denial holds for those hosts, however they are written, whatever the figures and whatever the agent calls itself.
+    const wanted = patternsOf(asked);
     const denials = ledger.grants
       .inState("denied", now)
-      .filter(({ hosts }) => hosts.some((host) => asked.hosts.includes(host)));
+      .filter((grant) => patternsOf(grant).some((denied) => wanted.some((host) => overlaps(denied, host))));
     const ownDenial = denials.find((grant) => grant.agent === agent);
     if (ownDenial) return ownDenial;
     if (denials[0]) return { ...deniedByOwner(null), retryAt: grantEndsAt(denials[0]) };

@@ -3,7 +3,8 @@ import { toMicroUsd, toUsd } from "../money/usd.ts";
 import type { Grant, GrantTerms } from "../payment/grant.ts";
 import { newId } from "../payment/new-id.ts";
 import { least } from "../policy/check-budgets.ts";
-import { formatHostPattern, matchesHost, parseHostPattern, siteOf } from "../policy/hosts.ts";
+import { patternsOf } from "../policy/grant.ts";
+import { formatHostPattern, matchesHost, siteOf } from "../policy/hosts.ts";
 import { waitingForOwner } from "../purchase/ask.ts";
 import type { PurchaseDeps } from "../purchase/call.ts";
 import { UserError } from "../system/errors.ts";
@@ -24,10 +25,10 @@ export class Granting {
   }
 
   /** Gives a grant unasked, and returns its id. */
-  give(agent: string, testOnly: boolean, terms: GrantInput): string {
+  give(agent: string, testOnly: boolean, terms: GrantInput, paymentId?: string): string {
     const id = newId();
     this.#give(
-      { id, agent, testOnly, asked: null, reason: null, note: null, createdAt: this.#deps.clock.now() },
+      { id, agent, testOnly, paymentId, asked: null, reason: null, note: null, createdAt: this.#deps.clock.now() },
       terms,
     );
     return id;
@@ -43,12 +44,8 @@ export class Granting {
     ledger.transaction(() => {
       ledger.apply(paymentId, { type: "approved" });
       // The owner has seen this price, and no higher one.
-      this.give(payment.agent, payment.test, {
-        usd: toUsd(price + toMicroUsd(moreUsd)),
-        hosts,
-        maxPriceUsd: toUsd(price),
-        minutes,
-      });
+      const terms = { usd: toUsd(price + toMicroUsd(moreUsd)), hosts, maxPriceUsd: toUsd(price), minutes };
+      this.give(payment.agent, payment.test, terms, paymentId);
     });
     return true;
   }
@@ -61,7 +58,7 @@ export class Granting {
     return this.#move(id, "denied", { state: "waiting", note: null, createdAt: this.#deps.clock.now() });
   }
 
-  /** What is already signed under it stays payable. */
+  /** What has already been sent under it stays payable. */
   end(id: string): boolean {
     return this.#move(id, "given", { state: "ended" });
   }
@@ -87,7 +84,7 @@ export class Granting {
       ledger.noteGrant({ ...origin, ...terms, state: "given", changedAt: now });
       // It answers the only question that these were put to the owner for. Their callers start again, under the grant.
       let left = BigInt(terms.amountMicroUsd);
-      const hosts = terms.hosts.flatMap((host) => parseHostPattern(host) ?? []);
+      const hosts = patternsOf(terms);
       for (const payment of ledger.payments.asked()) {
         const price = payment.offer.priceMicroUsd;
         const isCovered =

@@ -18,6 +18,8 @@ export interface Grant extends GrantTerms {
   testOnly: boolean;
   /** What the agent asked for, which the owner may have changed. Null if the owner gave it unasked. */
   asked: GrantTerms | null;
+  /** The payment that was approved along with it, whose price is part of its amount. */
+  paymentId?: string;
   /** The agent's words. */
   reason: string | null;
   /** The owner's words, with a denial. */

@@ -3,7 +3,7 @@ import { toMicroUsd } from "../money/usd.ts";
 import { MAX_USD } from "../system/limits.ts";
 import { least } from "./check-budgets.ts";
 import type { Facts } from "./facts.ts";
-import { type HostPattern, matchesHost } from "./hosts.ts";
+import { type HostPattern, matchesHost, parseHostPattern } from "./hosts.ts";
 import type { Policy } from "./schema.ts";
 
 /** A budget that the owner has given one agent, as a decision sees it. */
@@ -18,6 +18,10 @@ export interface LiveGrant {
   /** Spent and held. */
   usedMicroUsd: bigint;
   expiresAt: number;
+}
+
+export function patternsOf({ hosts }: { hosts: readonly string[] }): HostPattern[] {
+  return hosts.flatMap((host) => parseHostPattern(host) ?? []);
 }
 
 /** The most that all live grants may add up to. A policy that refuses instead of asking has none. */

@@ -57,6 +57,14 @@ export function formatHostPattern({ host, subdomains, port }: HostPattern): stri
   return `${subdomains ? "*." : ""}${name}${port === null ? "" : `:${port}`}`;
 }
 
+/** Whether some site would match both. */
+export function overlaps(a: HostPattern, b: HostPattern): boolean {
+  const isBelow = (one: HostPattern, other: HostPattern): boolean =>
+    other.subdomains && one.host.endsWith(`.${other.host}`);
+  const isSame = a.host === b.host && a.subdomains === b.subdomains;
+  return (a.port ?? b.port) === (b.port ?? a.port) && (isSame || isBelow(a, b) || isBelow(b, a));
+}
+
 export function matchesHost(patterns: boolean | readonly HostPattern[], site: Site): boolean {
   if (typeof patterns === "boolean") return patterns;
   return patterns.some(

@@ -222,7 +222,12 @@ export class Purchase {
   }
 
   /** What the policy needs to know of paying this offer now. */
-  facts({ offer, target }: Pick<Order, "offer" | "target">, rules: Rules, repeat: Repeat | null): Facts {
+  facts(
+    { offer, target }: Pick<Order, "offer" | "target">,
+    rules: Rules,
+    repeat: Repeat | null,
+    approvedId?: string,
+  ): Facts {
     const { ledger } = this.services;
     const { agent, mode } = this.call;
     const known = this.callFacts(target, rules);
@@ -231,7 +236,7 @@ export class Purchase {
     return {
       ...known,
       offer,
-      grants: ledger.grants.live(now),
+      grants: ledger.grants.live(now, approvedId),
       autoDeniedUntil: ledger.merchants.autoDeniedUntil(site.host, now),
       spent: ledger.tallies.spent({ test, day: ledger.today(), host: site.host, agent, now }),
       // A quote becomes the last quote, so the real call would not be above it.

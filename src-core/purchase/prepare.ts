@@ -6,7 +6,7 @@ import type { NewPurchase } from "../payment/same-purchase.ts";
 import { remainingBudgets } from "../policy/check-budgets.ts";
 import type { Decision } from "../policy/decide.ts";
 import { decide } from "../policy/decide.ts";
-import type { Facts, PricedOffer, Repeat } from "../policy/facts.ts";
+import type { Facts, PricedOffer } from "../policy/facts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { checkBalance, priceOf } from "../rails/funds.ts";
 import type { Funds } from "../rails/rail.ts";
@@ -65,7 +65,7 @@ function judge(
   it: Purchase,
   { invoiced, signer }: Prepared,
   rules: Rules,
-  repeat: Repeat | null,
+  { approved, repeat }: NewPurchase,
   index: number,
   unpriced: Offer,
 ): Judged {
@@ -77,7 +77,7 @@ function judge(
     last && it.chainReads.get(token.network) === false ? { ...last, problem: "did not answer in time" } : last;
   const price = priceOf(unpriced, view, clock.now());
   const offer = { ...unpriced, priceMicroUsd: price ?? 0n };
-  const facts = it.facts({ offer, target: invoiced.target }, rules, repeat);
+  const facts = it.facts({ offer, target: invoiced.target }, rules, repeat, approved?.id);
   const decision = decide(rules.policies, facts);
   const judged = { index, offer, facts, decision };
   if (decision.verdict === "refuse") return judged;
@@ -132,7 +132,8 @@ function closest(ranked: Judged[], signer: Prepared["signer"]): Judged {
  * then one that its server is sure to read, then one that is charged only once it is served, then one that needs no reading
  * of the chain, then the cheapest. It only reads, and never waits.
  */
-export function choose(it: Purchase, prepared: Prepared, rules: Rules, { approved, repeat }: NewPurchase): Choice {
+export function choose(it: Purchase, prepared: Prepared, rules: Rules, earlier: NewPurchase): Choice {
+  const { approved } = earlier;
   const { invoiced, signer } = prepared;
   const merits = (judged: Judged): boolean[] => [
     approved !== null && covers(approved, judged.offer, invoiced.target),
@@ -147,7 +148,7 @@ export function choose(it: Purchase, prepared: Prepared, rules: Rules, { approve
     return differing >= 0 ? (first[differing] ? -1 : 1) : Number(a.offer.priceMicroUsd - b.offer.priceMicroUsd);
   };
   const ranked = invoiced.invoice.offers
-    .map(({ index, offer }) => judge(it, prepared, rules, repeat, index, offer))
+    .map(({ index, offer }) => judge(it, prepared, rules, earlier, index, offer))
     .sort(compare);
   const payable = ranked.find((judged) => !refusalOf(judged));
   const chosen = payable ?? closest(ranked, signer);

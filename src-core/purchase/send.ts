@@ -131,7 +131,16 @@ async function sign(it: Purchase, { payment, signer, facts }: Reserved): Promise
   }
 }
 
-/** Signing may have taken a while, so a pause or a cancellation gets its last chance on both sides of this write. */
+const GRANT_ENDED: Refusal = {
+  code: "approval_denied",
+  rule: "grant",
+  message: "The grant ended before this payment was sent, and nothing was paid. A repeat is judged without it.",
+};
+
+/**
+ * Signing may have taken a while, so a pause or a cancellation gets its last chance on both sides of this write. The end of a
+ * grant stops only a payment that can still be released: one that has been sent can settle whether or not it is sent again.
+ */
 async function markAsSent(it: Purchase, payment: Payment): Promise<Refusal | undefined> {
   const { ledger } = it.services;
   const stopped = (): Refusal | undefined =>
@@ -140,7 +149,9 @@ async function markAsSent(it: Purchase, payment: Payment): Promise<Refusal | und
       : it.call.signal.aborted && !it.hasOtherCaller(payment)
         ? CANCELLED
         : undefined;
-  const refusal = stopped();
+  const { state, grantId } = payment;
+  const hasLostGrant = state === "reserved" && grantId !== undefined && ledger.grants.isOver(grantId);
+  const refusal = stopped() ?? (hasLostGrant ? GRANT_ENDED : undefined);
   if (refusal) return refusal;
   await ledger.sharedTransaction(() => ledger.apply(payment.id, { type: "sent" })).committed;
   return stopped();

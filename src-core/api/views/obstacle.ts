@@ -48,7 +48,7 @@ function factsOf({ ledger, clock, wallet }: Core, payment: Payment, rules: Rules
     paused: ledger.settings.get("paused") !== undefined,
     autoDeniedUntil: ledger.merchants.autoDeniedUntil(site.host, now),
     spent: ledger.tallies.spent({ test, day: ledger.today(), host: site.host, agent, now }),
-    grants: ledger.grants.live(now),
+    grants: ledger.grants.live(now, payment.id),
     quotedMicroUsd: null,
     repeat: null,
   };
