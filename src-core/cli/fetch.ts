@@ -35,7 +35,11 @@ function explain({ next, merchantText }: Pick<FetchView, "next" | "merchantText"
   return merchantText?.reason ? [next, `The merchant says: ${merchantText.reason}`] : [next];
 }
 
-function summary({ outcome, payment, next, merchantText, receiptId, replayed, charged }: FetchView): string {
+function summary(result: FetchView): string {
+  const { outcome, payment, next, merchantText, receiptId, replayed, charged, status, headers } = result;
+  // The job's address may be all that was bought.
+  if (status === 202)
+    return [next, ...(headers?.location ? [`Location: ${headers.location}`] : []), `Receipt ${receiptId}`].join("\n");
   if (outcome === "paid_delivered" && !replayed && charged === "yes")
     return `Paid ${dollars(payment?.amountUsd ?? 0)}. Receipt ${receiptId}`;
   return explain({ next, merchantText }).join("\n");

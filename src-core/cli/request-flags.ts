@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
@@ -71,7 +72,7 @@ async function bodyOf(
     data.map((text) => (text.startsWith("@") ? readInput(text.slice(1)) : Buffer.from(text))),
   );
   const body = Buffer.concat(parts.flatMap((part, index) => (index > 0 ? [Buffer.from("&"), part] : part)));
-  const isJson = /^\s*[[{]/.test(body.subarray(0, 100).toString());
+  const isJson = /^\s*[[{]/.test(body.subarray(0, 100).toString()) && isUtf8(body);
   return { body, type: givenType ?? (isJson ? "application/json" : "application/x-www-form-urlencoded") };
 }
 

@@ -180,6 +180,11 @@ describe.concurrent("what was paid for reaches its caller", () => {
     },
   );
 
+  test("`purser fetch` names a job's address without --json", async ({ newScene, expect }) => {
+    const { owner, url } = await newScene({ serve: ({ send }) => send("", { Location: "/jobs/7" }, 202) });
+    expect((await owner.cli(["fetch", url, "-X", "POST"])).stderr).toContain("Location: /jobs/7");
+  });
+
   test("a free answer and a paid error show their headers too", async ({ newScene, expect }) => {
     const { seller, caller, url } = await newScene({ serve: ({ send }) => send("no", { "X-Why": "unknown" }, 404) });
     expect(await caller.buy(url)).toMatchObject({ status: 404, headers: { "x-why": "unknown" } });

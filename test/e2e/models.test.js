@@ -40,7 +40,8 @@ describe.concurrent("what a model sends", () => {
     await expect(agent.call("pay_anyway", {})).rejects.toThrow("pay_anyway not found");
 
     const bytes = randomBytes(100_000);
-    await agent.fetch(merchant.url, { method: "PUT", bodyBase64: bytes.toString("base64") });
+    await agent.fetch(merchant.url, { bodyBase64: bytes.toString("base64") });
+    expect(merchant.requests.at(-1).method).toBe("POST");
     await agent.fetch(merchant.url, { method: "PUT", body: `@${owner.file("config.json")}` });
     const [binary, , path] = merchant.requests.slice(-3).map((request) => request.body);
     expect([binary.equals(bytes), `${path}`]).toEqual([true, `@${owner.file("config.json")}`]);
@@ -152,6 +153,9 @@ describe.concurrent("uploads from the command line", () => {
       "application/x-www-form-urlencoded",
       `a&${bytes}&z`,
     ]);
+
+    writeFileSync(join(owner.home, "noise"), "[\u00ff", "latin1");
+    expect((await send("-d", "@noise"))[1]).toBe("application/x-www-form-urlencoded");
 
     const fields = [
       ["-F", "q=x=1", 'name="q"', "x=1"],

@@ -7,7 +7,7 @@ import { MAX_INTENT_ID_LENGTH, MAX_REASON_LENGTH, MAX_RECEIPTS_PER_PAGE, MAX_USD
 
 export const requestArguments = {
   url: z.string().describe("An http or https URL."),
-  method: z.string().optional().describe("GET unless given."),
+  method: z.string().optional().describe("GET unless given, or POST with bodyBase64."),
   headers: z.record(z.string(), z.string()).optional(),
   payWith: z.string().max(16).optional().describe('A token to prefer, like "USDC".'),
   maxAmountUsd: z

@@ -48,7 +48,8 @@ function callOf(input: RequestArguments): Omit<AgentCall, "mode" | "signal"> {
   const { url, method, headers, body, bodyBase64, payWith, maxAmountUsd, tokenAddress, chain = "solana" } = input;
   return {
     url,
-    method,
+    // An upload sent as a GET would be paid for and ignored.
+    method: method ?? (bodyBase64 === undefined ? undefined : "POST"),
     headers,
     body: bodyBase64 === undefined ? bodyText(body, method, headers) : Buffer.from(bodyBase64, "base64"),
     payWith,
