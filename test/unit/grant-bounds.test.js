@@ -40,6 +40,13 @@ test("End stops a payment whose signature has not left, and frees its money", as
   ]);
 });
 
+test("pausing an agent stops its payment that is being signed", async () => {
+  const { core, granting, buy } = setUp();
+  const id = granting.give("agent", false, TERMS);
+  core.signer.sign = async () => core.policy.agents.set("agent", { paused: true }) && "0x";
+  expect([await buy(1), core.ledger.grants.tally(id)]).toEqual(["paused", { spent: 0n, held: 0n }]);
+});
+
 test("a payment approved with more buys that payment and the more, in any order", async () => {
   const { core, granting, buy } = setUp();
   await buy("approved");
