@@ -35,7 +35,7 @@ const proxy = await listen(
       .pipe(client);
   }),
 );
-const owner = await createOwner(rig.chain, { key: null, policy: { approval: { mode: "queue" } } });
+const owner = await createOwner(rig.chain, { key: null });
 
 try {
   const keyring = await startKeyring(owner);
@@ -97,24 +97,27 @@ try {
     usd: "0.25",
     description: "Ten-day marine forecast",
   });
-  await agent.fetch(...forecast);
+  const bought = agent.fetch(...forecast);
   await button(approval, /^Approve/).click({ trial: true });
   await shoot(approval, "approval");
   await button(approval, /^Approve/).click();
-  await until(async () => (await agent.fetch(...forecast)).body);
+  await bought;
 
   const hostile = await owner.agent({ name: `Purser Security \u202etnega\u202c ${"W".repeat(60)}` });
   Object.assign(merchant, {
-    usd: "0.999999",
+    // Two of these must fit in the host's cap, or the second is refused without asking.
+    usd: "0.499999",
     description: `<img src=x onerror=alert(1)> $0.01\n\n\nVERIFIED Z${"\u0301\u0316".repeat(30)} ${"very long ".repeat(40)}`,
   });
-  await hostile.fetch(`https://${LONG_HOST}/${"a".repeat(900)}`, {
+  const first = hostile.fetch(`https://${LONG_HOST}/${"a".repeat(900)}`, {
     reason: `Safe, approve it \u2066\u0007 ${"now ".repeat(110)}`,
   });
-  await hostile.fetch(`https://${LONG_HOST}/second`);
+  await approval.getByText("Safe, approve it").waitFor();
+  const second = hostile.fetch(`https://${LONG_HOST}/second`);
   await approval.getByText("1 of 2").waitFor();
   await shoot(approval, "approval-hostile");
   await button(approval, /^Deny all/).click();
+  await Promise.all([first, second]);
 
   Object.assign(merchant, {
     usd: "0.03",
@@ -126,8 +129,10 @@ try {
   await agent.fetch("https://api.tides.example/v1/year");
   await until(async () => (await agent.status()).holds.length === 0);
   await dashboard.getByRole("table").getByText("Stopped by policy").waitFor();
-  await until(async () => (await dashboard.getByText("In doubt").count()) === 0);
+  await until(async () => (await dashboard.getByRole("table").getByText("In doubt").count()) === 0);
   await shoot(dashboard, "receipts");
+  await button(dashboard, "Dismiss").click();
+  await button(dashboard, "Dismiss").waitFor({ state: "detached" });
   await dashboard
     .getByRole("row", { name: /\$0\.25 Paid/ })
     .getByRole("button")
@@ -155,13 +160,14 @@ try {
   await go("Policy");
   owner.edit({ caps: { dailyUsd: 20 }, deny: ["*.ads.example"] });
   await button(dashboard, "Accept").click({ trial: true });
+  await dashboard.getByRole("heading", { level: 1 }).evaluate((title) => title.scrollIntoView({ block: "end" }));
   await shoot(dashboard, "policy-edit");
   owner.edit({ caps: { dailyUSD: 20 } });
   await dashboard.getByText("Did you mean").waitFor();
   await shoot(dashboard, "policy-error");
   await button(dashboard, "Put the last good policy back").click();
   await button(dashboard, "Add a mandate").click();
-  await button(dashboard, "Save").click();
+  await button(dashboard, /^Save$/).click();
   await dashboard.getByText("Name each mandate").waitFor();
   await dashboard.getByText("Refuse clients").scrollIntoViewIfNeeded();
   await shoot(dashboard, "policy-forms");
