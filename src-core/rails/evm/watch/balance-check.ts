@@ -53,7 +53,9 @@ export async function* checkBalances(
   if (!pending || pending.block.number > deep.number) return;
   const edge = Math.max(LAG_BLOCKS, pass.head.number - deep.number);
   const unused = new Set(facts.latest?.due.filter(({ used }) => used === false).map(({ payment }) => payment.id));
-  let strays = merge(start.strays, straysOf(facts.evidence));
+  // A log from before the checked balance raises no alarm of its own, so it must not explain a fall either.
+  const newer = straysOf(facts.evidence).filter(({ block }) => block > checked.block.number);
+  let strays = merge(start.strays, newer);
   const compare = (): Comparison[] => {
     const held = [pass.held("eip3009"), pass.held("permit2")];
     const settled = pass.settled(Math.max(0, checked.block.number - edge));

@@ -48,10 +48,15 @@ export function unknownAt(block: Block): Balances {
   return { block, amounts: {}, spent: [] };
 }
 
+/** Includes a token that only one reading has: with nothing to compare, its logs have to be read. */
+export function tokensOf(before: Balances, after: Balances): Address[] {
+  return Object.keys({ ...before.amounts, ...after.amounts });
+}
+
 export function hasChanged(before: Balances, after: Balances): boolean {
   const spentBefore = new Set(before.spent);
   return (
-    Object.entries(after.amounts).some(([token, amount]) => before.amounts[token] !== amount) ||
+    tokensOf(before, after).some((token) => before.amounts[token] !== after.amounts[token]) ||
     after.spent.some((id) => !spentBefore.has(id))
   );
 }

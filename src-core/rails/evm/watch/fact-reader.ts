@@ -73,7 +73,7 @@ export class FactReader {
     const asked = [...oldest, ...pass.held("permit2"), ...lost.filter(({ state }) => state === "settled")];
     const state = await reader.state(asked, head.number, { payer, tokens });
     const deepTime = head.timestamp - network.depthSeconds;
-    if (state.isLatest && state.timestamp < deepTime) throw new RpcError("unreachable", "answers from old blocks");
+    if (state.timestamp < deepTime) throw new RpcError("unreachable", "answers from old blocks");
     const checks = asked.map((payment, index) => ({ payment, used: state.used[index] ?? null }));
     const current = balancesOf(pass, state, checks);
 

@@ -1,6 +1,6 @@
 import type { Address } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
-import type { Balances, Stray } from "./cursor.ts";
+import { type Balances, type Stray, tokensOf } from "./cursor.ts";
 import { settledOneOf } from "./evidence.ts";
 
 /** All that is known of a wallet's money from one checked balance on. */
@@ -33,9 +33,9 @@ export function compareBalances({ checked, pending, current, settled, strays, he
   const isBetween = (block = -1): boolean => block > checked.block.number && block <= pending.block.number;
   const [spentBefore, spentBy] = [new Set(checked.spent), new Set(pending.spent)];
   const unowned = strays.filter((stray) => !settledOneOf(settled, stray));
-  return Object.entries(pending.amounts).map(([token, after]) => {
-    const before = checked.amounts[token];
-    if (before === undefined) return { token, fell: null, isShort: false };
+  return tokensOf(checked, pending).map((token) => {
+    const [before, after] = [checked.amounts[token], pending.amounts[token]];
+    if (before === undefined || after === undefined) return { token, fell: null, isShort: false };
     const inToken = ({ offer }: ReservedPayment): boolean => offer.token.address === token;
     const [paid, open] = [settled.filter(inToken), held.filter(inToken)];
     const left = unowned.filter((stray) => stray.token === token);

@@ -9,11 +9,12 @@ import type { Pass } from "./pass.ts";
  */
 export async function findUndone(pass: Pass, vanished: ReservedPayment[], tip: Block): Promise<NonceCheck[]> {
   if (vanished.length === 0) return [];
-  const { used, isLatest, timestamp } = await pass.reader.state(vanished, pass.head.number);
-  const isCurrent = !isLatest || timestamp >= pass.head.timestamp;
+  const { used, timestamp } = await pass.reader.state(vanished, pass.head.number);
+  // An older block may be from before the settlement, and a nonce that was unused then says nothing.
+  const isCurrent = timestamp >= pass.head.timestamp;
   // After a reorganisation, a nonce that is used may have been cancelled or spent anew.
   const wasReorganised = await pass.blocks.isReplaced(tip);
   return vanished
-    .map((payment, index) => ({ payment, used: used[index] ?? null }))
-    .filter((check) => wasReorganised || (isCurrent && check.used === false));
+    .map((payment, index) => ({ payment, used: isCurrent ? (used[index] ?? null) : used[index] || null }))
+    .filter((check) => wasReorganised || check.used === false);
 }
