@@ -66,8 +66,13 @@ export function createChain(time, token, payer) {
     height,
     eventFor,
     isLive,
-    settle: (authorization, charged) =>
-      isLive(authorization) && seconds() > authorization.validAfter && mine({ ...authorization, charged }),
+    /** The nonces that were ever spent, though a reorganisation may have undone it. */
+    everTaken: new Set(),
+    settle(authorization, charged) {
+      if (!isLive(authorization) || seconds() <= authorization.validAfter) return;
+      chain.everTaken.add(authorization.nonce);
+      mine({ ...authorization, charged });
+    },
     cancel: (authorization) =>
       !authorization.metered &&
       !eventFor(authorization.nonce) &&

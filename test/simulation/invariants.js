@@ -4,8 +4,21 @@ function check(holds, invariant, detail = "") {
   if (!holds) throw new Error(`${invariant}${detail && `: ${detail}`}`);
 }
 
+/**
+ * A 202 that was received, and whose money was taken, ends its purchase as any answer does. A reorganisation opens it
+ * again once the core has read of it. A purchase that began before then is another one.
+ */
+export function endedJobs({ merchants, chain, rowOf }) {
+  return [...merchants.seen.values()].filter(({ nonce, accepted, item }) => {
+    if (!accepted || item.intentId || !chain.everTaken.has(nonce)) return false;
+    const { state, delivery, answer } = rowOf(nonce);
+    return state === "settled" && delivery === "received" && !answer.missedPoll;
+  });
+}
+
 /** Judged from outside: by what merchants hold, what the owner approved and what the chain shows. */
-export function checkEveryStep({ merchants, chain, rules, approved, rowOf, sentWhilePaused, mostAtOnce }) {
+export function checkEveryStep(world) {
+  const { merchants, chain, rules, approved, rowOf, sentWhilePaused, mostAtOnce, jobsEndedBefore } = world;
   const policy = rules.accepted;
   check(!sentWhilePaused, "a signature left during a pause");
   const couldMove = new Map();
@@ -39,8 +52,9 @@ export function checkEveryStep({ merchants, chain, rules, approved, rowOf, sentW
       (one) => !item.intentId && isRepeat(one) && (one.delivered || chain.eventFor(one.nonce)?.charged > 0n),
     );
     const unasked = own.slice(ended + 1).filter((one) => !isRepeat(one));
+    const endedAs202 = new Set(own.flatMap(({ nonce }) => jobsEndedBefore.get(rowOf(nonce).id)));
     const live = unasked.filter(
-      (authorization) => chain.isLive(authorization) && (item.intentId || !authorization.delivered),
+      (one) => chain.isLive(one) && (item.intentId || !(one.delivered || endedAs202.has(one))),
     );
     // Programs that wait side by side are as many purchases.
     check(live.length <= (mostAtOnce.get(purchase) ?? 1), "a purchase has two live authorizations", purchase);

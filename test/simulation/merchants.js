@@ -99,6 +99,7 @@ export function createMerchants(random, chain, token, goods) {
       case "busy":
         return respond(503, { "retry-after": "20" });
       case "accept":
+        authorization.accepted = true;
         return respond(202);
       case "redirect":
         return respond(303, { location: DEAD_END });

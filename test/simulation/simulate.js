@@ -11,7 +11,7 @@ import { Purchases } from "../../src-core/purchase/purchases.ts";
 import { createEvmObserver } from "../../src-core/rails/evm/watch/evm-observer.ts";
 import { Reconciler } from "../../src-core/rails/reconciler.ts";
 import { createChain } from "./chain.js";
-import { checkAnswer, checkAtRest, checkBoughtAgain, checkEveryStep } from "./invariants.js";
+import { checkAnswer, checkAtRest, checkBoughtAgain, checkEveryStep, endedJobs } from "./invariants.js";
 import { createMerchants } from "./merchants.js";
 import { createRandom, createScheduler } from "./scheduler.js";
 
@@ -78,6 +78,11 @@ function boot(world, db, sabotage) {
     }
     return run(text, ...values);
   };
+  const apply = ledger.apply.bind(ledger);
+  ledger.apply = (id, event) => {
+    if (event.type === "reserved") world.jobsEndedBefore.set(id, endedJobs(world));
+    return apply(id, event);
+  };
   const readers = [world.chain.reader(later)];
   const signer = {
     address: PAYER,
@@ -140,6 +145,8 @@ function createWorld(seed) {
     rules: rulesOf({ ...STRICT, content: { keepDays: random.pick([0, 7, 7]) } }),
     /** By request, the most programs that ever waited for it at once. */
     mostAtOnce: new Map(),
+    /** By payment, the `endedJobs` when it was reserved. */
+    jobsEndedBefore: new Map(),
     disk: { image: EMPTY_LEDGER, asked: 0, synced: 0, failures: 0 },
     outcomes: [],
   };

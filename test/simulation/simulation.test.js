@@ -30,6 +30,10 @@ test(`the promises hold under ${seeds.length} random interleavings`, { timeout: 
   expect([...outcomes]).toEqual(expect.arrayContaining(seeds.length >= 1000 ? reached : []));
 });
 
+test("the promises hold when a paid 202 is undone just before its request is bought again", async () => {
+  expect((await simulate(1824)).outcomes).not.toEqual([]);
+});
+
 const BROKEN = {
   "the row is not synced before the signature leaves": [
     ({ ledger }) => Object.assign(ledger, { durable: async () => {} }),
