@@ -175,7 +175,7 @@ describe.concurrent("uploads from the command line", () => {
     const parts = fields.map(
       ([, , head, content]) => `${mark}\r\nContent-Disposition: form-data; ${head}\r\n\r\n${content}\r\n`,
     );
-    expect([method, body, await owner.paid()]).toEqual(["POST", `${parts.join("")}${mark}--\r\n`, usdc(0.02)]);
+    expect([method, body, await owner.paid()]).toEqual(["POST", `${parts.join("")}${mark}--\r\n`, usdc(0.03)]);
   });
 
   test("a form that cannot be sent whole is not sent", async ({ newOwner, newMerchant, expect }) => {

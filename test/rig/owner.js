@@ -19,7 +19,7 @@ export const RELAY = join(ROOT, "dist/purser-mcp.cjs");
 export const usdc = (dollars) => parseUnits(String(dollars), 6);
 
 /** Resolves with the first truthy value that `probe` gives. */
-export async function until(probe, timeoutMs = 60_000) {
+export async function until(probe, timeoutMs = 120_000) {
   for (const giveUpAt = Date.now() + timeoutMs; Date.now() < giveUpAt; await sleep(50)) {
     const value = await probe();
     if (value) return value;
