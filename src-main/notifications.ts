@@ -38,7 +38,7 @@ export function showNotifications({ core, approvals, alarms }: TrayParts): void 
       const [before, test, wish] =
         first.kind === "payment"
           ? [first.upTo ? "up to " : "", first.test, `to pay ${shortHost(first.host, 48)}`]
-          : ["a budget of ", first.testOnly, "a budget for a job"];
+          : ["a grant of ", first.testOnly, "a budget for one job"];
       const title = `Approve ${before}${dollars(first.amountUsd)}${test ? " of test money" : ""}?`;
       waiting ??= new Promise((resume) => setTimeout(resume, 300)).then(() =>
         show(title, `${first.agent} wants ${wish}.`, () => approvals.open()),

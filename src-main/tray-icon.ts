@@ -74,7 +74,7 @@ function stateItems(state: OwnerState, { core, approvals, windows, alarms }: Tra
     { type: "separator" },
     ...waiting.slice(0, MAX_LISTED).map((request) => ({
       label: label(
-        `Review ${dollars(request.amountUsd)} ${request.kind === "payment" ? `to ${shortHost(request.host, 36)}` : "as a budget"}…`,
+        `Review ${dollars(request.amountUsd)} ${request.kind === "payment" ? `to ${shortHost(request.host, 36)}` : "as a grant"}…`,
       ),
       click: () => approvals.open(request.id),
     })),

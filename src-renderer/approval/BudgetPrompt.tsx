@@ -29,7 +29,7 @@ export function BudgetPrompt({ prompt, request }: { prompt: Prompt; request: Bud
       heading={
         <>
           <span className="amount">
-            {dollars(shown.usd)} <small>budget</small>
+            {dollars(shown.usd)} <small>grant</small>
           </span>{" "}
           <span className="host">
             <span className="muted">at </span>
@@ -38,7 +38,7 @@ export function BudgetPrompt({ prompt, request }: { prompt: Prompt; request: Bud
           </span>
         </>
       }
-      label={isValid ? `${dollars(terms.usd)} budget` : "budget"}
+      label={isValid ? `${dollars(terms.usd)} grant` : "grant"}
       answer={isValid && !obstacle ? { terms } : null}
       options={<TermsNotes terms={terms} setting={setting} />}
     >
@@ -57,7 +57,9 @@ export function BudgetPrompt({ prompt, request }: { prompt: Prompt; request: Bud
       {shown.hosts.some((name) => /(^|\.)xn--/.test(name)) && (
         <Badge tone="warn">An xn-- name can imitate another name</Badge>
       )}
-      <p className="muted">{WHAT_A_GRANT_DOES} You can end it at any time on the Agents page.</p>
+      <p className="muted">
+        A grant is a budget for one job. {WHAT_A_GRANT_DOES} You can end it at any time on the Agents page.
+      </p>
     </Frame>
   );
 }

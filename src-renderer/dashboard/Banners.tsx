@@ -20,7 +20,7 @@ function explain(setback: Setback, dayEnds: string): string {
   const [host, money] = [shortHost(setback.host, 48), setback.test ? " (test money)" : ""];
   if (setback.kind === "not_delivered") {
     const payments = setback.payments === 1 ? "a payment" : `${setback.payments} payments`;
-    return `${host} took ${payments}${money} and did not deliver. Only the seller can give a refund.`;
+    return `${host} took ${payments}${money} and did not deliver. Only the merchant can give a refund.`;
   }
   const why = {
     day: `the daily budget has too little left until ${dayEnds}`,
@@ -50,7 +50,7 @@ export function Banners({ state, open }: { state: OwnerState; open(page: Page): 
     const remedies: [string, () => unknown][] = [];
     if (setback.kind === "not_delivered") {
       if (!setback.blocked) remedies.push(["Block this host", () => run(() => ask("blockHost", { host }))]);
-    } else if (setback.grantable) remedies.push(["Give it a budget…", () => setGranting(setback)]);
+    } else if (setback.grantable) remedies.push(["Give it a grant…", () => setGranting(setback)]);
     else remedies.push(["Change the limit", () => open(setback.cap === "agent" ? "agents" : "policy")]);
     return [
       ...remedies,
@@ -88,7 +88,7 @@ export function Banners({ state, open }: { state: OwnerState; open(page: Page): 
       )}
       <Failure error={error} />
       {granting && (
-        <Dialog title="Give a budget for this job" onClose={() => setGranting(undefined)}>
+        <Dialog title="Give a grant for this job" onClose={() => setGranting(undefined)}>
           <GrantForm
             agent={granting.agent}
             testOnly={granting.test}

@@ -26,7 +26,7 @@ export function GrantForm({ agent, testOnly, initial, onSubmit, onCancel }: Gran
   return (
     <div className="stack">
       <p>
-        <MoneyBadge test={testOnly} /> A budget for{" "}
+        <MoneyBadge test={testOnly} /> A grant for{" "}
         <strong>
           <Untrusted text={agent} />
         </strong>
@@ -47,7 +47,7 @@ export function GrantForm({ agent, testOnly, initial, onSubmit, onCancel }: Gran
           disabled={busy || typeof terms === "string"}
           onClick={() => typeof terms !== "string" && run(() => onSubmit(terms))}
         >
-          Approve {typeof terms === "string" ? "budget" : `${dollars(terms.usd)} budget`}
+          Approve {typeof terms === "string" ? "grant" : `${dollars(terms.usd)} grant`}
         </button>
       </div>
     </div>

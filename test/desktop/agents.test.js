@@ -27,7 +27,7 @@ test("the Agents page budgets, pauses and gives a grant to one agent alone, and 
   const dialog = page.getByRole("dialog");
   await dialog.getByRole("textbox").first().fill("3");
   await dialog.getByLabel(/hosts/i).fill("127.0.0.1");
-  await button(dialog, "Approve $3.00 budget").click();
+  await button(dialog, "Approve $3.00 grant").click();
   await card.getByText("$3.00 left of a $3.00 grant").waitFor();
   expect(await buy(researcher, 0.5)).toBe(PAID);
   await card.getByText("$2.50 left of a $3.00 grant").waitFor();

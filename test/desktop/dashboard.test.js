@@ -70,13 +70,13 @@ test("the receipt browser is live, and searches, filters, pages and exports", as
     async () => (await tray.seen("opened")).join() === `https://sepolia.basescan.org/tx/${paid.payment.txRef}`,
   );
   expect(await detail.innerText()).toMatch(
-    /Held against the budget.*Settled for \$0\.01 in block.*Decided by\s+Your policy: cheap enough/s,
+    /Set aside.*Settled for \$0\.01 in block.*Decided by\s+Your policy: cheap enough/s,
   );
   expect(await accessibilityFaults(tray, page)).toEqual([]);
   await reaches(agent, lie, "lapsed");
   await rows(page).nth(2).getByRole("button").click();
   await detail.getByText("Expired unused", { exact: true }).waitFor();
-  expect(await detail.innerText()).toMatch(/The seller says\s+Settled.*The blockchain\s+Expired unused/s);
+  expect(await detail.innerText()).toMatch(/The merchant says\s+Settled.*The blockchain\s+Expired unused/s);
 
   for (const format of ["CSV", "JSON"]) {
     await tray.saveAs(join(owner.home, format));

@@ -1,6 +1,6 @@
 import { accessibilityFaults, button, launchTray, test, until, usdc } from "./fixtures.js";
 
-test("the inbox groups what waits, and a group can be denied, brought back and given a budget", async ({
+test("the inbox groups what waits, and a group can be denied, brought back and given a grant", async ({
   newOwner,
   newMerchant,
   expect,
@@ -18,7 +18,7 @@ test("the inbox groups what waits, and a group can be denied, brought back and g
   const [writers, readers] = [region("Writer at 127.0.0.1"), region("Reader at 127.0.0.1")];
   await button(page, "Inbox 5").click();
   expect(await writers.innerText()).toContain("3 payments, $0.45 in all");
-  expect(await region("Reader at example.com").innerText()).toContain("1 budget, $5.00 in all");
+  expect(await region("Reader at example.com").innerText()).toContain("1 grant, $5.00 in all");
   expect(await accessibilityFaults(tray, page)).toEqual([]);
 
   await button(writers, "Deny all 3").dblclick({ delay: 200 });
@@ -37,8 +37,8 @@ test("the inbox groups what waits, and a group can be denied, brought back and g
   await region("Denied just now").waitFor();
   expect(await buy(reader, 4)).toBe("approval_denied");
 
-  await button(writers, "Give a budget…").click();
-  await button(page, "Approve $0.45 budget").click();
+  await button(writers, "Give a grant…").click();
+  await button(page, "Approve $0.45 grant").click();
   await button(page, "Inbox 1").waitFor();
   for (const item of [1, 2, 3]) expect(await buy(writer, item)).toBe("paid_delivered");
   expect([await buy(writer, 5), await owner.paid()]).toEqual(["approval_queued", usdc(0.45)]);

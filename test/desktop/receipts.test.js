@@ -134,7 +134,7 @@ test("a reached cap and money paid for nothing show in the icon, and in a banner
   );
   expect(await accessibilityFaults(tray, page)).toEqual([]);
 
-  await button(cap, "Give it a budget…").click();
+  await button(cap, "Give it a grant…").click();
   await page
     .getByRole("dialog")
     .getByRole("button", { name: /^Approve/ })

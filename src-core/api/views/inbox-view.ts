@@ -46,7 +46,7 @@ export function answeredViews({ approvals, ledger, clock }: Core): AnsweredView[
     id,
     verdict: "denied",
     agent,
-    subject: `A budget at ${hosts.join(", ")}`,
+    subject: `A grant at ${hosts.join(", ")}`,
     amountUsd: toUsd(BigInt(amountMicroUsd)),
     test: testOnly,
     answeredTs: changedAt,

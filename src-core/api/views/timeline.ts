@@ -10,7 +10,7 @@ const ENTERED: Readonly<Record<PaymentState, string>> = {
   approved: "You approved it",
   denied: "You denied it",
   expired: "The request for approval ended unused",
-  reserved: "Held against the budget, and signed",
+  reserved: "Set aside, and signed",
   released: "Nothing was sent, and the hold was released",
   sent: "The blockchain undid the payment; held again",
   settled: "Settled",

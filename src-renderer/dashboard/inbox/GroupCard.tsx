@@ -10,7 +10,7 @@ import type { Group } from "./groups.ts";
 
 function subjectOf(request: Waiting): string {
   if (request.kind === "budget")
-    return `A budget for ${duration(request.minutes)}, at up to ${dollars(request.maxPriceUsd)} a payment`;
+    return `A grant for ${duration(request.minutes)}, at up to ${dollars(request.maxPriceUsd)} a payment`;
   const { method, url, body } = request;
   return `${method} ${url} ${body?.text?.replace(/\s+/g, " ").slice(0, 200) ?? ""}`;
 }
@@ -41,7 +41,7 @@ export function GroupCard({ group, onGrant }: { group: Group; onGrant: (() => vo
   const { kind, agent, hosts, test, requests, totalUsd } = group;
   const { run, error } = useAction();
   const [titleId, count] = [useId(), requests.length];
-  const noun = kind === "payment" ? "payment" : "budget";
+  const noun = kind === "payment" ? "payment" : "grant";
   return (
     <section className="card" aria-labelledby={titleId}>
       <div className="row">
@@ -59,7 +59,7 @@ export function GroupCard({ group, onGrant }: { group: Group; onGrant: (() => vo
         </button>
         {kind === "payment" && onGrant && (
           <button type="button" onClick={onGrant}>
-            Give a budget…
+            Give a grant…
           </button>
         )}
       </div>

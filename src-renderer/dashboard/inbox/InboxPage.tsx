@@ -13,7 +13,7 @@ import "./inbox.css";
 const TAKING_BACK = {
   approved: {
     title: "Approved, not paid yet",
-    hint: "Each is paid when its agent tries again. Until then you can withdraw your approval. A budget that you gave with it stays until you end it on the Agents page.",
+    hint: "Each is paid when its agent tries again. Until then you can withdraw your approval. A grant that you gave with it stays until you end it on the Agents page.",
     action: "Withdraw",
     method: "withdrawApproval",
     tooLate: "It is too late to withdraw that approval. Receipts shows whether it was paid.",
@@ -77,7 +77,7 @@ export function InboxPage({ state }: { state: OwnerState }): ReactElement {
       {groups.length === 0 && (
         <div className="empty">
           <h2>Nothing is waiting</h2>
-          <p className="muted">When an agent needs your approval for a payment or a budget, it shows here.</p>
+          <p className="muted">When an agent needs your approval for a payment or a grant, it shows here.</p>
         </div>
       )}
       {groups.map((group) => (
@@ -90,7 +90,7 @@ export function InboxPage({ state }: { state: OwnerState }): ReactElement {
       <Answered verdict="approved" all={state.answered} />
       <Answered verdict="denied" all={state.answered} />
       {chosen && (
-        <Dialog title="Give a budget" onClose={close}>
+        <Dialog title="Give a grant" onClose={close}>
           <p className="muted">These figures cover what is waiting now. Raise the total if the job needs more.</p>
           <GrantForm
             agent={chosen.agent}

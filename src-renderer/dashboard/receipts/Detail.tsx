@@ -38,7 +38,7 @@ function ClaimAndFinding({
   return (
     <div className="versus">
       <div>
-        <h3>The seller says</h3>
+        <h3>The merchant says</h3>
         <p>{said}</p>
         {claim?.txHash && <p className="mono muted">{shortHash(claim.txHash)}</p>}
       </div>
@@ -111,7 +111,7 @@ function Facts({
   const facts: [string, string | null | undefined, mono?: boolean][] = [
     ["Agent", agent],
     ["Agent says", reason],
-    ["Seller says", [merchantText.description, merchantText.reason].filter(Boolean).join(" · ")],
+    ["Merchant says", [merchantText.description, merchantText.reason].filter(Boolean).join(" · ")],
     ["Decided by", decidedBy(receipt)],
     ["Grant", grant && describeGrant(grant)],
     ["Mandate", mandate],

@@ -70,9 +70,9 @@ export function Kept({ receipt, version }: { receipt: ListedReceipt; version: nu
         </section>
       )}
       {answer && (
-        <section className="stack tight" aria-label="What the seller sent back">
+        <section className="stack tight" aria-label="What the merchant sent back">
           <h3>
-            What the seller sent back{" "}
+            What the merchant sent back{" "}
             <span className="muted">
               {[answer.contentType?.split(";")[0]?.slice(0, 40), size(answer.bytes)].filter(Boolean).join(", ")}
             </span>
