@@ -229,7 +229,7 @@ export interface AnswerMethods {
   approveGrant(params: { id: string; terms: GrantInput }): boolean;
   /** Waiting payments that it covers go on under it. Returns its id. */
   giveGrant(params: { agent: string; testOnly: boolean; terms: GrantInput }): string;
-  endGrant(params: { id: string }): boolean;
+  endGrant(params: { id: string }): Promise<boolean>;
 }
 
 /** The tray's own table: the only one that can approve. */

@@ -58,9 +58,11 @@ export class Granting {
     return this.#move(id, "denied", { state: "waiting", note: null, createdAt: this.#deps.clock.now() });
   }
 
-  /** What has already been sent under it stays payable. */
-  end(id: string): boolean {
-    return this.#move(id, "given", { state: "ended" });
+  /** What has already been sent under it stays payable. Resolves once a power cut could not bring it back. */
+  async end(id: string): Promise<boolean> {
+    const wasLive = this.#move(id, "given", { state: "ended" });
+    await this.#deps.ledger.durable();
+    return wasLive;
   }
 
   #inState(state: Grant["state"], id: string): Grant | undefined {
