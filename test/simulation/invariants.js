@@ -4,6 +4,19 @@ function check(holds, invariant, detail = "") {
   if (!holds) throw new Error(`${invariant}${detail && `: ${detail}`}`);
 }
 
+/** The row only says which grant to hold the payment to. The terms are the owner's, and the rest is what the merchant saw. */
+function checkGranted({ grants }, grantId, { nonce, amount, item, request }, atRiskUnderGrant) {
+  const grant = grants?.openFor.get(nonce)?.find(({ id }) => id === grantId);
+  check(grant, "a payment was made under a grant that was not open");
+  check(request.split(" ")[1] === grant.agent, "a payment was made under another agent's grant");
+  check(
+    grant.hosts.some((host) => (host.startsWith("*.") ? item.host.endsWith(host.slice(1)) : item.host === host)),
+    "a payment was made at a host that its grant does not name",
+  );
+  check(amount <= grant.maxPrice, "a payment is above a grant's highest price");
+  check(atRiskUnderGrant <= grant.amount, "money that could move exceeds a grant's amount");
+}
+
 /**
  * A 202 that was received, and whose money was taken, ends its purchase as any answer does. A reorganisation opens it
  * again once the core has read of it. A purchase that began before then is another one.
@@ -30,11 +43,14 @@ export function checkEveryStep(world) {
     check(row, "a signature left without its row");
     check(authorization.requests.size === 1, "an authorization was sent with another request");
     const atRisk = chain.isLive(authorization) ? amount : (chain.eventFor(nonce)?.charged ?? 0n);
+    check(add("total", atRisk) <= policy.caps.totalUsd, "money that could move exceeds a cap");
+    if (row.grantId !== undefined) {
+      checkGranted(world, row.grantId, authorization, add(`grant ${row.grantId}`, atRisk));
+      continue;
+    }
     const { day } = row.reservation;
     const withinCaps =
-      add("total", atRisk) <= policy.caps.totalUsd &&
-      add(day, atRisk) <= policy.caps.dailyUsd &&
-      add(`${day} ${item.host}`, atRisk) <= policy.caps.perHostDailyUsd;
+      add(day, atRisk) <= policy.caps.dailyUsd && add(`${day} ${item.host}`, atRisk) <= policy.caps.perHostDailyUsd;
     check(withinCaps && amount <= policy.caps.perCallUsd, "money that could move exceeds a cap");
     const approval = approved.get(row.id);
     check(

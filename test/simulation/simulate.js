@@ -11,6 +11,7 @@ import { Purchases } from "../../src-core/purchase/purchases.ts";
 import { createEvmObserver } from "../../src-core/rails/evm/watch/evm-observer.ts";
 import { Reconciler } from "../../src-core/rails/reconciler.ts";
 import { createChain } from "./chain.js";
+import { bootGrants, createGrantBook, GRANTING_POLICY, grantMoves } from "./grants.js";
 import { checkAnswer, checkAtRest, checkBoughtAgain, checkEveryStep, endedJobs } from "./invariants.js";
 import { createMerchants } from "./merchants.js";
 import { createRandom, createScheduler } from "./scheduler.js";
@@ -117,10 +118,11 @@ function boot(world, db, sabotage) {
   sabotage?.({ ledger, deps, reader: readers[0], approvals });
   const purchases = new Purchases(deps);
   purchases.tidy();
-  return { db, scheduler, ledger, reconciler, purchases, approvals, calls: new Set() };
+  const granting = world.grants && bootGrants(world.grants, deps, approvals);
+  return { db, scheduler, ledger, reconciler, purchases, approvals, calls: new Set(), ...granting };
 }
 
-function createWorld(seed) {
+function createWorld(seed, withGrants) {
   const random = createRandom(seed);
   // Within ten minutes of midnight.
   const time = { real: Date.UTC(2027, 0, 1) - random.below(600) * SECOND, skew: 0 };
@@ -142,7 +144,8 @@ function createWorld(seed) {
     chain,
     merchants,
     approved: new Map(),
-    rules: rulesOf({ ...STRICT, content: { keepDays: random.pick([0, 7, 7]) } }),
+    grants: withGrants ? createGrantBook() : undefined,
+    rules: rulesOf({ ...(withGrants ? GRANTING_POLICY : STRICT), content: { keepDays: random.pick([0, 7, 7]) } }),
     /** By request, the most programs that ever waited for it at once. */
     mostAtOnce: new Map(),
     /** By payment, the `endedJobs` when it was reserved. */
@@ -153,11 +156,14 @@ function createWorld(seed) {
 }
 
 /** Runs one seed, and throws if an invariant breaks. `sabotage` may break a safeguard in each core as it starts. */
-export async function simulate(seed, sabotage) {
-  const world = createWorld(seed);
+export async function simulate(seed, sabotage, { withGrants = false } = {}) {
+  const world = createWorld(seed, withGrants);
   const { random, time, chain, merchants, goods } = world;
   let core = boot(world, new Database(EMPTY_LEDGER), sabotage);
   let bug;
+  const fail = (error) => {
+    bug = error;
+  };
   world.rowOf = (nonce) => core.ledger.payments.byNonce(TOKEN.network, TOKEN.address, PAYER, nonce);
 
   /** Resolves with the outcome, once the caller has or has not got its answer. */
@@ -187,9 +193,6 @@ export async function simulate(seed, sabotage) {
         caller.given += chunk.length;
       }
     };
-    const fail = (error) => {
-      bug = error;
-    };
     return purchases
       .fetch({
         url: item.url,
@@ -207,6 +210,8 @@ export async function simulate(seed, sabotage) {
       .then(async ({ handover, receipt, response }) => {
         const outcome = receipt.denyCode ?? receipt.outcome;
         world.outcomes.push(outcome, ...receipt.notes);
+        const grant = world.grants?.given.get(receipt.grantId);
+        if (grant) world.outcomes.push(`paid under a grant: ${grant.how}`);
         if (response) await (caller.streamed ?? read(response));
         await scheduler.later(
           () => void (random.chance(0.8) || merchants.areHonest ? handover.received() : handover.lost()),
@@ -279,6 +284,7 @@ export async function simulate(seed, sabotage) {
     [1, unlessDiskIsFull(() => core.purchases.tidy())],
     [1, unlessDiskIsFull(pauseOrResume)],
     [1, () => Object.assign(world.disk, { failures: 1 + random.below(3) })],
+    ...(withGrants ? grantMoves(world, () => core, fail) : []),
   ].flatMap(([weight, move]) => Array(weight).fill(move));
 
   async function finishAll() {
