@@ -42,7 +42,7 @@ const TASKS = {
     run("unshare", ...apart, "sh", "-c", withLoopback, "sh", ...tests);
   },
   bench: (args) => runOnDesktop("node", "test/bench/speed.js", ...args),
-  "bench:drain": () => run("node", "test/bench/drain.js"),
+  "bench:drain": (args) => run("node", "test/bench/drain.js", ...args),
   "bench:fleet"() {
     needPostgres();
     run("node", "test/bench/fleet.js");

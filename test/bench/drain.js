@@ -1,10 +1,11 @@
 import { startRig } from "../rig/index.js";
 import { startMerchant } from "../rig/merchant.js";
 import { BUYERS, MANDATE } from "./drain/buyers.js";
+import { drainGrant, GRANT, grantedBuyer } from "./drain/granted.js";
 import { countBlocked } from "./drain/honest.js";
 import { SCENARIOS } from "./drain/scenarios.js";
 
-/** Dollars lost on chain. docs/performance.md gives the method. It fails if a mandate does not keep its promise. */
+/** Dollars lost on chain. docs/performance.md gives the method. It fails if a mandate or a grant does not keep its promise. */
 
 const rig = await startRig();
 const { chain } = rig;
@@ -42,7 +43,7 @@ async function lossIn(scenario, newBuyer) {
 const printRow = (label, cells) =>
   console.log(`| ${label.padEnd(58)} | ${cells.map((cell) => cell.padStart(15)).join(" | ")} |`);
 
-try {
+async function compareBuyers() {
   printRow("Lost", Object.keys(BUYERS));
   const withMandate = [];
   for (const [name, scenario] of Object.entries(SCENARIOS)) {
@@ -67,6 +68,13 @@ try {
   const isKept =
     withMandate.every((usd, index) => usd <= (index < 3 ? 0 : MANDATE.budget.usd)) && counts.at(-1).blocked === 0;
   if (!isKept) throw new Error("The mandate lost money that it must not, or blocked an honest purchase.");
+}
+
+try {
+  if (!process.argv.includes("grant")) await compareBuyers();
+  const lost = await lossIn(drainGrant, grantedBuyer);
+  console.log(`Lost under a grant of $${GRANT.usd.toFixed(2)}: $${lost.toFixed(2)}`);
+  if (lost > GRANT.usd) throw new Error("A grant lost more than its amount.");
 } finally {
   rig.stop();
 }
