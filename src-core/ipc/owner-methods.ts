@@ -223,7 +223,7 @@ export interface AnswerMethods {
   resolve(params: { id: string; verdict: "approve" | "deny"; note?: string }): boolean;
   denyAll(params: { ids: string[]; note?: string }): void;
   undoDenial(params: { id: string }): boolean;
-  withdrawApproval(params: { id: string }): boolean;
+  withdrawApproval(params: { id: string }): Promise<boolean>;
   /** Approves a payment, with a grant for it and `usd` more at its host, at no higher price. */
   approveWithMore(params: { id: string; usd: number; minutes?: number }): boolean;
   approveGrant(params: { id: string; terms: GrantInput }): boolean;

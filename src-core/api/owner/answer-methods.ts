@@ -27,7 +27,12 @@ export function answerMethods(maybeBroken: Core | BrokenCore): AnswerMethods {
       for (const one of answer.ids) deny(one, answer.note);
     },
     undoDenial: (params) => approvals().undoDenial(id.parse(params).id) || granting().undoDenial(params.id),
-    withdrawApproval: (params) => approvals().withdraw(id.parse(params).id),
+    async withdrawApproval(params) {
+      const wasUnused = approvals().withdraw(id.parse(params).id);
+      // A power cut must not bring back what the owner was told is withdrawn.
+      await working(maybeBroken).ledger.durable();
+      return wasUnused;
+    },
     approveWithMore(params) {
       const answer = id.extend({ usd: grantTermsInput.usd, minutes: grantTermsInput.minutes }).parse(params);
       return granting().approveWithMore(answer.id, answer.usd, answer.minutes);
