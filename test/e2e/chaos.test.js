@@ -79,8 +79,11 @@ test(`however the core and its clients are killed, each user pays once and keeps
   let { front } = await CALLERS.HTTP(owner);
   let model = await CALLERS.MCP(owner);
   const [library, commandLine] = [await CALLERS["the library"](owner), await CALLERS["the command line"](owner)];
-  const deliveredIntents = async () =>
-    (await library.receipts({ outcome: "paid_delivered", limit: 200 })).map(({ intentId }) => intentId);
+  /** Only the owner sees every client's intentIds. */
+  const deliveredIntents = async () => {
+    const listed = await owner.cli(["receipts", "--json", "--outcome", "paid_delivered", "--limit", "200"]);
+    return listed.json().receipts.map(({ intentId }) => intentId);
+  };
 
   /** Every client is a process of its own, which the signal kills with SIGKILL. */
   async function attempt(order, signal) {

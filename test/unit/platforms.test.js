@@ -190,7 +190,7 @@ test("a keychain's Allow counts however late it comes, and calls meanwhile raise
   );
   const keychain = new Keychain(helper, () => ({}));
   onTestFinished(() => keychain.close());
-  const wallet = new Wallet({ settings: new Map([["keychainWallet", address]]) }, keychain);
+  const wallet = new Wallet({ settings: new Map([["keychainWallet", address]]) }, keychain, () => false);
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   for (const _ of [1, 2]) {
     const unlocking = wallet.unlock();
