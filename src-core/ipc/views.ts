@@ -224,6 +224,7 @@ export interface TotalView {
 
 export interface ReceiptFilterView {
   sinceTs?: number;
+  /** Exclusive. */
   untilTs?: number;
   host?: string;
   agent?: string;

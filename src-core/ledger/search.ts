@@ -1,4 +1,5 @@
 import type { ReceiptStatus } from "../ipc/receipt-methods.ts";
+import type { ReceiptFilterView } from "../ipc/views.ts";
 import type { Address } from "../money/catalog.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
@@ -12,15 +13,7 @@ import { decodeRecord, Records } from "./records.ts";
 import type { Sql } from "./sql.ts";
 import { statusClause } from "./status-clause.ts";
 
-export interface ReceiptFilter {
-  sinceTs?: number;
-  /** Exclusive. */
-  untilTs?: number;
-  host?: string;
-  agent?: string;
-  outcome?: string;
-  network?: string;
-  search?: string;
+export interface ReceiptFilter extends ReceiptFilterView {
   /** `totals` does not take these three. */
   status?: ReceiptStatus;
   agentPart?: string;

@@ -4,7 +4,7 @@ import type { LedgerRecord } from "../ledger/record.ts";
 import type { Grant } from "../payment/grant.ts";
 import { grantEndsAt } from "../payment/grant.ts";
 import { newId } from "../payment/new-id.ts";
-import { checkAgentPause } from "../policy/agents.ts";
+import { findAgentPause } from "../policy/agents.ts";
 import { patternsOf } from "../policy/grant.ts";
 import { overlaps } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
@@ -91,9 +91,7 @@ export class GrantRequests {
     if (ownDenial) return ownDenial;
     if (denials[0]) return { ...deniedByOwner(null), retryAt: grantEndsAt(denials[0]) };
 
-    const refusal =
-      policies.map((policy) => checkAgentPause(policy, agent)).find(Boolean) ??
-      checkRoom(ledger, policies, BigInt(asked.amountMicroUsd), now);
+    const refusal = findAgentPause(policies, agent) ?? checkRoom(ledger, policies, BigInt(asked.amountMicroUsd), now);
     if (refusal) return refusal;
     if (waiting.filter((grant) => grant.agent === agent).length >= MAX_WAITING_GRANTS)
       return {

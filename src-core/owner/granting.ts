@@ -5,7 +5,7 @@ import { newId } from "../payment/new-id.ts";
 import { least } from "../policy/check-budgets.ts";
 import { patternsOf } from "../policy/grant.ts";
 import { formatHostPattern, matchesHost, siteOf } from "../policy/hosts.ts";
-import { waitingForOwner } from "../purchase/ask.ts";
+import { asksOnlyThreshold, waitingForOwner } from "../purchase/ask.ts";
 import type { PurchaseDeps } from "../purchase/call.ts";
 import { UserError } from "../system/errors.ts";
 import { checkRoom, readTerms } from "./grant-terms.ts";
@@ -96,8 +96,7 @@ export class Granting {
           price <= least([left, BigInt(terms.maxPriceMicroUsd)]);
         if (!isCovered) continue;
         left -= price;
-        if (payment.state === "waiting" && payment.asks.every((reason) => reason === "threshold"))
-          ledger.apply(payment.id, { type: "expired" });
+        if (payment.state === "waiting" && asksOnlyThreshold(payment)) ledger.apply(payment.id, { type: "expired" });
       }
     });
   }

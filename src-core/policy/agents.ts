@@ -14,3 +14,8 @@ export function checkAgentPause(policy: Policy, agent: string): Refusal | undefi
     message: "This agent's payments are paused. Only the owner can resume them.",
   };
 }
+
+/** The pause that any of the policies in force puts on an agent. */
+export function findAgentPause(policies: readonly Policy[], agent: string): Refusal | undefined {
+  return policies.map((policy) => checkAgentPause(policy, agent)).find(Boolean);
+}

@@ -5,6 +5,7 @@ import { formatUsd } from "../money/usd.ts";
 import type { Payment } from "../payment/payment.ts";
 import { approvalExpiresAt } from "../payment/payment.ts";
 import { ASK_REASONS, decide } from "../policy/decide.ts";
+import type { AskReason } from "../policy/facts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { GET_TRAY } from "../system/get-tray.ts";
 import { MAX_WAITING_APPROVALS, SECOND } from "../system/limits.ts";
@@ -48,8 +49,17 @@ export function howToReachOwner(trayIsOpen: boolean): string {
     : `The tray is not open: ask them to open the Purser app, or to run \`purser tray\`. ${GET_TRAY}`;
 }
 
+export function whyAsked(asks: readonly AskReason[]): string {
+  return asks.map((reason) => ASK_REASONS[reason]).join(" and ");
+}
+
+/** A grant or a raised threshold answers this question, and no other. */
+export function asksOnlyThreshold({ asks }: Payment): boolean {
+  return asks.every((reason) => reason === "threshold");
+}
+
 function pending(payment: Payment, trayIsOpen: boolean): string {
-  const why = payment.asks.map((reason) => ASK_REASONS[reason]).join(" and ");
+  const why = whyAsked(payment.asks);
   const until = new Date(approvalExpiresAt(payment)).toISOString();
   return `The owner has to approve ${formatUsd(payment.offer.priceMicroUsd)}, because ${why}. ${howToReachOwner(trayIsOpen)}. Then repeat the same call, before ${until}.`;
 }
@@ -75,7 +85,7 @@ export async function ask(it: Purchase, payment: Payment): Promise<Result | unde
   const decision = decide(rules.policies, it.facts(payment, rules, null));
   if (decision.verdict === "refuse") return it.refuse(decision.refusal);
   // The owner has since raised the threshold or given a grant, which answers the only question that was asked.
-  if (decision.verdict === "pay" && payment.asks.every((reason) => reason === "threshold"))
+  if (decision.verdict === "pay" && asksOnlyThreshold(payment))
     return void ledger.apply(payment.id, { type: "expired" });
   if (it.call.mode !== "pay")
     return it.end("dry_run", "This request is already waiting for the owner.", { decision: "would_ask" });

@@ -5,13 +5,13 @@ import { newId } from "../payment/new-id.ts";
 import type { Authorization, Order, Payment, ReservedPayment } from "../payment/payment.ts";
 import { approvalExpiresAt } from "../payment/payment.ts";
 import type { Happening } from "../payment/transition.ts";
-import { ASK_REASONS, decide } from "../policy/decide.ts";
+import { decide } from "../policy/decide.ts";
 import type { AskReason, Facts, Spent } from "../policy/facts.ts";
 import { grantsLimit } from "../policy/grant.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { MAX_WAITING_APPROVALS } from "../system/limits.ts";
 import type { Signer } from "../wallet/signer.ts";
-import { countWaiting, TOO_MANY_APPROVALS } from "./ask.ts";
+import { countWaiting, TOO_MANY_APPROVALS, whyAsked } from "./ask.ts";
 import type { Result, Rules } from "./call.ts";
 import type { Purchase } from "./context.ts";
 import type { Payable } from "./invoice.ts";
@@ -98,7 +98,7 @@ function endDryRun(it: Purchase, { offer }: Choice, asks: AskReason[]): Result {
   const signIn = it.signIn === "would" ? " It would sign in first, and pay nothing if that is enough." : "";
   if (asks.length === 0)
     return it.end("dry_run", `The real call would pay ${price} at once.${caution}${signIn}`, { decision: "would_pay" });
-  const why = asks.map((reason) => ASK_REASONS[reason]).join(" and ");
+  const why = whyAsked(asks);
   return it.end("dry_run", `The real call would ask the owner for ${price}, because ${why}.${caution}${signIn}`, {
     decision: "would_ask",
   });

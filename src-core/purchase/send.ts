@@ -6,7 +6,7 @@ import { LedgerError } from "../ledger/errors.ts";
 import { newId } from "../payment/new-id.ts";
 import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
-import { checkAgentPause } from "../policy/agents.ts";
+import { findAgentPause } from "../policy/agents.ts";
 import { PAUSED } from "../policy/decide.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { railOf } from "../rails/rails.ts";
@@ -153,8 +153,7 @@ async function markAsSent(it: Purchase, payment: Payment): Promise<Refusal | und
   const { state, grantId } = payment;
   const hasLostGrant = state === "reserved" && grantId !== undefined && ledger.grants.isOver(grantId);
   const rules = it.services.rules();
-  const agentPause =
-    "code" in rules ? undefined : rules.policies.map((policy) => checkAgentPause(policy, it.call.agent)).find(Boolean);
+  const agentPause = "code" in rules ? undefined : findAgentPause(rules.policies, it.call.agent);
   const refusal = stopped() ?? agentPause ?? (hasLostGrant ? GRANT_ENDED : undefined);
   if (refusal) return refusal;
   await ledger.sharedTransaction(() => ledger.apply(payment.id, { type: "sent" })).committed;

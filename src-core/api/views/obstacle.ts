@@ -1,6 +1,6 @@
 import type { Obstacle } from "../../ipc/owner-methods.ts";
 import type { Payment } from "../../payment/payment.ts";
-import { checkAgentPause } from "../../policy/agents.ts";
+import { findAgentPause } from "../../policy/agents.ts";
 import { decide, PAUSED } from "../../policy/decide.ts";
 import type { Facts, MandateClaim } from "../../policy/facts.ts";
 import { grantFor, underGrant } from "../../policy/grant.ts";
@@ -74,6 +74,6 @@ export function obstacleToGrant({ ledger, rules: rulesInForce }: Core, agent: st
   const rules = rulesInForce();
   if ("code" in rules) return obstacleOf(rules);
   if (ledger.settings.get("paused") !== undefined) return obstacleOf(PAUSED);
-  const refusal = rules.policies.map((policy) => checkAgentPause(policy, agent)).find(Boolean);
+  const refusal = findAgentPause(rules.policies, agent);
   return refusal ? obstacleOf(refusal) : null;
 }
