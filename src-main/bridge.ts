@@ -73,6 +73,7 @@ export const PASSED_THROUGH = [
   "createWallet",
   "importWallet",
   "checkWallet",
+  "setPassphrase",
   "readBalances",
   "earlierWallets",
   "useEarlierWallet",
@@ -102,7 +103,7 @@ export interface OwnerMethods extends Pick<TrayMethods, (typeof PASSED_THROUGH)[
   exportReceipts(params: { format: "csv" | "json"; filter: BrowseFilter }): Promise<number | null>;
   saveAnswer(params: { id: string }): Promise<string | null>;
   /** The core writes the file. The key reaches neither main nor a window. */
-  backUpKey(): Promise<string | null>;
+  backUpKey(params: { passphrase: string }): Promise<string | null>;
   openLink(link: ExternalLink): Promise<void>;
   copy(params: { text: string }): void;
   finishSetup(): void;

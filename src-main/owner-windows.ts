@@ -97,11 +97,12 @@ export class OwnerWindows {
         if (path !== null) await core.call("saveAnswer", { id, path });
         return path;
       },
-      async backUpKey() {
+      async backUpKey({ passphrase }) {
+        await core.call("checkPassphrase", { passphrase });
         const path = await askWhere(`purser-${core.snapshot.state?.wallet.address?.slice(0, 10)}.key`, {
           title: "Back up the wallet's key",
         });
-        if (path !== null) await core.call("backUpKey", { path });
+        if (path !== null) await core.call("backUpKey", { path, passphrase });
         return path;
       },
       openLink: (link) => shell.openExternal(urlOf(link, core.snapshot.state?.catalog ?? [])),

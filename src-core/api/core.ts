@@ -12,6 +12,7 @@ import type { Approvals } from "../owner/approvals.ts";
 import type { Controls } from "../owner/controls.ts";
 import type { DesktopSession } from "../owner/desktop.ts";
 import type { GrantRequests } from "../owner/grant-requests.ts";
+import type { Passphrase } from "../owner/passphrase.ts";
 import type { PolicyStore } from "../owner/policy-store.ts";
 import type { TrayPresence } from "../owner/tray-presence.ts";
 import type { Tightening } from "../policy/facts.ts";
@@ -71,6 +72,7 @@ export interface Core extends Basics {
   fleet: Membership;
   purchases: Purchases;
   tray: TrayPresence;
+  passphrase: Passphrase;
   controls: Controls;
   /** Anything that the tray shows, other than a new record. */
   changes: EventEmitter<{ change: [] }>;

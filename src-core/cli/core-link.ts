@@ -1,12 +1,11 @@
 import { connectToCore } from "../ipc/connect.ts";
 import { dataDirOf, walletOf } from "../ipc/environment.ts";
 import type { Link } from "../ipc/link.ts";
-import type { CliMethods, Loosening, OwnerNotices } from "../ipc/owner-methods.ts";
+import type { CliMethods, OwnerNotices } from "../ipc/owner-methods.ts";
 import { type Paths, pathsOf } from "../ipc/paths.ts";
 import { type Caller, type Listeners, rpcCaller } from "../ipc/rpc.ts";
 import { DAEMON } from "../library/connection.ts";
 import { DESKTOP_VARIABLES, pick } from "../system/platform.ts";
-import { EXIT, say } from "./output.ts";
 
 export type OwnerCall = Caller<CliMethods>;
 
@@ -34,17 +33,4 @@ export async function withOwner<T>(
   } finally {
     link.socket.destroy();
   }
-}
-
-/** Once a tray has been used, this only puts the question there. */
-export async function loosen(call: OwnerCall, loosening: Loosening, done: string): Promise<void> {
-  const outcome = await call("request", loosening);
-  if (outcome !== "done") process.exitCode = EXIT.waiting;
-  say(
-    {
-      done,
-      ask_tray: "Not done yet: confirm it in the Purser tray.",
-      open_tray: "Not done yet: run `purser tray`, and confirm it there.",
-    }[outcome],
-  );
 }

@@ -56,6 +56,15 @@ function checkWallet({ wallet }: OwnerState): Check {
   );
 }
 
+function checkPassphrase({ hasPassphrase }: OwnerState, trayHasConnected: boolean): Check {
+  if (hasPassphrase) return ok("passphrase", "It is set.");
+  return warning(
+    "passphrase",
+    "None is set, so nothing can be loosened, paired or withdrawn at a terminal.",
+    trayHasConnected ? "Set one in the app, under Wallet." : "The owner sets one, as docs/passphrase.md describes.",
+  );
+}
+
 function checkPolicy({ policy }: OwnerState): Check {
   if (policy.problem)
     return failure("policy", policy.problem, `Edit ${policy.path}; \`purser policy check\` checks it again.`);
@@ -137,6 +146,7 @@ async function checkCore(): Promise<Check[]> {
     core,
     ...faults,
     checkWallet(state),
+    checkPassphrase(state, diagnosis.trayHasConnected),
     checkPolicy(state),
     ...checkNetworks(status),
     diagnosis.trayOpen
@@ -168,8 +178,8 @@ export function addDoctor(program: Command): void {
       const report = { ok: checks.every(({ status }) => status !== "fail"), checks };
       print(report, options, () =>
         checks.flatMap(({ name, status, detail, fix }) => [
-          `${status.padEnd(5)} ${name.padEnd(9)} ${detail}`,
-          ...(fix ? [`${"".padEnd(15)} Fix: ${fix}`] : []),
+          `${status.padEnd(5)} ${name.padEnd(10)} ${detail}`,
+          ...(fix ? [`${"".padEnd(16)} Fix: ${fix}`] : []),
         ]),
       );
       if (!report.ok) process.exitCode = EXIT.failed;

@@ -3,8 +3,10 @@ import type { Command } from "commander";
 import type { FleetAdmin, FleetSpend, FleetStatus } from "../fleet/admin.ts";
 import { dollars } from "../ipc/display.ts";
 import { UserError } from "../system/errors.ts";
-import { loosen, withOwner } from "./core-link.ts";
+import { withOwner } from "./core-link.ts";
+import { loosen } from "./loosen.ts";
 import { type JsonOption, print, say, table, warn } from "./output.ts";
+import { type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
 
 const URL_HELP = `
 A URL holds a password, and a command line is visible to other users. Give - to read the URL from stdin, or leave it out
@@ -165,13 +167,12 @@ export function addFleet(program: Command): void {
       await withOwner((call) => call("joinFleet", { url }));
       say("This machine is in the fleet. A payment must now pass its own policy and the fleet's.");
     });
-  fleet
-    .command("leave")
+  withPassphraseOption(fleet.command("leave"))
     .description("go back to this machine's own budget")
-    .action(() =>
+    .action((options: PassphraseOption) =>
       withOwner(async (call) =>
         (await call("state")).status.fleet
-          ? loosen(call, { action: "leave_fleet" }, "This machine has left the fleet.")
+          ? loosen(call, { action: "leave_fleet" }, options, "This machine has left the fleet.")
           : say("This machine is in no fleet."),
       ),
     );

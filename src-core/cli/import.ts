@@ -5,8 +5,10 @@ import { dollars } from "../ipc/display.ts";
 import { payfetchDirOf } from "../ipc/environment.ts";
 import type { ImportReport, PolicyView } from "../ipc/owner-methods.ts";
 import { readText } from "../system/files.ts";
-import { loosen, withOwner } from "./core-link.ts";
+import { withOwner } from "./core-link.ts";
+import { loosen } from "./loosen.ts";
 import { EXIT, type JsonOption, print, progressLine, say } from "./output.ts";
+import { type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
 import { describeChanges } from "./policy.ts";
 import { type KeyFileOption, storeKey } from "./wallet.ts";
 
@@ -33,7 +35,10 @@ function describe(report: ImportReport, policy: PolicyView): string[] {
   ];
 }
 
-function fromPayfetch(given: string | undefined, options: JsonOption & { skip?: boolean }): Promise<void> {
+function fromPayfetch(
+  given: string | undefined,
+  options: JsonOption & PassphraseOption & { skip?: boolean },
+): Promise<void> {
   const progress = progressLine();
   const dir = payfetchDirOf(given === undefined ? process.env : { PAYFETCH_DATA_DIR: given });
   return withOwner(
@@ -42,6 +47,7 @@ function fromPayfetch(given: string | undefined, options: JsonOption & { skip?: 
         return loosen(
           call,
           { action: "skip_import", dir },
+          options,
           "payfetch's ledger is left out, and Purser's own policy and budget apply.",
         );
       const report = await call("importPayfetch", { dir });
@@ -68,8 +74,7 @@ async function fromAgentpay({ dotenv, keyFile }: KeyFileOption & { dotenv?: stri
 
 export function addImport(program: Command): void {
   const command = program.command("import").description("bring in what payfetch or agentpay-proxy has");
-  command
-    .command("payfetch [dir]")
+  withPassphraseOption(command.command("payfetch [dir]"), "with --skip, read the owner's passphrase from this file")
     .description("receipts, spending, holds, blocked hosts and the policy; safe to repeat")
     .option("--skip", "go on without payfetch's limits and spending")
     .option("--json", "print JSON")

@@ -10,6 +10,7 @@ import { addImport } from "./import.ts";
 import { addLedger } from "./ledger.ts";
 import { addMandate } from "./mandate.ts";
 import { EXIT, warn } from "./output.ts";
+import { addPassphrase } from "./passphrase.ts";
 import { addPolicy } from "./policy.ts";
 import { addReceipts } from "./receipts.ts";
 import { addServe } from "./serve.ts";
@@ -33,6 +34,7 @@ for (const add of [
   addContent,
   addTray,
   addWallet,
+  addPassphrase,
   addConnect,
   addPolicy,
   addMandate,

@@ -5,8 +5,10 @@ import { withAgent } from "../library/connection.ts";
 import { parseHostPattern } from "../policy/hosts.ts";
 import { UserError } from "../system/errors.ts";
 import { toJson } from "../system/inert.ts";
-import { loosen, paths, withOwner } from "./core-link.ts";
+import { paths, withOwner } from "./core-link.ts";
+import { loosen, requestLoosening } from "./loosen.ts";
 import { confirm, EXIT, type JsonOption, print, say, table } from "./output.ts";
+import { type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
 
 export function describeChanges({ changes }: PolicyView): string[] {
   return table([
@@ -43,14 +45,15 @@ async function check(file: string | undefined, options: JsonOption): Promise<voi
   if (!result.ok) process.exitCode = EXIT.failed;
 }
 
-function accept({ yes }: { yes?: boolean }): Promise<void> {
+function accept(options: PassphraseOption & { yes?: boolean }): Promise<void> {
   return withOwner(async (call) => {
     const { policy } = await call("state");
     if (policy.problem) throw new UserError(policy.problem);
     if (policy.changes.length === 0) return say("There is no edit to accept.");
     say(...describeChanges(policy));
-    if (process.stdin.isTTY && !yes && !(await confirm("Accept this?"))) return say("Nothing was accepted.");
-    await loosen(call, { action: "accept_policy", fileHash: policy.fileHash }, "The edit is accepted.");
+    const asks = process.stdin.isTTY && !options.yes && options.passphraseFile === undefined;
+    if (asks && !(await confirm("Accept this?"))) return say("Nothing was accepted.");
+    await loosen(call, { action: "accept_policy", fileHash: policy.fileHash }, options, "The edit is accepted.");
   });
 }
 
@@ -66,10 +69,9 @@ export function addPolicy(program: Command): void {
     .description("check config.json, or another file, and name any mistake")
     .option("--json", "print JSON")
     .action(check);
-  policy
-    .command("accept")
+  withPassphraseOption(policy.command("accept"))
     .description("accept the edit in config.json")
-    .option("-y, --yes", "do not ask on a terminal")
+    .option("-y, --yes", "ask only for the passphrase")
     .action(accept);
 
   program
@@ -79,50 +81,46 @@ export function addPolicy(program: Command): void {
       await withAgent({}, "cli", (call) => call("pause"));
       say("Payments are paused.");
     });
-  program
-    .command("resume")
+  withPassphraseOption(program.command("resume"))
     .description("let payments go on")
-    .action(() =>
+    .action((options: PassphraseOption) =>
       withOwner(async (call) =>
         (await call("state")).status.paused
-          ? loosen(call, { action: "resume" }, "Payments are resumed.")
+          ? loosen(call, { action: "resume" }, options, "Payments are resumed.")
           : say("Payments are not paused."),
       ),
     );
-  program
-    .command("clear-outflows")
+  withPassphraseOption(program.command("clear-outflows"))
     .description("mark the money that left without a payment as seen")
-    .action(() =>
+    .action((options: PassphraseOption) =>
       withOwner(async (call) =>
         (await call("state")).status.problems.some(({ code }) => code === "unexplained_outflow")
-          ? loosen(call, { action: "clear_outflows" }, "It is marked as seen.")
+          ? loosen(call, { action: "clear_outflows" }, options, "It is marked as seen.")
           : say("There is nothing to mark."),
       ),
     );
-  program
-    .command("count-as-spent")
+  withPassphraseOption(program.command("count-as-spent"))
     .description("end the holds that the chain has not decided, at their full amount")
-    .action(() =>
+    .action((options: PassphraseOption) =>
       withOwner(async (call) => {
         // Unlike the owner's state, an agent's status waits for a core that has just started to read the chain.
         const { problems } = await withAgent({}, "cli", (ask) => ask("status"));
         return problems.some(({ code }) => code === "hold_undecided")
-          ? loosen(call, { action: "count_as_spent" }, "They are counted as spent.")
+          ? loosen(call, { action: "count_as_spent" }, options, "They are counted as spent.")
           : say("No hold is overdue.");
       }),
     );
-  program
-    .command("clear-autodeny <host>")
+  withPassphraseOption(program.command("clear-autodeny <host>"))
     .description("unblock a host that took payments and delivered nothing")
     .option("--json", "print JSON")
-    .action((given: string, options: JsonOption) =>
+    .action((given: string, options: JsonOption & PassphraseOption) =>
       withOwner(async (call) => {
         const host = parseHostPattern(given)?.host ?? given;
         const blocked = (await call("state")).status.autoDenied.some((entry) => entry.host === host);
         if (!blocked) return print({ host, cleared: false }, options, () => [`${host} is not blocked.`]);
-        if (!options.json) return loosen(call, { action: "clear_autodeny", host }, `${host} is no longer blocked.`);
-        const cleared = (await call("request", { action: "clear_autodeny", host })) === "done";
-        if (!cleared) process.exitCode = EXIT.waiting;
+        if (!options.json)
+          return loosen(call, { action: "clear_autodeny", host }, options, `${host} is no longer blocked.`);
+        const cleared = (await requestLoosening(call, { action: "clear_autodeny", host }, options)) === "done";
         console.log(toJson({ host, cleared }, 2));
       }),
     );

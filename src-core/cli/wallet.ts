@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { createInterface } from "node:readline/promises";
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { Hex } from "viem";
@@ -7,24 +6,13 @@ import { readKeyText } from "../ipc/key-text.ts";
 import type { WalletView } from "../ipc/owner-methods.ts";
 import { UserError } from "../system/errors.ts";
 import { writeKeyFile } from "../wallet/key-file.ts";
+import { askSecret } from "./ask-secret.ts";
 import { withOwner } from "./core-link.ts";
-import { type JsonOption, print } from "./output.ts";
+import { type JsonOption, print, warn } from "./output.ts";
+import { askNewPassphrase, type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
 
 export interface KeyFileOption extends JsonOption {
   keyFile?: string;
-}
-
-/** With no output stream, what is typed is not shown. */
-async function readSecret(): Promise<string> {
-  if (!process.stdin.isTTY) return text(process.stdin);
-  process.stderr.write("Private key (not shown): ");
-  const lines = createInterface({ input: process.stdin, terminal: true }).on("SIGINT", () => process.exit(130));
-  try {
-    return await lines.question("");
-  } finally {
-    lines.close();
-    process.stderr.write("\n");
-  }
 }
 
 /** Puts a key in the keychain, or in a new key file. A missing key is made. */
@@ -57,8 +45,25 @@ export async function storeKey(
   };
 }
 
-async function store(key: Hex | undefined, options: KeyFileOption): Promise<void> {
+/** It comes only with a data directory's first wallet, or making a spare key file would be a way to set one. */
+async function firstPassphrase({ passphraseFile }: PassphraseOption): Promise<string | undefined> {
+  if (!process.stdin.isTTY && passphraseFile === undefined) return undefined;
+  const isFirst = await withOwner(async (call) => {
+    const [{ hasPassphrase, wallet, status }, { trayHasConnected }] = [await call("state"), await call("diagnose", {})];
+    return !hasPassphrase && !trayHasConnected && !wallet.address && status.recentPayments.length === 0;
+  });
+  if (isFirst) return askNewPassphrase(passphraseFile);
+  if (passphraseFile !== undefined) warn("Purser has been set up here before, so the passphrase is left as it is.");
+  return undefined;
+}
+
+async function store(key: Hex | undefined, options: KeyFileOption & PassphraseOption): Promise<void> {
+  const passphrase = await firstPassphrase(options);
   const { address, lines } = await storeKey(key, options.keyFile);
+  if (passphrase !== undefined) {
+    await withOwner((call) => call("setPassphrase", { passphrase, current: "" }));
+    lines.push("The passphrase is set. Raising a limit at a terminal asks for it.");
+  }
   print({ address }, options, () => lines);
 }
 
@@ -69,8 +74,7 @@ function describe({ address, source, problem }: WalletView): string[] {
 export function addWallet(program: Command): void {
   const wallet = program.command("wallet").description("make, import or show the wallet");
   const storing = (name: string): Command =>
-    wallet
-      .command(name)
+    withPassphraseOption(wallet.command(name), "read the owner's first passphrase from this file")
       .option("--key-file <file>", "keep the key in this new file, not in the keychain")
       .option("--json", "print JSON");
   storing("create")
@@ -78,7 +82,15 @@ export function addWallet(program: Command): void {
     .action((options: KeyFileOption) => store(undefined, options));
   storing("import")
     .description("take a private key from stdin")
-    .action(async (options: KeyFileOption) => store(readKeyText(await readSecret(), "The input"), options));
+    .action(async (options: KeyFileOption) =>
+      store(
+        readKeyText(
+          await (process.stdin.isTTY ? askSecret("Private key (not shown)") : text(process.stdin)),
+          "The input",
+        ),
+        options,
+      ),
+    );
   wallet
     .command("show")
     .description("the wallet's address")

@@ -19,6 +19,7 @@ import { Approvals } from "../owner/approvals.ts";
 import { Controls } from "../owner/controls.ts";
 import { DesktopSession } from "../owner/desktop.ts";
 import { GrantRequests } from "../owner/grant-requests.ts";
+import { Passphrase } from "../owner/passphrase.ts";
 import { PolicyStore, tokensOf } from "../owner/policy-store.ts";
 import { TrayPresence } from "../owner/tray-presence.ts";
 import { Purchases } from "../purchase/purchases.ts";
@@ -132,6 +133,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       fleet,
       purchases,
       tray,
+      passphrase: new Passphrase(ledger, clock),
       changes,
       verifyMandate,
     },

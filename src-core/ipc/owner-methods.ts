@@ -164,6 +164,7 @@ export interface OwnerState {
   grantRoomUsd: number;
   policy: PolicyView;
   wallet: WalletView;
+  hasPassphrase: boolean;
   catalog: NetworkView[];
   /** Grows with each record, so that a list knows when to read again. */
   records: number;
@@ -215,6 +216,8 @@ export interface SharedOwnerMethods {
   importWallet(params: { key: string }): Promise<WalletView>;
   /** Tries the keychain again. */
   checkWallet(): Promise<WalletView>;
+  /** `current` is needed once there is one. */
+  setPassphrase(params: { passphrase: string; current: string }): Promise<void>;
 }
 
 /** The owner's answers. Those that return a boolean give false if it is too late. */
@@ -241,7 +244,9 @@ export interface TrayMethods extends SharedOwnerMethods, AnswerMethods, ReceiptM
   editPolicy(params: { edits: PolicyEdit[] }): void;
   /** What those edits would change. Nothing is saved. */
   previewPolicy(params: { edits: PolicyEdit[] }): PolicyChangeView[];
-  backUpKey(params: { path: string }): Promise<void>;
+  /** Throws where `backUpKey` would for this passphrase, so that the owner is not first asked where to save. */
+  checkPassphrase(params: { passphrase: string }): Promise<void>;
+  backUpKey(params: { path: string; passphrase: string }): Promise<void>;
   /** Reads each network now. A window that shows the balances asks every few seconds. */
   readBalances(): void;
   earlierWallets(): Promise<string[]>;
@@ -286,8 +291,8 @@ export interface HttpSettings {
 export interface CliMethods extends SharedOwnerMethods, Pick<AgentMethods, "receipts" | "follow"> {
   /** What a client with these settings would be told, with nothing withheld. */
   status(params: Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir">): Promise<StatusView>;
-  /** Carried out at once only where no tray has ever connected. */
-  request(params: Loosening): Promise<"done" | "ask_tray" | "open_tray">;
+  /** Carried out at once only with the passphrase. */
+  request(params: { loosening: Loosening; passphrase: string }): Promise<"done" | "ask_tray" | "open_tray">;
   verify(params: { chain: boolean }): Promise<VerificationView>;
   /** A kept answer, whose body comes first as `head` and `chunk` notices. */
   content(params: { id: string }): Promise<KeptView>;
@@ -305,7 +310,9 @@ export interface CliMethods extends SharedOwnerMethods, Pick<AgentMethods, "rece
   outcomeReport(params: { id: string }): Promise<{ url: string; report: Record<string, unknown> }>;
   /** Sends the report that `outcomeReport` last returned. */
   sendOutcomeReport(): Promise<void>;
-  diagnose(params: { payfetchDir?: string }): Promise<{ trayOpen: boolean; agents: string[]; payfetchChosen: boolean }>;
+  diagnose(params: {
+    payfetchDir?: string;
+  }): Promise<{ trayOpen: boolean; trayHasConnected: boolean; agents: string[]; payfetchChosen: boolean }>;
 }
 
 export interface OwnerNotices extends BodyNotices {

@@ -44,6 +44,7 @@ export interface OwnerEvent {
     | "clear_autodeny"
     | "count_as_spent"
     | "set_wallet"
+    | "set_passphrase"
     | "back_up_key"
     | "delete_content"
     | "import"

@@ -9,6 +9,8 @@ export type SettingKey =
   | "lastDay"
   | "misdated"
   | "trayHasConnected"
+  | "passphrase"
+  | "passphraseGuesses"
   | "keychainWallet"
   | "keyBackedUp"
   | `payfetch ${string}`

@@ -11,6 +11,7 @@ import type { Clock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
 import type { Wallet } from "../wallet/wallet.ts";
 import type { Approvals } from "./approvals.ts";
+import type { Passphrase } from "./passphrase.ts";
 import { hashOf, type PolicyStore } from "./policy-store.ts";
 import type { TrayPresence } from "./tray-presence.ts";
 
@@ -25,10 +26,11 @@ interface Controlled {
   reconciler: Reconciler;
   approvals: Approvals;
   tray: TrayPresence;
+  passphrase: Passphrase;
   changes: EventEmitter<{ change: [] }>;
 }
 
-/** What the owner can change. Tightening is anyone's; whatever loosens goes through `loosen`, which the tray calls. */
+/** What the owner can change. Tightening is anyone's; whatever loosens goes through `loosen`, for the tray or the passphrase. */
 export class Controls {
   readonly #core: Controlled;
   #requested: Loosening | null = null;
@@ -61,10 +63,11 @@ export class Controls {
       ledger.transaction(() => ledger.settings.set("trayHasConnected", "yes"));
   }
 
-  /** An agent with a shell can run any command, so once there is a tray to ask, the command line only asks. */
-  async request(loosening: Loosening): Promise<"done" | "ask_tray" | "open_tray"> {
-    const { ledger, tray, changes } = this.#core;
-    if (!ledger.settings.get("trayHasConnected")) {
+  /** An agent with a shell can run any command, so without the passphrase the command line can only ask in the tray. */
+  async request(loosening: Loosening, given: string): Promise<"done" | "ask_tray" | "open_tray"> {
+    const { ledger, tray, passphrase, changes } = this.#core;
+    if (given !== "" || !ledger.settings.get("trayHasConnected")) {
+      await passphrase.require(given);
       await this.loosen(loosening);
       return "done";
     }

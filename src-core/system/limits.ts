@@ -224,6 +224,12 @@ export const SHOWN_REQUEST_BYTES = 16 * KiB;
 export const SHOWN_JSON_DEPTH = 8;
 export const TRAY_START_TIMEOUT_MS = 15 * SECOND;
 
+// The owner's passphrase
+
+export const PASSPHRASE_LENGTH = { least: 8, most: 1024 } as const;
+/** Past the free ones the wait doubles. It stops at 288 guesses a day, since an agent's guesses make the owner wait too. */
+export const PASSPHRASE_GUESSES = { free: 3, firstWaitMs: 5 * SECOND, longestWaitMs: 5 * MINUTE } as const;
+
 // Grants
 
 /** Each is shown in full in the prompt. */

@@ -2,7 +2,9 @@ import { type ReactElement, useState } from "react";
 import { dollars } from "../../src-core/ipc/display.ts";
 import type { NetworkView, OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
+import { PassphraseField } from "../shared/Passphrase.tsx";
 import { Dialog, Failure, Notice } from "../shared/parts.tsx";
+import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
 
 export const KEY_WARNING =
@@ -11,12 +13,15 @@ export const KEY_WARNING =
 export function BackUpButton({ primary }: { primary?: boolean }): ReactElement {
   const { run, busy, error } = useAction();
   const [path, setPath] = useState<string | null>(null);
+  const [passphrase, setPassphrase] = useState("");
+  const hasPassphrase = useSnapshot(({ state }) => state?.hasPassphrase);
   const backUp = async (): Promise<void> => {
-    setPath(await ask("backUpKey"));
+    setPath(await ask("backUpKey", { passphrase }));
   };
   return (
     <>
-      <div className="row">
+      <div className="row end">
+        {hasPassphrase && <PassphraseField value={passphrase} onChange={setPassphrase} />}
         <button type="button" className={primary ? "primary" : undefined} disabled={busy} onClick={() => run(backUp)}>
           Save the key to a file…
         </button>

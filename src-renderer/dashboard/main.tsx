@@ -5,6 +5,7 @@ import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { type Page, waitingIn } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
 import { CoreDown } from "../shared/CoreDown.tsx";
+import { PassphraseCard } from "../shared/Passphrase.tsx";
 import { Failure, MoneyBadge, mount, Notice } from "../shared/parts.tsx";
 import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
@@ -152,6 +153,7 @@ function Dashboard(): ReactElement {
             {page === "policy" && <PolicyPage state={state} openAgents={() => open("agents")} />}
             {page === "inbox" && <InboxPage state={state} />}
             {page === "wallet" && !ledgerIsDown && <WalletPage state={state} />}
+            {page === "wallet" && !ledgerIsDown && <PassphraseCard isSet={state.hasPassphrase} />}
             {page === "agents" && !ledgerIsDown && <AgentsPage state={state} />}
           </div>
         </main>

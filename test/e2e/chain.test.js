@@ -123,7 +123,7 @@ describe.concurrent("the chain decides, not the merchant", () => {
       problems: [{ code: "unexplained_outflow" }],
     });
     expect(await owner.cli(["verify", "--chain"])).toMatchObject({ code: 1, stdout: expect.stringContaining(txHash) });
-    await owner.cli(["clear-outflows"]);
+    await owner.unlocked(["clear-outflows"]);
     expect((await agent.status()).problems).toEqual([]);
   });
 });

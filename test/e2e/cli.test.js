@@ -210,7 +210,7 @@ test("with no desktop: a key file reaches a connected client, and a raised thres
   expect(await buy()).toBe("approval_pending");
   owner.edit({ approval: { thresholdUsd: 0.3 } });
   expect(await buy()).toBe("approval_pending");
-  await owner.cli(["policy", "accept", "--yes"]);
+  await owner.unlocked(["policy", "accept", "--yes"]);
   expect(await buy()).toBe("paid_delivered");
   expect([(await agent.call("approve_pending", {})).approvals, await rig.chain.balanceOf(address)]).toEqual([
     [],

@@ -120,7 +120,7 @@ describe.concurrent("purser import payfetch", () => {
       (await owner.cli(["import", "payfetch", "unrelated"])).code,
       await buy(),
     ]).toEqual([1, 0, "import_pending"]);
-    await owner.cli(["import", "payfetch", "--skip"]);
+    await owner.unlocked(["import", "payfetch", "--skip"]);
     expect([await buy(), await owner.paid()]).toEqual([undefined, usdc(0.01)]);
   });
 });
@@ -145,7 +145,7 @@ test("purser import agentpay turns its environment and wallet file into a policy
   expect((await owner.cli(["import", "agentpay", "--dotenv", ".env", "--key-file", "key"], { env })).stdout).toContain(
     owner.address,
   );
-  await owner.cli(["policy", "accept"]);
+  await owner.unlocked(["policy", "accept"]);
   expect((await owner.cli(["policy", "show", "--json"])).json().accepted).toMatchObject({
     mode: "allowlist",
     maxAuthorizationSeconds: 60,

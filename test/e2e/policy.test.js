@@ -82,7 +82,7 @@ describe.concurrent("hosts", () => {
     expect([await buy(), merchant.requests.length]).toEqual(["host_auto_denied", requests]);
     const [{ host, untilTs }] = (await agent.status()).autoDenied;
     expect([host, Math.round((untilTs - Date.now()) / 3_600_000)]).toEqual(["127.0.0.1", 7 * 24]);
-    expect((await owner.cli(["clear-autodeny", "127.0.0.1", "--json"])).json()).toEqual({
+    expect((await owner.unlocked(["clear-autodeny", "127.0.0.1", "--json"])).json()).toEqual({
       host: "127.0.0.1",
       cleared: true,
     });
@@ -333,7 +333,7 @@ describe.concurrent("changing the rules", () => {
       next: expect.not.stringContaining("purser "),
     });
     expect([await buy(), merchant.payments.length]).toEqual(["paused", 1]);
-    await owner.cli(["resume"]);
+    await owner.unlocked(["resume"]);
     expect(await buy()).toBe("unknown_settlement");
   });
 
@@ -358,7 +358,7 @@ describe.concurrent("changing the rules", () => {
     ]);
     expect([await buy("0.01"), (await agent.status()).day.capUsd, elsewhere.calls]).toEqual([PAID, 0.04, []]);
     expect((await owner.cli(["policy", "show"])).stdout).toMatch(/caps.perCallUsd +0.02 +0.05/);
-    expect((await owner.cli(["policy", "accept"])).code).toBe(0);
+    expect((await owner.unlocked(["policy", "accept"])).code).toBe(0);
     expect([await buy("0.03"), await buy("0.01")]).toEqual([PAID, "budget_exhausted:day"]);
     await until(() => elsewhere.calls.length);
   });

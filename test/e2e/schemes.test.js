@@ -325,10 +325,10 @@ describe.concurrent("networks and tokens", () => {
     const add = (changes) => owner.edit({ tokens: [{ ...token, network: "base-sepolia", priceUsd: 1.2, ...changes }] });
     add({ version: "1" });
     expect((await agent.fetch(merchant.url)).passedOver).toMatchObject([{ cause: "unknown_asset" }]);
-    await owner.cli(["policy", "accept"]);
+    await owner.unlocked(["policy", "accept"]);
     expect((await agent.fetch(merchant.url)).denyCode).toBe("token_domain_mismatch");
     add();
-    await owner.cli(["policy", "accept"]);
+    await owner.unlocked(["policy", "accept"]);
     expect((await agent.fetch(merchant.url)).payment.amountUsd).toBe(0.06);
     expect(await chain.balanceOf(merchant.payTo, token)).toBe(5n);
   });

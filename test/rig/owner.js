@@ -16,6 +16,8 @@ export const ROOT = join(import.meta.dirname, "../..");
 export const CLI = join(ROOT, "dist/purser.cjs");
 export const RELAY = join(ROOT, "dist/purser-mcp.cjs");
 
+export const PASSPHRASE = "tide tables at dawn";
+
 export const usdc = (dollars) => parseUnits(String(dollars), 6);
 
 /** Resolves with the first truthy value that `probe` gives. */
@@ -155,6 +157,20 @@ export async function createOwner(
         once(child, "close"),
       ]);
       return { code, bytes, stdout: bytes.toString(), stderr, json: () => JSON.parse(bytes) };
+    },
+    /** Runs a command as the owner would from a script: with the passphrase, which is set first if there is none. */
+    async unlocked(args, options) {
+      const path = join(home, "passphrase");
+      if (!existsSync(path)) {
+        writeFileSync(path, `${PASSPHRASE}\n`);
+        const { code, stderr } = await owner.cli(["passphrase", "set", "--passphrase-file", path], options);
+        if (code !== 0 && !/set there/.test(stderr)) throw new Error(stderr);
+        if (code !== 0) {
+          const tray = await owner.tray();
+          await tray.call("setPassphrase", { passphrase: PASSPHRASE }).finally(tray.close);
+        }
+      }
+      return owner.cli([...args, "--passphrase-file", path], options);
     },
     /** Runs `purser serve` and resolves once it has printed a line that matches. */
     async serve(args = [], options = {}, ready = /running/) {

@@ -38,20 +38,20 @@ async function verify(core: Core | BrokenCore): Promise<VerificationView> {
   }
 }
 
-/** The command line's table. It can ask for a loosening, and it cannot approve a payment. */
+/** The command line's table. It loosens only with the passphrase, and it cannot approve a payment. */
 export function serveCli(link: Link, core: Core | BrokenCore, agents: () => string[]): void {
   let http: HttpFront | undefined;
   let report: OutcomeReport | undefined;
   void link.closed.then(() => http?.close());
 
   const methods: CliMethods = {
-    ...sharedMethods(core),
+    ...sharedMethods(core, "terminal"),
     ...readingMethods(link, createAgentApi(core, OWNER)),
     async status({ testOnly = false, mandate, payfetchDir }) {
       const claim = mandate === undefined ? null : await readMandateClaim(mandate);
       return createAgentApi(core, { ...OWNER, testOnly, payfetchDir, mandate: claim }).status();
     },
-    request: (params) => working(core).controls.request(loosening.parse(params)),
+    request: (params) => working(core).controls.request(loosening.parse(params.loosening), text(params, "passphrase")),
     async verify({ chain }) {
       const verification = await verify(core);
       if (!chain || "fault" in core) return verification;
@@ -109,6 +109,7 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
     },
     diagnose: async ({ payfetchDir }) => ({
       trayOpen: working(core).tray.isOpen,
+      trayHasConnected: working(core).ledger.settings.get("trayHasConnected") !== undefined,
       agents: agents(),
       payfetchChosen: working(core).ledger.settings.get(`payfetch ${payfetchDir}`) !== undefined,
     }),

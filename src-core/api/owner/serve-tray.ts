@@ -50,7 +50,7 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
   const tell = notify<OwnerNotices>(link);
   const core = (): Core => working(maybeBroken);
   const { listClients, connectClient, disconnectClient } = maybeBroken.mcpClients;
-  const shared = sharedMethods(maybeBroken);
+  const shared = sharedMethods(maybeBroken, "tray");
   let alerts: Alerts | undefined;
   if (!("fault" in maybeBroken)) {
     alerts = new Alerts(maybeBroken, (alert) => tell("alert", alert));
@@ -74,7 +74,9 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     rejectPolicy: (params) => core().policies.reject(text(params, "fileHash")),
     editPolicy: (params) => core().policies.edit(policyEdits.parse(params.edits)),
     previewPolicy: (params) => core().policies.preview(policyEdits.parse(params.edits)),
+    checkPassphrase: (params) => core().passphrase.requireIfSet(params.passphrase),
     async backUpKey(params) {
+      await methods.checkPassphrase(params);
       writeKeyFile(text(params, "path"), await core().wallet.revealKey());
       core().controls.keyBackedUp();
     },

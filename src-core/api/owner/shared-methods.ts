@@ -28,12 +28,13 @@ export async function changeWallet(
   return wallet.view;
 }
 
-export function sharedMethods(core: Core | BrokenCore): SharedOwnerMethods {
+export function sharedMethods(core: Core | BrokenCore, from: "tray" | "terminal"): SharedOwnerMethods {
   return {
     state: () => ownerState(core),
     pause: () => working(core).controls.pause(),
     createWallet: () => changeWallet(core, (wallet) => wallet.create()),
     importWallet: (params) => changeWallet(core, (wallet) => wallet.import(text(params, "key"))),
     checkWallet: () => changeWallet(core, (wallet) => wallet.unlock()),
+    setPassphrase: (params) => working(core).passphrase.set(text(params, "passphrase"), params.current, from),
   };
 }

@@ -1,0 +1,58 @@
+import { type FormEvent, type ReactElement, useState } from "react";
+import { ask } from "./bridge.ts";
+import { Card, Dialog, Failure, Field } from "./parts.tsx";
+import { useAction } from "./use-action.ts";
+
+export function PassphraseField(props: { value: string; onChange(value: string): void }): ReactElement {
+  return <Field label="Your passphrase" kind="password" {...props} />;
+}
+
+function PassphraseDialog({ isSet, onClose }: { isSet: boolean; onClose(): void }): ReactElement {
+  const [current, setCurrent] = useState("");
+  const [passphrase, setPassphrase] = useState("");
+  const [again, setAgain] = useState("");
+  const { run, busy, error } = useAction();
+  const save = (event: FormEvent): void => {
+    event.preventDefault();
+    void run(async () => {
+      if (passphrase !== again) throw new Error("The two new passphrases differ.");
+      await ask("setPassphrase", { passphrase, current }).then(onClose);
+    });
+  };
+  return (
+    <Dialog title={isSet ? "Change the passphrase" : "Set a passphrase"} onClose={onClose}>
+      <form className="stack" onSubmit={save}>
+        <p className="muted">A few unrelated words make a good one. Keep it where no agent can read it.</p>
+        {isSet && <PassphraseField value={current} onChange={setCurrent} />}
+        <Field label="New passphrase" kind="password" value={passphrase} onChange={setPassphrase} />
+        <Field label="Type it again" kind="password" value={again} onChange={setAgain} />
+        <Failure error={error} />
+        <div className="row right">
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button type="submit" className="primary" disabled={busy}>
+            Save the passphrase
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+export function PassphraseCard({ isSet }: { isSet: boolean }): ReactElement {
+  const [isOpen, setOpen] = useState(false);
+  const hint = isSet
+    ? "It is set. It lets you raise limits and resume from a terminal, and it is asked for before the key is saved or money is taken out."
+    : "None is set, so limits can be raised only in this app. With one you can also do that from a terminal, and it guards the key's backup.";
+  return (
+    <Card title="Passphrase" hint={hint}>
+      <div className="row">
+        <button type="button" onClick={() => setOpen(true)}>
+          {isSet ? "Change the passphrase…" : "Set a passphrase…"}
+        </button>
+      </div>
+      {isOpen && <PassphraseDialog isSet={isSet} onClose={() => setOpen(false)} />}
+    </Card>
+  );
+}
