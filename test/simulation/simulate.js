@@ -72,7 +72,12 @@ function boot(world, db, sabotage) {
   };
   const ledger = new Ledger(db, clock, { sync, soon: (commit) => void later(commit) });
   const run = ledger.sql.run.bind(ledger.sql);
+  // The invariants read every row many times a step. These come from the database, not from the ledger's own cache.
+  const rows = new Map();
+  const rowOf = (nonce) =>
+    rows.get(nonce) ?? rows.set(nonce, ledger.payments.byNonce(TOKEN.network, TOKEN.address, PAYER, nonce)).get(nonce);
   ledger.sql.run = (text, ...values) => {
+    if (/_payments|ROLLBACK/.test(text)) rows.clear();
     if (world.disk.failures > 0 && text !== "ROLLBACK" && random.chance(text === "COMMIT" ? 0.5 : 0.02)) {
       world.disk.failures--;
       throw new Database.SqliteError("database or disk is full", "SQLITE_FULL");
@@ -119,7 +124,7 @@ function boot(world, db, sabotage) {
   const purchases = new Purchases(deps);
   purchases.tidy();
   const granting = world.grants && bootGrants(world.grants, deps, approvals);
-  return { db, scheduler, ledger, reconciler, purchases, approvals, calls: new Set(), ...granting };
+  return { db, scheduler, ledger, rowOf, reconciler, purchases, approvals, calls: new Set(), ...granting };
 }
 
 function createWorld(seed, withGrants) {
@@ -164,7 +169,7 @@ export async function simulate(seed, sabotage, { withGrants = false } = {}) {
   const fail = (error) => {
     bug = error;
   };
-  world.rowOf = (nonce) => core.ledger.payments.byNonce(TOKEN.network, TOKEN.address, PAYER, nonce);
+  world.rowOf = (nonce) => core.rowOf(nonce);
 
   /** Resolves with the outcome, once the caller has or has not got its answer. */
   function call(
