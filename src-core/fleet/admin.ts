@@ -60,7 +60,7 @@ export class FleetAdmin {
 
   /** Runs `work` as one transaction. */
   static async run<T>(url: string, work: (admin: FleetAdmin) => Promise<T>): Promise<T> {
-    const database = openPool(url, "admin");
+    const database = openPool(url);
     let client: pg.PoolClient | undefined;
     try {
       client = await database.connect();

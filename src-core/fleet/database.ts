@@ -3,6 +3,7 @@ import { parseIntoClientConfig } from "pg-connection-string";
 import { isLoopback } from "../policy/hosts.ts";
 import { codeOf, messageOf, UserError } from "../system/errors.ts";
 import { FLEET_ADMIN_WAIT_MS, FLEET_CONNECTIONS, FLEET_TIMEOUT_MS } from "../system/limits.ts";
+import { patiently } from "./patience.ts";
 
 /** Beyond this machine the server's certificate and name are always checked, whatever the URL says. */
 export function configOf(url: string): pg.PoolConfig {
@@ -32,16 +33,11 @@ export function configOf(url: string): pg.PoolConfig {
 /**
  * A pooler in transaction mode gives each transaction whichever server connection is free, and refuses start-up parameters
  * that it does not know. So nothing is set on a connection or left on one: no setting, and no named prepared statement.
- * A member waits only briefly; the admin's commands may take long.
  */
-export function openPool(url: string, role: "member" | "admin"): pg.Pool {
-  const patience =
-    role === "member"
-      ? { connectionTimeoutMillis: FLEET_TIMEOUT_MS, query_timeout: FLEET_TIMEOUT_MS }
-      : { connectionTimeoutMillis: FLEET_ADMIN_WAIT_MS };
+export function openPool(url: string): pg.Pool {
   const pool = new pg.Pool({
     ...configOf(url),
-    ...patience,
+    connectionTimeoutMillis: FLEET_ADMIN_WAIT_MS,
     max: FLEET_CONNECTIONS,
     keepAlive: true,
   });
@@ -53,9 +49,12 @@ export function openPool(url: string, role: "member" | "admin"): pg.Pool {
 /** A member's way to the fleet: the three functions that its role may call. */
 export class Database {
   readonly #pool: pg.Pool;
+  /** Calls that wait for one of the connections. They queue here, since the pool would count that wait as a timeout. */
+  readonly #queue: PromiseWithResolvers<void>[] = [];
+  #running = 0;
 
   constructor(url: string) {
-    this.#pool = openPool(url, "member");
+    this.#pool = openPool(url);
   }
 
   /**
@@ -64,7 +63,7 @@ export class Database {
    */
   async call<T>(name: "state" | "reserve" | "report", ...args: (object | number | boolean)[]): Promise<T | undefined> {
     const literals = args.map((arg) => pg.escapeLiteral(JSON.stringify(arg)));
-    const results = await this.#pool.query(
+    const results = await this.#inTurn(
       `SET LOCAL statement_timeout = ${FLEET_TIMEOUT_MS}; SELECT purser.${name}(${literals.join(", ")}) AS answer`,
     );
     return (results as unknown as pg.QueryResult<{ answer: T }>[])[1]?.rows[0]?.answer;
@@ -72,6 +71,43 @@ export class Database {
 
   end(): Promise<void> {
     return this.#pool.end();
+  }
+
+  /** A call waits for as long as those before it are answered, and fails with the first that is not. */
+  async #inTurn(text: string): Promise<pg.QueryResult> {
+    if (this.#running < FLEET_CONNECTIONS) this.#running++;
+    else {
+      const turn = Promise.withResolvers<void>();
+      this.#queue.push(turn);
+      await turn.promise;
+    }
+    try {
+      return await this.#query(text);
+    } catch (error) {
+      for (const turn of this.#queue.splice(0)) turn.reject(error);
+      throw error;
+    } finally {
+      const next = this.#queue.shift();
+      if (next) next.resolve();
+      else this.#running--;
+    }
+  }
+
+  async #query(text: string): Promise<pg.QueryResult> {
+    const connecting = this.#pool.connect();
+    const client = await patiently(connecting).catch((error: unknown) => {
+      // A connection that comes too late serves the next call.
+      connecting.then((late) => late.release()).catch(() => {});
+      throw error;
+    });
+    try {
+      const results = await patiently(client.query(text));
+      client.release();
+      return results;
+    } catch (error) {
+      client.release(true);
+      throw error;
+    }
   }
 }
 

@@ -323,6 +323,8 @@ export const IDLE_EXIT_MS = 10 * MINUTE;
 /** After this long with no new record, a core gives back the memory that it does not need. */
 export const QUIET_MS = 20 * SECOND;
 export const CORE_START_TIMEOUT_MS = 30 * SECOND;
+/** A command that is connected when its core makes way for a working one has this long to get its answer and leave. */
+export const COMMAND_GRACE_MS = 10 * SECOND;
 /** Once its payments have their answers, how long a stopping core waits for callers to take them. */
 export const DRAIN_MS = 20 * SECOND;
 /** A locked keychain whose prompt nobody answers never returns. */
@@ -348,7 +350,9 @@ export const GUARD_TIMEOUT_MS = { advisory: 2 * SECOND, enforce: 13 * SECOND } a
 
 /** A member whose database does not answer in this time refuses the payment. */
 export const FLEET_TIMEOUT_MS = 3 * SECOND;
-/** How long the admin's commands wait for a lock, or for a hosted database to wake. */
+/** That time is counted in this many steps, so a stall of the member itself uses up only one. */
+export const FLEET_TIMEOUT_STEPS = 30;
+/** How long the admin's commands wait for a lock, and any connection for a hosted database to wake. */
 export const FLEET_ADMIN_WAIT_MS = 10 * SECOND;
 /** How soon a member sees a new policy, a pause, or the database's return. */
 export const FLEET_POLL_MS = SECOND;

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { describe } from "vitest";
-import { configOf } from "../../src-core/fleet/database.ts";
+import { configOf, Database } from "../../src-core/fleet/database.ts";
+import { FLEET_CONNECTIONS, FLEET_TIMEOUT_MS } from "../../src-core/system/limits.ts";
 import { certificateFor } from "../rig/certificate.js";
 import {
   atPort,
@@ -66,11 +67,10 @@ test("eight cores racing for a cap of 100 payments sign exactly 100", async ({
     caps: { dailyUsd: 1, perHostDailyUsd: 9 },
   });
   const verdicts = await Promise.all(Array.from({ length: 240 }, (_, n) => buy(n % 8)));
-  expect([
-    merchant.nonces().length,
-    verdicts.filter((code) => code === PAID).length,
-    verdicts.filter((code) => code === "budget_exhausted:day").length,
-  ]).toEqual([100, 100, 140]);
+  expect([merchant.nonces().length, verdicts.toSorted()]).toEqual([
+    100,
+    [...Array(140).fill("budget_exhausted:day"), ...Array(100).fill(PAID)],
+  ]);
   const status = await until(async () => {
     const now = (await admin("status", "--json")).json();
     return now.byHost[0].heldUsd === 0 && now;
@@ -135,6 +135,36 @@ test("and never more while the database crashes, commits go unanswered and membe
     wire.stop();
     await postgres.stop();
   }
+});
+
+describe.concurrent("a member's patience with its database", () => {
+  const burst = (database, size) => Promise.allSettled(Array.from({ length: size }, () => database.call("state")));
+
+  test("is not used up by its own queue, nor while it is too busy to read the answer", async ({ postgres, expect }) => {
+    const url = await postgres.newDatabase();
+    await query(
+      url,
+      "CREATE SCHEMA purser; CREATE FUNCTION purser.state() RETURNS int LANGUAGE sql AS 'SELECT 1 FROM pg_sleep(0.1)'",
+    );
+    const [database, size] = [new Database(url), FLEET_CONNECTIONS * (FLEET_TIMEOUT_MS / 100 + 2)];
+    const answers = burst(database, size);
+    await sleep(1);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, FLEET_TIMEOUT_MS + 100);
+    expect((await answers).map(({ value, reason }) => value ?? reason.message)).toEqual(Array(size).fill(1));
+    await database.end();
+  });
+
+  test("ends for every call that waits, once one has had no answer", async ({ postgres, expect }) => {
+    let asked = 0;
+    const swallow = (chunk) => (chunk.includes("purser.state") && ++asked ? Buffer.alloc(0) : chunk);
+    const wire = await startWire(postgres.port, swallow);
+    const database = new Database(atPort(await postgres.newDatabase(), wire.port));
+    const answers = await burst(database, 40);
+    expect(answers.map(({ reason }) => reason.message)).toEqual(Array(40).fill("no answer in 3 s"));
+    expect(asked).toBeLessThanOrEqual(FLEET_CONNECTIONS);
+    await database.end();
+    wire.stop();
+  });
 });
 
 describe.concurrent("a fleet behind a pooler", () => {
