@@ -11,7 +11,7 @@ import { readMandateClaim } from "../policy/signed-mandate.ts";
 import { Budget } from "../system/budget.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
-import { CONNECTIONS, HELLO_TIMEOUT_MS, SHORT_MESSAGE_BYTES } from "../system/limits.ts";
+import { COMMAND_GRACE_MS, CONNECTIONS, HELLO_TIMEOUT_MS, SHORT_MESSAGE_BYTES } from "../system/limits.ts";
 import { isSharedWithGroup } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
 import { type AgentApi, createAgentApi } from "./agent/agent-api.ts";
@@ -78,6 +78,8 @@ export class Sockets {
   readonly #stoppers = new Map<Link, string>();
   readonly #connections = new Budget(CONNECTIONS);
   readonly #trays = new Set<Link>();
+  /** Connections that last for one command or one call of the library, and are not made again if they are cut. */
+  readonly #commands = new Set<Link>();
   readonly #agents = new Map<Link, () => string>();
 
   constructor(core: Core | BrokenCore, onStop: () => void) {
@@ -104,6 +106,15 @@ export class Sockets {
   /** So that a tray does not start another core at once. */
   tellTraysOfStop(): void {
     for (const link of this.#trays) notify<OwnerNotices>(link)("stopping", {});
+  }
+
+  /** For a core that makes way for another. A command that it has just welcomed would otherwise fail for no reason. */
+  async letCommandsFinish(): Promise<void> {
+    const timer = setTimeout(() => {
+      for (const { socket } of this.#commands) socket.destroy();
+    }, COMMAND_GRACE_MS);
+    for (const { closed } of this.#commands) await closed;
+    clearTimeout(timer);
   }
 
   /** Sends what is still to be sent, and gives the other side a moment to say that it arrived. */
@@ -195,6 +206,7 @@ export class Sockets {
     void link.closed.then(() => {
       this.#links.delete(link);
       this.#trays.delete(link);
+      this.#commands.delete(link);
       this.#agents.delete(link);
     });
     const welcome: Welcome = { protocol: PROTOCOL, version: VERSION, wallet: null, networks: [] };
@@ -205,7 +217,9 @@ export class Sockets {
     try {
       const line = await link.nextLine();
       if (line === undefined) return;
-      const { testOnly, serve } = await admit(anyHello.parse(parseLine(line)), link);
+      const hello = anyHello.parse(parseLine(line));
+      if (hello.channel === "rpc" || hello.channel === "cli") this.#commands.add(link);
+      const { testOnly, serve } = await admit(hello, link);
       link.send(
         "fault" in core
           ? welcome

@@ -74,6 +74,7 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
     clearInterval(telling);
     // The results of those payments are a turn away from their sockets.
     await new Promise((resume) => setTimeout(resume, 50));
+    if (!live && !forGood) await sockets.letCommandsFinish();
     await sockets.hangUp();
     await new Promise(setImmediate);
     await core.close();

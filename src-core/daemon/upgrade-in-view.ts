@@ -61,6 +61,7 @@ export async function upgradeInView(
     await listening;
     // Clients find the working core when they connect again.
     sockets.stopListening();
+    await sockets.letCommandsFinish();
     await sockets.hangUp();
   }
 }

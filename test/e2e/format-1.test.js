@@ -1,10 +1,10 @@
 import { hash, randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { copyFileSync, existsSync, mkdirSync, statSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import Database from "better-sqlite3";
 import { describe } from "vitest";
 import { CALLERS } from "../rig/callers.js";
-import { createOwner } from "../rig/owner.js";
+import { createOwner, openSocket } from "../rig/owner.js";
 import { buildRelease } from "../rig/release.js";
 import { startSeller } from "../rig/seller.js";
 import { abandon, as, test as base, postJson, REPLAYED, serveOnSmallDisk, until, usdc } from "./purchases.js";
@@ -225,10 +225,23 @@ describe.concurrent("upgrading a long ledger", () => {
     expect([formatOf(owner), existsSync(owner.file("private/ledger.db.next"))]).toEqual([2, false]);
   }
 
-  test("shows in `purser status` while it runs", async ({ rig, long, newOwner, expect }) => {
+  test("shows in `purser status` while it runs, and answers a command that it overtakes", async ({
+    rig,
+    long,
+    newOwner,
+    expect,
+  }) => {
     const owner = long.copyTo(await newOwner());
     // This command starts the core, so it is the first to be answered.
-    expect(await problemsOf(owner)).toMatch(/upgrading/i);
+    const problems = problemsOf(owner);
+    await until(() => existsSync(owner.file("private/tray.sock")));
+    const secret = readFileSync(owner.file("private/tray.secret"), "utf8");
+    const slow = await openSocket(owner.file("private/tray.sock"), { channel: "cli", secret });
+    expect(await problems).toMatch(/upgrading/i);
+    await until(() => readFileSync(owner.file("private/core.log"), "utf8").includes("The ledger is upgraded"));
+    const hungUp = slow.socket.destroyed || once(slow.socket, "close");
+    expect(await Promise.race([slow.call("status", { testOnly: false }), hungUp])).toHaveProperty("problems");
+    slow.close();
     await expectUpgraded({ owner, long, rig, expect });
   });
 
