@@ -22,7 +22,11 @@ const MILLION_ROWS = `
   FROM generate_series(1, 1000000) AS n, LATERAL (SELECT now() - interval '1 day' - n * interval '30 s' AS at) AS moment;
   ANALYZE purser.reservations`;
 
-const [chain, merchant, postgres] = await Promise.all([startChain(), startIdleMerchant(), startPostgres()]);
+const [chain, merchant, postgres] = await Promise.all([
+  startChain(),
+  startIdleMerchant(),
+  startPostgres({ fsync: "on" }),
+]);
 const owners = [];
 for (let count = 0; count < 10; count++) owners.push(await richOwner(chain));
 reportMachine();

@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { toHex } from "viem";
-import { describe } from "vitest";
+import { describe, vi } from "vitest";
 import { startChain } from "../rig/chain.js";
 import { reaches, test, until, usdc } from "./fixtures.js";
+
+// These tests mostly wait for the chain, so more of them can run at once.
+vi.setConfig({ maxConcurrency: 9 });
 
 const via = (chain, ...urls) => ({ networks: { [chain.network]: { rpcUrl: urls } } });
 const fails = ({ response }) => response.writeHead(500).end();
@@ -69,19 +72,7 @@ describe.concurrent("the chain decides, not the merchant", () => {
     const merchant = await newMerchant({ onPaid: fails });
     const agent = await owner.agent();
     const result = await agent.fetch(merchant.url);
-    const [{ USDC }, [nonce]] = [chain.tokens, merchant.nonces()];
-    const signature = await owner.account.signTypedData({
-      domain: { name: USDC.name, version: USDC.version, chainId: chain.chainId, verifyingContract: USDC.address },
-      types: {
-        CancelAuthorization: [
-          { name: "authorizer", type: "address" },
-          { name: "nonce", type: "bytes32" },
-        ],
-      },
-      primaryType: "CancelAuthorization",
-      message: { authorizer: owner.address, nonce },
-    });
-    await chain.onToken(USDC, "cancelAuthorization", [owner.address, nonce, signature]);
+    await chain.cancel(owner.account, merchant.nonces()[0]);
     expect((await reaches(agent, result, "lapsed")).payment.chainFinding.kind).toBe("cancelled");
   });
 

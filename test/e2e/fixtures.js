@@ -44,6 +44,11 @@ export const test = base.extend({
   ),
 });
 
+/** Repeats a call that has run out of `callSeconds` with its work unfinished, as it says to, and resolves with its real result. */
+export function finished(call) {
+  return until(async () => [await call()].find(({ outcome }) => outcome !== "payment_in_progress"));
+}
+
 /** Waits until the chain has put a call's payment in this state, and resolves with its receipt. */
 export function reaches(agent, { receiptId }, state) {
   return until(async () =>

@@ -17,7 +17,7 @@ import {
   supabaseRule,
 } from "../rig/postgres.js";
 import { buildRelease } from "../rig/release.js";
-import { test as base, reaches, until } from "./fixtures.js";
+import { test as base, finished, reaches, until } from "./fixtures.js";
 
 const test = base.extend({
   postgres: [
@@ -50,7 +50,10 @@ async function fleetOf({ postgres, newOwner, newMerchant, adminUrl: given }, siz
     urls,
     adminUrl,
     merchant,
-    buy: async (member, input) => verdict(await agents[member].fetch(`${merchant.url}/${count++}`, input)),
+    buy: async (member, input) => {
+      const url = `${merchant.url}/${count++}`;
+      return verdict(await finished(() => agents[member].fetch(url, input)));
+    },
     admin: (command, ...args) => owners[0].cli(["fleet", command, adminUrl, ...args]),
     counted: async () =>
       Number((await query(adminUrl, "SELECT coalesce(sum(counted), 0) AS sum FROM purser.reservations")).rows[0].sum),
@@ -280,23 +283,43 @@ describe.concurrent("a fleet", () => {
   });
 
   test("an intentId is paid once across the fleet, and is free again if its payment lapses", async ({
+    rig,
     postgres,
     newOwner,
     newMerchant,
     expect,
   }) => {
-    const { agents, merchant } = await fleetOf({ postgres, newOwner, newMerchant }, 2, ROOMY);
+    const { owners, agents, merchant } = await fleetOf({ postgres, newOwner, newMerchant }, 2, ROOMY);
     const buy = (agent, intentId) => agent.fetch(`${merchant.url}/${intentId}`, { intentId });
     expect((await Promise.all(agents.map((agent) => buy(agent, "a")))).map(verdict).sort()).toEqual([
       "duplicate_intent",
       PAID,
     ]);
-    Object.assign(merchant, { lifetime: 6, onPaid: ({ response }) => response.writeHead(500).end() });
+    merchant.onPaid = ({ response }) => response.writeHead(500).end();
     const failed = await buy(agents[0], "b");
     expect([verdict(await buy(agents[1], "b")), merchant.nonces().length]).toEqual(["duplicate_intent", 2]);
+    await rig.chain.cancel(owners[0].account, merchant.nonces()[1]);
     await reaches(agents[0], failed, "lapsed");
     await agents[0].status();
     expect(verdict(await buy(agents[1], "b"))).toBe("unknown_settlement");
+  });
+
+  test("an intentId that another member has paid for cannot take a payment over", async ({
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const { agents, merchant, buy } = await fleetOf({ postgres, newOwner, newMerchant }, 2, ROOMY);
+    expect(await buy(1, { intentId: "elsewhere" })).toBe(PAID);
+    merchant.onPaid = ({ response }) => response.writeHead(500).end();
+    const order = async (member, intentId) => verdict(await agents[member].fetch(merchant.url, { intentId }));
+    expect([await order(0, "order"), await order(0, "elsewhere"), await order(1, "order")]).toEqual([
+      "unknown_settlement",
+      "duplicate_intent",
+      "duplicate_intent",
+    ]);
+    expect(merchant.payments).toHaveLength(2);
   });
 
   test.for(["this version", "0.1.0"])(
@@ -352,22 +375,22 @@ describe.concurrent("a fleet", () => {
       const adminUrl = await postgres.newDatabase();
       await formFleet(adminUrl, owners, {});
       const merchant = await newMerchant({
-        lifetime: 8,
+        // The first has to expire, and before that to have time to settle if it is the one that does.
+        lifetime: settling === 0 ? 15 : 6,
         onPaid: async ({ settle, response }) => {
           if (merchant.nonces().length === settling + 1) await settle();
           response.writeHead(500).end();
         },
       });
       const [agent, other, tray] = [await owners[0].agent(), await owners[1].agent(), await owners[0].tray()];
-      expect(verdict(await other.fetch(`${rig.shop.url}/tides`, { intentId: "elsewhere" }))).toBe(PAID);
       const first = await agent.fetch(merchant.url, { intentId: "order" });
-      // An id that another member has paid for cannot take a payment over.
-      expect(verdict(await agent.fetch(merchant.url, { intentId: "elsewhere" }))).toBe("duplicate_intent");
+      merchant.lifetime = 300;
       const repeat = () => agent.fetch(merchant.url, { intentId: "order" });
-      await sleep(8000);
+      await until(() => Date.now() > merchant.payments[0].payload.authorization.validBefore * 1000);
       await until(async () => (await repeat()).outcome === "approval_queued");
       await tray.approve();
       const pair = [first, await repeat()];
+      if (settling === 0) await rig.chain.cancel(owners[0].account, merchant.nonces()[1]);
       down = false;
       await reaches(agent, pair[settling], "settled");
       await reaches(agent, pair[1 - settling], "lapsed");
@@ -437,7 +460,6 @@ describe.concurrent("a fleet", () => {
   });
 
   test("the admin releases a dead member's holds only on the chain's evidence", async ({
-    rig,
     postgres,
     newOwner,
     newMerchant,
@@ -449,13 +471,21 @@ describe.concurrent("a fleet", () => {
       ROOMY,
     );
     merchant.onPaid = ({ response }) => response.writeHead(500).end();
-    for (const lifetime of [300, 8, 12]) {
+    for (const lifetime of [300, 8]) {
       merchant.lifetime = lifetime;
       await buy(0);
     }
+    // The third is taken while it is fresh, from a member that never learns of it.
+    const taken = Promise.withResolvers();
+    merchant.lifetime = 12;
+    merchant.onPaid = ({ settle }) => {
+      process.kill(owners[0].corePids().at(-1), "SIGSTOP");
+      taken.resolve(settle());
+    };
+    buy(0).catch(() => {});
+    await taken.promise;
     await agents[0].close();
     await owners[0].killCore();
-    await rig.chain.settle(merchant.payments[2].payload);
     await until(
       async () =>
         (await admin("release", "--json")).code === 0 &&

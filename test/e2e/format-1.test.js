@@ -1,6 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { describe } from "vitest";
 import { CALLERS } from "../rig/callers.js";
@@ -234,11 +235,18 @@ describe.concurrent("upgrading a long ledger", () => {
     const owner = long.copyTo(await newOwner());
     // This command starts the core, so it is the first to be answered.
     const problems = problemsOf(owner);
+    const logFile = owner.file("private/core.log");
+    const logs = (words) => until(() => existsSync(logFile) && words.exec(readFileSync(logFile, "utf8")));
+    // An upgrade shows only after a second, which a fast machine would not need.
+    const pid = Number((await logs(/Upgrading the ledger: process (\d+)/))[1]);
+    process.kill(pid, "SIGSTOP");
+    await sleep(1000);
+    process.kill(pid, "SIGCONT");
     await until(() => existsSync(owner.file("private/tray.sock")));
     const secret = readFileSync(owner.file("private/tray.secret"), "utf8");
     const slow = await openSocket(owner.file("private/tray.sock"), { channel: "cli", secret });
     expect(await problems).toMatch(/upgrading/i);
-    await until(() => readFileSync(owner.file("private/core.log"), "utf8").includes("The ledger is upgraded"));
+    await logs(/The ledger is upgraded/);
     const hungUp = slow.socket.destroyed || once(slow.socket, "close");
     expect(await Promise.race([slow.call("status", { testOnly: false }), hungUp])).toHaveProperty("problems");
     slow.close();

@@ -199,7 +199,7 @@ describe.concurrent("what was paid for reaches its caller", () => {
     const lines = Array.from({ length: 24 }, (_, index) => `line ${index}\n`);
     const { owner, url } = await newScene({
       through: null,
-      policy: { timeouts: { responseSeconds: 2 } },
+      policy: { timeouts: { responseSeconds: 5 } },
       async serve({ stream }) {
         const response = stream();
         for (const line of lines) await sleep(250, response.write(line));

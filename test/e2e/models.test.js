@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { describe } from "vitest";
 import { LONG_TEXT, readOn } from "../rig/long-answer.js";
-import { test, usdc } from "./fixtures.js";
+import { finished, test, usdc } from "./fixtures.js";
 
 const selling = (body, headers) => ({ onPaid: async ({ settle, deliver }) => deliver(await settle(), body, headers) });
 const giving = (body, headers) => ({ onUnpaid: ({ deliver }) => deliver(null, body, headers) });
@@ -125,7 +125,7 @@ describe.concurrent("what a model gets", () => {
 
   test("a result that waits for the owner says each thing once", async ({ rig, newOwner, expect }) => {
     const agent = await (await newOwner({ policy: { timeouts: { callSeconds: 1 } } })).agent();
-    const result = await agent.fetch(`${rig.shop.url}/forecast`);
+    const result = await finished(() => agent.fetch(`${rig.shop.url}/forecast`));
     expect(result).toMatchObject({
       outcome: "approval_pending",
       charged: "no",

@@ -8,7 +8,7 @@ import { describe } from "vitest";
 import { certificateFor } from "../rig/certificate.js";
 import { listen } from "../rig/listen.js";
 import { openSocket } from "../rig/owner.js";
-import { test, until } from "./fixtures.js";
+import { finished, test, until } from "./fixtures.js";
 
 const redirectTo =
   (location, status = 302) =>
@@ -245,7 +245,7 @@ describe.concurrent("what comes back", () => {
     const agent = await (await newOwner({ policy: { timeouts: { callSeconds: 2 } } })).agent();
     expect(await agent.fetch(merchant.url)).toMatchObject({ outcome: "payment_in_progress", charged: "no" });
     gate.resolve();
-    expect([(await agent.fetch(merchant.url)).body, merchant.requests.length]).toEqual(["at last", 1]);
+    expect([(await finished(() => agent.fetch(merchant.url))).body, merchant.requests.length]).toEqual(["at last", 1]);
   });
 });
 

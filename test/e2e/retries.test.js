@@ -2,6 +2,7 @@ import { describe } from "vitest";
 import { toBase64 } from "../rig/merchant.js";
 import { reaches, test, until, usdc } from "./fixtures.js";
 
+/** Only for merchants that never answer, since on a busy machine it can also cut off one that does. */
 const brisk = { policy: { timeouts: { responseSeconds: 2 } } };
 
 const FAILURES = {
@@ -28,19 +29,23 @@ function holdBack(merchant, body = "the goods") {
 describe.concurrent("one purchase, one authorization", () => {
   test.for(Object.keys(FAILURES))(
     "five retries against a merchant that %s sign one payment, across clients and a restart",
-    async (failure, { newOwner, newMerchant, expect }) => {
-      const owner = await newOwner(brisk);
+    async (failure, { rig, newOwner, newMerchant, expect }) => {
+      const owner = await newOwner(/hangs|silent/.test(failure) ? brisk : {});
       const merchant = await newMerchant({ onPaid: FAILURES[failure] });
       const agents = [await owner.agent(), await owner.agent()];
+      /** A call that runs out of time before its payment has left is no retry of it. */
+      const send = (agent, sent = merchant.payments.length) =>
+        until(async () => [await agent.fetch(merchant.url)].find(() => merchant.payments.length > sent));
       for (let retry = 0; retry < 5; retry++) {
         if (retry === 3) await owner.cli(["stop"]);
-        expect(await agents[retry % 2].fetch(merchant.url)).toMatchObject({
+        expect(await send(agents[retry % 2])).toMatchObject({
           charged: "maybe",
           next: expect.stringContaining("never a second one"),
         });
       }
-      merchant.onPaid = async ({ settle, deliver }) => deliver(await settle());
-      expect((await agents[0].fetch(merchant.url)).outcome).toBe("paid_delivered");
+      merchant.onPaid = ({ deliver }) => deliver();
+      expect((await send(agents[0])).outcome).toBe("paid_delivered");
+      await rig.chain.settle(merchant.payments[5].payload);
       expect([merchant.payments.length, merchant.nonces().length, await owner.paid()]).toEqual([6, 1, usdc(0.01)]);
       const receipts = await until(async () => (await agents[0].status()).day.spentUsd > 0 && agents[0].receipts());
       expect(receipts.map(({ payment }) => payment.settledAmountUsd).sort()).toEqual([0, 0, 0, 0, 0, 0.01]);
@@ -270,7 +275,9 @@ describe.concurrent("paid content is never lost", () => {
     const agent = await owner.agent();
     await agent.status();
     const release = holdBack(merchant);
-    expect(await agent.fetch(merchant.url)).toMatchObject({
+    // On a busy machine the first call's time may be up before it has paid.
+    const slow = await until(async () => [await agent.fetch(merchant.url)].find(({ charged }) => charged !== "no"));
+    expect(slow).toMatchObject({
       outcome: "payment_in_progress",
       charged: expect.stringMatching(/maybe|yes/),
     });

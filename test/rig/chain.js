@@ -161,6 +161,22 @@ export async function startChain({ chainId = 84532, blockTime = 1 } = {}) {
         a.nonce,
         signature,
       ]),
+    /** Cancels one of the account's USDC authorizations. That lapses its payment when a test chooses, as an expiry would not. */
+    async cancel(account, nonce) {
+      const { name, version, address } = tokens.USDC;
+      const signature = await account.signTypedData({
+        domain: { name, version, chainId, verifyingContract: address },
+        types: {
+          CancelAuthorization: [
+            { name: "authorizer", type: "address" },
+            { name: "nonce", type: "bytes32" },
+          ],
+        },
+        primaryType: "CancelAuthorization",
+        message: { authorizer: account.address, nonce },
+      });
+      await onToken(tokens.USDC, "cancelAuthorization", [account.address, nonce, signature]);
+    },
     stop,
   };
 }

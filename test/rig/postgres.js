@@ -1,10 +1,11 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import pg from "pg";
 import { until } from "./owner.js";
 
@@ -40,10 +41,13 @@ export function atPort(url, port) {
   return Object.assign(new URL(url), { port }).href;
 }
 
-/** A real PostgreSQL on loopback, with passwords required. Its admin is no superuser, as on a hosted service. */
-export async function startPostgres({ tls } = {}) {
+/**
+ * A real PostgreSQL on loopback, with passwords required. Its admin is no superuser, as on a hosted service.
+ * Without `fsync` it still keeps every commit through its own crash, and a disk that other tests keep busy cannot stall it.
+ */
+export async function startPostgres({ tls, fsync = "off" } = {}) {
   const { dir, user, file } = serverHome();
-  execFileSync(
+  await promisify(execFile)(
     "initdb",
     [
       "-D",
@@ -57,11 +61,12 @@ export async function startPostgres({ tls } = {}) {
       "-E",
       "UTF8",
     ],
-    { ...user, stdio: "ignore" },
+    user,
   );
   const port = await freePort();
   const settings = {
     port,
+    fsync,
     listen_addresses: "127.0.0.1",
     unix_socket_directories: "",
     ...(tls && { ssl: "on", ssl_cert_file: file("cert", tls.cert), ssl_key_file: file("key", tls.key) }),
