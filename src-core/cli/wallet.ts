@@ -10,6 +10,7 @@ import { askSecret } from "./ask-secret.ts";
 import { withOwner } from "./core-link.ts";
 import { type JsonOption, print, warn } from "./output.ts";
 import { askNewPassphrase, type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
+import { addWithdrawing } from "./withdraw.ts";
 
 export interface KeyFileOption extends JsonOption {
   keyFile?: string;
@@ -72,7 +73,7 @@ function describe({ address, source, problem }: WalletView): string[] {
 }
 
 export function addWallet(program: Command): void {
-  const wallet = program.command("wallet").description("make, import or show the wallet");
+  const wallet = program.command("wallet").description("make, show, withdraw from or replace the wallet");
   const storing = (name: string): Command =>
     withPassphraseOption(wallet.command(name), "read the owner's first passphrase from this file")
       .option("--key-file <file>", "keep the key in this new file, not in the keychain")
@@ -103,4 +104,5 @@ export function addWallet(program: Command): void {
         );
       print(view, options, describe);
     });
+  addWithdrawing(wallet);
 }

@@ -19,12 +19,12 @@ import { Approvals } from "../owner/approvals.ts";
 import { Controls } from "../owner/controls.ts";
 import { DesktopSession } from "../owner/desktop.ts";
 import { GrantRequests } from "../owner/grant-requests.ts";
+import { createMoving, type Moving } from "../owner/moving.ts";
 import { Passphrase } from "../owner/passphrase.ts";
 import { PolicyStore, tokensOf } from "../owner/policy-store.ts";
 import { TrayPresence } from "../owner/tray-presence.ts";
 import { Purchases } from "../purchase/purchases.ts";
-import { createEndpoints } from "../rails/evm/watch/endpoints.ts";
-import { createEvmObserver } from "../rails/evm/watch/evm-observer.ts";
+import { connectRails } from "../rails/rails.ts";
 import { Reconciler } from "../rails/reconciler.ts";
 import { systemClock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
@@ -63,27 +63,36 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   };
 
   const keychain = new Keychain(script("keychain-helper.js"), () => desktop.environment());
-  const wallet = new Wallet(ledger, keychain, () => {
+  const stopsWhenLocked = (): boolean => {
     // As with any limit, an edit that awaits the owner can turn this on, and cannot turn it off.
     const { parsed } = policies.current().file;
     return [policies.accepted, "policy" in parsed ? parsed.policy : undefined].some(
       (policy) => policy?.keychain.stopWhenLocked,
     );
-  });
+  };
+  const wallet = new Wallet(ledger, keychain, stopsWhenLocked, paths.retiredKeys);
   const transport = createHttpTransport(systemResolver);
   const downloads = new Downloads(paths.downloads, isSharedWithGroup(paths.agent), clock);
   // From the accepted policy alone: an edit that awaits the owner must not delete anything.
   const content = new ContentStore(ledger, paths.content, clock, () => policies.accepted?.content);
-  const readers = createEndpoints(transport, (network) => accepted()?.policy.networks.get(network));
+  const railOn = connectRails({
+    transport,
+    clock,
+    tokens,
+    endpointUrls: (network) => accepted()?.policy.networks.get(network),
+    facilitatorUrls: () => accepted()?.policy.facilitators ?? [],
+    withdrawals: (network, from) => ledger.withdrawals.from(network, from),
+  });
   const enabledNetworks = (): string[] => [...(accepted()?.policy.networks.keys() ?? [])];
   const reconciler = new Reconciler({
     ledger,
     clock,
     enabledNetworks,
-    observerFor: (network, payer) =>
-      createEvmObserver({ network, payer, clock, tokens, readers: () => readers(network) }),
+    observerFor: (network, payer) => railOn(network).observer(network, payer),
     wallet: () => wallet.address,
+    retired: () => moving.emptying.watched(),
   }).on("view", changed);
+  const moving: Moving = createMoving({ ledger, clock, wallet, chain: reconciler, railOn, enabledNetworks, tokens });
   wallet.on("changed", changed).on("changed", () => reconciler.start());
   policies.on("changed", () => reconciler.hurry());
 
@@ -128,7 +137,8 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       downloads,
       approvals: new Approvals(ledger, clock),
       grantRequests: new GrantRequests({ ledger, clock, rules, summonOwner, onWaitersChanged: changed }),
-      readers,
+      railOn,
+      moving,
       reconciler,
       fleet,
       purchases,
@@ -139,6 +149,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     },
     async close() {
       reconciler.stop();
+      moving.stop();
       keychain.close();
       await Promise.all([fleet.stop(), basics.close()]);
       await opened.close();

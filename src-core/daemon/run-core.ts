@@ -33,7 +33,8 @@ export interface RunningCore {
 
 const MADE_WAY = "The core's ledger or lock was moved, replaced or deleted, so it signs nothing more, and stops.";
 
-function hasOpenBusiness({ ledger, fleet, purchases }: Core): boolean {
+function hasOpenBusiness({ ledger, fleet, purchases, moving }: Core): boolean {
+  if (ledger.withdrawals.open().length > 0 || moving.emptying.isBusy) return true;
   return (
     ledger.payments.holders().length + ledger.payments.asked().length + purchases.inFlight.length > 0 || !fleet.upToDate
   );
@@ -114,6 +115,7 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
   });
   if (live) {
     live.reconciler.start();
+    live.moving.start();
     live.fleet.start();
     every(HOUSEKEEPING_MS, () => live.purchases.tidy());
     every(HOUSEKEEPING_MS, () => live.downloads.sweep());

@@ -2,6 +2,7 @@ import type { AgentMethods, BodyNotices } from "./agent-methods.ts";
 import type { ClientSettings } from "./hello.ts";
 import type { ReceiptMethods, Setback } from "./receipt-methods.ts";
 import type { GrantInput, GrantView, GuardView, HistoryView, KeptView, StatusView } from "./views.ts";
+import type { WithdrawalMethods } from "./withdrawal-methods.ts";
 
 /** Why nothing would be paid, even if the owner approved. */
 export interface Obstacle {
@@ -236,7 +237,7 @@ export interface AnswerMethods {
 }
 
 /** The tray's own table: the only one that can approve. */
-export interface TrayMethods extends SharedOwnerMethods, AnswerMethods, ReceiptMethods {
+export interface TrayMethods extends SharedOwnerMethods, AnswerMethods, ReceiptMethods, WithdrawalMethods {
   denyAndBlock(params: { id: string }): void;
   confirm(params: Loosening): Promise<void>;
   dismissRequest(): void;
@@ -288,7 +289,7 @@ export interface HttpSettings {
   tokens: { token: string; agent: string; mandate?: string }[];
 }
 
-export interface CliMethods extends SharedOwnerMethods, Pick<AgentMethods, "receipts" | "follow"> {
+export interface CliMethods extends SharedOwnerMethods, WithdrawalMethods, Pick<AgentMethods, "receipts" | "follow"> {
   /** What a client with these settings would be told, with nothing withheld. */
   status(params: Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir">): Promise<StatusView>;
   /** Carried out at once only with the passphrase. */

@@ -21,6 +21,7 @@ export function pathsOf(dataDir: string) {
     fleet: join(owner, "fleet.url"),
     compileCache: join(owner, "compile-cache"),
     content: join(owner, "content"),
+    retiredKeys: join(owner, "retired-keys"),
     lock: join(owner, "core.lock"),
     log: join(owner, "core.log"),
     ledger: join(owner, "ledger.db"),

@@ -1,10 +1,12 @@
 import { EventEmitter } from "node:events";
 import type { Database } from "better-sqlite3";
+import type { Address, Token } from "../money/catalog.ts";
 import type { Grant } from "../payment/grant.ts";
 import { isInForce } from "../payment/grant.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Happening } from "../payment/transition.ts";
 import { transition } from "../payment/transition.ts";
+import { type Replacement, type Withdrawal, type WithdrawalEvent, withdrawalAfter } from "../payment/withdrawal.ts";
 import { type Clock, utcDay } from "../system/clock.ts";
 import { HOUSEKEEPING_BATCH } from "../system/limits.ts";
 import type { Custody } from "./custody.ts";
@@ -22,6 +24,7 @@ import { Sql } from "./sql.ts";
 import { storePayment } from "./store-payment.ts";
 import { Tallies } from "./tallies.ts";
 import { type Shared, Transactions } from "./transactions.ts";
+import { Withdrawals } from "./withdrawals.ts";
 
 /** What the ledger waits for. The simulation passes its own. */
 export interface Disk {
@@ -43,6 +46,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   readonly tallies: Tallies;
   readonly merchants: Merchants;
   readonly grants: Grants;
+  readonly withdrawals: Withdrawals;
   /** Why the last write failed, until one succeeds. Damage stays. */
   fault: LedgerError | null = null;
   readonly #cached: RowCache<Payment | undefined>;
@@ -65,6 +69,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     this.tallies = new Tallies(this.sql, this.settings);
     this.merchants = new Merchants(this.sql, this.settings, this.tallies);
     this.grants = new Grants(this.sql, this.tallies, this.payments);
+    this.withdrawals = new Withdrawals(this.sql);
     this.#clock = clock;
     this.#disk = disk;
     this.#head = this.records.newest();
@@ -155,6 +160,30 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
         this.noteGrant({ ...grant, state: grant.state === "given" ? "ended" : "expired", changedAt: now });
     }
     if (wasRestored) this.transaction(() => this.settings.remove("isBackup"));
+  }
+
+  noteWithdrawal(withdrawal: Withdrawal): void {
+    this.transaction(() => {
+      this.append({ kind: "withdrawal", ts: this.#clock.now(), withdrawal });
+      this.withdrawals.changed();
+    });
+  }
+
+  changeWithdrawal(id: string, event: WithdrawalEvent): void {
+    this.noteWithdrawal(withdrawalAfter(this.withdrawals.get(id) as Withdrawal, event));
+  }
+
+  noteReplacement(replacement: Omit<Replacement, "at"> & { at?: number }): void {
+    const ts = this.#clock.now();
+    this.transaction(() => {
+      this.append({ kind: "replacement", ts, replacement: { at: ts, ...replacement } });
+      this.withdrawals.changed();
+    });
+  }
+
+  /** What open payments take from a pool, and for the balance itself ("token"), what open withdrawals take too. */
+  held(pool: string, token: Token, payer: Address): bigint {
+    return this.tallies.held(pool, token, payer) + (pool === "token" ? this.withdrawals.held(token, payer) : 0n);
   }
 
   noteOwner(action: OwnerEvent["action"], detail: string | null = null): void {

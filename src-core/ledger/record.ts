@@ -3,6 +3,7 @@ import type { Address } from "../money/catalog.ts";
 import type { Grant } from "../payment/grant.ts";
 import type { Finding, Payment, PaymentState } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
+import type { Replacement, Withdrawal } from "../payment/withdrawal.ts";
 
 /** The append-only records. Amounts are strings of integers, and times are in ms. */
 
@@ -72,7 +73,22 @@ export interface GrantRecord {
   grant: Grant;
 }
 
-export type LedgerRecord = GrantRecord | Receipt | PaymentRecord | Outflow | OwnerEvent | SignInRecord;
+/** A withdrawal was made, sent or ended. */
+export interface WithdrawalRecord {
+  kind: "withdrawal";
+  ts: number;
+  withdrawal: Withdrawal;
+}
+
+/** A wallet was retired, or found to be empty afterwards. */
+export interface ReplacementRecord {
+  kind: "replacement";
+  ts: number;
+  replacement: Replacement;
+}
+
+export type LedgerRecord =
+  GrantRecord | Receipt | PaymentRecord | Outflow | OwnerEvent | SignInRecord | WithdrawalRecord | ReplacementRecord;
 
 export interface Head {
   seq: number;

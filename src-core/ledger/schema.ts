@@ -43,6 +43,7 @@ const SCHEMA = `
   -- The hash chain. A tag is the record's kind or, for a payment's record, the state that it entered.
   CREATE TABLE records (seq INTEGER PRIMARY KEY, tag TEXT NOT NULL, payment_id ANY, hash BLOB NOT NULL, body ANY NOT NULL) STRICT;
   CREATE INDEX records_by_payment ON records (payment_id) WHERE payment_id IS NOT NULL;
+  CREATE INDEX records_of_wallet ON records (seq) WHERE tag IN ('withdrawal', 'replacement');
 
   -- All that a search or filter tests, so that only the matches are read from the records.
   CREATE TABLE receipts (

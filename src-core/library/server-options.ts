@@ -6,6 +6,8 @@ export interface Account {
   signTypedData(typedData: never): Promise<`0x${string}`>;
   /** Without it the account pays, and signs in nowhere. */
   signMessage?(parameters: { message: string }): Promise<`0x${string}`>;
+  /** Without it a withdrawal needs a facilitator. */
+  signTransaction?(transaction: never): Promise<`0x${string}`>;
 }
 
 /** agentpay-proxy's shape. */

@@ -57,6 +57,7 @@ export async function startServer({
 
   function prepare({ wallet, ledger, log }: Core): void {
     const signMessage = signer?.signMessage?.bind(signer);
+    const signTransaction = signer?.signTransaction?.bind(signer);
     if (signer)
       wallet.use({
         source: "embedded",
@@ -64,6 +65,7 @@ export async function startServer({
           address: lowerAddress(signer.address),
           sign: (typedData) => signer.signTypedData(typedData as never),
           signText: signMessage && ((message) => signMessage({ message })),
+          signTransaction: signTransaction && (({ transaction }) => signTransaction(transaction as never)),
         },
       });
     if (!onAudit) return;

@@ -1,4 +1,4 @@
-import { formatUnits } from "viem";
+import { formatUnits, parseUnits } from "viem";
 import type { Token } from "./catalog.ts";
 
 const MICRO_PER_USD = 1_000_000n;
@@ -36,6 +36,12 @@ export function valueInMicroUsd(amountAtomic: bigint, decimals: number, microUsd
 export const ONE_DOLLAR = MICRO_PER_USD;
 
 /** In whole tokens, with the symbol. */
-export function formatToken(amountAtomic: bigint, { decimals, symbol }: Token): string {
+export function formatToken(amountAtomic: bigint, { decimals, symbol }: Pick<Token, "decimals" | "symbol">): string {
   return `${formatUnits(amountAtomic, decimals)} ${symbol}`;
+}
+
+/** From whole tokens. Undefined for anything but plain digits, and for more places than the token has: nothing is rounded. */
+export function parseToken(text: string, { decimals }: Token): bigint | undefined {
+  const match = /^\d{1,40}(?:\.(\d+))?$/.exec(text.trim());
+  return match && (match[1]?.length ?? 0) <= decimals ? parseUnits(match[0], decimals) : undefined;
 }

@@ -131,6 +131,9 @@ export const policySchema = group({
     openTray: flag.prefault(true).describe("Start the tray when a payment is waiting."),
   }).prefault({}),
   networks: networks.prefault({ "eip155:84532": {} }).describe("Where Purser may pay, by CAIP-2 id."),
+  facilitators: listOf(httpUrl)
+    .prefault([])
+    .describe("x402 facilitators that may pay the gas for the owner's withdrawals, in order."),
   tokens: listOf(token)
     .refine(
       (tokens) => new Set(tokens.map((added) => added.network + added.address)).size === tokens.length,

@@ -101,7 +101,7 @@ function judge(
     now: facts.now + correctionMs,
     lifetimeSeconds: Math.min(offer.lifetimeSeconds, ...rules.policies.map((policy) => policy.maxAuthorizationSeconds)),
     view,
-    held: (pool) => ledger.tallies.held(pool, token, payer),
+    held: (pool) => ledger.held(pool, token, payer),
     isUsed: (nonce) => ledger.payments.byNonce(token.network, token.address, payer, nonce) !== undefined,
   };
   const authorization = checkBalance(offer, funds) ?? railOf(token.network).authorize(offer, funds);

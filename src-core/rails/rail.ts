@@ -2,10 +2,15 @@ import type { Flaw, Offer, Terms } from "../invoice/offer.ts";
 import type { Credential } from "../invoice/payment-header.ts";
 import type { SignInMessage, SignInProof } from "../invoice/sign-in.ts";
 import type { Address, Token } from "../money/catalog.ts";
+import type { Transport } from "../net/transport.ts";
 import type { Authorization } from "../payment/payment.ts";
+import type { Withdrawal } from "../payment/withdrawal.ts";
 import type { Refusal } from "../policy/refusal.ts";
+import type { Clock } from "../system/clock.ts";
 import type { Sign, SignText } from "../wallet/signer.ts";
-import type { ChainView } from "./observer.ts";
+import type { Audit } from "./audit.ts";
+import type { ChainView, Observer } from "./observer.ts";
+import type { Withdrawer } from "./withdrawer.ts";
 
 /** What an authorization is made from. */
 export interface Funds {
@@ -15,9 +20,27 @@ export interface Funds {
   /** The longest that the merchant and the policy let it live. */
   lifetimeSeconds: number;
   view: ChainView | null;
-  /** What open payments in this token take from the balance ("token"), or from one of the rail's own `draws`. */
+  /** What open payments and withdrawals in this token take from the balance ("token"), or from one of the rail's own `draws`. */
   held(pool: string): bigint;
   isUsed(nonce: string): boolean;
+}
+
+/** What a rail needs to reach its chains. The functions give what the accepted policy and the ledger say now. */
+export interface RailDeps {
+  transport: Transport;
+  clock: Clock;
+  tokens(): readonly Token[];
+  /** Undefined for a network that is not enabled. */
+  endpointUrls(network: string): readonly string[] | undefined;
+  facilitatorUrls(): readonly string[];
+  withdrawals(network: string, from: Address): readonly Withdrawal[];
+}
+
+/** The parts of a rail that talk to its chains. None of them is on the payment path. */
+export interface ConnectedRail {
+  observer(network: string, payer: Address): Observer;
+  audit: Audit;
+  withdrawer: Withdrawer;
 }
 
 /** A family of chains. Nothing outside its folder knows how it moves a token. */
@@ -38,4 +61,6 @@ export interface Rail {
   signIn(message: SignInMessage, network: string, account: Address, sign: SignText): Promise<SignInProof>;
   /** An address as people should see it. */
   showAddress(address: Address): string;
+  /** Called once for each core. */
+  connect(deps: RailDeps): ConnectedRail;
 }

@@ -3,7 +3,7 @@ import type { Flaw, Invoice, Offer, Terms } from "../invoice/offer.ts";
 import { flaw, isFlaw } from "../invoice/offer.ts";
 import type { Token } from "../money/catalog.ts";
 import { evm } from "./evm/rail.ts";
-import type { Rail } from "./rail.ts";
+import type { ConnectedRail, Rail, RailDeps } from "./rail.ts";
 
 const RAILS: readonly Rail[] = [evm];
 
@@ -14,6 +14,12 @@ export function findRail(network: string): Rail | undefined {
 /** For a network that is in the catalog. */
 export function railOf(network: string): Rail {
   return findRail(network) as Rail;
+}
+
+/** Gives each network's rail, connected. */
+export function connectRails(deps: RailDeps): (network: string) => ConnectedRail {
+  const connected = new Map(RAILS.map((rail) => [rail, rail.connect(deps)]));
+  return (network) => connected.get(railOf(network)) as ConnectedRail;
 }
 
 function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw {

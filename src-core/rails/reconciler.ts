@@ -11,6 +11,8 @@ export interface ReconcilerDeps {
   ledger: Ledger;
   clock: Clock;
   wallet(): Address | null;
+  /** Retired wallets that are watched as well. */
+  retired?(): Address[];
   enabledNetworks(): readonly string[];
   /** Asked once for each pair. */
   observerFor(network: string, payer: Address): Observer;
@@ -83,8 +85,9 @@ export class Reconciler extends EventEmitter<{ view: [] }> implements Chain {
 
   /** One pass over each network that is due one. */
   async poll(): Promise<void> {
-    const payer = this.#deps.wallet();
-    const enabled = payer ? this.#deps.enabledNetworks().map((network) => this.#watch(network, payer)) : [];
+    const { wallet, retired, enabledNetworks } = this.#deps;
+    const payers = [wallet() ?? [], retired?.() ?? []].flat();
+    const enabled = payers.flatMap((payer) => enabledNetworks().map((network) => this.#watch(network, payer)));
     const due = [...new Set([...this.#holding(), ...enabled])].filter((one) => !this.#polling.has(one) && one.isDue);
     await Promise.all(
       due.map(async (watch) => {

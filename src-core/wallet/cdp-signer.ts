@@ -33,6 +33,7 @@ export async function cdpSigner(
       address: lowerAddress(account.address),
       sign: (typedData) => account.signTypedData(typedData),
       signText: (message) => account.signMessage({ message }),
+      signTransaction: ({ transaction }) => account.signTransaction(transaction),
     };
   } catch (error) {
     throw new UserError(`The CDP wallet "${name}" cannot be opened: ${messageOf(error).split("\n")[0]}`);

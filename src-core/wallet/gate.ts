@@ -1,33 +1,38 @@
 import type { Hex, TypedDataDefinition } from "viem";
 import type { Clock } from "../system/clock.ts";
 import { SECOND, SIGN_TIMEOUT_MS } from "../system/limits.ts";
-import type { Sign, Signer, SignText } from "./signer.ts";
+import type { Purpose, Sign, Signer, SignText, SignTransaction } from "./signer.ts";
 
-/** Why the key is used. Only a payment may move money. */
-export type Purpose = "payment" | "report" | "sign-in";
+type Signable = TypedDataDefinition | string | Parameters<SignTransaction>[0];
 
 /** Some contracts honour a signature of plain text too, so the only text that is signed opens as a sign-in does. */
 const SIGN_IN_OPENING = /^\S+ wants you to sign in with your \w+ account:\n/;
 
 /** The signing that a purpose allows. It throws for anything else. */
-function signingOf(purpose: Purpose, signer: Signer, what: TypedDataDefinition | string): () => Promise<Hex> {
+function signingOf(purpose: Purpose, signer: Signer, what: Signable): () => Promise<Hex> {
   if (typeof what === "string") {
     const { signText } = signer;
     if (purpose !== "sign-in" || !SIGN_IN_OPENING.test(what) || !signText)
       throw new Error(`This text may not be signed as a ${purpose}`);
     return () => signText(what);
   }
+  if ("transaction" in what) {
+    const { signTransaction } = signer;
+    if (purpose !== "withdrawal" || !signTransaction)
+      throw new Error(`A transaction may not be signed as a ${purpose}`);
+    return () => signTransaction(what);
+  }
   // A token honours only a signature that names its contract.
-  if (purpose !== "payment" && what.domain?.verifyingContract !== undefined)
+  if (purpose !== "payment" && purpose !== "withdrawal" && what.domain?.verifyingContract !== undefined)
     throw new Error(`A ${purpose} may not be signed for a contract`);
   return () => signer.sign(what);
 }
 
 /** The one way to the key. A remote signer that does not answer in time has failed. */
-export function signFor(purpose: Purpose, signer: Signer, clock: Clock): Sign & SignText {
-  return async (what: TypedDataDefinition | string) => {
+export function signFor(purpose: Purpose, signer: Signer, clock: Clock): Sign & SignText & SignTransaction {
+  return async (what: Signable) => {
     const sign = signingOf(purpose, signer, what);
-    signer.check?.();
+    signer.check?.(purpose);
     const late = Promise.withResolvers<never>();
     const cancel = clock.after(SIGN_TIMEOUT_MS, () =>
       late.reject(new Error(`it took over ${SIGN_TIMEOUT_MS / SECOND} s`)),
@@ -35,7 +40,7 @@ export function signFor(purpose: Purpose, signer: Signer, clock: Clock): Sign & 
     try {
       const signature = await Promise.race([sign(), late.promise]);
       // A remote signer takes a while.
-      signer.check?.();
+      signer.check?.(purpose);
       return signature;
     } finally {
       cancel();

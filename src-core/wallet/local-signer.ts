@@ -2,7 +2,15 @@ import { keccak256 } from "ox/Hash";
 import { hashStruct } from "ox/TypedData";
 import { engine } from "ox/wasm/Secp256k1";
 import type { Hex } from "viem";
-import { bytesToHex, concatHex, domainSeparator, hashMessage, hexToBytes } from "viem";
+import {
+  bytesToHex,
+  concatHex,
+  domainSeparator,
+  hashMessage,
+  hexToBytes,
+  parseSignature,
+  serializeTransaction,
+} from "viem";
 import { publicKeyToAddress } from "viem/utils";
 import { lowerAddress } from "../money/catalog.ts";
 import type { Signer } from "./signer.ts";
@@ -27,5 +35,7 @@ export async function localSigner(key: Hex): Promise<Signer> {
       return signDigest(keccak256(concatHex(["0x1901", separator, hashStruct({ data: message, primaryType, types })])));
     },
     signText: async (text) => signDigest(hashMessage(text)),
+    signTransaction: async ({ transaction }) =>
+      serializeTransaction(transaction, parseSignature(signDigest(keccak256(serializeTransaction(transaction))))),
   };
 }

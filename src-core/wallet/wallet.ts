@@ -1,19 +1,23 @@
 import { hash } from "node:crypto";
 import { EventEmitter } from "node:events";
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Hex } from "viem";
 import { getAddress } from "viem";
 import type { WalletClaim } from "../ipc/hello.ts";
-import { readKeyText } from "../ipc/key-text.ts";
+import { readKeyFile, readKeyText } from "../ipc/key-text.ts";
 import type { WalletView } from "../ipc/owner-methods.ts";
 import { DISPLACED } from "../ledger/custody.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Address, lowerAddress } from "../money/catalog.ts";
+import type { Replacement } from "../payment/withdrawal.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { UserError } from "../system/errors.ts";
 import { GET_TRAY } from "../system/get-tray.ts";
 import { type Keychain, KeychainError, promptly } from "./keychain.ts";
 import { localSigner } from "./local-signer.ts";
-import type { Signer, SignerSource } from "./signer.ts";
+import { keepRetiredKey, retiredKeyFile, storeKeyFile } from "./retired-keys.ts";
+import type { Purpose, Signer, SignerSource } from "./signer.ts";
 
 export const NO_WALLET: Refusal = {
   code: "wallet_missing",
@@ -25,6 +29,22 @@ const NOT_THE_OWNER =
 
 const NO_KEYCHAIN_HINT =
   "Unlock it and try again. On a machine with no keychain, run `purser wallet create --key-file FILE` and set PURSER_KEY_FILE to that file.";
+
+const NOT_OURS_TO_REPLACE = {
+  cdp: "Coinbase holds this wallet's key, so Purser cannot replace it. If the credentials have leaked, rotate them in the CDP portal. For another wallet, make a CDP account, withdraw to its address, run `purser stop`, and name it in PURSER_CDP_ACCOUNT_NAME.",
+  embedded:
+    "The program that Purser is built into holds this wallet's key, so Purser cannot replace it. Withdraw to a new account, and give that program the new one.",
+};
+
+/** A new key that is not stored yet. */
+export interface Successor {
+  retired: Address;
+  address: Address;
+  /** The address as people should see it. */
+  shown: string;
+  /** Stores it, and retires the present key. */
+  takeOver(): Promise<void>;
+}
 
 interface Held {
   signer: Signer;
@@ -38,6 +58,8 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   readonly #ledger: Ledger;
   readonly #keychain: Keychain;
   readonly #stopsWhenLocked: () => boolean;
+  readonly #retiredKeys: string;
+  readonly #retired = new Map<Address, Signer>();
   #held: Held | undefined;
   #problem: string | null = null;
   #unlocking: Promise<Signer | Refusal> | undefined;
@@ -46,8 +68,9 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   /** One change at a time, so that two at once cannot each find no wallet and make one. */
   #changing: Promise<unknown> = Promise.resolve();
 
-  constructor(ledger: Ledger, keychain: Keychain, stopsWhenLocked: () => boolean) {
+  constructor(ledger: Ledger, keychain: Keychain, stopsWhenLocked: () => boolean, retiredKeys: string) {
     super();
+    this.#retiredKeys = retiredKeys;
     this.#ledger = ledger;
     this.#keychain = keychain;
     this.#stopsWhenLocked = stopsWhenLocked;
@@ -98,6 +121,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   }
 
   use(held: Held): void {
+    this.#refuseIfRetired(held.signer.address);
     const { address, source } = this.view;
     if (address && lowerAddress(address) !== held.signer.address) {
       const fix =
@@ -114,7 +138,9 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   create(): Promise<void> {
     return this.#addToKeychain(async () => {
       // A write that timed out, or that a crash followed, may have landed after all.
-      const own = (await this.#keychain.accounts()).find((account) => account.startsWith(this.#account("")));
+      const own = (await this.#keychain.accounts()).find(
+        (account) => account.startsWith(this.#account("")) && !this.#isRetired(account.slice(this.#account("").length)),
+      );
       return own ? this.#keychain.read(own) : (await import("./new-key.ts")).generatePrivateKey();
     });
   }
@@ -129,7 +155,9 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     const addresses = (await this.#keychain.accounts()).flatMap(
       (account) => /0x[0-9a-f]{40}$/.exec(account)?.[0] ?? [],
     );
-    return [...new Set(addresses)].filter((address) => address !== this.address).map((address) => getAddress(address));
+    return [...new Set(addresses)]
+      .filter((address) => address !== this.address && !this.#isRetired(address))
+      .map((address) => getAddress(address));
   }
 
   useEarlier(address: string): Promise<void> {
@@ -142,21 +170,117 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
 
   /** For the owner's backup alone. */
   async revealKey(): Promise<Hex> {
-    const unlocked = this.ready() ?? (await this.unlock());
-    if ("code" in unlocked) throw new UserError(unlocked.message);
+    await this.#unlocked();
     if (!this.#held?.key) throw new UserError("This wallet's key is not held by Purser.");
     return this.#held.key;
+  }
+
+  /** For a withdrawal, which a retired wallet may still make. */
+  async signerOf(address: Address): Promise<Signer> {
+    const replacement = this.#ledger.withdrawals.replacementOf(address);
+    const signer = replacement ? await this.#retiredSigner(replacement) : await this.#unlocked();
+    if (signer.address !== address) throw new UserError(`The core does not have the key of ${getAddress(address)}.`);
+    return signer;
+  }
+
+  describeRetired({ retired, keptIn }: Replacement): { address: string; keyFile: string | null } {
+    return {
+      address: getAddress(retired),
+      keyFile: keptIn === "file" ? retiredKeyFile(this.#retiredKeys, retired) : null,
+    };
+  }
+
+  /** Makes a key to replace the present one. It is for the keychain, unless a file is named. */
+  async nextKey(keyFile: string | undefined): Promise<Successor> {
+    const { address: retired } = await this.#unlocked();
+    const old = this.#held as Held;
+    if (old.source === "cdp" || old.source === "embedded") throw new UserError(NOT_OURS_TO_REPLACE[old.source]);
+    if (keyFile !== undefined && (existsSync(keyFile) || !existsSync(dirname(keyFile))))
+      throw new UserError(`${keyFile} must be a new file in a folder that exists. A key is never written over a file.`);
+    const key = (await import("./new-key.ts")).generatePrivateKey();
+    const next: Held = { signer: await localSigner(key), source: keyFile === undefined ? "keychain" : "key_file", key };
+    const { address } = next.signer;
+    const takeOver = (): Promise<void> => this.#change(() => this.#replace(old, next, keyFile));
+    return { retired, address, shown: getAddress(address), takeOver };
+  }
+
+  /** Both keys are safe before the ledger names the new one, so a crash at any point loses no money. */
+  async #replace(old: Held, next: Held, keyFile: string | undefined): Promise<void> {
+    const [ledger, retired, successor] = [this.#ledger, old.signer.address, next.signer.address];
+    if (this.address !== retired) throw new UserError("The wallet has been replaced since this was shown.");
+    if (keyFile !== undefined) await storeKeyFile(keyFile, next.key as Hex);
+    else
+      await this.#keychain.add(this.#account(successor), next.key as Hex).catch((error: unknown) => {
+        const hint =
+          "Nothing was changed. Unlock it, or keep the new key in a file: `purser wallet replace --key-file FILE`.";
+        throw error instanceof KeychainError ? new UserError(`${error.message} ${hint}`) : error;
+      });
+    const keptIn = ledger.settings.get("keychainWallet") === retired ? "keychain" : "file";
+    if (keptIn === "file") await keepRetiredKey(this.#retiredKeys, retired, old.key as Hex);
+    ledger.transaction(() => {
+      ledger.noteReplacement({ retired, successor, keptIn, emptiedAt: null });
+      if (keyFile === undefined) ledger.settings.set("keychainWallet", successor);
+      else ledger.settings.remove("keychainWallet");
+      // The alarm was about the key that is now retired.
+      ledger.markOutflowsSeen();
+    });
+    this.#retired.set(retired, old.signer);
+    this.#knownClaims.clear();
+    this.#hold(next);
+    await ledger.durable();
+  }
+
+  async #retiredSigner({ retired, keptIn }: Replacement): Promise<Signer> {
+    let signer = this.#retired.get(retired);
+    if (!signer) {
+      const key =
+        keptIn === "file"
+          ? readKeyFile(retiredKeyFile(this.#retiredKeys, retired))
+          : readKeyText(await this.#keychain.read(this.#account(retired)), "The keychain's entry");
+      signer = this.#guarded(await localSigner(key));
+      this.#retired.set(retired, signer);
+    }
+    return signer;
+  }
+
+  #isRetired(address: Address): boolean {
+    return this.#ledger.withdrawals.replacementOf(address) !== undefined;
+  }
+
+  /** It does not name the retired address, which an agent might then ask the owner to fund. */
+  #refuseIfRetired(address: Address): void {
+    if (!this.#isRetired(address)) return;
+    const successor = this.#ledger.withdrawals.successorOf(address);
+    const fix =
+      this.#ledger.settings.get("keychainWallet") === successor
+        ? "which is in the keychain. Remove PURSER_KEY_FILE or PURSER_PRIVATE_KEY from the client's configuration"
+        : "whose key is in the file that was made for it. Give the client that file as PURSER_KEY_FILE, in place of the old key";
+    throw new UserError(
+      `This key was retired, and never pays again. The wallet is now ${getAddress(successor)}, ${fix}, and restart the client.`,
+    );
+  }
+
+  async #unlocked(): Promise<Signer> {
+    const unlocked = this.ready() ?? (await this.unlock());
+    if ("code" in unlocked) throw new UserError(unlocked.message);
+    return unlocked;
   }
 
   #account(address: string): string {
     return `${this.#ledger.settings.get("ledgerId")}/${address}`;
   }
 
-  #hold(held: Held): Signer {
-    const check = (): void => {
+  /** A purchase may have been given the signer before the wallet was replaced. */
+  #guarded(signer: Signer): Signer {
+    const check = (purpose: Purpose): void => {
       if (!this.#ledger.isInPlace()) throw DISPLACED;
+      if (purpose !== "withdrawal" && this.#isRetired(signer.address)) throw new UserError("it has just been replaced");
     };
-    const signer = { ...held.signer, check };
+    return { ...signer, check };
+  }
+
+  #hold(held: Held): Signer {
+    const signer = this.#guarded(held.signer);
     [this.#held, this.#problem] = [{ ...held, signer }, null];
     this.emit("changed");
     return signer;
@@ -173,12 +297,13 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     return this.#change(async () => {
       if (this.address && this.address !== known) {
         throw new UserError(
-          `This data directory already pays from ${this.view.address}, and Purser never replaces a wallet. For another, use another PURSER_DATA_DIR.`,
+          `This data directory already pays from ${this.view.address}, and this command never replaces a wallet. To move to a new key, run \`purser wallet replace\`. For a second wallet, use another PURSER_DATA_DIR.`,
         );
       }
       try {
         const key = readKeyText(await findKey(), "The keychain's entry");
         const signer = await localSigner(key);
+        this.#refuseIfRetired(signer.address);
         await this.#keychain.add(this.#account(signer.address), key);
         this.#ledger.transaction(() => {
           this.#ledger.settings.set("keychainWallet", signer.address);
@@ -199,6 +324,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     try {
       const key = readKeyText(await this.#keychain.read(this.#account(address)), "The keychain's entry");
       const signer = await localSigner(key);
+      if (this.address !== address) return await this.#readKeychain();
       if (signer.address !== address) throw new KeychainError("The keychain's entry holds another wallet's key.");
       if (this.#held && this.#problem === null) return this.#held.signer;
       return this.#hold({ signer, source: "keychain", key });

@@ -8,7 +8,7 @@ import { explainLedgerError, LedgerError } from "../../ledger/errors.ts";
 import { EMPTY_HEAD } from "../../ledger/record.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { readMandateClaim } from "../../policy/signed-mandate.ts";
-import { auditChain } from "../../rails/evm/watch/audit.ts";
+import { auditChain } from "../../rails/audit.ts";
 import { UserError } from "../../system/errors.ts";
 import { createAgentApi, OWNER } from "../agent/agent-api.ts";
 import { readingMethods } from "../agent/reading-methods.ts";
@@ -18,6 +18,7 @@ import { notify, serveRpc } from "../rpc-server.ts";
 import { sendKept } from "../send-body.ts";
 import { type OutcomeReport, prepareOutcomeReport, sendOutcomeReport } from "./outcome-report.ts";
 import { loosening, policyEdits, sharedMethods, text } from "./shared-methods.ts";
+import { withdrawalMethods } from "./withdrawal-methods.ts";
 
 /** It works on a ledger that the core has refused to open, which is when it is needed most. */
 async function verify(core: Core | BrokenCore): Promise<VerificationView> {
@@ -46,6 +47,7 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
 
   const methods: CliMethods = {
     ...sharedMethods(core, "terminal"),
+    ...withdrawalMethods(core, (passphrase) => working(core).passphrase.require(passphrase)),
     ...readingMethods(link, createAgentApi(core, OWNER)),
     async status({ testOnly = false, mandate, payfetchDir }) {
       const claim = mandate === undefined ? null : await readMandateClaim(mandate);
@@ -55,17 +57,11 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
     async verify({ chain }) {
       const verification = await verify(core);
       if (!chain || "fault" in core) return verification;
-      const audit = await auditChain(
-        core.ledger.payments,
-        await core.reader.run("wallets"),
-        core.readers,
-        core.tokens(),
-        {
-          hasLeft: () => link.socket.destroyed,
-          progress: (network, done, total) =>
-            void notify<OwnerNotices>(link)("progress", { network: networkOf(network).name, done, total }),
-        },
-      );
+      const audit = await auditChain(core.ledger, await core.reader.run("wallets"), core.railOn, {
+        hasLeft: () => link.socket.destroyed,
+        progress: (network, done, total) =>
+          void notify<OwnerNotices>(link)("progress", { network: networkOf(network).name, done, total }),
+      });
       return { ...verification, ok: verification.ok && audit.ok, chain: audit };
     },
     content(params) {

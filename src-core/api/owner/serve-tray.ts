@@ -10,6 +10,7 @@ import { Alerts } from "./alerts.ts";
 import { answerMethods } from "./answer-methods.ts";
 import { receiptMethods } from "./receipt-methods.ts";
 import { changeWallet, loosening, policyEdits, sharedMethods, text } from "./shared-methods.ts";
+import { withdrawalMethods } from "./withdrawal-methods.ts";
 
 /** A burst of payments is one change to the tray. A request for approval does not wait for it. */
 const BURST_MS = 250;
@@ -61,6 +62,7 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
   const methods: TrayMethods = {
     ...shared,
     ...answerMethods(maybeBroken),
+    ...withdrawalMethods(maybeBroken, (passphrase) => core().passphrase.requireIfSet(passphrase)),
     ...receiptMethods(maybeBroken, (done) => tell("progress", { done })),
     async state() {
       const state = await shared.state();

@@ -8,6 +8,7 @@ import { inert } from "../../system/inert.ts";
 import { isOwn } from "./discretion.ts";
 import { grantView } from "./grant-view.ts";
 import { outflowView, receiptView } from "./receipt-view.ts";
+import { ownerActionOf } from "./withdrawal-view.ts";
 
 /** Undefined for a record that would only tell of a settlement a second time. */
 export function auditEvent(ledger: Ledger, record: LedgerRecord, asker: Asker): AuditEvent | undefined {
@@ -42,6 +43,11 @@ export function auditEvent(ledger: Ledger, record: LedgerRecord, asker: Asker): 
       return { kind: "outflow", ...outflowView(record) };
     case "sign_in":
       return inert({ ...record, receiptId: isOwn(asker, record) ? record.receiptId : "" });
+    case "withdrawal":
+    case "replacement": {
+      const { action, detail } = ownerActionOf(record);
+      return { kind: "owner", ts: record.ts, action, detail: asker === "owner" ? detail : null };
+    }
     case "owner":
       // The detail may name a receipt.
       return { ...record, detail: asker === "owner" ? inert(record.detail) : null };

@@ -123,7 +123,7 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
     core.ledger.hasUnseenOutflow() && {
       code: "unexplained_outflow",
       message:
-        "Money left the wallet without a Purser payment. Unless the owner sent it, the key has leaked: move the rest to a new wallet.",
+        "Money left the wallet without a Purser payment. Unless the owner sent it, the key has leaked, and the owner should move the rest to a new one with `purser wallet replace`.",
     },
     ...chainProblems(core, networks),
   ];

@@ -1,4 +1,8 @@
 import { getAddress, type Hex, parseAbi } from "viem";
+import type { Offer } from "../../invoice/offer.ts";
+import type { Address, Token } from "../../money/catalog.ts";
+import type { Authorization } from "../../payment/payment.ts";
+import type { Sign } from "../../wallet/signer.ts";
 import type { AuthorizationDetail, Scheme } from "./scheme.ts";
 import { tokenDomain } from "./token-domain.ts";
 
@@ -15,37 +19,49 @@ const types = {
   ],
 } as const;
 
+export function authorizationState(token: Token, payer: Address, nonce: string) {
+  return {
+    address: token.address as Hex,
+    abi,
+    functionName: "authorizationState",
+    args: [payer as Hex, nonce as Hex],
+  } as const;
+}
+
+/** A signed authorization, as x402 writes it. */
+export async function signTransfer(
+  { token, payTo, amountAtomic }: Pick<Offer, "token" | "payTo" | "amountAtomic">,
+  { payer, nonce, validAfter, validBefore }: Omit<Authorization, "draws" | "detail">,
+  sign: Sign,
+): Promise<{ signature: Hex; authorization: Record<string, string> }> {
+  const parties = { from: getAddress(payer), to: getAddress(payTo) };
+  const signature = await sign({
+    domain: tokenDomain(token),
+    types,
+    primaryType: "TransferWithAuthorization",
+    message: {
+      ...parties,
+      value: amountAtomic,
+      validAfter: BigInt(validAfter),
+      validBefore: BigInt(validBefore),
+      nonce: nonce as Hex,
+    },
+  });
+  const times = { validAfter: String(validAfter), validBefore: String(validBefore) };
+  return { signature, authorization: { ...parties, value: String(amountAtomic), ...times, nonce } };
+}
+
 /** The token itself moves an exact amount on the payer's signature. */
 export const eip3009: Scheme = {
-  async build(offer, { payer, nonce, validAfter, validBefore, detail }, sign) {
-    const parties = { from: getAddress(payer), to: getAddress(offer.payTo) };
-    const signature = await sign({
-      domain: tokenDomain(offer.token),
-      types,
-      primaryType: "TransferWithAuthorization",
-      message: {
-        ...parties,
-        value: offer.amountAtomic,
-        validAfter: BigInt(validAfter),
-        validBefore: BigInt(validBefore),
-        nonce: nonce as Hex,
-      },
-    });
-    const value = String(offer.amountAtomic);
-    const authorization = {
-      ...parties,
-      value,
-      validAfter: String(validAfter),
-      validBefore: String(validBefore),
-      nonce,
-    };
+  async build(offer, terms, sign) {
+    const { signature, authorization } = await signTransfer(offer, terms, sign);
     if (offer.wire.format === "mpp") return { payload: { type: "authorization", ...authorization, signature } };
-    const { routeSalt }: AuthorizationDetail = detail;
+    const { routeSalt }: AuthorizationDetail = terms.detail;
     return { payload: { signature, authorization }, ...(routeSalt && { extensions: { mppx: { nonce: routeSalt } } }) };
   },
 
   nonceUsed: (offer, { payer, nonce }) => ({
-    call: { address: offer.token.address as Hex, abi, functionName: "authorizationState", args: [payer, nonce] },
+    call: authorizationState(offer.token, payer, nonce),
     read: (answer) => answer === true,
   }),
 };

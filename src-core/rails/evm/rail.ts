@@ -2,6 +2,7 @@ import { getAddress } from "viem";
 import type { Credential } from "../../invoice/payment-header.ts";
 import type { Rail } from "../rail.ts";
 import { authorize } from "./authorize.ts";
+import { connect } from "./connect.ts";
 import { readMppOffer } from "./mpp-offer.ts";
 import type { OfferDetail } from "./scheme.ts";
 import { schemeOf } from "./schemes.ts";
@@ -24,4 +25,5 @@ export const evm: Rail = {
   }),
   signIn,
   showAddress: (address) => getAddress(address),
+  connect,
 };

@@ -1,36 +1,20 @@
-import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
+import { networkOf, type Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
+import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import { UserError } from "../../../system/errors.ts";
+import type { AuditCaller, AuditedWallet, ChainAudit } from "../../audit.ts";
 import type { PaymentQueries } from "../../observer.ts";
+import { findTransfer, withoutWithdrawn } from "../withdraw/detail.ts";
 import { BlockFinder } from "./block-finder.ts";
 import { type ChainReader, RpcError } from "./chain-reader.ts";
 import { CalldataNonces, readEvidence, settledOneOf } from "./evidence.ts";
 import { LogRanges } from "./log-ranges.ts";
 
-export interface ChainAudit {
-  ok: boolean;
-  /** Settled and lapsed payments that were compared. */
-  compared: number;
-  /** Payments that the chain has not decided yet. */
-  open: number;
-  differences: string[];
-}
-
-export interface AuditedWallet {
-  network: string;
-  payer: Address;
-  /** When it first paid there, in seconds. */
-  since: number;
-  /** The first block in which any payment settled on the network. A wrong clock can put `since` after it. */
-  firstBlock: number | null;
-}
-
-/** An audit may take hours on an endpoint that gives few blocks at a time. */
-export interface AuditCaller {
-  /** Once it has, no more is asked of the chain. */
-  hasLeft(): boolean;
-  /** Counts the blocks of one wallet on one network. */
-  progress(network: string, done: number, total: number): void;
+/** What one wallet's transfers are compared with. */
+export interface Books {
+  open: PaymentQueries;
+  tokens: readonly Token[];
+  withdrawals(): readonly Withdrawal[];
 }
 
 /** A badly wrong ledger would otherwise list every payment. */
@@ -38,10 +22,9 @@ const MAX_DIFFERENCES = 100;
 const PAGE = 500;
 
 async function auditWallet(
-  open: PaymentQueries,
+  { open, tokens, withdrawals }: Books,
   reader: ChainReader,
   { network, payer, since, firstBlock }: AuditedWallet,
-  tokens: readonly Token[],
   { hasLeft, progress }: AuditCaller,
 ): Promise<ChainAudit> {
   const stopIfLeft = (): void => {
@@ -53,7 +36,13 @@ async function auditWallet(
     void (audit.differences.length < MAX_DIFFERENCES && audit.differences.push(text));
   const head = await reader.head();
   const [ranges, calldata] = [new LogRanges(reader), new CalldataNonces()];
-  const addresses = tokens.filter((token) => token.network === network).map(({ address }) => address);
+  const addresses = [
+    ...new Set(
+      [...tokens, ...withdrawals().flatMap(({ token }) => token ?? [])]
+        .filter((token) => token.network === network)
+        .map(({ address }) => address),
+    ),
+  ];
 
   // Every transfer since the first payment is one that the ledger knows, and every settlement has its transfer.
   const start = Math.min(await new BlockFinder(reader, head).after(since - 1), firstBlock ?? head.number);
@@ -78,7 +67,14 @@ async function auditWallet(
         differs(`Payment ${id} is settled in the ledger, and block ${finding.block} has no such transfer.`);
       }
     }
-    for (const { txHash, amount, token, to: payee } of unexplained.filter((log) => !settledOneOf(settled, log))) {
+    for (const withdrawal of withdrawals()) {
+      const { id, state, token, finding } = withdrawal;
+      const isDue = state === "settled" && token && finding && finding.block >= from && finding.block <= to;
+      if (isDue && !findTransfer(withdrawal, logs))
+        differs(`Withdrawal ${id} is settled in the ledger, and block ${finding.block} has no such transfer.`);
+    }
+    const unpaid = unexplained.filter((log) => !settledOneOf(settled, log));
+    for (const { txHash, amount, token, to: payee } of withoutWithdrawn(unpaid, withdrawals(), logs)) {
       differs(`Transaction ${txHash} moved ${amount} units of ${token} to ${payee}, and no payment accounts for it.`);
     }
     from = to + 1;
@@ -106,30 +102,22 @@ async function auditWallet(
   }
 }
 
-/** Compares the whole ledger with the chain, both ways. It changes nothing. */
-export async function auditChain(
-  open: PaymentQueries,
-  wallets: AuditedWallet[],
-  readers: (network: string) => readonly ChainReader[],
-  tokens: readonly Token[],
+/** Compares one wallet with the ledger, on the first endpoint that can. */
+export async function auditOnAnyEndpoint(
+  books: Books,
+  readers: readonly ChainReader[],
+  wallet: AuditedWallet,
   caller: AuditCaller,
 ): Promise<ChainAudit> {
-  const total: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
-  for (const wallet of wallets) {
-    const { network } = wallet;
-    const failures: string[] = [];
-    let audit: ChainAudit | undefined;
-    for (const reader of readers(network)) {
-      audit ??= await auditWallet(open, reader, wallet, tokens, caller).catch((error: unknown) => {
-        if (!(error instanceof RpcError)) throw error;
-        return void failures.push(`${reader.name} ${error.message}`);
-      });
+  const failures: string[] = [];
+  for (const reader of readers) {
+    try {
+      return await auditWallet(books, reader, wallet, caller);
+    } catch (error) {
+      if (!(error instanceof RpcError)) throw error;
+      failures.push(`${reader.name} ${error.message}`);
     }
-    total.compared += audit?.compared ?? 0;
-    total.open += audit?.open ?? 0;
-    total.differences.push(
-      ...(audit?.differences ?? [`${networkOf(network).name} could not be compared: ${failures.join("; ")}.`]),
-    );
   }
-  return { ...total, ok: total.differences.length === 0 };
+  const differences = [`${networkOf(wallet.network).name} could not be compared: ${failures.join("; ")}.`];
+  return { ok: false, compared: 0, open: 0, differences };
 }

@@ -58,8 +58,20 @@ export async function* checkBalances(
   let strays = merge(start.strays, newer);
   const compare = (): Comparison[] => {
     const held = [pass.held("eip3009"), pass.held("permit2")];
-    const settled = pass.settled(Math.max(0, checked.block.number - edge));
-    const books = { checked, pending, current, settled, strays, held: held.flat().filter(({ id }) => !unused.has(id)) };
+    const since = Math.max(0, checked.block.number - edge);
+    const settled = pass.settled(since);
+    const withdrawals = pass
+      .withdrawals()
+      .filter((one) => (one.finding ? one.finding.block >= since : one.state === "sent"));
+    const books = {
+      checked,
+      pending,
+      current,
+      settled,
+      strays,
+      withdrawals,
+      held: held.flat().filter(({ id }) => !unused.has(id)),
+    };
     // Past this many, some held payments are not in the books, and any of them could explain a fall.
     const isWhole = held.every(({ length }) => length < LAPSES_PER_PASS);
     return compareBalances(books).map((one) => ({ ...one, isShort: one.isShort && isWhole }));

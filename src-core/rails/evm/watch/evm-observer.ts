@@ -1,5 +1,6 @@
 import type { Hex } from "viem";
 import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
+import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import type { Clock } from "../../../system/clock.ts";
 import { CHAIN_BEHIND_MS, SECOND } from "../../../system/limits.ts";
 import type { Observation, Observer, PaymentQueries, Reading } from "../../observer.ts";
@@ -22,6 +23,8 @@ export interface EvmObserverOptions {
   readers(): readonly ChainReader[];
   /** Those of other networks are ignored. */
   tokens(): readonly Token[];
+  /** Those from this wallet on this network. */
+  withdrawals?(): readonly Withdrawal[];
 }
 
 export function createEvmObserver(options: EvmObserverOptions): Observer {
@@ -57,7 +60,8 @@ class EvmObserver implements Observer {
 
   constructor(options: EvmObserverOptions) {
     this.#options = options;
-    this.#watched = { network: networkOf(options.network), payer: options.payer, calldata: new CalldataNonces() };
+    const { network, payer, withdrawals = () => [] } = options;
+    this.#watched = { network: networkOf(network), payer, withdrawals, calldata: new CalldataNonces() };
   }
 
   nextBlock(cursor: string): number {

@@ -1,5 +1,6 @@
 import type { Address } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
+import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import { type Balances, type Stray, tokensOf } from "./cursor.ts";
 import { settledOneOf } from "./evidence.ts";
 
@@ -14,6 +15,8 @@ export interface Books {
   strays: Stray[];
   /** Held payments, but for those whose nonce was unused in `current`. */
   held: ReservedPayment[];
+  /** Those that are under way, and those that the chain decided in the same blocks as `settled`. */
+  withdrawals: Withdrawal[];
 }
 
 export interface Comparison {
@@ -29,7 +32,15 @@ function sum(amounts: (bigint | string)[]): bigint {
 }
 
 /** Compares each token's balance with what the payments and logs say. It is pure. */
-export function compareBalances({ checked, pending, current, settled, strays, held }: Books): Comparison[] {
+export function compareBalances({
+  checked,
+  pending,
+  current,
+  settled,
+  strays,
+  held,
+  withdrawals,
+}: Books): Comparison[] {
   const isBetween = (block = -1): boolean => block > checked.block.number && block <= pending.block.number;
   const [spentBefore, spentBy] = [new Set(checked.spent), new Set(pending.spent)];
   const unowned = strays.filter((stray) => !settledOneOf(settled, stray));
@@ -39,6 +50,8 @@ export function compareBalances({ checked, pending, current, settled, strays, he
     const inToken = ({ offer }: ReservedPayment): boolean => offer.token.address === token;
     const [paid, open] = [settled.filter(inToken), held.filter(inToken)];
     const left = unowned.filter((stray) => stray.token === token);
+    const withdrawn = withdrawals.filter((one) => one.token?.address === token);
+    const taken = ({ finding, heldAtomic }: Withdrawal): string => finding?.takenAtomic ?? heldAtomic;
     const charge = ({ finding }: ReservedPayment): string => finding?.chargedAtomic ?? "0";
     const maximum = ({ offer }: ReservedPayment): bigint => offer.amountAtomic;
 
@@ -46,11 +59,13 @@ export function compareBalances({ checked, pending, current, settled, strays, he
       ...paid.filter(({ id, finding }) => isBetween(finding?.block) && !spentBefore.has(id)).map(charge),
       ...open.filter(({ id }) => spentBy.has(id) && !spentBefore.has(id)).map(maximum),
       ...left.filter(({ block }) => isBetween(block)).map(({ amount }) => amount),
+      ...withdrawn.filter(({ finding }) => isBetween(finding?.block)).map(taken),
     ]);
     const atMost = sum([
       ...paid.map((payment) => (payment.finding?.rest === "held" ? maximum(payment) : charge(payment))),
       ...open.map(maximum),
       ...left.map(({ amount }) => amount),
+      ...withdrawn.map(taken),
     ]);
     return {
       token,

@@ -1,7 +1,9 @@
 import type { Address, Network, Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
+import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import { LAPSES_PER_PASS } from "../../../system/limits.ts";
 import type { PaymentQueries } from "../../observer.ts";
+import { withoutWithdrawn } from "../withdraw/detail.ts";
 import { BlockFinder } from "./block-finder.ts";
 import type { Block, ChainLog, ChainReader } from "./chain-reader.ts";
 import { type CalldataNonces, type Evidence, readEvidence, settledOneOf } from "./evidence.ts";
@@ -14,6 +16,7 @@ export interface Watched {
   network: Network;
   payer: Address;
   calldata: CalldataNonces;
+  withdrawals(): readonly Withdrawal[];
 }
 
 /** What one pass reads from: the wallet's payments, and one endpoint up to one head. */
@@ -24,6 +27,7 @@ export class Pass {
   readonly head: Block;
   readonly reader: ChainReader;
   readonly blocks: BlockFinder;
+  readonly withdrawals: Watched["withdrawals"];
   readonly #calldata: CalldataNonces;
   readonly #open: PaymentQueries;
   readonly #ranges: LogRanges;
@@ -37,6 +41,7 @@ export class Pass {
     this.head = head;
     this.reader = ranges.reader;
     this.blocks = new BlockFinder(ranges.reader, head);
+    this.withdrawals = watched.withdrawals;
     this.#calldata = watched.calldata;
     this.#open = open;
     this.#ranges = ranges;
@@ -79,6 +84,6 @@ export class Pass {
     );
     // Blocks are read more than once. A transfer that has settled one payment is neither another's nor an outflow.
     const unexplained = evidence.unexplained.filter((log) => !settledOneOf(this.settled(log.block, log.block), log));
-    return { ...evidence, unexplained };
+    return { ...evidence, unexplained: withoutWithdrawn(unexplained, this.withdrawals(), logs) };
   }
 }

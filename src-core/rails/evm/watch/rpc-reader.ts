@@ -25,14 +25,14 @@ const USED = toEventSelector("AuthorizationUsed(address,bytes32)");
 const CANCELLED = toEventSelector("AuthorizationCanceled(address,bytes32)");
 const TRANSFER = toEventSelector("Transfer(address,address,uint256)");
 
-const hex = z
+export const hex = z
   .string()
   .regex(/^0x[0-9a-f]*$/i)
   .transform((text) => text.toLowerCase() as Hex);
-const quantity = hex.transform(Number).pipe(z.number());
+export const quantity = hex.transform(Number).pipe(z.number());
 const blockSchema = z.object({ number: quantity, hash: hex, timestamp: quantity });
 const transactionSchema = z.object({ to: hex.nullable().default(null), input: hex });
-const logsSchema = z.array(
+export const logsSchema = z.array(
   z.object({
     address: hex,
     topics: z.tuple([hex, hex, hex], hex),
@@ -45,7 +45,7 @@ const logsSchema = z.array(
   }),
 );
 
-function toChainLog(log: z.output<typeof logsSchema>[number]): ChainLog {
+export function toChainLog(log: z.output<typeof logsSchema>[number]): ChainLog {
   const [event, , subject] = log.topics;
   const blockTime = log.blockTimestamp ? log.blockTimestamp * SECOND : null;
   const place = {
@@ -98,12 +98,20 @@ function nullIfRefused(error: unknown): null {
   throw error;
 }
 
+export async function askFor<T>(
+  request: RpcRequest,
+  schema: z.ZodType<T>,
+  method: string,
+  params: unknown[],
+): Promise<T> {
+  const answer = schema.safeParse(await request(method, params));
+  if (!answer.success) throw new RpcError("unreachable", `gave no readable answer to ${method}`);
+  return answer.data;
+}
+
 export function createRpcReader(network: Network, name: string, request: RpcRequest): ChainReader {
-  async function ask<T>(schema: z.ZodType<T>, method: string, ...params: unknown[]): Promise<T> {
-    const answer = schema.safeParse(await request(method, params));
-    if (!answer.success) throw new RpcError("unreachable", `gave no readable answer to ${method}`);
-    return answer.data;
-  }
+  const ask = <T>(schema: z.ZodType<T>, method: string, ...params: unknown[]): Promise<T> =>
+    askFor(request, schema, method, params);
 
   function checkChain(chainId: number): void {
     if (chainId !== network.chainId)

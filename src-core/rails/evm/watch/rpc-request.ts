@@ -17,14 +17,16 @@ export type RpcRequest = (method: string, params: unknown) => Promise<unknown>;
 
 const failure = z.object({ error: z.object({ code: z.number().optional(), message: z.string().default("") }) });
 
+/** The header for a URL's user name and password, if it has them. */
+export function authorizationOf({ username, password }: URL): { authorization?: string } {
+  const credentials = Buffer.from(percentDecode(`${username}:${password}`)).toString("base64");
+  return username + password ? { authorization: `Basic ${credentials}` } : {};
+}
+
 /** JSON-RPC over Purser's own network path, so that proxies and certificates apply as they do to merchants. */
 export function createRpcRequest(transport: Transport, endpoint: string): RpcRequest {
   const url = new URL(endpoint);
-  const credentials = Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString("base64");
-  const headers = {
-    "content-type": "application/json",
-    ...(url.username + url.password && { authorization: `Basic ${credentials}` }),
-  };
+  const headers = { "content-type": "application/json", ...authorizationOf(url) };
 
   let timeoutMs = RPC_TIMEOUT_MS;
 

@@ -1,0 +1,60 @@
+import { isAbsolute } from "node:path";
+import * as z from "zod";
+import type { Confirmation, WithdrawalMethods } from "../../ipc/withdrawal-methods.ts";
+import { planReplacement } from "../../owner/plan-replacement.ts";
+import { type Plan, planWithdrawal } from "../../owner/plan-withdrawal.ts";
+import { newId } from "../../payment/new-id.ts";
+import type { Withdrawal } from "../../payment/withdrawal.ts";
+import { UserError } from "../../system/errors.ts";
+import { PLAN_LIFETIME_MS } from "../../system/limits.ts";
+import { type BrokenCore, type Core, working } from "../core.ts";
+import { withdrawalsView, withdrawalView } from "../views/withdrawal-view.ts";
+
+const withdrawalRequest = z.strictObject({
+  to: z.string(),
+  amount: z.string(),
+  network: z.string().optional(),
+  token: z.string().optional(),
+  from: z.string().optional(),
+});
+
+const replacementRequest = z.strictObject({ keyFile: z.string().refine(isAbsolute, "must be a full path").optional() });
+
+/** `requireOwner` throws unless the passphrase shows that the owner is asking. */
+export function withdrawalMethods(
+  core: Core | BrokenCore,
+  requireOwner: (passphrase: string | undefined) => Promise<void>,
+): WithdrawalMethods {
+  /** Holds the last plan of one kind that this connection was shown. */
+  function lastPlan<Result>(): {
+    show<View>(plan: Plan<View, Result>): Omit<View, "planId"> & { planId: string };
+    confirm(params: Confirmation): Promise<Result>;
+  } {
+    let last: { planId: string; at: number; carryOut(): Promise<Result> } | undefined;
+    return {
+      show({ view, carryOut }) {
+        last = { planId: newId(), at: working(core).clock.now(), carryOut };
+        return { ...view, planId: last.planId };
+      },
+      async confirm({ planId, passphrase }) {
+        await requireOwner(passphrase);
+        const plan = last;
+        if (!plan || plan.planId !== planId || Math.abs(working(core).clock.now() - plan.at) > PLAN_LIFETIME_MS)
+          throw new UserError("What was shown is out of date, or was already confirmed. Start again.");
+        last = undefined;
+        return plan.carryOut();
+      },
+    };
+  }
+
+  const [withdrawal, replacement] = [lastPlan<Withdrawal>(), lastPlan<void>()];
+  return {
+    planWithdrawal: async (params) =>
+      withdrawal.show(await planWithdrawal(working(core).moving, withdrawalRequest.parse(params))),
+    withdraw: async (params) => withdrawalView(working(core), await withdrawal.confirm(params)),
+    planReplacement: async (params) =>
+      replacement.show(await planReplacement(working(core).moving, replacementRequest.parse(params).keyFile)),
+    replaceWallet: (params) => replacement.confirm(params),
+    withdrawals: () => withdrawalsView(working(core)),
+  };
+}

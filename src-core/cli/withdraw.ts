@@ -1,0 +1,158 @@
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "commander";
+import { CORE_GONE } from "../ipc/lines.ts";
+import type {
+  MoveView,
+  RetiredWalletView,
+  WithdrawalRequest,
+  WithdrawalsView,
+  WithdrawalView,
+} from "../ipc/withdrawal-methods.ts";
+import { messageOf, UserError } from "../system/errors.ts";
+import { WITHDRAWAL_WAIT } from "../system/limits.ts";
+import { type OwnerCall, withOwner } from "./core-link.ts";
+import { confirm, EXIT, type JsonOption, print, say, time, warn } from "./output.ts";
+import { askPassphrase, type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
+
+interface Options extends JsonOption, PassphraseOption {
+  yes?: boolean;
+}
+
+const SEE_LIST = "`purser wallet withdrawals` shows where it stands.";
+
+function describeMove({ amount, networkName, test, held, fee }: MoveView): string[] {
+  return [
+    `Amount:  ${amount}`,
+    `Network: ${networkName} (${test ? "test" : "real"} money)`,
+    ...(held ? [`Held:    ${held}, for open payments`] : []),
+    `Gas:     ${fee}`,
+  ];
+}
+
+function describeWithdrawal({ ts, amount, networkName, to, state, txHash, problem }: WithdrawalView): string[] {
+  const standing = state === "settled" || state === "failed" ? state : "under way";
+  return [
+    `${time(ts)}  ${amount} on ${networkName} to ${to}: ${standing}`,
+    ...[txHash && `Transaction ${txHash}`, problem].flatMap((line) => (line ? `  ${line}` : [])),
+  ];
+}
+
+function describeRetired({ address, keyFile, state, waitsFor }: RetiredWalletView): string[] {
+  const standing = { moving: "its money is being moved", waiting: "it still holds money", empty: "it was emptied" };
+  return [
+    `${address} is retired, and ${standing[state]}. Its key is in ${keyFile ?? "the keychain"}.`,
+    ...waitsFor.map((line) => `  ${line}`),
+  ];
+}
+
+function describeAll({ withdrawals, retired }: WithdrawalsView): string[] {
+  const lines = [...retired.flatMap(describeRetired), ...withdrawals.flatMap(describeWithdrawal)];
+  return lines.length > 0 ? lines : ["There have been no withdrawals."];
+}
+
+/** Shows what would happen, and gets the owner's word for it. Undefined if they do not give it. */
+async function agree(
+  call: OwnerCall,
+  options: Options,
+  lines: string[],
+  question: string,
+): Promise<string | undefined> {
+  // With --json, standard output has only the result.
+  for (const line of lines) (options.json ? warn : say)(line);
+  if (options.yes || (await confirm(question))) return askPassphrase(call, options);
+  warn("Nothing was changed.");
+  process.exitCode = EXIT.failed;
+  return undefined;
+}
+
+/** The core goes on whether or not this command waits. */
+async function waitFor(call: OwnerCall, isOver: (view: WithdrawalsView) => boolean): Promise<WithdrawalsView> {
+  for (const giveUpAt = performance.now() + WITHDRAWAL_WAIT.ms; ; await sleep(WITHDRAWAL_WAIT.everyMs)) {
+    const view = await call("withdrawals").catch(() => {
+      throw new UserError(
+        `The core stopped. This is in its ledger and the next core goes on with it, so do not repeat it. ${SEE_LIST}`,
+      );
+    });
+    if (isOver(view) || performance.now() > giveUpAt) return view;
+  }
+}
+
+function withdraw({ to, amount, network, token, from, ...options }: WithdrawalRequest & Options): Promise<void> {
+  return withOwner(async (call) => {
+    const plan = await call("planWithdrawal", { to, amount, network, token, from });
+    const lines = [`From:    ${plan.from}`, `To:      ${plan.to}`, ...describeMove(plan), ...plan.warnings];
+    const passphrase = await agree(call, options, lines, "Withdraw it? This cannot be taken back.");
+    if (passphrase === undefined) return;
+    const { id } = await call("withdraw", { planId: plan.planId, passphrase }).catch((error: unknown) => {
+      if (messageOf(error) !== CORE_GONE) throw error;
+      throw new UserError(
+        `The core stopped, and the withdrawal may be in its ledger. Before you repeat it: ${SEE_LIST}`,
+      );
+    });
+    const own = ({ withdrawals }: WithdrawalsView): WithdrawalView =>
+      withdrawals.find((one) => one.id === id) as WithdrawalView;
+    const result = own(await waitFor(call, (view) => own(view).state === "settled" || own(view).problem !== null));
+    const isOpen = result.state !== "settled" && result.state !== "failed";
+    print(result, options, () => [
+      ...describeWithdrawal(result),
+      ...(isOpen ? [`Purser keeps trying, so do not repeat it. ${SEE_LIST}`] : []),
+    ]);
+    if (result.state !== "settled") process.exitCode = isOpen ? EXIT.waiting : EXIT.failed;
+  });
+}
+
+function replace(options: Options & { keyFile?: string }): Promise<void> {
+  return withOwner(async (call) => {
+    const plan = await call("planReplacement", { keyFile: options.keyFile && resolve(options.keyFile) });
+    const keptIn = plan.keyFile ?? "the keychain";
+    const lines = [
+      `Retire:  ${plan.from}`,
+      `New:     ${plan.to}, with its key in ${keptIn}`,
+      ...(plan.moves.length > 0 ? plan.moves.flatMap(describeMove) : ["No money was found to move."]),
+      ...plan.warnings,
+    ];
+    const passphrase = await agree(call, options, lines, "Replace the wallet? The old key never pays again.");
+    if (passphrase === undefined) return;
+    await call("replaceWallet", { planId: plan.planId, passphrase });
+    const backUp = plan.keyFile ? "Keep a copy of its file." : "Back its key up in the tray.";
+    (options.json ? warn : say)(`The wallet is now ${plan.to}. ${backUp}`);
+
+    const own = ({ withdrawals, retired }: WithdrawalsView): WithdrawalsView => {
+      const old = retired.find(({ address }) => address === plan.from) as RetiredWalletView;
+      return { retired: [old], withdrawals: withdrawals.filter(({ from, ts }) => from === plan.from && ts >= old.ts) };
+    };
+    const isOver = ({ retired, withdrawals }: WithdrawalsView): boolean =>
+      retired[0]?.state !== "moving" ||
+      withdrawals.some(({ state, problem }) => state !== "failed" && problem !== null);
+    const result = own(await waitFor(call, (view) => isOver(own(view))));
+    const isEmpty = result.retired[0]?.state === "empty";
+    print({ address: plan.to, keyFile: plan.keyFile, ...result }, options, () => [
+      ...describeAll(result),
+      ...(isEmpty ? [] : [`Purser moves the rest by itself. ${SEE_LIST}`]),
+    ]);
+    if (!isEmpty) process.exitCode = EXIT.waiting;
+  });
+}
+
+export function addWithdrawing(wallet: Command): void {
+  const forOwner = (name: string, description: string): Command =>
+    withPassphraseOption(wallet.command(name).description(`for the owner alone: ${description}`))
+      .option("-y, --yes", "do not ask whether to go on; the passphrase is still needed")
+      .option("--json", "print JSON");
+  forOwner("withdraw", "send money from the wallet to an address")
+    .requiredOption("--to <address>", "where it goes")
+    .requiredOption("--amount <amount>", 'in whole tokens, like 12.50, or "all"')
+    .option("--network <network>", "such as base, if the wallet has money on several")
+    .option("--token <symbol>", "if the wallet holds several")
+    .option("--from <address>", "take it from this retired wallet")
+    .action(withdraw);
+  forOwner("replace", "move the money to a new key, and retire the old one")
+    .option("--key-file <file>", "keep the new key in this new file, not in the keychain")
+    .action(replace);
+  wallet
+    .command("withdrawals")
+    .description("list withdrawals and retired wallets")
+    .option("--json", "print JSON")
+    .action(async (options: JsonOption) => print(await withOwner((call) => call("withdrawals")), options, describeAll));
+}

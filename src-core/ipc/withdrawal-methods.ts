@@ -1,0 +1,86 @@
+/** Taking money out, and replacing the wallet. Addresses are whole, and amounts are in whole tokens with their symbol. */
+
+export interface WithdrawalRequest {
+  to: string;
+  /** In whole tokens, or "all" for all that open payments do not hold. */
+  amount: string;
+  /** Both may be left out where the wallet has only one balance that fits. */
+  network?: string;
+  token?: string;
+  /** A retired wallet, in place of the present one. */
+  from?: string;
+}
+
+/** One balance that would move. */
+export interface MoveView {
+  networkName: string;
+  test: boolean;
+  amount: string;
+  /** What stays for open payments. */
+  held: string | null;
+  /** Who pays the fee, as a sentence. */
+  fee: string;
+}
+
+export interface WithdrawalPlan extends MoveView {
+  planId: string;
+  from: string;
+  to: string;
+  warnings: string[];
+}
+
+export interface ReplacementPlan {
+  planId: string;
+  from: string;
+  to: string;
+  /** Where the new key would be kept. Null is the keychain. */
+  keyFile: string | null;
+  moves: MoveView[];
+  warnings: string[];
+}
+
+export interface WithdrawalView {
+  id: string;
+  ts: number;
+  state: "reserved" | "sent" | "settled" | "failed";
+  cause: "owner" | "replacement";
+  network: string;
+  networkName: string;
+  amount: string;
+  from: string;
+  to: string;
+  txHash: string | null;
+  /** What holds it up, or why it failed. */
+  problem: string | null;
+}
+
+export interface RetiredWalletView {
+  address: string;
+  ts: number;
+  /** The file that has its key. Null is the keychain. */
+  keyFile: string | null;
+  state: "moving" | "waiting" | "empty";
+  waitsFor: string[];
+}
+
+/** Both are newest first. */
+export interface WithdrawalsView {
+  withdrawals: WithdrawalView[];
+  retired: RetiredWalletView[];
+}
+
+export interface Confirmation {
+  planId: string;
+  passphrase?: string;
+}
+
+/** For the owner's own tray and command line. A plan changes nothing, and its connection can confirm it once. */
+export interface WithdrawalMethods {
+  planWithdrawal(params: WithdrawalRequest): Promise<WithdrawalPlan>;
+  /** Resolves once it is in the ledger. */
+  withdraw(params: Confirmation): Promise<WithdrawalView>;
+  planReplacement(params: { keyFile?: string }): Promise<ReplacementPlan>;
+  /** Resolves once the new key is the wallet. The money follows. */
+  replaceWallet(params: Confirmation): Promise<void>;
+  withdrawals(): WithdrawalsView;
+}

@@ -1,0 +1,70 @@
+import type { MoveView, ReplacementPlan } from "../ipc/withdrawal-methods.ts";
+import { networkOf } from "../money/catalog.ts";
+import { UserError } from "../system/errors.ts";
+import type { Emptying } from "./emptying.ts";
+import { moveView, type Plan, type PlanningDeps } from "./plan-withdrawal.ts";
+
+function explain(error: unknown): { problem: string } {
+  if (!(error instanceof UserError)) throw error;
+  return { problem: error.message };
+}
+
+/**
+ * Makes the next key, in memory only, and finds what would move to it. Neither a chain that cannot be read nor a lack of
+ * gas stands in the way: a leaked key should stop paying now, and the money follows when it can.
+ */
+export async function planReplacement(
+  deps: PlanningDeps & { emptying: Emptying },
+  keyFile: string | undefined,
+): Promise<Plan<ReplacementPlan, void>> {
+  const { wallet, withdrawing, emptying, railOn } = deps;
+  const successor = await wallet.nextKey(keyFile);
+  const { retired: from, address: to } = successor;
+  const warnings: string[] = [];
+
+  async function movesOn(network: string): Promise<MoveView[]> {
+    await withdrawing.readBalances(network, from);
+    const moves: MoveView[] = [];
+    for (const token of deps.tokens().filter((one) => one.network === network)) {
+      const { free, held } = withdrawing.fundsOf(token, from);
+      if (free + held === 0n) continue;
+      const parties = { network, from, to, signsTransactions: true };
+      const route = await railOn(network).withdrawer.route(parties, token, free).catch(explain);
+      const fee = "problem" in route ? 0n : route.feeInTokenAtomic;
+      moves.push(moveView(token, free > fee ? free - fee : 0n, held, route));
+      if ("problem" in route)
+        warnings.push(
+          `The ${token.symbol} on ${networkOf(network).name} cannot move yet. Until it has, agents cannot spend it, and whoever has the old key can.`,
+        );
+    }
+    return moves;
+  }
+
+  const moves = await Promise.all(
+    deps.enabledNetworks().map((network) =>
+      movesOn(network).catch((error: unknown) => {
+        warnings.push(`${explain(error).problem} Any money there moves once it can be read.`);
+        return [];
+      }),
+    ),
+  );
+  if (wallet.view.source !== "keychain" || keyFile !== undefined)
+    warnings.push(
+      keyFile === undefined
+        ? "The new key goes in the keychain. Remove the old key from each client's settings: a client that names it is refused."
+        : "Set PURSER_KEY_FILE to the new file for each client and for the `purser` command: any that names the old key is refused.",
+    );
+  return {
+    view: {
+      from: wallet.view.address as string,
+      to: successor.shown,
+      keyFile: keyFile ?? null,
+      moves: moves.flat(),
+      warnings,
+    },
+    async carryOut() {
+      await successor.takeOver();
+      emptying.start();
+    },
+  };
+}

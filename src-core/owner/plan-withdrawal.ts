@@ -1,0 +1,156 @@
+import type { MoveView, WithdrawalPlan, WithdrawalRequest } from "../ipc/withdrawal-methods.ts";
+import { type Address, findNetwork, networkOf, type Token } from "../money/catalog.ts";
+import { formatToken, parseToken } from "../money/usd.ts";
+import type { Withdrawal } from "../payment/withdrawal.ts";
+import { railOf } from "../rails/rails.ts";
+import type { Hindrance, Route } from "../rails/withdrawer.ts";
+import { UserError } from "../system/errors.ts";
+import { DAY } from "../system/limits.ts";
+import { NO_WALLET, type Wallet } from "../wallet/wallet.ts";
+import type { EmptyingDeps } from "./emptying.ts";
+
+export interface PlanningDeps extends EmptyingDeps {
+  wallet: Wallet;
+}
+
+/** What the owner is shown, and what carries out just that. */
+export interface Plan<View, Result> {
+  view: Omit<View, "planId">;
+  carryOut(): Promise<Result>;
+}
+
+function unhindered<T extends object>(value: T | Hindrance): T {
+  if ("problem" in value) throw new UserError(value.problem);
+  return value;
+}
+
+export function moveView(token: Token, amount: bigint, held: bigint, route: Route | Hindrance): MoveView {
+  const { name: networkName, test } = networkOf(token.network);
+  const fee =
+    "problem" in route
+      ? route.problem
+      : route.facilitator === null
+        ? `The wallet pays about ${route.fee} for gas.`
+        : `The facilitator ${route.facilitator} pays for the gas.`;
+  return {
+    networkName,
+    test,
+    amount: formatToken(amount, token),
+    held: held > 0n ? formatToken(held, token) : null,
+    fee,
+  };
+}
+
+function walletOf({ wallet, ledger }: PlanningDeps, named: string | undefined): Address {
+  if (named === undefined) {
+    if (wallet.address === null) throw new UserError(NO_WALLET.message);
+    return wallet.address;
+  }
+  const own = [wallet.address, ...ledger.withdrawals.replacements().map(({ retired }) => retired)];
+  const found = own.find((address) => address?.toLowerCase() === named.trim().toLowerCase());
+  if (!found) throw new UserError("The address to withdraw from is neither the wallet nor a retired one.");
+  return found;
+}
+
+function networksOf({ enabledNetworks }: PlanningDeps, named: string | undefined): readonly string[] {
+  const enabled = enabledNetworks();
+  if (enabled.length === 0) throw new UserError("No network is enabled in the accepted policy.");
+  if (named === undefined) return enabled;
+  const network = findNetwork(named.trim());
+  if (network && enabled.includes(network.id)) return [network.id];
+  const slugs = enabled.map((id) => networkOf(id).slug).join(", ");
+  throw new UserError(
+    network
+      ? `${network.name} is not enabled. Add it to \`networks\` in the policy; pause first if agents should not pay there.`
+      : `Purser knows no such network. Those that are enabled are ${slugs}.`,
+  );
+}
+
+/** It never guesses between two balances, nor passes over a network that cannot be read. */
+async function tokenOf(deps: PlanningDeps, from: Address, request: WithdrawalRequest): Promise<Token> {
+  const networks = networksOf(deps, request.network);
+  const all = deps.tokens().filter(({ network }) => networks.includes(network));
+  const wanted = request.token?.trim().toLowerCase();
+  const named = all.filter(({ symbol, address }) => [undefined, symbol.toLowerCase(), address].includes(wanted));
+  if (named.length === 0)
+    throw new UserError(
+      `There is no such token. Name one of ${[...new Set(all.map(({ symbol }) => symbol))].join(", ")}.`,
+    );
+  await Promise.all(networks.map((network) => deps.withdrawing.readBalances(network, from)));
+  const funded = named.filter((token) => Object.values(deps.withdrawing.fundsOf(token, from)).some(Boolean));
+  if (funded.length <= 1) return funded[0] ?? (named[0] as Token);
+  const choices = funded.map(({ symbol, network }) => `${symbol} on ${networkOf(network).slug}`);
+  throw new UserError(`The wallet holds ${choices.join(", and ")}. Name the network and the token.`);
+}
+
+/** Checks a request against the chain, and finds its route. It writes nothing. */
+export async function planWithdrawal(
+  deps: PlanningDeps,
+  request: WithdrawalRequest,
+): Promise<Plan<WithdrawalPlan, Withdrawal>> {
+  const { ledger, wallet, clock, withdrawing, railOn } = deps;
+  const from = walletOf(deps, request.from);
+  const token = await tokenOf(deps, from, request);
+  const { network, symbol, decimals } = token;
+  const [{ withdrawer }, { showAddress }] = [railOn(network), railOf(network)];
+  const isAll = request.amount.trim().toLowerCase() === "all";
+  const asked = isAll ? undefined : parseToken(request.amount, token);
+  if (!isAll && !asked)
+    throw new UserError(`The amount must be "all", or a number above 0 with at most ${decimals} decimals, like 12.50.`);
+  const { address: to, warnings } = unhindered(await withdrawer.readDestination(request.to, network));
+
+  /** The most that may go now, up to `limit`. */
+  function amountWithin(limit: bigint | undefined, fee: bigint): bigint {
+    if (to === from) throw new UserError(`${showAddress(to)} is the wallet itself.`);
+    if (ledger.withdrawals.replacementOf(to))
+      throw new UserError(`${showAddress(to)} is a retired wallet, whose key may have leaked.`);
+    const other = withdrawing.underWay(network, from);
+    if (other)
+      throw new UserError(
+        `A withdrawal to ${showAddress(other.to)} is still under way, and will finish by itself. \`purser wallet withdrawals\` shows it.`,
+      );
+    const { free, held } = withdrawing.fundsOf(token, from);
+    const most = free - fee;
+    if (most >= (asked ?? 1n)) return limit !== undefined && limit < most ? limit : most;
+    const ofHolds = held > 0n ? ` Open payments hold ${formatToken(held, token)} until they end.` : "";
+    const ofFee = fee > 0n ? ` Up to ${formatToken(fee, token)} is needed for gas.` : "";
+    const what = most > 0n ? `Only ${formatToken(most, token)}` : `No ${symbol}`;
+    throw new UserError(`${what} can be withdrawn on ${networkOf(network).name}.${ofHolds}${ofFee}`);
+  }
+
+  async function findRoute(limit: bigint | undefined): Promise<Route> {
+    const signsTransactions = (await wallet.signerOf(from)).signTransaction !== undefined;
+    return unhindered(await withdrawer.route({ network, from, to, signsTransactions }, token, amountWithin(limit, 0n)));
+  }
+
+  const shownRoute = await findRoute(asked);
+  const shown = amountWithin(asked, shownRoute.feeInTokenAtomic);
+  const isRepeat = ledger.withdrawals
+    .from(network, from)
+    .some(
+      (one) =>
+        one.state === "settled" &&
+        one.to === to &&
+        one.amountAtomic === String(shown) &&
+        clock.now() - one.createdAt < DAY,
+    );
+  return {
+    view: {
+      ...moveView(token, shown, withdrawing.fundsOf(token, from).held, shownRoute),
+      from: showAddress(from),
+      to: showAddress(to),
+      warnings: isRepeat ? [...warnings, "The same amount already went to this address in the last day."] : warnings,
+    },
+    // Payments have gone on meanwhile, so "all" may have become less. It never becomes more than was shown.
+    async carryOut() {
+      await withdrawing.readBalances(network, from);
+      const route = await findRoute(shown);
+      if (route.facilitator !== shownRoute.facilitator)
+        throw new UserError("Who pays for the gas has changed since this was shown. Nothing was sent; start again.");
+      const terms = { cause: "owner", network, from, to, token, symbol, decimals } as const;
+      const withdrawal = withdrawing.reserve(terms, amountWithin(shown, route.feeInTokenAtomic), route);
+      await ledger.durable();
+      return withdrawal;
+    },
+  };
+}

@@ -1,0 +1,152 @@
+import type { Ledger } from "../ledger/ledger.ts";
+import { type Address, networkOf, type Token } from "../money/catalog.ts";
+import { newId } from "../payment/new-id.ts";
+import type { Withdrawal } from "../payment/withdrawal.ts";
+import { currentHolding } from "../rails/funds.ts";
+import type { ConnectedRail } from "../rails/rail.ts";
+import type { Chain } from "../rails/reconciler.ts";
+import type { Dispatch, Route } from "../rails/withdrawer.ts";
+import type { Clock } from "../system/clock.ts";
+import { messageOf, UserError } from "../system/errors.ts";
+import { POLL_BUSY_MS, POLL_IDLE_MS, WITHDRAWAL_LIFETIME_MS } from "../system/limits.ts";
+import { signFor } from "../wallet/gate.ts";
+import type { Wallet } from "../wallet/wallet.ts";
+
+export interface WithdrawingDeps {
+  ledger: Ledger;
+  clock: Clock;
+  wallet: Pick<Wallet, "signerOf">;
+  chain: Chain;
+  railOn(network: string): ConnectedRail;
+}
+
+export type WithdrawalTerms = Pick<Withdrawal, "cause" | "network" | "from" | "to" | "token" | "symbol" | "decimals">;
+
+/** Writes withdrawals down, and takes each open one further until the chain has ended it, after a restart too. */
+export class Withdrawing {
+  readonly #deps: WithdrawingDeps;
+  /** The open withdrawals that are being followed, each with what holds it up. */
+  readonly #following = new Map<string, string | null>();
+  readonly #waits = new Set<() => void>();
+  #isStopped = false;
+
+  constructor(deps: WithdrawingDeps) {
+    this.#deps = deps;
+  }
+
+  start(): void {
+    for (const { id } of this.#deps.ledger.withdrawals.open()) {
+      if (this.#following.has(id)) continue;
+      this.#following.set(id, null);
+      void this.#follow(id);
+    }
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    for (const cancel of this.#waits) cancel();
+  }
+
+  hindranceOf(id: string): string | null {
+    return this.#following.get(id) ?? null;
+  }
+
+  /** A wallet makes one at a time on a network, so a command that is repeated after a crash finds the first. */
+  underWay(network: string, from: Address): Withdrawal | undefined {
+    return this.#deps.ledger.withdrawals.open().find((one) => one.network === network && one.from === from);
+  }
+
+  /** Reads the balances anew. Unlike a payment, a withdrawal does not go ahead without them. */
+  async readBalances(network: string, from: Address): Promise<void> {
+    const { chain } = this.#deps;
+    const problem = (await chain.refresh(network, from)) ? chain.view(network, from)?.problem : "it took too long";
+    if (problem) throw new UserError(`${networkOf(network).name} cannot be read: ${problem}.`);
+  }
+
+  /** From the last reading. The watcher ends a hold in the same step in which it shows the lower balance. */
+  fundsOf(token: Token, from: Address): { free: bigint; held: bigint } {
+    const { chain, ledger } = this.#deps;
+    const holding = currentHolding(token, chain.view(token.network, from));
+    if (!holding)
+      throw new UserError(
+        `${networkOf(token.network).name}'s balances are out of date. Check its endpoint, and this machine's clock.`,
+      );
+    const [balance, held] = [holding.balance ?? 0n, ledger.held("token", token, from)];
+    return { free: balance > held ? balance - held : 0n, held };
+  }
+
+  /** Call it with no wait since `fundsOf`, so that no payment can have taken the same money. */
+  reserve(terms: WithdrawalTerms, amount: bigint, { facilitator, detail, feeInTokenAtomic }: Route): Withdrawal {
+    const { ledger, clock } = this.#deps;
+    if (this.underWay(terms.network, terms.from)) throw new UserError("Another withdrawal has just begun.");
+    const withdrawal: Withdrawal = {
+      id: newId(),
+      state: "reserved",
+      createdAt: clock.now(),
+      ...terms,
+      amountAtomic: String(amount),
+      heldAtomic: String(amount + feeInTokenAtomic),
+      facilitator,
+      detail,
+      finding: null,
+      failure: null,
+    };
+    ledger.noteWithdrawal(withdrawal);
+    this.start();
+    return withdrawal;
+  }
+
+  async #follow(id: string): Promise<void> {
+    const { ledger, clock } = this.#deps;
+    const startedAt = clock.monotonic();
+    while (!this.#isStopped) {
+      try {
+        await this.#step(ledger.withdrawals.get(id) as Withdrawal);
+        if (!this.#following.has(id)) return;
+      } catch (error) {
+        this.#following.set(id, messageOf(error).split("\n")[0] as string);
+      }
+      if (this.#isStopped) return;
+      const { promise, resolve } = Promise.withResolvers<void>();
+      const isSlow = clock.monotonic() - startedAt > 2 * WITHDRAWAL_LIFETIME_MS;
+      const cancel = clock.after(isSlow ? POLL_IDLE_MS : POLL_BUSY_MS, resolve);
+      this.#waits.add(cancel);
+      await promise;
+      this.#waits.delete(cancel);
+    }
+  }
+
+  async #step(withdrawal: Withdrawal): Promise<void> {
+    const { ledger, clock, chain, railOn } = this.#deps;
+    const { id, network, from, state, createdAt } = withdrawal;
+    // Nobody expects money to move days after the command that a crash cut short.
+    if (state === "reserved" && Math.abs(clock.now() - createdAt) > WITHDRAWAL_LIFETIME_MS) {
+      const failure = `It could not be signed in time, so nothing was sent. ${this.hindranceOf(id) ?? ""}`.trim();
+      ledger.changeWithdrawal(id, { type: "failed", failure, finding: null });
+      return void this.#following.delete(id);
+    }
+    const step = await railOn(network).withdrawer.advance(withdrawal, this.#dispatch(withdrawal));
+    if (!step || "problem" in step) return void this.#following.set(id, step?.problem ?? null);
+    // Payments must see the lower balance before the hold on it ends.
+    await chain.refresh(network, from);
+    ledger.changeWithdrawal(id, step);
+    this.#following.delete(id);
+  }
+
+  /** The one place where a withdrawal is signed. */
+  #dispatch({ id, from }: Withdrawal): Dispatch {
+    const { ledger, clock, wallet } = this.#deps;
+    return {
+      async sign(what) {
+        await ledger.durable();
+        return signFor("withdrawal", await wallet.signerOf(from), clock)(what as never);
+      },
+      async markAsSent(detail) {
+        const stored = ledger.withdrawals.get(id);
+        if (stored?.state !== "sent" || JSON.stringify(stored.detail) !== JSON.stringify(detail))
+          ledger.changeWithdrawal(id, { type: "sent", detail });
+        await ledger.durable();
+      },
+    };
+  }
+}

@@ -1,0 +1,47 @@
+import type { Hex } from "viem";
+import type { Withdrawal } from "../../../payment/withdrawal.ts";
+import type { ChainLog } from "../watch/chain-reader.ts";
+import type { Transfer } from "../watch/evidence.ts";
+
+/**
+ * A withdrawal's `detail` where the wallet pays the gas: an ordinary transaction. Every version of it has the same
+ * account nonce, so the chain takes at most one. Amounts are strings of integers, in wei.
+ */
+export type TransactionDetail = {
+  /** The newest block when it was made. */
+  fromBlock: number;
+  accountNonce: number;
+  gas: string;
+  gasPrice: string;
+  /** The most to which `gasPrice` is raised while it waits. */
+  maxGasPrice: string;
+  /** Of every version that may have left the core. */
+  hashes: Hex[];
+};
+
+/** The same where a facilitator pays: an EIP-3009 authorization, whose nonce the token takes once. */
+export type FacilitatedDetail = { fromBlock: number; nonce: Hex; validAfter: number; validBefore: number };
+
+/** A withdrawal's own transfer: in one of its transactions or beside its nonce, to its address, for its amount. */
+export function findTransfer(withdrawal: Withdrawal, logs: readonly ChainLog[]): Transfer | undefined {
+  const { hashes = [], nonce } = withdrawal.detail as Partial<TransactionDetail & FacilitatedDetail>;
+  const ofToken = logs.filter(({ token }) => token === withdrawal.token?.address);
+  const own = [...hashes, ...ofToken.flatMap((log) => (log.kind === "used" && log.nonce === nonce ? log.txHash : []))];
+  return ofToken
+    .filter((log) => log.kind === "transfer")
+    .find(
+      ({ txHash, to, amount }) =>
+        own.includes(txHash) && to === withdrawal.to && amount === BigInt(withdrawal.amountAtomic),
+    );
+}
+
+/** Of these transfers, those that no withdrawal accounts for. */
+export function withoutWithdrawn(
+  transfers: Transfer[],
+  withdrawals: readonly Withdrawal[],
+  logs: readonly ChainLog[],
+): Transfer[] {
+  if (transfers.length === 0) return transfers;
+  const withdrawn = new Set(withdrawals.map((withdrawal) => findTransfer(withdrawal, logs)));
+  return transfers.filter((transfer) => !withdrawn.has(transfer));
+}

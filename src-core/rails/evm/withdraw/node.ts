@@ -1,0 +1,113 @@
+import { encodeFunctionData, type Hex, parseAbi, toHex } from "viem";
+import * as z from "zod";
+import { type Address, networkOf } from "../../../money/catalog.ts";
+import { BlockFinder } from "../watch/block-finder.ts";
+import { type Block, type ChainLog, isRefusal } from "../watch/chain-reader.ts";
+import type { Endpoint } from "../watch/endpoints.ts";
+import { LogRanges } from "../watch/log-ranges.ts";
+import { askFor, hex, logsSchema, quantity, toChainLog } from "../watch/rpc-reader.ts";
+
+export interface Call {
+  to: Hex;
+  data?: Hex;
+  value?: bigint;
+}
+
+export interface TransactionReceipt {
+  txHash: Hex;
+  block: number;
+  succeeded: boolean;
+  feeWei: bigint;
+  /** Those with the shape of a token's, whatever they are about. */
+  logs: ChainLog[];
+}
+
+const amount = hex.transform((text) => (text === "0x" ? 0n : BigInt(text)));
+const receiptSchema = z.object({
+  blockNumber: quantity,
+  status: quantity,
+  gasUsed: amount,
+  effectiveGasPrice: amount.nullish(),
+  logs: z.array(z.unknown()),
+});
+
+/** Base and Celo add a fee for publishing a transaction, which this contract quotes. Elsewhere the address is empty. */
+const GAS_PRICE_ORACLE = "0x420000000000000000000000000000000000000f";
+const oracleAbi = parseAbi(["function getL1FeeUpperBound(uint256 unsignedTxSize) view returns (uint256)"]);
+/** More than a token transfer has. */
+const TRANSACTION_BYTES = 200n;
+
+/** What a withdrawal asks of one endpoint, whose chain id has been checked. */
+export class Node {
+  readonly network: string;
+  readonly endpoint: Endpoint;
+  readonly head: Block;
+  readonly blocks: BlockFinder;
+
+  constructor(network: string, endpoint: Endpoint, head: Block) {
+    this.network = network;
+    this.endpoint = endpoint;
+    this.head = head;
+    this.blocks = new BlockFinder(endpoint, head);
+  }
+
+  deep(): Promise<Block> {
+    return this.blocks.deep(networkOf(this.network).depthSeconds);
+  }
+
+  gasBalance(account: Address): Promise<bigint> {
+    return this.#ask(amount, "eth_getBalance", account, "latest");
+  }
+
+  gasPrice(): Promise<bigint> {
+    return this.#ask(amount, "eth_gasPrice");
+  }
+
+  /** How many of the account's transactions are in blocks, which is the nonce of its next. */
+  nonce(account: Address): Promise<number> {
+    return this.#ask(quantity, "eth_getTransactionCount", account, "latest");
+  }
+
+  async hasCode(account: Address): Promise<boolean> {
+    return (await this.#ask(hex, "eth_getCode", account, "latest")) !== "0x";
+  }
+
+  estimateGas(from: Address, { to, data, value = 0n }: Call): Promise<bigint> {
+    return this.#ask(amount, "eth_estimateGas", { from, to, data, value: toHex(value) });
+  }
+
+  /** Null if the contract has no such function. */
+  async read(to: Hex, data: Hex): Promise<bigint | null> {
+    try {
+      const answer = await this.#ask(hex, "eth_call", { to, data }, "latest");
+      return answer === "0x" ? null : BigInt(answer);
+    } catch (error) {
+      if (isRefusal(error)) return null;
+      throw error;
+    }
+  }
+
+  async dataFee(): Promise<bigint> {
+    return (await this.read(GAS_PRICE_ORACLE, encodeFunctionData({ abi: oracleAbi, args: [TRANSACTION_BYTES] }))) ?? 0n;
+  }
+
+  async receipt(txHash: Hex, gasPrice: bigint): Promise<TransactionReceipt | undefined> {
+    const receipt = await this.#ask(receiptSchema.nullable(), "eth_getTransactionReceipt", txHash);
+    if (!receipt) return undefined;
+    return {
+      txHash,
+      block: receipt.blockNumber,
+      succeeded: receipt.status === 1,
+      feeWei: receipt.gasUsed * (receipt.effectiveGasPrice ?? gasPrice),
+      logs: receipt.logs.flatMap((log) => logsSchema.safeParse([log]).data ?? []).map(toChainLog),
+    };
+  }
+
+  logs(account: Address, token: Address, fromBlock: number, toBlock: number): Promise<ChainLog[]> {
+    return new LogRanges(this.endpoint).all(account, [token], [fromBlock, toBlock]);
+  }
+
+  #ask<T>(schema: z.ZodType<T>, method: string, ...params: unknown[]): Promise<T> {
+    return askFor(this.endpoint.request, schema, method, params);
+  }
+}

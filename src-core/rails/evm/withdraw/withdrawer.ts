@@ -1,0 +1,86 @@
+import { networkOf, TOKENS } from "../../../money/catalog.ts";
+import { UserError } from "../../../system/errors.ts";
+import type { RailDeps } from "../../rail.ts";
+import type { Withdrawer } from "../../withdrawer.ts";
+import { describeFailure, RpcError } from "../watch/chain-reader.ts";
+import type { Endpoint } from "../watch/endpoints.ts";
+import { readAddress } from "./destination.ts";
+import { Facilitated } from "./facilitated.ts";
+import { GAS_DECIMALS, gasCoinOf } from "./gas-coin.ts";
+import { Node } from "./node.ts";
+import { askForGas, OwnGas, quoteGas } from "./own-gas.ts";
+
+const HAS_CODE =
+  "There is a contract at this address. Make sure that it can give the money back, as a smart wallet can.";
+
+export function createEvmWithdrawer(deps: RailDeps, endpoints: (network: string) => Endpoint[]): Withdrawer {
+  const [ownGas, facilitated] = [new OwnGas(), new Facilitated(deps)];
+  /** Counts the steps of withdrawals that were hindered, so that the next step asks another endpoint first. */
+  let turn = 0;
+
+  async function onAnyEndpoint<T>(network: string, work: (node: Node) => Promise<T>): Promise<T> {
+    const [all, failures] = [endpoints(network), [] as string[]];
+    const first = turn % all.length;
+    for (const endpoint of [...all.slice(first), ...all.slice(0, first)]) {
+      try {
+        return await work(new Node(network, endpoint, await endpoint.head()));
+      } catch (error) {
+        if (!(error instanceof RpcError)) throw error;
+        failures.push(describeFailure(endpoint, error));
+      }
+    }
+    const refusesTransfer = failures.every((failure) => failure.endsWith("refused eth_estimateGas"));
+    const cause = refusesTransfer ? " The token may be paused, or may have blocked one of the two addresses." : "";
+    throw new UserError(`On ${networkOf(network).name}, ${failures.join("; ")}.${cause}`);
+  }
+
+  return {
+    async readDestination(text, network) {
+      const destination = readAddress(text, [...TOKENS, ...deps.tokens()]);
+      if ("problem" in destination) return destination;
+      const hasCode = await onAnyEndpoint(network, (node) => node.hasCode(destination.address));
+      return hasCode ? { ...destination, warnings: [...destination.warnings, HAS_CODE] } : destination;
+    },
+
+    route: (parties, token, amountAtomic) =>
+      onAnyEndpoint(parties.network, async (node) => {
+        const { network, from, signsTransactions } = parties;
+        const quote = await quoteGas(node, parties, token, amountAtomic, deps.withdrawals(network, from));
+        if (signsTransactions && quote.balance >= quote.fee) return quote.route;
+        const route = await facilitated.route(node, parties, token);
+        if (!("problem" in route)) return route;
+        const lack = signsTransactions
+          ? `The wallet has too little gas to move its ${token.symbol}. ${askForGas(quote.mostFee - quote.balance, network, from)}.`
+          : "This wallet signs no transactions, so it cannot pay for gas. Give Purser an account that does.";
+        return { problem: `${lack} ${route.problem}` };
+      }),
+
+    routeGas: (parties) =>
+      onAnyEndpoint(parties.network, async (node) => {
+        const { network, from } = parties;
+        if ((await node.gasBalance(from)) === 0n) return undefined;
+        const { route, balance, mostFee } = await quoteGas(node, parties, null, 1n, deps.withdrawals(network, from));
+        // What is kept back for a rise in the price is not worth a second transfer.
+        if (balance <= 2n * mostFee) return undefined;
+        return {
+          ...route,
+          symbol: gasCoinOf(network),
+          decimals: GAS_DECIMALS,
+          amountAtomic: String(balance - mostFee),
+        };
+      }),
+
+    async advance(withdrawal, dispatch) {
+      const { id, network, from } = withdrawal;
+      const step = await onAnyEndpoint(network, (node) => {
+        // A try on another endpoint may have signed it since.
+        const current = deps.withdrawals(network, from).find((one) => one.id === id) ?? withdrawal;
+        return current.facilitator === null
+          ? ownGas.advance(node, endpoints(network), current, dispatch)
+          : facilitated.advance(node, current, dispatch);
+      });
+      if (step && "problem" in step) turn++;
+      return step;
+    },
+  };
+}

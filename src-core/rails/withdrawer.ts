@@ -1,0 +1,50 @@
+import type { JsonObject } from "../invoice/offer.ts";
+import type { Address, Token } from "../money/catalog.ts";
+import type { Withdrawal, WithdrawalEnd } from "../payment/withdrawal.ts";
+import type { Sign, SignTransaction } from "../wallet/signer.ts";
+
+/** Why something cannot be done now, and what would help, in words for the owner. */
+export interface Hindrance {
+  problem: string;
+}
+
+export interface Destination {
+  address: Address;
+  /** What the owner should know before sending there. */
+  warnings: string[];
+}
+
+export interface Parties {
+  network: string;
+  from: Address;
+  to: Address;
+  /** False for a wallet that signs authorizations only, and so cannot pay a fee of its own. */
+  signsTransactions: boolean;
+}
+
+/** How a withdrawal would go. Nothing is signed for it yet. */
+export interface Route extends Pick<Withdrawal, "facilitator" | "detail"> {
+  /** About what it costs the wallet, with its unit. Null where a facilitator pays. */
+  fee: string | null;
+  /** The most that the fee can take of the token itself. On most networks that is nothing. */
+  feeInTokenAtomic: bigint;
+}
+
+/** What sending a withdrawal may use. */
+export interface Dispatch {
+  /** Rejects while the key cannot be had. */
+  sign: Sign & SignTransaction;
+  /** Resolves once the withdrawal is on disk as sent, with this detail. No signature may leave before that. */
+  markAsSent(detail: JsonObject): Promise<void>;
+}
+
+/** Takes a wallet's money out on one rail. It writes nothing itself. It rejects, in words fit to show, if the chain cannot be read. */
+export interface Withdrawer {
+  readDestination(text: string, network: string): Promise<Destination | Hindrance>;
+  /** The wallet's own gas if it has enough, or else a facilitator. The route also serves for any smaller amount. */
+  route(parties: Parties, token: Token, amountAtomic: bigint): Promise<Route | Hindrance>;
+  /** The route for a wallet's unused gas, if there is more of it than its transfer costs. */
+  routeGas(parties: Parties): Promise<(Route & Pick<Withdrawal, "symbol" | "decimals" | "amountAtomic">) | undefined>;
+  /** Asks the chain about an open withdrawal, and sends it if it has yet to go through. However often, it is one transfer. */
+  advance(withdrawal: Withdrawal, dispatch: Dispatch): Promise<WithdrawalEnd | Hindrance | undefined>;
+}
