@@ -7,6 +7,7 @@ import {
   needDebianPackages,
   needElectron,
   needNode,
+  needNtfy,
   needPgBouncer,
   needPostgres,
   run,
@@ -25,6 +26,7 @@ const TASKS = {
     if (args.length === 0) run("npm", "run", "--silent", "check");
     needPostgres();
     needPgBouncer();
+    needNtfy();
     runOnDesktop("vitest", "run", ...args);
   },
   "test:package"(args) {

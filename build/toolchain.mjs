@@ -187,6 +187,15 @@ export function needPgBouncer() {
   if (!has("pgbouncer")) needDebianPackages(["pgbouncer"]);
 }
 
+/** Debian 12 has none. The tests look in this folder first, and then on the PATH. */
+export function needNtfy() {
+  const folder = join(TOOLS, "ntfy");
+  if (!IS_LINUX || existsSync(join(folder, "bin", "ntfy"))) return;
+  if (has("micromamba")) run("micromamba", "create", "-y", "-q", "-p", folder, "-c", "conda-forge", "ntfy=2.21.0");
+  else if (!has("ntfy"))
+    fail("The tests of notices need ntfy 2.16 or later. Put it on the PATH, or install micromamba.");
+}
+
 /** On Linux the command gets a screen and a session of its own, so that it touches neither the user's nor their keyring. @param {string[]} command */
 export function runOnDesktop(...command) {
   needElectron();

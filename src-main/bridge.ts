@@ -87,6 +87,7 @@ export const PASSED_THROUGH = [
   "disconnectClient",
   "agents",
   "previewPolicy",
+  "testNotice",
   "giveGrant",
   "endGrant",
   "denyAll",

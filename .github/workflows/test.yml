@@ -30,6 +30,9 @@ jobs:
         run: |
           brew install postgresql@17
           echo "$(brew --prefix postgresql@17)/bin" >> "$GITHUB_PATH"
+      # For conda-forge's ntfy server.
+      - if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
       - run: npm test
       - if: runner.os == 'Linux'
         run: npm run test:package

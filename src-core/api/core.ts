@@ -27,6 +27,7 @@ import type { Log } from "../system/log.ts";
 import type { Environment } from "../system/platform.ts";
 import type { Wallet } from "../wallet/wallet.ts";
 import type { Memory } from "./memory.ts";
+import type { Notices } from "./notices/notices.ts";
 
 /** The parts of a running core, as the ways in see them. `daemon/` puts them together. */
 
@@ -75,6 +76,7 @@ export interface Core extends Basics {
   purchases: Purchases;
   tray: TrayPresence;
   passphrase: Passphrase;
+  notices: Notices;
   controls: Controls;
   /** Anything that the tray shows, other than a new record. */
   changes: EventEmitter<{ change: [] }>;

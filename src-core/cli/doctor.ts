@@ -73,6 +73,16 @@ function checkPolicy({ policy }: OwnerState): Check {
   return ok("policy", `${policy.path} is valid and accepted.`);
 }
 
+function checkNotices({ policy, notices: { failure: cause, deliveredTs } }: OwnerState): Check[] {
+  const url = policy.accepted?.notify.url;
+  if (!url) return [];
+  const fix = "Purser keeps trying. `purser notify test` tries now.";
+  if (cause) return [warning("notices", `The last one was not delivered: ${cause}`, fix)];
+  const last =
+    deliveredTs === null ? "None has been sent yet" : `The last went at ${new Date(deliveredTs).toISOString()}`;
+  return [ok("notices", `They go to ${url}. ${last}.`)];
+}
+
 function checkNetworks({ networks, balances, problems, wallet }: StatusView): Check[] {
   return networks.flatMap(({ id, name, test, readable, blockTs }) => {
     if (!wallet) return warning("rpc", `${name} is not read until there is a wallet.`, "Make a wallet first.");
@@ -148,6 +158,7 @@ async function checkCore(): Promise<Check[]> {
     checkWallet(state),
     checkPassphrase(state, diagnosis.trayHasConnected),
     checkPolicy(state),
+    ...checkNotices(state),
     ...checkNetworks(status),
     diagnosis.trayOpen
       ? ok("tray", "It is open.")

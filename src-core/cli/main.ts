@@ -9,6 +9,7 @@ import { addFleet } from "./fleet.ts";
 import { addImport } from "./import.ts";
 import { addLedger } from "./ledger.ts";
 import { addMandate } from "./mandate.ts";
+import { addNotify } from "./notify.ts";
 import { EXIT, warn } from "./output.ts";
 import { addPassphrase } from "./passphrase.ts";
 import { addPolicy } from "./policy.ts";
@@ -38,6 +39,7 @@ for (const add of [
   addConnect,
   addPolicy,
   addMandate,
+  addNotify,
   addLedger,
   addServe,
   addImport,

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import type { Basics, BrokenCore, Core, McpClients, VerifyMandate } from "../api/core.ts";
 import { createMemory } from "../api/memory.ts";
+import { Notices } from "../api/notices/notices.ts";
 import { createHttpCarrier } from "../carriers/http/carrier.ts";
 import { Downloads } from "../content/downloads.ts";
 import { ContentStore } from "../content/store.ts";
@@ -96,6 +97,16 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   wallet.on("changed", changed).on("changed", () => reconciler.start());
   policies.on("changed", () => reconciler.hurry());
 
+  const notices = new Notices({
+    ledger,
+    clock,
+    transport,
+    log: basics.log,
+    settings: () => policies.accepted?.notify,
+    onChange: changed,
+  });
+  policies.on("changed", () => notices.followPolicy());
+
   const tray = new TrayPresence(paths.dataDir, desktop);
   const summonOwner = async (): Promise<boolean> => {
     // A call that comes back to a request writes no record, and the prompt says whether one is waiting.
@@ -144,6 +155,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       purchases,
       tray,
       passphrase: new Passphrase(ledger, clock),
+      notices,
       changes,
       verifyMandate,
     },
@@ -151,7 +163,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       reconciler.stop();
       moving.stop();
       keychain.close();
-      await Promise.all([fleet.stop(), basics.close()]);
+      await Promise.all([fleet.stop(), notices.stop(), basics.close()]);
       await opened.close();
     },
   };

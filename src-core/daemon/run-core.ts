@@ -117,6 +117,7 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
     live.reconciler.start();
     live.moving.start();
     live.fleet.start();
+    live.notices.start();
     every(HOUSEKEEPING_MS, () => live.purchases.tidy());
     every(HOUSEKEEPING_MS, () => live.downloads.sweep());
     // A decision looks at the file for itself. This is so that an open tray hears of an edit.
@@ -137,7 +138,8 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
   if (options.exitWhenIdle) {
     let neededAt = performance.now();
     every(SECOND, () => {
-      if (sockets.connections > 0) neededAt = performance.now();
+      // Only a core that runs can see a theft, and an owner who has turned notices on expects to hear of one.
+      if (sockets.connections > 0 || live?.notices.isOn) neededAt = performance.now();
       const isIdle = performance.now() - neededAt > IDLE_EXIT_MS && !(live && hasOpenBusiness(live));
       if (isIdle) void stop();
     });

@@ -45,6 +45,10 @@ interface Terms {
 function policyOf(text: string): Policy {
   const parsed = parsePolicy(text, "The fleet's policy, at");
   if ("problem" in parsed) throw new UserError(parsed.problem);
+  if (parsed.policy.notify.url !== null || parsed.policy.notify.token !== null)
+    throw new UserError(
+      "A fleet's policy cannot have \"notify\", since every member can read it. Set it in each machine's config.json.",
+    );
   return parsed.policy;
 }
 

@@ -106,6 +106,12 @@ export interface PolicyForm {
   signIn: boolean | string[];
   content: { keepDays: number; maxGiB: number };
   keychain: { stopWhenLocked: boolean };
+  notify: {
+    url: string | null;
+    format: "ntfy" | "webhook" | "slack" | "discord";
+    token: string | null;
+    machine: string | null;
+  };
 }
 
 export interface PolicyChangeView {
@@ -155,6 +161,13 @@ export interface NetworkView {
   defaultRpcUrl: string;
 }
 
+/** How the notices that the policy's `notify` sends are faring. */
+export interface NoticesView {
+  /** Why the last try failed, until one succeeds. */
+  failure: string | null;
+  deliveredTs: number | null;
+}
+
 export interface OwnerState {
   status: StatusView;
   approvals: ApprovalView[];
@@ -172,6 +185,7 @@ export interface OwnerState {
   /** A loosening that the command line asked for, and the tray has to confirm. */
   requested: Loosening | null;
   setbacks: Setback[];
+  notices: NoticesView;
 }
 
 export type Loosening =
@@ -219,6 +233,8 @@ export interface SharedOwnerMethods {
   checkWallet(): Promise<WalletView>;
   /** `current` is needed once there is one. */
   setPassphrase(params: { passphrase: string; current: string }): Promise<void>;
+  /** Rejects with the cause if the server did not take it. */
+  testNotice(): Promise<void>;
 }
 
 /** The owner's answers. Those that return a boolean give false if it is too late. */

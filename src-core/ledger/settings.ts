@@ -18,6 +18,7 @@ export type SettingKey =
   | "fleetPolicy"
   | "fleetReportedSeq"
   | "outflowsSeenUntil"
+  | "notices"
   | `cleared ${string}`
   | `dismissed ${string}`
   | `delivered ${string}`

@@ -4,7 +4,7 @@ import { existsSync, statSync, writeFileSync } from "node:fs";
 import type { Ledger } from "../ledger/ledger.ts";
 import { TOKENS, type Token } from "../money/catalog.ts";
 import { type JudgedChange, judgeChanges } from "../policy/effect.ts";
-import { findMasked, isMasked, rewriteUrls, unmaskUrls } from "../policy/mask-urls.ts";
+import { dropMasks, findMasked, unmaskUrls } from "../policy/mask-urls.ts";
 import { type ParsedPolicy, parsePolicy, parseTyped } from "../policy/parse-policy.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { DEFAULT_POLICY_TEXT, type Policy } from "../policy/schema.ts";
@@ -39,7 +39,10 @@ export function hashOf(text: string): string {
 /** What `policy show` prints may be pasted back, and would then send every request to a URL that does not exist. */
 function maskProblem(text: string): string | undefined {
   const masked = findMasked(text);
-  return masked && `${neutralise(masked)} is how Purser shows a URL that may hold a key. Give the whole URL.`;
+  const what = masked?.startsWith("[")
+    ? "a token. Give the token itself"
+    : "a URL that may hold a key. Give the whole URL";
+  return masked && `${neutralise(masked)} is how Purser shows ${what}.`;
 }
 
 /** A masked URL in the file is a problem, unless it stands for one in the policy `replaces`. */
@@ -124,9 +127,7 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
     const { text } = this.#fileAsShown(fileHash);
     if (text !== "") writeFileSync(`${this.path}.rejected`, text, { mode: 0o600 });
     // A backup has no keys. An endpoint whose key was not found again is put back without one.
-    const accepted = rewriteUrls(this.#accepted?.text ?? DEFAULT_POLICY_TEXT, (url) =>
-      isMasked(url) ? (URL.parse(url)?.origin ?? url) : url,
-    );
+    const accepted = dropMasks(this.#accepted?.text ?? DEFAULT_POLICY_TEXT);
     this.#adopt(accepted);
     this.#write(accepted);
   }

@@ -50,6 +50,8 @@ const RANKS: Readonly<Record<string, number>> = {
 const choice: Loosens<string> = (before, after) => (RANKS[after] ?? 0) > (RANKS[before] ?? 0);
 
 const RULES: [key: RegExp, loosens: Loosens<never>][] = [
+  // Any change may tell somebody new what agents buy, or stop the owner from being told.
+  [/^notify\./, () => true],
   [/^approval\.preApprovedUpToUsd$/, (before: number | null, after: number | null) => (after ?? 0) > (before ?? 0)],
   [/^mandates\./, (before: Mandate | null, after: Mandate | null) => !!after && (!before || mandate(before, after))],
   [/^networks\./, (before: unknown) => before === null],

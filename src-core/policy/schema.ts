@@ -20,6 +20,7 @@ import {
   whole,
   words,
 } from "./fields.ts";
+import { notifySchema } from "./notify.ts";
 
 const budget = group({
   usd: usd.describe("The most that may be spent in any one span."),
@@ -198,6 +199,7 @@ export const policySchema = group({
       .prefault(false)
       .describe("Read the key from the keychain for each payment, so that locking the keychain stops payments."),
   }).prefault({}),
+  notify: notifySchema.prefault({}).describe("Where to send waiting approvals, reached caps and the theft alarm."),
   guards: guards.prefault({}),
 });
 

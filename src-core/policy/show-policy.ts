@@ -1,6 +1,6 @@
 import { toUsd } from "../money/usd.ts";
 import { formatHostPattern, type HostPattern } from "./hosts.ts";
-import { maskUrl, maskUrls } from "./mask-urls.ts";
+import { maskValue } from "./mask-urls.ts";
 import type { Policy } from "./schema.ts";
 import { formatSpan } from "./span.ts";
 
@@ -20,11 +20,14 @@ function spellOut({ $schema: _, schema: __, networks, ...rest }: Policy): Record
   return { ...(plain(rest, "") as object), networks: endpoints };
 }
 
-/** A policy as a file would say it, with every default filled in and every URL masked. */
+/** `name` is the key that the whole value stands under. */
+function masked(json: string, name = ""): unknown {
+  return JSON.parse(json, (key, value: unknown) => (typeof value === "string" ? maskValue(value, key || name) : value));
+}
+
+/** A policy as a file would say it, with every default filled in and every secret masked. */
 export function showPolicy(policy: Policy): Record<string, unknown> {
-  return JSON.parse(JSON.stringify(spellOut(policy)), (_, value: unknown) =>
-    typeof value === "string" ? maskUrl(value) : value,
-  );
+  return masked(JSON.stringify(spellOut(policy))) as Record<string, unknown>;
 }
 
 export interface PolicyChange {
@@ -45,8 +48,9 @@ function flatten(value: unknown, key: string): [string, string][] {
 export function diffPolicies(before: Policy, after: Policy): PolicyChange[] {
   const old = new Map(flatten(spellOut(before), ""));
   const next = new Map(flatten(spellOut(after), ""));
-  const shown = (json: string | undefined): string | null => (json === undefined ? null : maskUrls(json));
+  const shown = (key: string, json: string | undefined): string | null =>
+    json === undefined ? null : JSON.stringify(masked(json, key.split(".").at(-1)));
   return [...new Set([...old.keys(), ...next.keys()])]
     .filter((key) => old.get(key) !== next.get(key))
-    .map((key) => ({ key, before: shown(old.get(key)), after: shown(next.get(key)) }));
+    .map((key) => ({ key, before: shown(key, old.get(key)), after: shown(key, next.get(key)) }));
 }

@@ -26,6 +26,10 @@ export const LABELS = {
   "content.keepDays": "Days to keep an answer",
   "content.maxGiB": "Most disk space, in GiB",
   "keychain.stopWhenLocked": "Stop paying while the keychain is locked",
+  "notify.url": "Send notices to",
+  "notify.format": "Format of notices",
+  "notify.token": "Access token for notices",
+  "notify.machine": "This machine's name in notices",
   requireMandate: "Refuse clients that name no mandate",
   mandateIssuers: "Who may sign mandates",
   maxAuthorizationSeconds: "Seconds that a payment stays spendable",
@@ -49,6 +53,7 @@ export const CHOICES = {
     deny: "Refuse without asking",
   },
   mode: { open: "Any host not blocked", allowlist: "Only allowed hosts" },
+  "notify.format": { ntfy: "ntfy", webhook: "Webhook (JSON)", slack: "Slack", discord: "Discord" },
 } as const;
 
 function lookUp<T>(table: Readonly<Record<string, T>>, key: string): T | undefined {

@@ -223,6 +223,12 @@ describe.concurrent("a fleet behind a pooler", () => {
     expect(String(Buffer.concat(sent))).not.toContain(new URL(url).password);
   });
 
+  test("a fleet's policy cannot hold the secrets of notices", async ({ postgres, newOwner, expect }) => {
+    const policy = { notify: { url: "http://127.0.0.1:1/topic" } };
+    const forming = formFleet(await postgres.newDatabase(), [await newOwner()], policy);
+    await expect(forming).rejects.toThrow('cannot have "notify"');
+  });
+
   test("a member that gives up on the budget's lock leaves no query waiting for it", async ({
     postgres,
     newOwner,

@@ -16,7 +16,7 @@ export async function query(url, text, values) {
   return client.query(text, values).finally(() => client.end());
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address();

@@ -1,10 +1,10 @@
-import { dollars } from "../../ipc/display.ts";
+import { dollars, shortHost } from "../../ipc/display.ts";
 import type { OwnerNotices } from "../../ipc/owner-methods.ts";
 import type { StatusView } from "../../ipc/views.ts";
-import type { LedgerRecord } from "../../ledger/record.ts";
+import type { LedgerRecord, Outflow } from "../../ledger/record.ts";
 import { networkOf } from "../../money/catalog.ts";
-import { HOUR } from "../../system/limits.ts";
-import type { Core } from "../core.ts";
+import type { Clock } from "../../system/clock.ts";
+import { HOUR, NOTICE_HOST_LENGTH } from "../../system/limits.ts";
 import { outflowView } from "../views/receipt-view.ts";
 
 type Alert = OwnerNotices["alert"];
@@ -12,25 +12,27 @@ type Alert = OwnerNotices["alert"];
 /** A balance under this share of the daily cap is low. */
 const LOW_SHARE = 0.25;
 
+export function outflowAlert(outflow: Outflow): Alert {
+  const { amount, symbol, to, network } = outflowView(outflow);
+  const body = `${amount} ${symbol} ${to ? `went to ${to}` : "left the wallet"} on ${networkOf(network).name}. If that was not you, the key has leaked.`;
+  return { kind: "outflow", title: "Money left without a receipt", body };
+}
+
 /** Decides what is worth a notification. An agent that keeps hitting a limit makes one an hour, not one a call. */
 export class Alerts {
-  readonly #core: Core;
+  readonly #clock: Clock;
   readonly #send: (alert: Alert) => void;
   readonly #sentAt = new Map<string, number>();
   /** Networks on which the wallet was last seen with enough. */
   readonly #funded = new Set<string>();
 
-  constructor(core: Core, send: (alert: Alert) => void) {
-    this.#core = core;
+  constructor({ clock }: { clock: Clock }, send: (alert: Alert) => void) {
+    this.#clock = clock;
     this.#send = send;
   }
 
   onRecord(record: LedgerRecord): void {
-    if (record.kind === "outflow") {
-      const { amount, symbol, to, network } = outflowView(record);
-      const body = `${amount} ${symbol} ${to ? `went to ${to}` : "left the wallet"} on ${networkOf(network).name}. If that was not you, the key has leaked.`;
-      this.#once(`outflow ${to}`, { kind: "outflow", title: "Money left without a receipt", body });
-    }
+    if (record.kind === "outflow") this.#once(`outflow ${record.to}`, outflowAlert(record));
     if (record.kind !== "receipt" || record.dryRun || !record.quote) return;
     const { agent, denyCode, host, explanation, rule } = record;
     const network = networkOf(record.quote.network).name;
@@ -38,7 +40,7 @@ export class Alerts {
       this.#once(`cap ${rule}`, {
         kind: "cap",
         title: "A spending cap was reached",
-        body: `${agent} could not pay ${host}. ${explanation?.replace(/ Only the owner.*/, "") ?? ""}`,
+        body: `${agent} could not pay ${shortHost(host, NOTICE_HOST_LENGTH)}. ${explanation?.replace(/ Only the owner.*/, "") ?? ""}`,
       });
     if (denyCode === "insufficient_funds")
       this.#once(`low ${network}`, {
@@ -74,7 +76,7 @@ export class Alerts {
   }
 
   #once(key: string, alert: Alert, quietMs = HOUR): void {
-    const now = this.#core.clock.now();
+    const now = this.#clock.now();
     const last = this.#sentAt.get(key);
     if (last !== undefined && now - last < quietMs) return;
     this.#sentAt.set(key, now);

@@ -49,6 +49,7 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
       records: 0,
       requested: null,
       setbacks: [],
+      notices: { failure: null, deliveredTs: null },
     };
   }
   const rules = core.rules();
@@ -67,5 +68,6 @@ export async function ownerState(core: Core | BrokenCore): Promise<OwnerState> {
     records: core.ledger.head.seq,
     requested: core.controls.requested,
     setbacks: setbacksOf(core),
+    notices: core.notices.view,
   };
 }

@@ -36,5 +36,6 @@ export function sharedMethods(core: Core | BrokenCore, from: "tray" | "terminal"
     importWallet: (params) => changeWallet(core, (wallet) => wallet.import(text(params, "key"))),
     checkWallet: () => changeWallet(core, (wallet) => wallet.unlock()),
     setPassphrase: (params) => working(core).passphrase.set(text(params, "passphrase"), params.current, from),
+    testNotice: () => working(core).notices.sendTest(),
   };
 }

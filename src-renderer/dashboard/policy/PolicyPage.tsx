@@ -9,6 +9,7 @@ import { useSavePolicy } from "../../shared/use-save-policy.tsx";
 import { useLive } from "../receipts/use-live.ts";
 import { checkMandateNames, type Draft } from "./draft.ts";
 import { MandatesSection } from "./MandatesSection.tsx";
+import { NoticesSection } from "./NoticesSection.tsx";
 import { Proposal, Requested } from "./Proposal.tsx";
 import {
   ContentSection,
@@ -79,6 +80,8 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
     if (changes.length > 0) document.activeElement?.closest(".field")?.scrollIntoView({ block: "nearest" });
   }, [changes.length]);
   const section = { draft, change };
+  const editsNotices =
+    edits.some(({ path }) => path[0] === "notify") || state.policy.changes.some(({ key }) => key.startsWith("notify."));
   const loosenings = changes.filter(({ effect }) => effect === "looser").length;
   return (
     <form className="stack policy" onSubmit={submit}>
@@ -88,6 +91,7 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
       <NetworksSection {...section} state={state} />
       <SignInSection {...section} />
       <ContentSection {...section} />
+      <NoticesSection {...section} state={state} isEdited={editsNotices} />
       <MandatesSection {...section} openAgents={openAgents} />
       {(isTouched || saved) && (
         <div className="save stack">

@@ -20,6 +20,10 @@ export interface Draft extends Limits {
   signIn: { where: "none" | "some" | "any"; hosts: string };
   keepDays: string;
   maxGiB: string;
+  notifyUrl: string;
+  notifyFormat: PolicyForm["notify"]["format"];
+  notifyToken: string;
+  notifyMachine: string;
   approvalMode: PolicyForm["approval"]["mode"];
   windows: WindowDraft[];
   mode: PolicyForm["mode"];
@@ -35,7 +39,7 @@ export interface Draft extends Limits {
 const SCOPES = ["windows", "perPayeeWindows"] as const;
 
 export function draftOf(policy: PolicyForm): Draft {
-  const { caps, approval, mode, requireMandate, signIn, content } = policy;
+  const { caps, approval, mode, requireMandate, signIn, content, notify } = policy;
   return {
     ...limitsOf(policy),
     grantsMaxUsd: showUsd(policy.grants.maxUsd),
@@ -44,6 +48,10 @@ export function draftOf(policy: PolicyForm): Draft {
       : { where: signIn ? "any" : "none", hosts: "" },
     keepDays: String(content.keepDays),
     maxGiB: String(content.maxGiB),
+    notifyUrl: notify.url ?? "",
+    notifyFormat: notify.format,
+    notifyToken: notify.token ?? "",
+    notifyMachine: notify.machine ?? "",
     approvalMode: approval.mode,
     windows: SCOPES.flatMap((scope) =>
       caps[scope].map(({ usd, span }, index) => ({ key: scope + index, scope, usd: showUsd(usd), span })),
@@ -109,6 +117,10 @@ function valuesOf(draft: Draft, catalog: NetworkView[]): Record<string, unknown>
     signIn: draft.signIn.where === "some" ? entries(draft.signIn.hosts) : draft.signIn.where === "any",
     "content.keepDays": readUsd(draft.keepDays),
     "content.maxGiB": readUsd(draft.maxGiB),
+    "notify.url": draft.notifyUrl.trim() || null,
+    "notify.format": draft.notifyFormat,
+    "notify.token": draft.notifyToken.trim() || null,
+    "notify.machine": draft.notifyMachine.trim() || null,
     ...Object.fromEntries(
       SCOPES.map((scope) => [
         `caps.${scope}`,

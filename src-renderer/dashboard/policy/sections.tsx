@@ -33,7 +33,7 @@ export function AddButton({ children, onClick }: { children: string; onClick(): 
   );
 }
 
-function optionsOf<T extends string>(choices: Record<T, string>): [T, string][] {
+export function optionsOf<T extends string>(choices: Record<T, string>): [T, string][] {
   return Object.entries(choices) as [T, string][];
 }
 
