@@ -63,10 +63,12 @@ export interface RetiredWalletView {
   waitsFor: string[];
 }
 
-/** Both are newest first. */
+/** The lists are newest first. */
 export interface WithdrawalsView {
   withdrawals: WithdrawalView[];
   retired: RetiredWalletView[];
+  /** The theft alarm, if it is ringing, is about retired wallets alone. Another replacement would not help. */
+  isAlarmAboutRetired?: boolean;
 }
 
 export interface Confirmation {

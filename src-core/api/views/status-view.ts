@@ -19,6 +19,7 @@ import { chainProblems } from "./chain-problems.ts";
 import { isOwn } from "./discretion.ts";
 import { grantView } from "./grant-view.ts";
 import { outflowView } from "./receipt-view.ts";
+import { isAlarmAboutRetired } from "./withdrawal-view.ts";
 
 /** A status is read by a model, so its lists are short. The totals count everything. */
 const MAX_LISTED = 50;
@@ -122,8 +123,9 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
     walletProblem !== null && { code: "wallet_locked", message: walletProblem },
     core.ledger.hasUnseenOutflow() && {
       code: "unexplained_outflow",
-      message:
-        "Money left the wallet without a Purser payment. Unless the owner sent it, the key has leaked, and the owner should move the rest to a new one with `purser wallet replace`.",
+      message: isAlarmAboutRetired(core)
+        ? "Money left a retired wallet without a Purser payment. The present wallet has another key, and is not affected."
+        : "Money left the wallet without a Purser payment. Unless the owner sent it, the key has leaked, and the owner should move the rest to a new one with `purser wallet replace`.",
     },
     ...chainProblems(core, networks),
   ];

@@ -38,9 +38,16 @@ function retiredView({ moving, wallet }: Core, replacement: Replacement): Retire
   };
 }
 
+export function isAlarmAboutRetired({ ledger }: Core): boolean {
+  const seenUntil = Number(ledger.settings.get("outflowsSeenUntil") ?? 0);
+  const unseen = ledger.records.outflows(MAX_LISTED_WITHDRAWALS).filter(({ ts }) => ts > seenUntil);
+  return unseen.length > 0 && unseen.every(({ from }) => ledger.withdrawals.replacementOf(from));
+}
+
 export function withdrawalsView(core: Core): WithdrawalsView {
   const { withdrawals } = core.ledger;
   return {
+    isAlarmAboutRetired: isAlarmAboutRetired(core),
     withdrawals: withdrawals
       .all()
       .slice(-MAX_LISTED_WITHDRAWALS)
