@@ -1,7 +1,24 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
-const project = (name, more) => ({ extends: true, test: { name, include: [`test/${name}/**/*.test.js`], ...more } });
-const realTime = { setupFiles: ["test/rig/not-at-midnight.js"] };
+const project = (name, ...setupFiles) => ({
+  extends: true,
+  test: { name, include: [`test/${name}/**/*.test.js`], setupFiles },
+});
+const REAL_TIME = "test/rig/not-at-midnight.js";
+
+/**
+ * Long files start first and the short unit tests last, so that both workers end together. The desktop runs beside the
+ * simulation, which takes one core and no more, and not beside tests that start many processes at once.
+ */
+const ORDER = ["simulation/", "desktop/", "e2e/chaos", "e2e/fleet", "e2e/chain", "e2e/", "unit/"];
+
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => ORDER.findIndex((start) => moduleId.includes(`/test/${start}`));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -10,14 +27,13 @@ export default defineConfig({
     hookTimeout: 120_000,
     maxWorkers: 2,
     maxConcurrency: 4,
+    sequence: { sequencer: LongestFirst },
     projects: [
       project("unit"),
       project("simulation"),
-      project("e2e", realTime),
+      project("e2e", REAL_TIME),
       // These drive X11 and the GNOME keyring.
-      ...(process.platform === "linux"
-        ? [project("desktop", { ...realTime, fileParallelism: false, sequence: { groupOrder: 1 } })]
-        : []),
+      ...(process.platform === "linux" ? [project("desktop", "test/rig/own-desktop.js", REAL_TIME)] : []),
     ],
   },
 });
