@@ -20,9 +20,10 @@ export const PASSPHRASE = "tide tables at dawn";
 
 export const usdc = (dollars) => parseUnits(String(dollars), 6);
 
-/** Resolves with the first truthy value that `probe` gives. */
+/** Resolves with the first truthy value that `probe` gives. A long wait asks less often, which leaves the processor to other tests. */
 export async function until(probe, timeoutMs = 120_000) {
-  for (const giveUpAt = Date.now() + timeoutMs; Date.now() < giveUpAt; await sleep(50)) {
+  for (let giveUpAt = Date.now() + timeoutMs, pause = 40; Date.now() < giveUpAt; await sleep(pause)) {
+    pause = Math.min(1.1 * pause, 300);
     const value = await probe();
     if (value) return value;
   }
