@@ -10,6 +10,7 @@ import {
   needNtfy,
   needPgBouncer,
   needPostgres,
+  needSshd,
   run,
   runOnDesktop,
 } from "./toolchain.mjs";
@@ -27,6 +28,8 @@ const TASKS = {
     needPostgres();
     needPgBouncer();
     needNtfy();
+    needSshd();
+    needDebianPackages(["python3"]);
     runOnDesktop("vitest", "run", ...args);
   },
   "test:package"(args) {

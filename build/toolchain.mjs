@@ -196,6 +196,16 @@ export function needNtfy() {
     fail("The tests of notices need ntfy 2.16 or later. Put it on the PATH, or install micromamba.");
 }
 
+/** From conda-forge where there is none, since installing Debian's would open the machine to the network. */
+export function needSshd() {
+  if (!IS_LINUX) return;
+  const folder = join(TOOLS, "openssh");
+  process.env.PATH += `${delimiter}/usr/sbin${delimiter}${join(folder, "bin")}`;
+  if (has("sshd")) return;
+  if (!has("micromamba")) fail("The tests of a remote tray need OpenSSH's sshd. Install it, or micromamba.");
+  run("micromamba", "create", "-y", "-q", "-p", folder, "-c", "conda-forge", "openssh");
+}
+
 /** On Linux the command gets a screen and a session of its own, so that it touches neither the user's nor their keyring. @param {string[]} command */
 export function runOnDesktop(...command) {
   needElectron();

@@ -1,10 +1,7 @@
 import { EventEmitter } from "node:events";
-import type { OwnerNotices } from "../src-core/ipc/owner-methods.ts";
-import type { Page } from "./bridge.ts";
-import type { CoreLink } from "./core-link.ts";
+import type { Alert, Page } from "./bridge.ts";
+import type { Cores } from "./cores.ts";
 import type { OwnerWindows } from "./owner-windows.ts";
-
-type Alert = OwnerNotices["alert"];
 
 const PAGES: Readonly<Record<Alert["kind"], Page>> = {
   cap: "receipts",
@@ -12,6 +9,8 @@ const PAGES: Readonly<Record<Alert["kind"], Page>> = {
   auto_denied: "policy",
   outflow: "wallet",
   network: "policy",
+  machine: "machines",
+  machine_outflow: "machines",
 };
 
 /**
@@ -22,7 +21,7 @@ export class Alarms extends EventEmitter<{ changed: [] }> {
   readonly #windows: OwnerWindows;
   readonly #unread = new Map<Alert["kind"], Alert>();
 
-  constructor(core: CoreLink, windows: OwnerWindows) {
+  constructor(core: Cores, windows: OwnerWindows) {
     super();
     this.#windows = windows;
     const sound = (): void => windows.openDashboard("wallet", { focus: false });
@@ -31,6 +30,7 @@ export class Alarms extends EventEmitter<{ changed: [] }> {
       this.#unread.set(alert.kind, alert);
       this.emit("changed");
       if (alert.kind === "outflow" && isRinging) sound();
+      if (alert.kind === "machine_outflow") windows.openDashboard("machines", { focus: false });
     });
     // The state also has what happened while no tray was open.
     core.on("snapshot", ({ state }) => {

@@ -1,6 +1,6 @@
 import { app, type BrowserWindow, screen } from "electron";
 import { type ApprovalMethods, grantSettingOf, type Prompt, type Waiting, waitingIn } from "./bridge.ts";
-import type { CoreLink } from "./core-link.ts";
+import type { Cores } from "./cores.ts";
 import { createWindow, push } from "./create-window.ts";
 import { isWayland, showWindow } from "./show-window.ts";
 
@@ -14,7 +14,7 @@ const TITLE_BAR = 32;
 export class ApprovalWindow {
   readonly #window: BrowserWindow;
   #waiting: Waiting[] = [];
-  #setting = grantSettingOf(null);
+  readonly #cores: Cores;
   #selected: string | undefined;
   #content = "";
   #showing = 0;
@@ -23,20 +23,21 @@ export class ApprovalWindow {
   /** Requests that were waiting when the owner closed the window. Only a new one opens it again. */
   #putOff = new Set<string>();
 
-  constructor(core: CoreLink) {
+  constructor(core: Cores) {
+    this.#cores = core;
     const methods: ApprovalMethods = {
       prompt: () => this.#prompt(),
       painted: ({ showing }) => this.#painted(showing),
       approve: async ({ id, showing, moreUsd, terms }) => {
         if (!this.#isOnScreen(id, showing)) return false;
-        if (terms) return core.call("approveGrant", { id, terms });
-        if (moreUsd !== undefined) return core.call("approveWithMore", { id, usd: moreUsd });
-        return core.call("resolve", { id, verdict: "approve" });
+        if (terms) return core.answer("approveGrant", { id, terms });
+        if (moreUsd !== undefined) return core.answer("approveWithMore", { id, usd: moreUsd });
+        return core.answer("resolve", { id, verdict: "approve" });
       },
       deny: async ({ id, showing, note }) =>
-        this.#isOnScreen(id, showing) && core.call("resolve", { id, verdict: "deny", note }),
-      denyAll: (params) => core.call("denyAll", params),
-      denyAndBlock: async ({ id, showing }) => this.#isOnScreen(id, showing) && core.call("denyAndBlock", { id }),
+        this.#isOnScreen(id, showing) && core.answer("resolve", { id, verdict: "deny", note }),
+      denyAll: (params) => core.denyAll(params),
+      denyAndBlock: async ({ id, showing }) => this.#isOnScreen(id, showing) && core.answer("denyAndBlock", { id }),
       select: ({ id }) => this.#select(id),
     };
     const shape = {
@@ -64,10 +65,9 @@ export class ApprovalWindow {
       this.#putOff = new Set(this.#waiting.map(({ id }) => id));
       this.#hide();
     });
-    core.on("snapshot", ({ state }) => {
+    core.on("snapshot", (snapshot) => {
       const known = new Set(this.#waiting.map(({ id }) => id));
-      this.#waiting = waitingIn(state);
-      this.#setting = grantSettingOf(state);
+      this.#waiting = waitingIn(snapshot);
       this.#update({ hasNews: this.#waiting.some(({ id }) => !known.has(id)) });
     });
   }
@@ -106,11 +106,12 @@ export class ApprovalWindow {
   }
 
   #prompt(): Prompt | null {
-    const approval = this.#current();
+    const [approval, { snapshot }] = [this.#current(), this.#cores];
     return approval
       ? {
           approval,
-          setting: this.#setting,
+          place: approval.machine?.name ?? (snapshot.machines.length > 0 ? "this computer" : null),
+          setting: grantSettingOf(snapshot, approval.machine?.id),
           showing: this.#showing,
           armed: this.#armed,
           queue: this.#waiting.map(({ id }) => id),

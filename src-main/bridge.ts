@@ -1,32 +1,84 @@
 import type {
+  AnsweredView,
   ApprovalView,
   BudgetRequestView,
+  OwnerNotices,
   OwnerState,
-  PolicyForm,
   TrayMethods,
 } from "../src-core/ipc/owner-methods.ts";
 import type { BrowseFilter } from "../src-core/ipc/receipt-methods.ts";
-import type { GrantInput } from "../src-core/ipc/views.ts";
+import type { RemoteState } from "../src-core/ipc/remote-methods.ts";
+import type { GrantInput, StatusView } from "../src-core/ipc/views.ts";
 
 /** All that passes between a window and the main process. */
 
-export type Page = "inbox" | "receipts" | "policy" | "wallet" | "agents";
+export type Page = "inbox" | "receipts" | "policy" | "wallet" | "agents" | "machines";
 
-export type Waiting = ApprovalView | BudgetRequestView;
+export type Alert = OwnerNotices["alert"] | { kind: "machine" | "machine_outflow"; title: string; body: string };
 
-/** Payments and requests for a budget together, oldest first. */
-export function waitingIn(state: OwnerState | null): Waiting[] {
-  return state ? [...state.approvals, ...state.grantRequests].sort((a, b) => a.createdTs - b.createdTs) : [];
+/** Another machine that this tray approves for. All but `state` and `problem` is this machine's own word. */
+export interface MachineView {
+  id: string;
+  name: string;
+  destination: string;
+  link: keyof typeof LINK_LABELS;
+  problem: string | null;
+  seenTs: number | null;
+  state: RemoteState | null;
+}
+
+export const LINK_LABELS = {
+  connecting: "Connecting…",
+  connected: "Connected",
+  stopped: "Purser is not running there",
+  unreachable: "Cannot be reached",
+  unpaired: "Not paired",
+};
+
+/** `machine` is absent for what is this machine's own. */
+export type Placed<T> = T & { machine?: Pick<MachineView, "id" | "name"> };
+
+export type Waiting = Placed<ApprovalView | BudgetRequestView>;
+
+function gather<T>({ state, machines }: Snapshot, of: (one: OwnerState | RemoteState) => T[]): Placed<T>[] {
+  const remote = machines.flatMap(({ id, name, state: theirs }) =>
+    (theirs ? of(theirs) : []).map((item) => ({ ...item, machine: { id, name } })),
+  );
+  return [...((state ? of(state) : []) as Placed<T>[]), ...remote];
+}
+
+/** Payments and requests for a budget together, from every machine, oldest first. */
+export function waitingIn(snapshot: Snapshot): Waiting[] {
+  return gather(snapshot, ({ approvals, grantRequests }) => [...approvals, ...grantRequests]).sort(
+    (a, b) => a.createdTs - b.createdTs,
+  );
+}
+
+export function answeredIn(snapshot: Snapshot): Placed<AnsweredView>[] {
+  return gather(snapshot, ({ answered }) => answered).sort((a, b) => b.answeredTs - a.answeredTs);
+}
+
+/** A laptop that only approves for other machines needs no wallet. */
+export function ownProblems({ state, machines }: Snapshot): StatusView["problems"] {
+  return (state?.status.problems ?? []).filter(({ code }) => code !== "wallet_missing" || machines.length === 0);
+}
+
+export function needsAttention({ link, state }: MachineView): boolean {
+  return (
+    link === "unreachable" || link === "unpaired" || !!state?.status.problems.some(({ code }) => code !== "paused")
+  );
 }
 
 /** What a grant's terms are measured against. */
 export interface GrantSetting {
-  caps: PolicyForm["caps"] | undefined;
+  caps: RemoteState["caps"] | undefined;
   roomUsd: number;
 }
 
-export function grantSettingOf(state: OwnerState | null): GrantSetting {
-  return { caps: state?.policy.accepted?.caps, roomUsd: state?.grantRoomUsd ?? 0 };
+export function grantSettingOf({ state, machines }: Snapshot, machine?: string): GrantSetting {
+  if (machine === undefined) return { caps: state?.policy.accepted?.caps, roomUsd: state?.grantRoomUsd ?? 0 };
+  const theirs = machines.find(({ id }) => id === machine)?.state;
+  return { caps: theirs?.caps, roomUsd: theirs?.grantRoomUsd ?? 0 };
 }
 
 /** `moreUsd` gives a grant along with a payment's approval, and `terms` answers a request for a budget. */
@@ -38,6 +90,8 @@ export interface Approval {
 /** The request on screen. Its `showing` number changes whenever its content does. */
 export interface Prompt {
   approval: Waiting;
+  /** Whose request it is. Null while there are no other machines to tell it from. */
+  place: string | null;
   setting: GrantSetting;
   showing: number;
   /** Main ignores an answer until this is true. */
@@ -88,19 +142,30 @@ export const PASSED_THROUGH = [
   "agents",
   "previewPolicy",
   "testNotice",
-  "giveGrant",
-  "endGrant",
-  "denyAll",
-  "undoDenial",
-  "withdrawApproval",
+  "unpairTray",
 ] as const;
 
 export type ExternalLink = { network: string } & ({ kind: "faucet" } | { kind: "address" | "tx"; value: string });
 
 /** The core's state, or why there is none. */
-export type Snapshot = { state: OwnerState } | { state: null; problem: string };
+export type OwnSnapshot = { state: OwnerState } | { state: null; problem: string };
 
-export interface OwnerMethods extends Pick<TrayMethods, (typeof PASSED_THROUGH)[number]> {
+export type Snapshot = OwnSnapshot & { machines: MachineView[] };
+
+export interface MachineMethods {
+  addMachine(params: Record<"destination" | "passphrase" | "name" | "program" | "dataDir", string>): Promise<void>;
+  /** False if the machine could not be told. */
+  removeMachine(params: { machine: string }): Promise<boolean>;
+  reconnectMachine(params: { machine: string; startsCore: boolean }): void;
+  pauseMachine(params: { machine: string; paused: boolean }): Promise<void>;
+}
+
+export interface OwnerMethods
+  extends Pick<TrayMethods, (typeof PASSED_THROUGH)[number]>,
+    Record<"endGrant" | "undoDenial" | "withdrawApproval", (params: { id: string }) => Promise<boolean>>,
+    MachineMethods {
+  denyAll(params: { ids: string[] }): Promise<void>;
+  giveGrant(params: Parameters<TrayMethods["giveGrant"]>[0] & { machine?: string }): Promise<void>;
   snapshot(): Snapshot;
   startCore(): void;
   /** Shows a request in the approval window, the only place where it can be approved. */

@@ -5,7 +5,7 @@ import { connectIfRunning, connectToCore, type Greeting } from "../src-core/ipc/
 import type { OwnerNotices, TrayMethods } from "../src-core/ipc/owner-methods.ts";
 import type { Paths } from "../src-core/ipc/paths.ts";
 import { type Caller, rpcCaller } from "../src-core/ipc/rpc.ts";
-import type { Snapshot } from "./bridge.ts";
+import type { OwnSnapshot } from "./bridge.ts";
 
 /** In the desktop app the tray is in an archive, and the core lies beside it. */
 const DAEMON = app.isPackaged
@@ -18,11 +18,11 @@ const STOPPED = "Purser's core is stopped. It starts again with the next call fr
 
 /** The tray's one connection to the core, and its latest picture of it. */
 export class CoreLink extends EventEmitter<{
-  snapshot: [Snapshot];
+  snapshot: [OwnSnapshot];
   alert: [OwnerNotices["alert"]];
   progress: [number];
 }> {
-  snapshot: Snapshot = { state: null, problem: "Starting…" };
+  snapshot: OwnSnapshot = { state: null, problem: "Starting…" };
   readonly #paths: Paths;
   readonly #greeting: Greeting;
   #call: Caller<TrayMethods> | undefined;
@@ -96,7 +96,7 @@ export class CoreLink extends EventEmitter<{
     this.#publish({ state: null, problem: this.#startAt > 0 ? STOPPED : "Reconnecting to Purser's core…" });
   }
 
-  #publish(snapshot: Snapshot): void {
+  #publish(snapshot: OwnSnapshot): void {
     this.snapshot = snapshot;
     this.emit("snapshot", snapshot);
   }

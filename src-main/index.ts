@@ -7,7 +7,9 @@ import { Alarms } from "./alarms.ts";
 import { ApprovalWindow } from "./approval-window.ts";
 import { waitingIn } from "./bridge.ts";
 import { CoreLink } from "./core-link.ts";
+import { Cores } from "./cores.ts";
 import { loginItem } from "./login-item.ts";
+import { Machines } from "./machines.ts";
 import { showNotifications } from "./notifications.ts";
 import { OwnerWindows } from "./owner-windows.ts";
 import { servePages } from "./pages.ts";
@@ -27,10 +29,11 @@ function start(): void {
   );
 
   const tray = { command: process.execPath, args: [...(app.isPackaged ? [] : [app.getAppPath()]), ...electronFlags()] };
-  const core = new CoreLink(paths, {
+  const own = new CoreLink(paths, {
     channel: "tray",
     desktop: { variables: pick(process.env, DESKTOP_VARIABLES), tray },
   });
+  const core = new Cores(own, new Machines(paths));
   const approvals = new ApprovalWindow(core);
   const windows = new OwnerWindows(core, (id) => approvals.open(id));
   const parts = {
@@ -45,12 +48,13 @@ function start(): void {
   showTrayIcon(parts);
 
   const greetOwner = (): void => {
-    const { state } = core.snapshot;
-    if (waitingIn(state).length > 0) parts.approvals.open();
+    const { state, machines } = core.snapshot;
+    if (waitingIn(core.snapshot).length > 0) parts.approvals.open();
+    else if (machines.length > 0 && !state?.wallet.address) parts.windows.openDashboard("machines");
     else if (state && !state.wallet.address && !state.wallet.problem) parts.windows.openSetup();
     else parts.windows.openDashboard(state?.requested ? "policy" : "receipts");
   };
-  if (!process.argv.includes(BACKGROUND)) core.once("snapshot", greetOwner);
+  if (!process.argv.includes(BACKGROUND)) own.once("snapshot", greetOwner);
   app.on("activate", greetOwner);
   app.on("second-instance", (_, argv) => {
     core.startCore();
@@ -64,7 +68,7 @@ function start(): void {
     if (now !== requested && state?.requested) parts.windows.openDashboard("policy", { focus: false });
     requested = now;
   });
-  void core.run();
+  void own.run();
 }
 
 // The profile is in the data directory, and with it the lock: one tray for each core.

@@ -32,8 +32,8 @@ export function showNotifications({ core, approvals, alarms }: TrayParts): void 
 
   // One for each time the queue fills, however many join it. After the window, which must not wait for a notification server.
   let waiting: Promise<Notification> | undefined;
-  core.on("snapshot", ({ state }) => {
-    const [first] = waitingIn(state);
+  core.on("snapshot", (snapshot) => {
+    const [first] = waitingIn(snapshot);
     if (first) {
       const [before, test, wish] =
         first.kind === "payment"
@@ -41,7 +41,9 @@ export function showNotifications({ core, approvals, alarms }: TrayParts): void 
           : ["a grant of ", first.testOnly, "a budget for one job"];
       const title = `Approve ${before}${dollars(first.amountUsd)}${test ? " of test money" : ""}?`;
       waiting ??= new Promise((resume) => setTimeout(resume, 300)).then(() =>
-        show(title, `${first.agent} wants ${wish}.`, () => approvals.open()),
+        show(title, `${first.machine ? `On ${first.machine.name}, ` : ""}${first.agent} wants ${wish}.`, () =>
+          approvals.open(),
+        ),
       );
     } else {
       void waiting?.then((notification) => notification.close());

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { app, type BrowserWindow, clipboard, dialog, type SaveDialogOptions, screen, shell } from "electron";
 import { type OwnerMethods, PASSED_THROUGH, type Page } from "./bridge.ts";
-import type { CoreLink } from "./core-link.ts";
+import type { Cores } from "./cores.ts";
 import { createWindow, push } from "./create-window.ts";
 import { urlOf } from "./external-link.ts";
 import { isWayland, showWindow } from "./show-window.ts";
@@ -31,11 +31,11 @@ function fitted(shape: (typeof SHAPES)[Name]): (typeof SHAPES)[Name] {
 
 /** The dashboard and the first run. Each exists only while it is open. */
 export class OwnerWindows {
-  readonly #core: CoreLink;
+  readonly #core: Cores;
   readonly #windows = new Map<Name, BrowserWindow>();
   readonly #review: (id: string) => void;
 
-  constructor(core: CoreLink, review: (id: string) => void) {
+  constructor(core: Cores, review: (id: string) => void) {
     this.#review = review;
     this.#core = core;
     core.on("snapshot", (snapshot) => {
@@ -82,6 +82,12 @@ export class OwnerWindows {
     );
     return {
       ...(passedThrough as unknown as Pick<OwnerMethods, (typeof PASSED_THROUGH)[number]>),
+      ...core.machines.methods,
+      endGrant: ({ id }) => core.answer("endGrant", { id }),
+      undoDenial: ({ id }) => core.answer("undoDenial", { id }),
+      withdrawApproval: ({ id }) => core.answer("withdrawApproval", { id }),
+      denyAll: ({ ids }) => core.denyAll({ ids }),
+      giveGrant: (params) => core.giveGrant(params),
       snapshot: () => core.snapshot,
       startCore: () => core.startCore(),
       review: ({ id }) => this.#review(id),

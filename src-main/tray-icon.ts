@@ -6,14 +6,14 @@ import { neutralise } from "../src-core/system/inert.ts";
 import { IS_MAC } from "../src-core/system/platform.ts";
 import type { Alarms } from "./alarms.ts";
 import type { ApprovalWindow } from "./approval-window.ts";
-import { type Snapshot, waitingIn } from "./bridge.ts";
-import type { CoreLink } from "./core-link.ts";
+import { LINK_LABELS, type MachineView, needsAttention, ownProblems, type Snapshot, waitingIn } from "./bridge.ts";
+import type { Cores } from "./cores.ts";
 import type { LoginItem } from "./login-item.ts";
 import type { OwnerWindows } from "./owner-windows.ts";
 import { ASSETS } from "./pages.ts";
 
 export interface TrayParts {
-  core: CoreLink;
+  core: Cores;
   approvals: ApprovalWindow;
   windows: OwnerWindows;
   alarms: Alarms;
@@ -28,11 +28,11 @@ const TOOLTIPS = {
 };
 const MAX_LISTED = 5;
 
-function moodOf({ state }: Snapshot): keyof typeof TOOLTIPS {
-  if (!state) return "trouble";
-  if (waitingIn(state).length > 0) return "waiting";
-  if (state.status.problems.some(({ code }) => code !== "paused")) return "trouble";
-  if (state.status.problems.length > 0) return "paused";
+function moodOf(snapshot: Snapshot): keyof typeof TOOLTIPS {
+  const [{ state, machines }, problems] = [snapshot, ownProblems(snapshot)];
+  if (waitingIn(snapshot).length > 0) return "waiting";
+  if (!state || problems.some(({ code }) => code !== "paused") || machines.some(needsAttention)) return "trouble";
+  if (problems.length > 0) return "paused";
   return state.setbacks.length > 0 ? "trouble" : "idle";
 }
 
@@ -41,17 +41,13 @@ function label(text: string): string {
   return neutralise(text).replaceAll("&", "&&");
 }
 
-function stateItems(state: OwnerState, { core, approvals, windows, alarms }: TrayParts): MenuItemConstructorOptions[] {
-  const [{ status, wallet, policy, setbacks }, waiting] = [state, waitingIn(state)];
-  const { day, test, paused, problems, fleet } = status;
+function stateItems(state: OwnerState, { windows, alarms }: TrayParts): MenuItemConstructorOptions[] {
+  const { status, wallet, policy, setbacks } = state;
+  const { day, test, problems, fleet } = status;
   const inTrouble = problems.some(({ code }) => code !== "paused" && code !== "wallet_missing");
   const trouble = problems.some(({ code }) => code === "clock_wrong")
     ? "Check this machine's clock…"
     : "Something needs attention…";
-  const setPaused = (): void =>
-    void (paused ? core.call("confirm", { action: "resume" }) : core.call("pause")).catch(() =>
-      windows.openDashboard("policy"),
-    );
   return [
     {
       label: `${dollars(day.spentUsd + day.heldUsd)} ${ofCapToday(status)}${test ? " (test money)" : ""}`,
@@ -71,10 +67,15 @@ function stateItems(state: OwnerState, { core, approvals, windows, alarms }: Tra
     ...(policy.changes.length > 0
       ? [{ label: "Review a policy edit…", click: () => windows.openDashboard("policy") }]
       : []),
-    { type: "separator" },
+  ];
+}
+
+function waitingItems(snapshot: Snapshot, { approvals, windows }: TrayParts): MenuItemConstructorOptions[] {
+  const waiting = waitingIn(snapshot);
+  return [
     ...waiting.slice(0, MAX_LISTED).map((request) => ({
       label: label(
-        `Review ${dollars(request.amountUsd)} ${request.kind === "payment" ? `to ${shortHost(request.host, 36)}` : "as a grant"}…`,
+        `Review ${dollars(request.amountUsd)} ${request.kind === "payment" ? `to ${shortHost(request.host, 36)}` : "as a grant"}${request.machine ? `, on ${request.machine.name}` : ""}…`,
       ),
       click: () => approvals.open(request.id),
     })),
@@ -82,13 +83,31 @@ function stateItems(state: OwnerState, { core, approvals, windows, alarms }: Tra
       ? [{ label: `and ${waiting.length - MAX_LISTED} more…`, click: () => windows.openDashboard("inbox") }]
       : []),
     ...(waiting.length === 0 ? [{ label: "Nothing is waiting", enabled: false }] : []),
-    { label: paused ? "Resume payments" : "Pause payments", click: setPaused },
   ];
 }
 
-function menuOf({ state }: Snapshot, parts: TrayParts): MenuItemConstructorOptions[] {
-  const { core, windows, login } = parts;
-  const pages = { Inbox: "inbox", Receipts: "receipts", Policy: "policy", Wallet: "wallet", Agents: "agents" } as const;
+function machineSummary(machine: MachineView): string {
+  if (!machine.state) return LINK_LABELS[machine.link];
+  const { status } = machine.state;
+  const spent = `${dollars(status.day.spentUsd + status.day.heldUsd)} ${ofCapToday(status)}`;
+  return `${spent}${status.paused ? ", paused" : ""}${needsAttention(machine) ? ", needs attention" : ""}`;
+}
+
+function menuOf(snapshot: Snapshot, parts: TrayParts): MenuItemConstructorOptions[] {
+  const [{ core, windows, login }, { state, machines }] = [parts, snapshot];
+  const paused = state?.status.paused;
+  const setPaused = (): void =>
+    void (paused ? core.call("confirm", { action: "resume" }) : core.call("pause")).catch(() =>
+      windows.openDashboard("policy"),
+    );
+  const pages = {
+    Inbox: "inbox",
+    Receipts: "receipts",
+    Policy: "policy",
+    Wallet: "wallet",
+    Agents: "agents",
+    Machines: "machines",
+  } as const;
   return [
     ...(state
       ? stateItems(state, parts)
@@ -96,6 +115,20 @@ function menuOf({ state }: Snapshot, parts: TrayParts): MenuItemConstructorOptio
           { label: "The core is not running", enabled: false },
           { label: "Start it", click: () => core.startCore() },
         ]),
+    ...machines.map((machine) => ({
+      label: label(`${machine.name}: ${machineSummary(machine)}`),
+      click: () => windows.openDashboard("machines"),
+    })),
+    { type: "separator" },
+    ...waitingItems(snapshot, parts),
+    ...(state
+      ? [
+          {
+            label: `${paused ? "Resume" : "Pause"} payments${machines.length > 0 ? " on this computer" : ""}`,
+            click: setPaused,
+          },
+        ]
+      : []),
     { type: "separator" },
     ...Object.entries(pages).map(([name, page]) => ({ label: name, click: () => windows.openDashboard(page) })),
     { type: "separator" },
@@ -112,7 +145,7 @@ export function showTrayIcon(parts: TrayParts): void {
   const update = (snapshot: Snapshot): void => {
     const [mood, menu] = [moodOf(snapshot), menuOf(snapshot, parts)];
     // Replacing a menu closes it, and the core reports many changes that it does not show.
-    const content = JSON.stringify([mood, menu, waitingIn(snapshot.state).map(({ id }) => id)]);
+    const content = JSON.stringify([mood, menu, waitingIn(snapshot).map(({ id }) => id)]);
     if (content === shown || tray.isDestroyed()) return;
     shown = content;
     tray.setImage(image(mood));
@@ -121,9 +154,7 @@ export function showTrayIcon(parts: TrayParts): void {
   };
   if (!IS_MAC)
     tray.on("click", () =>
-      waitingIn(parts.core.snapshot.state).length > 0
-        ? parts.approvals.open()
-        : parts.windows.openDashboard("receipts"),
+      waitingIn(parts.core.snapshot).length > 0 ? parts.approvals.open() : parts.windows.openDashboard("receipts"),
     );
   parts.core.on("snapshot", update);
   parts.alarms.on("changed", () => update(parts.core.snapshot));

@@ -13,6 +13,7 @@ import type { Controls } from "../owner/controls.ts";
 import type { DesktopSession } from "../owner/desktop.ts";
 import type { GrantRequests } from "../owner/grant-requests.ts";
 import type { Moving } from "../owner/moving.ts";
+import type { PairedTrays } from "../owner/paired-trays.ts";
 import type { Passphrase } from "../owner/passphrase.ts";
 import type { PolicyStore } from "../owner/policy-store.ts";
 import type { TrayPresence } from "../owner/tray-presence.ts";
@@ -77,6 +78,7 @@ export interface Core extends Basics {
   tray: TrayPresence;
   passphrase: Passphrase;
   notices: Notices;
+  pairedTrays: PairedTrays;
   controls: Controls;
   /** Anything that the tray shows, other than a new record. */
   changes: EventEmitter<{ change: [] }>;

@@ -53,7 +53,7 @@ const agentHello = z.object({
 });
 
 const ownerHello = z.object({
-  channel: z.enum(["tray", "cli", "stop"]),
+  channel: z.enum(["tray", "remote", "cli", "stop"]),
   secret: z.string(),
   wallet: wallet.optional(),
   desktop: z
@@ -186,6 +186,10 @@ export class Sockets {
     if (hello.desktop) core.desktop.remember(hello.desktop);
     if (hello.wallet && !("fault" in core)) await core.wallet.claim(hello.wallet, "owner");
     if (hello.channel === "tray") this.#trays.add(link);
+    if (hello.channel === "remote") {
+      const { serveRemote } = await import("./owner/serve-remote.ts");
+      return { testOnly: false, serve: () => serveRemote(link, core) };
+    }
     return {
       testOnly: false,
       serve: () =>

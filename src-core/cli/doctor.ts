@@ -65,6 +65,18 @@ function checkPassphrase({ hasPassphrase }: OwnerState, trayHasConnected: boolea
   );
 }
 
+function checkTray({ pairedTrays }: OwnerState, isOpenHere: boolean): Check {
+  const remote = pairedTrays.find(({ connected }) => connected);
+  if (isOpenHere || remote) return ok("tray", isOpenHere ? "It is open." : `The one on ${remote?.name} is connected.`);
+  return warning(
+    "tray",
+    "None is open, so payments above the threshold wait.",
+    pairedTrays[0]
+      ? `Open the Purser app on ${pairedTrays[0].name}.`
+      : "Run `purser tray` on a desktop, or `purser tray --remote user@host` on another machine's.",
+  );
+}
+
 function checkPolicy({ policy }: OwnerState): Check {
   if (policy.problem)
     return failure("policy", policy.problem, `Edit ${policy.path}; \`purser policy check\` checks it again.`);
@@ -160,9 +172,7 @@ async function checkCore(): Promise<Check[]> {
     checkPolicy(state),
     ...checkNotices(state),
     ...checkNetworks(status),
-    diagnosis.trayOpen
-      ? ok("tray", "It is open.")
-      : warning("tray", "It is not open, so payments above the threshold wait.", "Run `purser tray` on a desktop."),
+    checkTray(state, diagnosis.trayOpen),
     ...(await checkClients(diagnosis.agents.filter((agent) => agent !== "cli"))),
     ...(unimported
       ? [

@@ -120,7 +120,10 @@ function list({
 }
 
 function showEvents({ follow, json }: JsonOption & { follow?: boolean }): Promise<void> {
-  const show = (event: AuditEvent): void => (json ? console.log(toJson(event)) : say(describeEvent(event)));
+  const show = (event: AuditEvent): void =>
+    json
+      ? console.log(toJson(event))
+      : say(describeEvent(event) + ("tray" in event ? `  by the tray on ${event.tray}` : ""));
   return withReading(
     async ({ call, closed }) => {
       if (follow) {

@@ -11,6 +11,8 @@ import { TRAY_START_TIMEOUT_MS } from "../system/limits.ts";
 import { hasDisplay, IS_WINDOWS } from "../system/platform.ts";
 import { paths, withOwner } from "./core-link.ts";
 import { say, warn } from "./output.ts";
+import { addPairing, type PairOptions, pair } from "./pairing.ts";
+import { withPassphraseOption } from "./passphrase.ts";
 
 /** Electron is no dependency of the package, so that a machine with no screen never downloads it. */
 function installElectron(dataDir: string): Desktop["tray"] {
@@ -29,17 +31,21 @@ function installElectron(dataDir: string): Desktop["tray"] {
   return findTray(dataDir, process.env);
 }
 
-async function openTray(): Promise<void> {
+async function openTray(options: PairOptions): Promise<void> {
   const { dataDir } = paths();
+  const { remote, ...forRemote } = options;
+  if (remote === undefined && Object.keys(forRemote).length > 0)
+    throw new UserError("Those options go with --remote user@host.");
   if (!hasDisplay(process.env))
     throw new UserError(
-      "The tray needs a desktop, and there is no display here. Payments above the approval threshold wait for one.",
+      "The tray needs a desktop, and there is no display here. To approve for this machine, run `purser tray --remote user@host` on one that has a desktop.",
     );
   const tray = findTray(dataDir, process.env) ?? installElectron(dataDir);
   if (!tray)
     throw new UserError(
       "Electron could not be downloaded. Try again, or set ELECTRON_OVERRIDE_DIST_PATH to a folder that holds it.",
     );
+  if (remote !== undefined) await pair(remote, options);
   const { ELECTRON_RUN_AS_NODE: _, ...environment } = process.env;
   await withOwner(async (call) => {
     const child = spawn(tray.command, tray.args, {
@@ -62,5 +68,12 @@ async function openTray(): Promise<void> {
 }
 
 export function addTray(program: Command): void {
-  program.command("tray").description("open the desktop app, where payments are approved").action(openTray);
+  const tray = program
+    .command("tray")
+    .description("open the desktop app, where payments are approved")
+    .option("--remote <user@host>", "first pair with that machine through ssh, to approve for it too")
+    .option("--name <name>", "what to call that machine here")
+    .option("--remote-purser <path>", "where purser is there, if a login shell does not find it")
+    .option("--remote-data-dir <path>", "its data directory, if a login shell does not name it");
+  addPairing(withPassphraseOption(tray, "read that machine's passphrase from this file").action(openTray));
 }

@@ -21,6 +21,7 @@ import { Controls } from "../owner/controls.ts";
 import { DesktopSession } from "../owner/desktop.ts";
 import { GrantRequests } from "../owner/grant-requests.ts";
 import { createMoving, type Moving } from "../owner/moving.ts";
+import { PairedTrays } from "../owner/paired-trays.ts";
 import { Passphrase } from "../owner/passphrase.ts";
 import { PolicyStore, tokensOf } from "../owner/policy-store.ts";
 import { TrayPresence } from "../owner/tray-presence.ts";
@@ -154,6 +155,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       fleet,
       purchases,
       tray,
+      pairedTrays: new PairedTrays(ledger, clock),
       passphrase: new Passphrase(ledger, clock),
       notices,
       changes,

@@ -19,7 +19,7 @@ export interface Connection {
 
 export type Greeting =
   | ({ channel: "mcp" | "rpc" } & ClientSettings)
-  | { channel: "tray" | "cli" | "stop"; desktop?: Desktop; wallet?: WalletClaim };
+  | { channel: "tray" | "remote" | "cli" | "stop"; desktop?: Desktop; wallet?: WalletClaim };
 
 /** The core answered, and will not have this client. */
 export class RefusedError extends UserError {}

@@ -10,21 +10,21 @@ export function dollars(usd: number): string {
 }
 
 /** The words after today's spending. A policy that cannot be read has no cap to name. */
-export function ofCapToday({ day, problems }: StatusView): string {
+export function ofCapToday({ day, problems }: Pick<StatusView, "day" | "problems">): string {
   return problems.some(({ code }) => code === "policy_config_invalid") ? "today" : `of ${dollars(day.capUsd)} today`;
 }
 
 const CLOCK = new Intl.DateTimeFormat("en-GB", { hour: "2-digit", minute: "2-digit" });
 
 /** Budgets count by the UTC day. This is when that ends, on the reader's own clock. */
-export function budgetDayEnds({ date }: StatusView): string {
+export function budgetDayEnds({ date }: Pick<StatusView, "date">): string {
   const end = new Date(date);
   const time = CLOCK.format(end.setUTCDate(end.getUTCDate() + 1));
   return time === "00:00" ? "midnight" : time;
 }
 
 /** What a figure for the budget's day leaves unsaid, a line each. */
-export function budgetDayNotes(status: StatusView): string[] {
+export function budgetDayNotes(status: Pick<StatusView, "date" | "grantedToday">): string[] {
   const granted = status.grantedToday.spentUsd + status.grantedToday.heldUsd;
   return [
     ...(granted > 0 ? [`Plus ${dollars(granted)} under grants`] : []),

@@ -27,7 +27,7 @@ export interface Desktop {
 
 export type Hello = { protocol: number } & (
   | ({ channel: "mcp" | "rpc"; ownerProof?: string } & ClientSettings)
-  | { channel: "tray" | "cli" | "stop"; secret: string; desktop?: Desktop; wallet?: WalletClaim }
+  | { channel: "tray" | "remote" | "cli" | "stop"; secret: string; desktop?: Desktop; wallet?: WalletClaim }
 );
 
 export interface Welcome {

@@ -152,6 +152,15 @@ export interface WalletView {
   backedUp: boolean;
 }
 
+/** A tray on another machine that may answer for this core. */
+export interface PairedTrayView {
+  /** The start of its key's hash. */
+  id: string;
+  name: string;
+  pairedTs: number;
+  connected: boolean;
+}
+
 export interface NetworkView {
   id: string;
   name: string;
@@ -179,6 +188,7 @@ export interface OwnerState {
   policy: PolicyView;
   wallet: WalletView;
   hasPassphrase: boolean;
+  pairedTrays: PairedTrayView[];
   catalog: NetworkView[];
   /** Grows with each record, so that a list knows when to read again. */
   records: number;
@@ -231,6 +241,7 @@ export interface SharedOwnerMethods {
   importWallet(params: { key: string }): Promise<WalletView>;
   /** Tries the keychain again. */
   checkWallet(): Promise<WalletView>;
+  unpairTray(params: { id: string }): Promise<void>;
   /** `current` is needed once there is one. */
   setPassphrase(params: { passphrase: string; current: string }): Promise<void>;
   /** Rejects with the cause if the server did not take it. */
@@ -242,6 +253,7 @@ export interface AnswerMethods {
   /** Approves a payment, or denies a payment or a request for a budget. The note reaches the agent. */
   resolve(params: { id: string; verdict: "approve" | "deny"; note?: string }): boolean;
   denyAll(params: { ids: string[]; note?: string }): void;
+  denyAndBlock(params: { id: string }): void;
   undoDenial(params: { id: string }): boolean;
   withdrawApproval(params: { id: string }): Promise<boolean>;
   /** Approves a payment, with a grant for it and `usd` more at its host, at no higher price. */
@@ -252,9 +264,8 @@ export interface AnswerMethods {
   endGrant(params: { id: string }): Promise<boolean>;
 }
 
-/** The tray's own table: the only one that can approve. */
+/** The table of the tray on this machine. */
 export interface TrayMethods extends SharedOwnerMethods, AnswerMethods, ReceiptMethods, WithdrawalMethods {
-  denyAndBlock(params: { id: string }): void;
   confirm(params: Loosening): Promise<void>;
   dismissRequest(): void;
   rejectPolicy(params: { fileHash: string }): void;

@@ -18,6 +18,7 @@ export function pathsOf(dataDir: string) {
     desktop: join(owner, "desktop.json"),
     trayProfile: join(owner, "tray"),
     httpTokens: join(owner, "http-tokens.json"),
+    machines: join(owner, "machines"),
     fleet: join(owner, "fleet.url"),
     compileCache: join(owner, "compile-cache"),
     content: join(owner, "content"),

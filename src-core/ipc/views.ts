@@ -388,8 +388,10 @@ export type AuditEvent =
       amountAtomic: string;
       amountUsd: number;
       txHash: string | null;
+      /** The paired tray that answered. Only the owner is told. */
+      tray?: string;
     }
   | ({ kind: "outflow" } & OutflowView)
   | { kind: "sign_in"; ts: number; agent: string; origin: string; network: string; address: string; receiptId: string }
-  | { kind: "grant"; ts: number; grant: GrantView }
-  | { kind: "owner"; ts: number; action: string; detail: string | null };
+  | { kind: "grant"; ts: number; grant: GrantView; tray?: string }
+  | { kind: "owner"; ts: number; action: string; detail: string | null; tray?: string };

@@ -17,6 +17,8 @@ export function backUp(ledgerPath: string, path: string): void {
     copy.transaction(() => {
       for (const table of LEDGER_TABLES)
         copy.exec(`INSERT INTO main.${table} SELECT ${table === "settings" ? SETTINGS : "*"} FROM live.${table}`);
+      // Restoring it must not bring back a tray that was unpaired since.
+      copy.exec("DELETE FROM main.settings WHERE key = 'pairedTrays'");
       // The core that opens this copy ends its grants.
       copy.exec("REPLACE INTO main.settings SELECT 'isBackup', '1' FROM main.grants WHERE unfinished LIMIT 1");
     })();

@@ -16,7 +16,7 @@ import { Merchants } from "./merchants.ts";
 import { findMisdated } from "./misdated.ts";
 import { Owed } from "./owed.ts";
 import { Payments } from "./payments.ts";
-import { chainHash, type Head, hashTerms, type LedgerRecord, type OwnerEvent } from "./record.ts";
+import { type Answerable, chainHash, type Head, hashTerms, type LedgerRecord, type OwnerEvent } from "./record.ts";
 import { Records } from "./records.ts";
 import type { RowCache } from "./row-cache.ts";
 import { Settings } from "./settings.ts";
@@ -57,6 +57,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   #head: Head;
   #uncommitted: { record: LedgerRecord; head: Head }[] = [];
   readonly #untold: LedgerRecord[] = [];
+  #answerer: Answerable = {};
 
   constructor(db: Database, clock: Clock, disk: Disk) {
     super();
@@ -141,9 +142,19 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     });
   }
 
+  /** The records that `work` writes before it first waits carry this tray's name. */
+  forTray<T>(tray: string, work: () => T): T {
+    this.#answerer = { tray };
+    try {
+      return work();
+    } finally {
+      this.#answerer = {};
+    }
+  }
+
   noteGrant(grant: Grant): void {
     this.transaction(() => {
-      this.append({ kind: "grant", ts: this.#clock.now(), grant });
+      this.append({ kind: "grant", ts: this.#clock.now(), grant, ...this.#answerer });
       this.grants.changed();
     });
   }
@@ -187,7 +198,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   }
 
   noteOwner(action: OwnerEvent["action"], detail: string | null = null): void {
-    this.append({ kind: "owner", ts: this.#clock.now(), action, detail });
+    this.append({ kind: "owner", ts: this.#clock.now(), action, detail, ...this.#answerer });
   }
 
   hasUnseenOutflow(): boolean {
@@ -235,7 +246,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
       // A reserved payment already counts as sent, so that move is not worth a record.
       const justSent = before?.state === "reserved" && state === "sent";
       if (!justSent && (before?.state !== state || before.finding !== finding))
-        this.append({ kind: "payment", ts: at, paymentId, state, terms: hashTerms(after), finding });
+        this.append({ kind: "payment", ts: at, paymentId, state, terms: hashTerms(after), finding, ...this.#answerer });
       return after as T;
     });
   }

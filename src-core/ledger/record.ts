@@ -7,8 +7,13 @@ import type { Replacement, Withdrawal } from "../payment/withdrawal.ts";
 
 /** The append-only records. Amounts are strings of integers, and times are in ms. */
 
+export interface Answerable {
+  /** The paired tray whose answer this was. Absent for this machine's own tray, and for what nobody answered. */
+  tray?: string;
+}
+
 /** A payment entered a state. */
-export interface PaymentRecord {
+export interface PaymentRecord extends Answerable {
   kind: "payment";
   ts: number;
   paymentId: string;
@@ -35,7 +40,7 @@ export interface Outflow {
 }
 
 /** Something that changed what Purser may do. */
-export interface OwnerEvent {
+export interface OwnerEvent extends Answerable {
   kind: "owner";
   ts: number;
   action:
@@ -46,6 +51,8 @@ export interface OwnerEvent {
     | "count_as_spent"
     | "set_wallet"
     | "set_passphrase"
+    | "pair_tray"
+    | "unpair_tray"
     | "back_up_key"
     | "delete_content"
     | "import"
@@ -67,7 +74,7 @@ export interface SignInRecord {
 }
 
 /** A grant was asked for, answered or ended. */
-export interface GrantRecord {
+export interface GrantRecord extends Answerable {
   kind: "grant";
   ts: number;
   grant: Grant;

@@ -9,6 +9,7 @@ export type SettingKey =
   | "lastDay"
   | "misdated"
   | "trayHasConnected"
+  | "pairedTrays"
   | "passphrase"
   | "passphraseGuesses"
   | "keychainWallet"

@@ -58,7 +58,7 @@ export class Controls {
 
   trayConnected(closed: Promise<void>): void {
     const { ledger, tray } = this.#core;
-    tray.attach(closed);
+    tray.attach(closed, "here");
     if (!ledger.settings.get("trayHasConnected"))
       ledger.transaction(() => ledger.settings.set("trayHasConnected", "yes"));
   }

@@ -9,7 +9,7 @@ import { findTray } from "./find-tray.ts";
 export class TrayPresence {
   readonly #dataDir: string;
   readonly #desktop: DesktopSession;
-  #connected = 0;
+  readonly #connected = { here: 0, remote: 0 };
   #starting: PromiseWithResolvers<boolean> | undefined;
 
   constructor(dataDir: string, desktop: DesktopSession) {
@@ -17,19 +17,24 @@ export class TrayPresence {
     this.#desktop = desktop;
   }
 
+  /** On this machine or another. */
   get isOpen(): boolean {
-    return this.#connected > 0;
+    return this.isOpenHere || this.#connected.remote > 0;
   }
 
-  attach(closed: Promise<void>): void {
-    this.#connected++;
-    this.#starting?.resolve(true);
-    void closed.then(() => this.#connected--);
+  get isOpenHere(): boolean {
+    return this.#connected.here > 0;
   }
 
-  /** Resolves with whether a tray is there to ask. */
+  attach(closed: Promise<void>, where: "here" | "remote"): void {
+    this.#connected[where]++;
+    if (where === "here") this.#starting?.resolve(true);
+    void closed.then(() => this.#connected[where]--);
+  }
+
+  /** Resolves with whether a tray is open on this machine. */
   async summon(): Promise<boolean> {
-    if (this.isOpen) return true;
+    if (this.isOpenHere) return true;
     if (this.#starting) return this.#starting.promise;
     const { ELECTRON_RUN_AS_NODE: _, ...environment }: Environment = this.#desktop.environment();
     const known = this.#desktop.tray;

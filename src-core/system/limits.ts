@@ -230,6 +230,38 @@ export const PASSPHRASE_LENGTH = { least: 8, most: 1024 } as const;
 /** Past the free ones the wait doubles. It stops at 288 guesses a day, since an agent's guesses make the owner wait too. */
 export const PASSPHRASE_GUESSES = { free: 3, firstWaitMs: 5 * SECOND, longestWaitMs: 5 * MINUTE } as const;
 
+// A tray on another machine
+
+/** Each is an `ssh` that stays running. */
+export const MAX_MACHINES = 50;
+export const MAX_PAIRED_TRAYS = 20;
+/** It has to fit on one line of the prompt. */
+export const MAX_MACHINE_NAME_LENGTH = 64;
+/** Of each list in another machine's state, and of each text but a URL or a body: above anything that a core writes. */
+export const REMOTE_LISTED = 100;
+export const REMOTE_TEXT_LENGTH = 2 * KiB;
+export const REMOTE_LINK = {
+  connectMs: 15 * SECOND,
+  /** For `ssh`, a login shell and a core to start. */
+  startMs: MINUTE,
+  /** A core with no news answers after `pollMs`. A tray gives up on it after `answerMs`, and it on a tray after `silenceMs`. */
+  pollMs: 10 * SECOND,
+  answerMs: 25 * SECOND,
+  silenceMs: 40 * SECOND,
+  /** So that no machine can keep the app busy. */
+  betweenPollsMs: 200,
+  /** The wait doubles between these. A refused login is tried too seldom for a server to ban the address. */
+  firstRetryMs: SECOND,
+  longestRetryMs: 30 * SECOND,
+  refusedRetryMs: 5 * MINUTE,
+  /** Twenty requests, each with the longest URLs and body. */
+  messageBytes: 8 * MiB,
+  /** Room for a server's banner and what its login scripts print. */
+  unaskedBytes: 64 * KiB,
+  unaskedLines: 1000,
+  saidLength: 300,
+} as const;
+
 // Grants
 
 /** Each is shown in full in the prompt. */

@@ -45,6 +45,8 @@ export const DESKTOP_VARIABLES = [
   "XDG_RUNTIME_DIR",
   "XDG_CURRENT_DESKTOP",
   "XDG_SESSION_TYPE",
+  // A tray that the core starts needs it to reach other machines.
+  "SSH_AUTH_SOCK",
 ];
 
 export type Environment = Record<string, string | undefined>;

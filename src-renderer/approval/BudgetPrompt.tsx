@@ -58,7 +58,8 @@ export function BudgetPrompt({ prompt, request }: { prompt: Prompt; request: Bud
         <Badge tone="warn">An xn-- name can imitate another name</Badge>
       )}
       <p className="muted">
-        A grant is a budget for one job. {WHAT_A_GRANT_DOES} You can end it at any time on the Agents page.
+        A grant is a budget for one job. {WHAT_A_GRANT_DOES} You can end it at any time on the{" "}
+        {prompt.approval.machine ? "Machines" : "Agents"} page.
       </p>
     </Frame>
   );

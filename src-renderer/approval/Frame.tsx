@@ -57,7 +57,7 @@ interface FrameProps {
 
 /** What every prompt has. Only its middle scrolls, so nothing there can push the amount, the host or the buttons away. */
 export function Frame({ prompt, badges, heading, label, answer, options, children }: FrameProps): ReactElement {
-  const { approval, showing, armed, queue } = prompt;
+  const { approval, place, showing, armed, queue } = prompt;
   const { id, kind, createdTs, expiresTs, awaited, obstacle, warnings } = approval;
   const { run, error } = useAction();
   const [note, setNote] = useState<string>();
@@ -81,6 +81,11 @@ export function Frame({ prompt, badges, heading, label, answer, options, childre
   return (
     <>
       <header>
+        {place && (
+          <p className="machine" title={place}>
+            On {approval.machine ? <strong>{place}</strong> : place}
+          </p>
+        )}
         <div className="top">
           <span className="row">{badges}</span>
           {queue.length > 1 && <Queue queue={queue} id={id} />}

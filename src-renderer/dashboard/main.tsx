@@ -2,7 +2,7 @@ import type { ReactElement } from "react";
 import { create } from "zustand";
 import { budgetDayNotes, dollars, ofCapToday } from "../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
-import { type Page, waitingIn } from "../../src-main/bridge.ts";
+import { needsAttention, ownProblems, type Page, waitingIn } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
 import { CoreDown } from "../shared/CoreDown.tsx";
 import { PassphraseCard } from "../shared/Passphrase.tsx";
@@ -12,6 +12,7 @@ import { useAction } from "../shared/use-action.ts";
 import { AgentsPage } from "./agents/AgentsPage.tsx";
 import { Banners } from "./Banners.tsx";
 import { InboxPage } from "./inbox/InboxPage.tsx";
+import { MachinesPage } from "./machines/MachinesPage.tsx";
 import { PolicyPage } from "./policy/PolicyPage.tsx";
 import { useUnsaved } from "./policy/unsaved.ts";
 import { ReceiptsPage } from "./receipts/ReceiptsPage.tsx";
@@ -24,6 +25,7 @@ const TITLES: Readonly<Record<Page, string>> = {
   policy: "Policy",
   wallet: "Wallet",
   agents: "Agents",
+  machines: "Machines",
 };
 
 const usePage = create<{ page: Page }>(() => ({ page: (location.hash.slice(1) || "receipts") as Page }));
@@ -53,7 +55,7 @@ function UndecidedHolds(): ReactElement {
 }
 
 function Problems({ state: { status }, page }: { state: OwnerState; page: Page }): ReactElement {
-  const notices = status.problems.map(({ code, message }) => {
+  const notices = ownProblems(useSnapshot()).map(({ code, message }) => {
     const [text = message, fixedOn] = FOR_THE_OWNER[code] ?? [];
     if (fixedOn === page) return null;
     const review = fixedOn && (
@@ -73,7 +75,8 @@ function Problems({ state: { status }, page }: { state: OwnerState; page: Page }
 
 function Sidebar({ state, page }: { state: OwnerState; page: Page }): ReactElement {
   const { status, policy, requested } = state;
-  const waiting = waitingIn(state).length;
+  const snapshot = useSnapshot();
+  const [waiting, { machines }] = [waitingIn(snapshot).length, snapshot];
   const { day, paused, test, fleet } = status;
   const unsaved = useUnsaved((parts) => Object.keys(parts).length > 0);
   const used = day.spentUsd + day.heldUsd;
@@ -88,6 +91,9 @@ function Sidebar({ state, page }: { state: OwnerState; page: Page }): ReactEleme
           <button key={name} type="button" aria-current={name === page ? "page" : undefined} onClick={() => open(name)}>
             {TITLES[name]}
             {name === "policy" && unsaved && <small className="muted">not saved</small>}
+            {name === "machines" && machines.some(needsAttention) && (
+              <span className="dot" role="img" aria-label="needs attention" />
+            )}
             {name === "inbox" && waiting > 0 && <span className="badge warn figure">{waiting}</span>}
             {name === "policy" && (policy.changes.length > 0 || requested) && (
               <span className="dot" role="img" aria-label="needs your answer" />
@@ -120,7 +126,7 @@ function Sidebar({ state, page }: { state: OwnerState; page: Page }): ReactEleme
           className={paused ? "primary" : undefined}
           onClick={() => run(() => (paused ? ask("confirm", { action: "resume" }) : ask("pause")))}
         >
-          {paused ? "Resume payments" : "Pause payments"}
+          {paused ? "Resume" : "Pause"} {machines.length > 0 ? "this computer" : "payments"}
         </button>
         <Failure error={error} />
       </div>
@@ -151,7 +157,8 @@ function Dashboard(): ReactElement {
             <h1>{TITLES[page]}</h1>
             {problems}
             {page === "policy" && <PolicyPage state={state} openAgents={() => open("agents")} />}
-            {page === "inbox" && <InboxPage state={state} />}
+            {page === "inbox" && <InboxPage />}
+            {page === "machines" && <MachinesPage />}
             {page === "wallet" && !ledgerIsDown && <WalletPage state={state} />}
             {page === "wallet" && !ledgerIsDown && <PassphraseCard isSet={state.hasPassphrase} />}
             {page === "agents" && !ledgerIsDown && <AgentsPage state={state} />}

@@ -9,6 +9,8 @@ import { useAction } from "./use-action.ts";
 
 interface GrantFormProps {
   agent: string;
+  /** Absent for this machine. */
+  machine?: string;
   testOnly: boolean;
   initial: Partial<GrantInput>;
   /** If it rejects, the form shows why. */
@@ -17,8 +19,8 @@ interface GrantFormProps {
 }
 
 /** Edits a grant's terms in the dashboard. It fits in a `Dialog`. */
-export function GrantForm({ agent, testOnly, initial, onSubmit, onCancel }: GrantFormProps): ReactElement {
-  const setting = grantSettingOf(useSnapshot().state);
+export function GrantForm({ agent, machine, testOnly, initial, onSubmit, onCancel }: GrantFormProps): ReactElement {
+  const setting = grantSettingOf(useSnapshot(), machine);
   const [draft, setDraft] = useState(() => draftOf({ maxPriceUsd: setting.caps?.perCallUsd, ...initial }));
   const { run, error, busy } = useAction();
   const terms = readDraft(draft, setting);

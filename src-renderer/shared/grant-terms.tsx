@@ -32,7 +32,7 @@ export function readDraft(draft: GrantDraft, { roomUsd }: GrantSetting): Require
   const hosts = draft.hosts.split(/[\s,]+/).filter(Boolean);
   if (!usd) return "Enter the total as an amount above zero, like 5.00.";
   if (usd > roomUsd)
-    return `Your limit on all grants together leaves room for ${dollars(roomUsd)}. Lower the total, or end a grant on the Agents page.`;
+    return `Your limit on all grants together leaves room for ${dollars(roomUsd)}. Lower the total, or end a grant.`;
   if (!price) return "Enter the most for one payment as an amount above zero, like 0.25.";
   if (hosts.length === 0) return "Name a host where it may be spent, like api.example.com.";
   const odd = hosts.find((host) => host.includes("/"));

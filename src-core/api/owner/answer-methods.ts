@@ -11,7 +11,7 @@ const id = z.strictObject({ id: z.string() });
 const note = z.string().max(MAX_REASON_LENGTH).optional();
 const terms = z.strictObject(grantTermsInput);
 
-/** The owner's answers, to payments and to requests for a budget. They are in the tray's table and in no other. */
+/** The owner's answers, to payments and to requests for a budget. They are in the trays' tables and in no other. */
 export function answerMethods(maybeBroken: Core | BrokenCore): AnswerMethods {
   const approvals = (): Approvals => working(maybeBroken).approvals;
   const granting = (): Granting => new Granting(working(maybeBroken));
@@ -26,6 +26,7 @@ export function answerMethods(maybeBroken: Core | BrokenCore): AnswerMethods {
       const answer = z.strictObject({ ids: z.array(z.string()), note }).parse(params);
       for (const one of answer.ids) deny(one, answer.note);
     },
+    denyAndBlock: (params) => working(maybeBroken).controls.denyAndBlock(id.parse(params).id),
     undoDenial: (params) => approvals().undoDenial(id.parse(params).id) || granting().undoDenial(params.id),
     async withdrawApproval(params) {
       const wasUnused = approvals().withdraw(id.parse(params).id);

@@ -104,7 +104,7 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
       await sendOutcomeReport(working(core), report);
     },
     diagnose: async ({ payfetchDir }) => ({
-      trayOpen: working(core).tray.isOpen,
+      trayOpen: working(core).tray.isOpenHere,
       trayHasConnected: working(core).ledger.settings.get("trayHasConnected") !== undefined,
       agents: agents(),
       payfetchChosen: working(core).ledger.settings.get(`payfetch ${payfetchDir}`) !== undefined,

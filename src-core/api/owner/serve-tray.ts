@@ -1,7 +1,5 @@
 import type { Link } from "../../ipc/link.ts";
 import type { OwnerNotices, TrayMethods } from "../../ipc/owner-methods.ts";
-import type { LedgerRecord } from "../../ledger/record.ts";
-import { MINUTE } from "../../system/limits.ts";
 import { writeKeyFile } from "../../wallet/key-file.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
@@ -10,43 +8,10 @@ import { Alerts } from "./alerts.ts";
 import { answerMethods } from "./answer-methods.ts";
 import { receiptMethods } from "./receipt-methods.ts";
 import { changeWallet, loosening, policyEdits, sharedMethods, text } from "./shared-methods.ts";
+import { watchChanges } from "./watch-changes.ts";
 import { withdrawalMethods } from "./withdrawal-methods.ts";
 
-/** A burst of payments is one change to the tray. A request for approval does not wait for it. */
-const BURST_MS = 250;
-
-function watchForTray(core: Core, link: Link, alerts: Alerts): void {
-  const tell = notify<OwnerNotices>(link);
-  let timer: NodeJS.Timeout | undefined;
-  const now = (): void => {
-    clearTimeout(timer);
-    timer = undefined;
-    tell("changed", {});
-  };
-  const soon = (): void => {
-    timer ??= setTimeout(now, BURST_MS);
-  };
-  const onRecord = (record: LedgerRecord): void => {
-    alerts.onRecord(record);
-    const concernsOwner =
-      record.kind === "owner" ||
-      record.kind === "grant" ||
-      (record.kind === "payment" && ["waiting", "approved", "denied", "expired"].includes(record.state));
-    (concernsOwner ? now : soon)();
-  };
-  // The budget's day ends, and a cap has room again, with no record to say so.
-  const minutes = setInterval(soon, MINUTE);
-  core.ledger.on("record", onRecord);
-  core.changes.on("change", soon);
-  void link.closed.then(() => {
-    clearTimeout(timer);
-    clearInterval(minutes);
-    core.ledger.off("record", onRecord);
-    core.changes.off("change", soon);
-  });
-}
-
-/** The approver's table. Nothing else in the core can approve a payment or give a grant. */
+/** The table of this machine's tray. Only it and a paired tray's can approve a payment or give a grant. */
 export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
   const tell = notify<OwnerNotices>(link);
   const core = (): Core => working(maybeBroken);
@@ -55,7 +20,10 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
   let alerts: Alerts | undefined;
   if (!("fault" in maybeBroken)) {
     alerts = new Alerts(maybeBroken, (alert) => tell("alert", alert));
-    watchForTray(maybeBroken, link, alerts);
+    const onRecord = alerts.onRecord.bind(alerts);
+    maybeBroken.ledger.on("record", onRecord);
+    void link.closed.then(() => maybeBroken.ledger.off("record", onRecord));
+    watchChanges(maybeBroken, link.closed, () => tell("changed", {}));
     maybeBroken.controls.trayConnected(link.closed);
   }
 
@@ -70,7 +38,6 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
       return state;
     },
     readBalances: () => core().reconciler.hurry(),
-    denyAndBlock: (params) => core().controls.denyAndBlock(text(params, "id")),
     confirm: (params) => core().controls.loosen(loosening.parse(params)),
     dismissRequest: () => core().controls.dismissRequest(),
     rejectPolicy: (params) => core().policies.reject(text(params, "fileHash")),

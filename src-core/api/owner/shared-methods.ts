@@ -35,6 +35,7 @@ export function sharedMethods(core: Core | BrokenCore, from: "tray" | "terminal"
     createWallet: () => changeWallet(core, (wallet) => wallet.create()),
     importWallet: (params) => changeWallet(core, (wallet) => wallet.import(text(params, "key"))),
     checkWallet: () => changeWallet(core, (wallet) => wallet.unlock()),
+    unpairTray: (params) => working(core).pairedTrays.unpair(text(params, "id")),
     setPassphrase: (params) => working(core).passphrase.set(text(params, "passphrase"), params.current, from),
     testNotice: () => working(core).notices.sendTest(),
   };

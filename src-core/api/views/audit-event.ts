@@ -12,6 +12,7 @@ import { ownerActionOf } from "./withdrawal-view.ts";
 
 /** Undefined for a record that would only tell of a settlement a second time. */
 export function auditEvent(ledger: Ledger, record: LedgerRecord, asker: Asker): AuditEvent | undefined {
+  const answerer = asker === "owner" && "tray" in record && { tray: record.tray };
   switch (record.kind) {
     case "receipt": {
       const payment = record.paymentId === null ? null : (ledger.payments.get(record.paymentId) ?? null);
@@ -35,10 +36,11 @@ export function auditEvent(ledger: Ledger, record: LedgerRecord, asker: Asker): 
         amountAtomic: charged?.chargedAtomic ?? String(offer.amountAtomic),
         amountUsd: toUsd(charged?.chargedMicroUsd ?? offer.priceMicroUsd),
         txHash: own ? (finding?.txHash ?? null) : null,
+        ...answerer,
       };
     }
     case "grant":
-      return { kind: "grant", ts: record.ts, grant: grantView(ledger, record.grant, asker) };
+      return { kind: "grant", ts: record.ts, grant: grantView(ledger, record.grant, asker), ...answerer };
     case "outflow":
       return { kind: "outflow", ...outflowView(record) };
     case "sign_in":
@@ -50,6 +52,12 @@ export function auditEvent(ledger: Ledger, record: LedgerRecord, asker: Asker): 
     }
     case "owner":
       // The detail may name a receipt.
-      return { ...record, detail: asker === "owner" ? inert(record.detail) : null };
+      return {
+        kind: "owner",
+        ts: record.ts,
+        action: record.action,
+        detail: asker === "owner" ? inert(record.detail) : null,
+        ...answerer,
+      };
   }
 }

@@ -54,6 +54,9 @@ function describeCall({ outcome, http, notes }: Receipt): string {
 export function timelineOf(history: (Receipt | PaymentRecord)[]): ReceiptDetail["timeline"] {
   return history.map((record) => ({
     ts: record.ts,
-    text: record.kind === "receipt" ? describeCall(record) : describeEvent(record),
+    text:
+      record.kind === "receipt"
+        ? describeCall(record)
+        : describeEvent(record) + (record.tray ? `, on ${record.tray}` : ""),
   }));
 }

@@ -2,13 +2,13 @@ import { type FormEvent, type ReactElement, useId, useState } from "react";
 import { create } from "zustand";
 import { dollars } from "../../../src-core/ipc/display.ts";
 import type { AgentSpending, AgentView } from "../../../src-core/ipc/owner-methods.ts";
-import type { GrantView } from "../../../src-core/ipc/views.ts";
 import { neutralise } from "../../../src-core/system/inert.ts";
 import { AGENT_HISTORY_DAYS } from "../../../src-core/system/limits.ts";
 import { ask } from "../../shared/bridge.ts";
+import { Grant } from "../../shared/Grant.tsx";
 import { GrantForm } from "../../shared/GrantForm.tsx";
 import { readUsd, showUsd } from "../../shared/limits-form.tsx";
-import { Badge, Dialog, Failure, Field, MoneyBadge, moment, Notice, Untrusted } from "../../shared/parts.tsx";
+import { Badge, Dialog, Failure, Field, MoneyBadge, Notice, Untrusted } from "../../shared/parts.tsx";
 import { useSavePolicy } from "../../shared/use-save-policy.tsx";
 
 /** Budgets that are typed and not saved, by agent. They outlive the page. */
@@ -25,31 +25,6 @@ function Spending({ spending, dailyUsd }: { spending: AgentSpending; dailyUsd: n
         {AGENT_HISTORY_DAYS} days
       </span>
     </>
-  );
-}
-
-function Grant({ grant, onEnd }: { grant: GrantView; onEnd(): void }): ReactElement {
-  const { remainingUsd, amountUsd, hosts, maxPriceUsd, expiresTs, reason, testOnly } = grant;
-  return (
-    <li>
-      <div className="grow">
-        <p>
-          <strong className="figure">{dollars(remainingUsd)}</strong> left of a {dollars(amountUsd)} grant at{" "}
-          <Untrusted text={hosts.join(", ")} /> <MoneyBadge test={testOnly} />
-        </p>
-        <p className="muted">
-          Up to {dollars(maxPriceUsd)} a payment, until {moment(expiresTs)}
-        </p>
-        {reason && (
-          <p className="muted">
-            The agent's reason: <Untrusted text={reason} clamped />
-          </p>
-        )}
-      </div>
-      <button type="button" aria-label={`End the ${dollars(amountUsd)} grant at ${hosts.join(", ")}`} onClick={onEnd}>
-        End
-      </button>
-    </li>
   );
 }
 

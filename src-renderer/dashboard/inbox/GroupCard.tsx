@@ -38,7 +38,7 @@ function Row({ request }: { request: Waiting }): ReactElement {
 }
 
 export function GroupCard({ group, onGrant }: { group: Group; onGrant: (() => void) | undefined }): ReactElement {
-  const { kind, agent, hosts, test, requests, totalUsd } = group;
+  const { kind, machine, agent, hosts, test, requests, totalUsd } = group;
   const { run, error } = useAction();
   const [titleId, count] = [useId(), requests.length];
   const noun = kind === "payment" ? "payment" : "grant";
@@ -47,7 +47,8 @@ export function GroupCard({ group, onGrant }: { group: Group; onGrant: (() => vo
       <div className="row">
         <div className="grow who">
           <h2 id={titleId}>
-            <Untrusted text={agent} /> <span className="muted">at</span> <Untrusted text={hosts.join(", ")} />
+            {machine && <Badge tone="info">On {machine.name}</Badge>} <Untrusted text={agent} />{" "}
+            <span className="muted">at</span> <Untrusted text={hosts.join(", ")} />
           </h2>
           <p>
             {count} {count === 1 ? noun : `${noun}s`}, <strong>{dollars(totalUsd)}</strong> in all{" "}

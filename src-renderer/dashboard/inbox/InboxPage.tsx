@@ -1,10 +1,11 @@
 import { type ReactElement, useState } from "react";
 import { dollars } from "../../../src-core/ipc/display.ts";
-import type { AnsweredView, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
-import { waitingIn } from "../../../src-main/bridge.ts";
+import type { AnsweredView } from "../../../src-core/ipc/owner-methods.ts";
+import { answeredIn, grantSettingOf, LINK_LABELS, type Placed, waitingIn } from "../../../src-main/bridge.ts";
 import { ask } from "../../shared/bridge.ts";
 import { GrantForm } from "../../shared/GrantForm.tsx";
-import { Card, Dialog, Failure, Untrusted } from "../../shared/parts.tsx";
+import { Badge, Card, Dialog, Failure, Notice, Untrusted } from "../../shared/parts.tsx";
+import { useSnapshot } from "../../shared/snapshot.ts";
 import { useAction } from "../../shared/use-action.ts";
 import { GroupCard } from "./GroupCard.tsx";
 import { type Group, groupsOf, termsFor } from "./groups.ts";
@@ -13,7 +14,7 @@ import "./inbox.css";
 const TAKING_BACK = {
   approved: {
     title: "Approved, not paid yet",
-    hint: "Each is paid when its agent tries again. Until then you can withdraw your approval. A grant that you gave with it stays until you end it on the Agents page.",
+    hint: "Each is paid when its agent tries again. Until then you can withdraw your approval. A grant that you gave with it stays until you end it.",
     action: "Withdraw",
     method: "withdrawApproval",
     tooLate: "It is too late to withdraw that approval. Receipts shows whether it was paid.",
@@ -27,7 +28,7 @@ const TAKING_BACK = {
   },
 } as const;
 
-function Answered({ verdict, all }: { verdict: AnsweredView["verdict"]; all: AnsweredView[] }): ReactElement {
+function Answered({ verdict, all }: { verdict: AnsweredView["verdict"]; all: Placed<AnsweredView>[] }): ReactElement {
   const { title, hint, action, method, tooLate } = TAKING_BACK[verdict];
   const { run, error } = useAction();
   const answers = all.filter((answer) => answer.verdict === verdict);
@@ -40,9 +41,10 @@ function Answered({ verdict, all }: { verdict: AnsweredView["verdict"]; all: Ans
       {answers.length > 0 && (
         <Card title={title} hint={hint}>
           <ul className="list">
-            {answers.map(({ id, agent, subject, amountUsd }) => (
+            {answers.map(({ id, machine, agent, subject, amountUsd }) => (
               <li key={id}>
                 <strong className="figure">{dollars(amountUsd)}</strong>
+                {machine && <Badge tone="info">On {machine.name}</Badge>}
                 <div className="grow">
                   <Untrusted text={subject} clamped />
                   <span className="muted">
@@ -61,8 +63,9 @@ function Answered({ verdict, all }: { verdict: AnsweredView["verdict"]; all: Ans
   );
 }
 
-export function InboxPage({ state }: { state: OwnerState }): ReactElement {
-  const groups = groupsOf(waitingIn(state));
+export function InboxPage(): ReactElement {
+  const snapshot = useSnapshot();
+  const groups = groupsOf(waitingIn(snapshot));
   // As it was when the owner chose it, so that a request that arrives meanwhile changes no figure in the form.
   const [chosen, setChosen] = useState<Group>();
   const close = (): void => setChosen(undefined);
@@ -74,6 +77,13 @@ export function InboxPage({ state }: { state: OwnerState }): ReactElement {
         event.detail > 1 && event.target instanceof HTMLButtonElement && event.stopPropagation()
       }
     >
+      {snapshot.machines
+        .filter(({ link }) => link === "unreachable" || link === "unpaired")
+        .map(({ id, name, link }) => (
+          <Notice key={id} tone="warn">
+            {name}: {LINK_LABELS[link].toLowerCase()}, so its requests are not shown.
+          </Notice>
+        ))}
       {groups.length === 0 && (
         <div className="empty">
           <h2>Nothing is waiting</h2>
@@ -84,19 +94,24 @@ export function InboxPage({ state }: { state: OwnerState }): ReactElement {
         <GroupCard
           key={group.key}
           group={group}
-          onGrant={state.grantRoomUsd > 0 ? () => setChosen(group) : undefined}
+          onGrant={grantSettingOf(snapshot, group.machine?.id).roomUsd > 0 ? () => setChosen(group) : undefined}
         />
       ))}
-      <Answered verdict="approved" all={state.answered} />
-      <Answered verdict="denied" all={state.answered} />
+      <Answered verdict="approved" all={answeredIn(snapshot)} />
+      <Answered verdict="denied" all={answeredIn(snapshot)} />
       {chosen && (
-        <Dialog title="Give a grant" onClose={close}>
+        <Dialog title={chosen.machine ? `Give a grant on ${chosen.machine.name}` : "Give a grant"} onClose={close}>
           <p className="muted">These figures cover what is waiting now. Raise the total if the job needs more.</p>
           <GrantForm
             agent={chosen.agent}
+            machine={chosen.machine?.id}
             testOnly={chosen.test}
             initial={termsFor(chosen)}
-            onSubmit={(terms) => ask("giveGrant", { agent: chosen.agent, testOnly: chosen.test, terms }).then(close)}
+            onSubmit={(terms) =>
+              ask("giveGrant", { machine: chosen.machine?.id, agent: chosen.agent, testOnly: chosen.test, terms }).then(
+                close,
+              )
+            }
             onCancel={close}
           />
         </Dialog>

@@ -1,0 +1,62 @@
+import { EventEmitter } from "node:events";
+import type { AnswerMethods, TrayMethods } from "../src-core/ipc/owner-methods.ts";
+import type { Caller } from "../src-core/ipc/rpc.ts";
+import { parseRemoteId } from "../src-core/remote/read-state.ts";
+import type { Alert, Snapshot } from "./bridge.ts";
+import type { CoreLink } from "./core-link.ts";
+import type { Machines } from "./machines.ts";
+
+/** This machine's core and those of the paired machines, as one: what waits anywhere, and the way back for each answer. */
+export class Cores extends EventEmitter<{ snapshot: [Snapshot]; alert: [Alert]; progress: [number] }> {
+  readonly machines: Machines;
+  readonly call: Caller<TrayMethods>;
+  readonly #own: CoreLink;
+
+  constructor(own: CoreLink, machines: Machines) {
+    super();
+    [this.#own, this.machines, this.call] = [own, machines, own.call];
+    const publish = (): void => void this.emit("snapshot", this.snapshot);
+    const alert = (raised: Alert): void => void this.emit("alert", raised);
+    own.on("snapshot", publish).on("alert", alert);
+    own.on("progress", (done) => this.emit("progress", done));
+    machines.on("changed", publish).on("alert", alert);
+  }
+
+  get snapshot(): Snapshot {
+    return { ...this.#own.snapshot, machines: this.machines.views };
+  }
+
+  startCore(): void {
+    this.#own.startCore();
+  }
+
+  /** Goes to the machine that the id belongs to. False if it is too late. */
+  async answer<Name extends Exclude<keyof AnswerMethods, "denyAll" | "giveGrant">>(
+    method: Name,
+    params: Parameters<AnswerMethods[Name]>[0],
+  ): Promise<boolean> {
+    const remote = parseRemoteId(params.id);
+    if (!remote) return (await this.call(method as "endGrant", params)) !== false;
+    return this.machines.link(remote.machine).act(method, { ...params, id: remote.id }, remote.shown);
+  }
+
+  /** A machine that cannot be reached does not keep the others from hearing. */
+  async denyAll({ ids, note }: Parameters<AnswerMethods["denyAll"]>[0]): Promise<void> {
+    const byMachine = Map.groupBy(ids, (id) => parseRemoteId(id)?.machine);
+    await Promise.all(
+      [...byMachine].map(async ([machine, own]) => {
+        const params = { ids: own.map((id) => parseRemoteId(id)?.id ?? id), note };
+        await (machine === undefined
+          ? this.call("denyAll", params)
+          : this.machines.link(machine).act("denyAll", params));
+      }),
+    );
+  }
+
+  async giveGrant({
+    machine,
+    ...grant
+  }: Parameters<AnswerMethods["giveGrant"]>[0] & { machine?: string }): Promise<void> {
+    await (machine === undefined ? this.call("giveGrant", grant) : this.machines.link(machine).act("giveGrant", grant));
+  }
+}

@@ -1,0 +1,103 @@
+import { type ReactElement, useId } from "react";
+import { budgetDayNotes, dollars, ofCapToday } from "../../../src-core/ipc/display.ts";
+import type { RemoteState } from "../../../src-core/ipc/remote-methods.ts";
+import { LINK_LABELS, type MachineView } from "../../../src-main/bridge.ts";
+import { ask } from "../../shared/bridge.ts";
+import { Grant } from "../../shared/Grant.tsx";
+import { Badge, Failure, MoneyBadge, moment, Notice, type Tone } from "../../shared/parts.tsx";
+import { type Action, useAction } from "../../shared/use-action.ts";
+
+const TONES: Readonly<Record<MachineView["link"], Tone>> = {
+  connecting: "plain",
+  connected: "good",
+  stopped: "warn",
+  unreachable: "bad",
+  unpaired: "bad",
+};
+
+function Today({ status, run }: Pick<RemoteState, "status"> & Pick<Action, "run">): ReactElement {
+  const { day, test, paused, problems, grants, fleetRemainingUsd } = status;
+  const used = day.spentUsd + day.heldUsd;
+  const fleet = fleetRemainingUsd === null ? [] : [`Its fleet has ${dollars(fleetRemainingUsd)} left`];
+  return (
+    <>
+      <p>
+        <strong className="figure">{dollars(used)}</strong> <span className="muted">{ofCapToday(status)}</span>{" "}
+        <MoneyBadge test={test} />
+      </p>
+      {day.capUsd > 0 && <progress max={day.capUsd} value={used} aria-label="Today's spending" />}
+      <small className="muted">{[...fleet, ...budgetDayNotes(status)].join(" · ")}</small>
+      {problems
+        .filter(({ code }) => code !== "paused" || !paused)
+        .map(({ code, message }) => (
+          <Notice key={code + message} tone={code === "unexplained_outflow" ? "bad" : "warn"}>
+            <span className="muted">It reports:</span> {message}
+          </Notice>
+        ))}
+      {grants.length > 0 && (
+        <ul className="list" aria-label="Grants">
+          {grants.map((grant) => (
+            <Grant
+              key={grant.grantId}
+              grant={grant}
+              namesAgent
+              onEnd={() => run(() => ask("endGrant", { id: grant.grantId }))}
+            />
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}
+
+function whyNotConnected({ link, problem, seenTs }: MachineView): string {
+  if (link === "stopped") return "Purser starts there with the next call from an agent, and then shows here.";
+  if (link === "unpaired") return "This tray was unpaired there. To approve for it again, add it again.";
+  return `${problem} Its requests wait, and Purser keeps trying.${seenTs === null ? "" : ` Last reached ${moment(seenTs)}.`}`;
+}
+
+export function MachineCard({ machine, onUnpair }: { machine: MachineView; onUnpair(): void }): ReactElement {
+  const { id, name, destination, link, state } = machine;
+  const { run, busy, error } = useAction();
+  const titleId = useId();
+  const paused = state?.status.paused;
+  const startsCore = link === "stopped";
+  const retry = link !== "unpaired" && (
+    <button type="button" onClick={() => run(() => ask("reconnectMachine", { machine: id, startsCore }))}>
+      {startsCore ? "Start it now" : "Try now"}
+    </button>
+  );
+  return (
+    <section className="card machine" aria-labelledby={titleId}>
+      <div className="row">
+        <h2 id={titleId}>{name}</h2>
+        <span className="row grow">
+          <Badge tone={TONES[link]}>{LINK_LABELS[link]}</Badge>
+          {paused && <Badge tone="warn">Paused</Badge>}
+        </span>
+        {state && (
+          <button
+            type="button"
+            className={paused ? "primary" : undefined}
+            disabled={busy}
+            aria-label={`${paused ? "Resume" : "Pause"} ${name}`}
+            onClick={() => run(() => ask("pauseMachine", { machine: id, paused: !paused }))}
+          >
+            {paused ? "Resume" : "Pause"}
+          </button>
+        )}
+        <button type="button" aria-label={`Unpair ${name}`} onClick={onUnpair}>
+          Unpair…
+        </button>
+      </div>
+      {!destination.endsWith(name) && <p className="mono muted">{destination}</p>}
+      <Failure error={error} />
+      {state && <Today status={state.status} run={run} />}
+      {!state && link !== "connecting" && (
+        <Notice tone="plain" actions={retry}>
+          {whyNotConnected(machine)}
+        </Notice>
+      )}
+    </section>
+  );
+}
