@@ -52,7 +52,10 @@ const TASKS = {
     needPostgres();
     run("node", "test/bench/fleet.js");
   },
-  screenshots: (args) => runOnDesktop("node", "test/screenshots.js", ...args),
+  screenshots(args) {
+    needSshd();
+    runOnDesktop("node", "test/screenshots.js", ...args);
+  },
   "build:desktop"(args) {
     needElectron();
     needDebianPackages(["7zip"]);

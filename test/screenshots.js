@@ -11,13 +11,14 @@ import { startRig } from "./rig/index.js";
 import { startKeyring } from "./rig/keyring.js";
 import { listen } from "./rig/listen.js";
 import { startMerchant } from "./rig/merchant.js";
-import { createOwner, ROOT, until, usdc } from "./rig/owner.js";
+import { createOwner, PASSPHRASE, ROOT, until, usdc } from "./rig/owner.js";
+import { startServer } from "./rig/server.js";
 
 /** `npm run screenshots` makes the pictures in docs/images. With `-- --all DIR` it takes every window in every state, to look at. */
 
 const { all } = parseArgs({ options: { all: { type: "string" } } }).values;
 const folder = all ?? join(ROOT, "docs/images");
-const IN_DOCS = ["approval-light", "receipts-detail-light", "policy-edit-dark", "setup-fund-light"];
+const IN_DOCS = ["approval-light", "receipts-detail-light", "policy-edit-dark", "setup-fund-light", "machines-light"];
 mkdirSync(folder, { recursive: true });
 
 const LONG_HOST = `accounts.example.com.${"secure-login.".repeat(12)}xn--pypal-4ve.example`;
@@ -41,7 +42,8 @@ try {
   const keyring = await startKeyring(owner);
   writeFileSync(join(owner.home, "ca.pem"), tls.cert);
   Object.assign(owner.env, { HTTPS_PROXY: proxy.url, NODE_EXTRA_CA_CERTS: join(owner.home, "ca.pem") });
-  const tray = await launchTray(owner, { background: false, env: keyring.env });
+  const server = await startServer(owner.onClose);
+  const tray = await launchTray(owner, { background: false, env: { ...keyring.env, ...server.env } });
   const shoot = async (page, name) => {
     for (const theme of ["light", "dark"]) {
       if (!all && !IN_DOCS.includes(`${name}-${theme}`)) continue;
@@ -174,6 +176,52 @@ try {
   await go("Agents");
   await dashboard.getByText("Another client").click();
   await shoot(dashboard, "agents");
+
+  await go("Wallet");
+  await button(dashboard, "Set a passphrase…").click();
+  for (const name of ["New passphrase", "Type it again"]) await dashboard.getByLabel(name).fill(PASSPHRASE);
+  await shoot(dashboard, "passphrase");
+  await button(dashboard, "Save the passphrase").click();
+  await button(dashboard, "Back up the key…").click();
+  await dashboard.getByLabel("Your passphrase").waitFor();
+  await shoot(dashboard, "wallet-backup");
+  await button(dashboard, "Close").click();
+
+  await go("Machines");
+  await shoot(dashboard, "machines-empty");
+  const wallet = await createOwner(rig.chain, { policy: { approval: { mode: "queue" } } });
+  owner.onClose(wallet.close);
+  const [built] = await Promise.all([server.install(wallet), server.install(wallet, "crawler")]);
+  for (const [name, destination, dataDir] of [
+    ["Build server", "build.example.net", ""],
+    ["Crawler", "crawler.example.net", "~/crawler"],
+  ]) {
+    await button(dashboard, "Add a machine").click();
+    await dashboard.getByText("not in the usual place").click();
+    for (const [label, text] of [
+      [/^Machine$/, destination],
+      ["passphrase", PASSPHRASE],
+      ["Name to show", name],
+      ["Data directory", dataDir],
+    ])
+      await dashboard.getByLabel(label).fill(text);
+    await shoot(dashboard, "machines-add");
+    await button(dashboard, /^Pair$/).click();
+    await dashboard.getByRole("region", { name }).getByText("Connected").waitFor();
+  }
+  server.cut();
+  const researcher = await built.agent("Researcher");
+  await researcher.fetch(`${rig.shop.url}/item?usd=0.08`);
+  await researcher.call("request_budget", { usd: 3, hosts: ["api.tides.example"], reason: "A year of tide tables" });
+  await button(approval, /^Approve/).click({ trial: true });
+  await shoot(approval, "approval-remote-grant");
+  await button(approval, /^Approve/).click();
+  await researcher.fetch(`${rig.shop.url}/forecast`);
+  await button(approval, "Approve $0.25").click({ trial: true });
+  await shoot(approval, "approval-remote");
+  await shoot(dashboard, "machines");
+  await go("Inbox");
+  await shoot(dashboard, "inbox-remote");
 } finally {
   await owner.close();
   for (const part of [proxy, merchant, rig]) part.stop();

@@ -76,7 +76,7 @@ StrictModes no\nMaxStartups 100\nSetEnv HOME=${at("home")} PATH=${at("bin")}:/us
   write("known_hosts", `known ${readFileSync(at("host.pub"))}`);
   write(
     "ssh_config",
-    `Host inside\nPort ${port}\nHost stranger\nHostKeyAlias stranger\nHost *\nHostName 127.0.0.1\nPort ${await listen(wire)}
+    `Host inside build.example.net\nPort ${port}\nHost stranger\nHostKeyAlias stranger\nHost *\nHostName 127.0.0.1\nPort ${await listen(wire)}
 User ${user}\nIdentityFile ${at("id")}\nHostKeyAlias known\nUserKnownHostsFile ${at("known_hosts")}
 ForwardAgent yes\nRemoteForward ${at("home/forwarded")} 127.0.0.1:${port}\n`,
   );
