@@ -85,7 +85,7 @@ export function isRefusedLogin(said: string): boolean {
 
 /** `said` is the end of what `ssh` and the other machine wrote. */
 export function explainExit({ destination }: Address, code: number | null, said: string): string {
-  const words = said && ` It said: ${said}`;
+  const words = said && ` It said: “${said}”`;
   if (said.includes("Host key verification failed"))
     return `ssh does not know this machine's host key, or the key has changed. Run \`ssh ${destination}\` in a terminal to see which.`;
   if (isRefusedLogin(said)) return `ssh has to log in with a key, or through ssh-agent, and could not.${words}`;

@@ -126,7 +126,7 @@ function Sidebar({ state, page }: { state: OwnerState; page: Page }): ReactEleme
           className={paused ? "primary" : undefined}
           onClick={() => run(() => (paused ? ask("confirm", { action: "resume" }) : ask("pause")))}
         >
-          {paused ? "Resume" : "Pause"} {machines.length > 0 ? "this computer" : "payments"}
+          {paused ? "Resume" : "Pause"} {machines.length > 0 ? "here" : "payments"}
         </button>
         <Failure error={error} />
       </div>

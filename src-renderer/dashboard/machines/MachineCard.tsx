@@ -50,10 +50,10 @@ function Today({ status, run }: Pick<RemoteState, "status"> & Pick<Action, "run"
   );
 }
 
-function whyNotConnected({ link, problem, seenTs }: MachineView): string {
+function whyNotConnected({ link, seenTs }: MachineView): string {
   if (link === "stopped") return "Purser starts there with the next call from an agent, and then shows here.";
   if (link === "unpaired") return "This tray was unpaired there. To approve for it again, add it again.";
-  return `${problem} Its requests wait, and Purser keeps trying.${seenTs === null ? "" : ` Last reached ${moment(seenTs)}.`}`;
+  return `Its requests wait, and Purser keeps trying.${seenTs === null ? "" : ` Last reached ${moment(seenTs)}.`}`;
 }
 
 export function MachineCard({ machine, onUnpair }: { machine: MachineView; onUnpair(): void }): ReactElement {
@@ -95,7 +95,8 @@ export function MachineCard({ machine, onUnpair }: { machine: MachineView; onUnp
       {state && <Today status={state.status} run={run} />}
       {!state && link !== "connecting" && (
         <Notice tone="plain" actions={retry}>
-          {whyNotConnected(machine)}
+          <p>{whyNotConnected(machine)}</p>
+          {link === "unreachable" && <p>{machine.problem}</p>}
         </Notice>
       )}
     </section>
