@@ -1,5 +1,5 @@
 import type { MoveView, ReplacementPlan } from "../ipc/withdrawal-methods.ts";
-import { networkOf } from "../money/catalog.ts";
+import { NETWORKS, networkOf } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
 import type { Emptying } from "./emptying.ts";
 import { moveView, type Plan, type PlanningDeps } from "./plan-withdrawal.ts";
@@ -48,6 +48,9 @@ export async function planReplacement(
       }),
     ),
   );
+  for (const { id, name } of NETWORKS)
+    if (!deps.enabledNetworks().includes(id) && deps.ledger.settings.get(`cursor ${id} ${from}`) !== undefined)
+      warnings.push(`${name} is no longer enabled, so any money there stays in the old wallet until you withdraw it.`);
   if (wallet.view.source !== "keychain" || keyFile !== undefined)
     warnings.push(
       keyFile === undefined

@@ -7,6 +7,9 @@ import { Card, Dialog, Failure, moment, Notice } from "../shared/parts.tsx";
 import { LABELS } from "../shared/policy-words.ts";
 import { useAction } from "../shared/use-action.ts";
 import { BackUpButton, KEY_WARNING, RealMoneyDialog } from "./RealMoney.tsx";
+import { ReplaceDialog } from "./wallet/ReplaceDialog.tsx";
+import { RetiredWallets, Unfinished, useWithdrawals, WithdrawalList } from "./wallet/Withdrawals.tsx";
+import { WithdrawDialog } from "./wallet/WithdrawDialog.tsx";
 
 const BASE = "eip155:8453";
 
@@ -19,17 +22,35 @@ const SOURCES = {
   embedded: "The key is held by the program that Purser is built into.",
 };
 
-function Outflows({ status: { unexplainedOutflows, problems } }: OwnerState): ReactElement {
+interface OutflowsProps extends Pick<OwnerState, "status"> {
+  isAboutRetired?: boolean;
+  onReplace(): void;
+}
+
+function Outflows({
+  status: { unexplainedOutflows, problems },
+  isAboutRetired,
+  onReplace,
+}: OutflowsProps): ReactElement {
   const seen = (
-    <button type="button" onClick={() => ask("confirm", { action: "clear_outflows" })}>
-      That was me
-    </button>
+    <>
+      {!isAboutRetired && (
+        <button type="button" className="primary" onClick={onReplace}>
+          Replace the wallet…
+        </button>
+      )}
+      <button type="button" onClick={() => ask("confirm", { action: "clear_outflows" })}>
+        {isAboutRetired ? "Dismiss" : "That was me"}
+      </button>
+    </>
   );
   return (
     <Card title="Money that left without a receipt">
       {problems.some(({ code }) => code === "unexplained_outflow") && (
         <Notice tone="bad" actions={seen}>
-          Purser did not send this. Unless you did, the key has leaked: move what is left to a new wallet.
+          {isAboutRetired
+            ? "This left a retired wallet. The present wallet has another key, and is not affected."
+            : "Purser did not send this. Unless you did, the key has leaked: move what is left to a new wallet."}
         </Notice>
       )}
       <ul className="list">
@@ -85,7 +106,8 @@ function WhenLocked({ policy }: OwnerState): ReactElement {
 
 export function WalletPage({ state }: { state: OwnerState }): ReactElement {
   const { address, source, problem, backedUp } = state.wallet;
-  const [dialog, setDialog] = useState<"backup" | "real" | null>(null);
+  const [dialog, setDialog] = useState<"backup" | "real" | "replace" | { from?: string } | null>(null);
+  const moved = useWithdrawals(`${state.records} ${dialog === null}`);
   const { run, busy, error } = useAction();
   const close = (): void => setDialog(null);
   const base = state.catalog.find(({ id }) => id === BASE);
@@ -109,9 +131,24 @@ export function WalletPage({ state }: { state: OwnerState }): ReactElement {
         </Notice>
       )}
       <Failure error={error} />
-      {state.status.unexplainedOutflows.length > 0 && <Outflows {...state} />}
+      <Unfinished {...moved} />
+      {state.status.unexplainedOutflows.length > 0 && (
+        <Outflows
+          status={state.status}
+          isAboutRetired={moved.isAlarmAboutRetired}
+          onReplace={() => setDialog("replace")}
+        />
+      )}
       <Card title="Address and balances">
         <Funding state={state} address={address} />
+      </Card>
+      <Card title="Withdraw" hint="Send money from this wallet to an address of yours. It counts against no budget.">
+        <div className="row">
+          <button type="button" onClick={() => setDialog({})}>
+            Withdraw…
+          </button>
+        </div>
+        {moved.withdrawals.length > 0 && <WithdrawalList {...moved} />}
       </Card>
       <div className="pair">
         <Card title="Key" hint={`${SOURCES[source]}${backedUp ? "" : " It has not been backed up."}`}>
@@ -119,6 +156,9 @@ export function WalletPage({ state }: { state: OwnerState }): ReactElement {
             <div className="row">
               <button type="button" onClick={() => setDialog("backup")}>
                 Back up the key…
+              </button>
+              <button type="button" onClick={() => setDialog("replace")}>
+                Replace the wallet…
               </button>
             </div>
           )}
@@ -137,6 +177,11 @@ export function WalletPage({ state }: { state: OwnerState }): ReactElement {
           </Card>
         )}
       </div>
+      {moved.retired.length > 0 && (
+        <RetiredWallets retired={moved.retired} onWithdraw={(from) => setDialog({ from })} />
+      )}
+      {dialog && typeof dialog === "object" && <WithdrawDialog state={state} from={dialog.from} onClose={close} />}
+      {dialog === "replace" && <ReplaceDialog state={state} onClose={close} />}
       {dialog === "real" && base && <RealMoneyDialog state={state} network={base} onClose={close} />}
       {dialog === "backup" && (
         <Dialog title="Back up the key" onClose={close}>

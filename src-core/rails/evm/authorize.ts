@@ -35,7 +35,7 @@ function fundPermit2(offer: Offer, { view, held }: Funds): Funding | Refusal {
       : { draws: { ...draws, permits: "1" }, detail: { permitNonce: String(holding.permitNonce) } };
   return {
     code: "permit2_allowance_required",
-    message: `The wallet has not allowed Permit2 enough ${symbol}, and the merchant takes no gasless permit. Purser sends no transactions; the owner can give the allowance from another wallet app.`,
+    message: `The wallet has not allowed Permit2 enough ${symbol}, and the merchant takes no gasless permit. Purser sends no transactions for a payment; the owner can give the allowance from another wallet app.`,
   };
 }
 

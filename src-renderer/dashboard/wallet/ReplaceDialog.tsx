@@ -1,0 +1,47 @@
+import { type ReactElement, useEffect, useState } from "react";
+import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
+import type { ReplacementPlan } from "../../../src-core/ipc/withdrawal-methods.ts";
+import { ask } from "../../shared/bridge.ts";
+import { Dialog, Fact, Failure } from "../../shared/parts.tsx";
+import { AddressFact, MoveFact, Review } from "./Review.tsx";
+
+export function ReplaceDialog({ state, onClose }: { state: OwnerState; onClose(): void }): ReactElement {
+  const [plan, setPlan] = useState<ReplacementPlan>();
+  const [error, setError] = useState<string | null>(null);
+  useEffect(() => void ask("planReplacement", {}).then(setPlan, ({ message }: Error) => setError(message)), []);
+  return (
+    <Dialog title="Replace the wallet?" onClose={onClose}>
+      {plan ? (
+        <>
+          <p>
+            Purser keeps a new key in the keychain, and moves the money to it. Receipts and budgets stay as they are.
+            The old key is kept, and never pays again.
+          </p>
+          <Review
+            warnings={plan.warnings}
+            needsPassphrase={state.hasPassphrase}
+            action="Replace the wallet"
+            onConfirm={(passphrase) => ask("replaceWallet", { planId: plan.planId, passphrase }).then(onClose)}
+            back={["Cancel", onClose]}
+          >
+            <AddressFact name="Old" address={plan.from} />
+            <AddressFact name="New" address={plan.to} />
+            {plan.moves.map((move) => (
+              <MoveFact key={move.networkName + move.amount} {...move} />
+            ))}
+            {plan.moves.length === 0 && <Fact name="Amount">No money was found to move.</Fact>}
+          </Review>
+        </>
+      ) : (
+        <>
+          {error ? <Failure error={error} /> : <p className="muted">Reading the balances…</p>}
+          <div className="row right">
+            <button type="button" onClick={onClose}>
+              Cancel
+            </button>
+          </div>
+        </>
+      )}
+    </Dialog>
+  );
+}

@@ -1,0 +1,72 @@
+import { type FormEvent, type ReactElement, type ReactNode, useEffect, useState } from "react";
+import type { MoveView } from "../../../src-core/ipc/withdrawal-methods.ts";
+import { PassphraseField } from "../../shared/Passphrase.tsx";
+import { Fact, Failure, MoneyBadge, Notice } from "../../shared/parts.tsx";
+import { useAction } from "../../shared/use-action.ts";
+import "./wallet.css";
+
+/** The second half of a double click must not confirm what the first half brought up. */
+const ARMS_AFTER_MS = 1000;
+
+export function AddressFact({ name, address }: { name: string; address: string }): ReactElement {
+  return (
+    <Fact name={name}>
+      <span className="mono">{address}</span>
+    </Fact>
+  );
+}
+
+export function MoveFact({ amount, networkName, test, held, fee }: MoveView): ReactElement {
+  return (
+    <Fact name="Amount">
+      <strong className="figure">{amount}</strong> on {networkName} <MoneyBadge test={test} />
+      {held && <div className="muted">{held} stays for open payments.</div>}
+      <div className="muted">{fee}</div>
+    </Fact>
+  );
+}
+
+interface ReviewProps {
+  /** The facts of what would happen. */
+  children: ReactNode;
+  warnings: string[];
+  needsPassphrase: boolean;
+  action: string;
+  onConfirm(passphrase: string): Promise<void>;
+  back: [name: string, go: () => void];
+}
+
+/** The last look before money moves. */
+export function Review({ children, warnings, needsPassphrase, action, onConfirm, back }: ReviewProps): ReactElement {
+  const [passphrase, setPassphrase] = useState("");
+  const { run, busy, error } = useAction();
+  const [isArmed, arm] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(arm, ARMS_AFTER_MS, true);
+    return () => clearTimeout(timer);
+  }, []);
+  const confirm = (event: FormEvent): void => {
+    event.preventDefault();
+    void run(() => onConfirm(passphrase));
+  };
+  return (
+    <form className="stack review" onSubmit={confirm}>
+      <dl>{children}</dl>
+      {warnings.map((warning) => (
+        <Notice key={warning} tone="warn">
+          {warning}
+        </Notice>
+      ))}
+      {needsPassphrase && <PassphraseField value={passphrase} onChange={setPassphrase} />}
+      <Failure error={error} />
+      <div className="row right">
+        <button type="button" disabled={busy} onClick={back[1]}>
+          {back[0]}
+        </button>
+        <button type="submit" className="primary" disabled={busy || !isArmed}>
+          {action}
+        </button>
+      </div>
+    </form>
+  );
+}

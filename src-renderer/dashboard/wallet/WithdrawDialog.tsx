@@ -1,0 +1,73 @@
+import { type FormEvent, type ReactElement, useState } from "react";
+import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
+import type { WithdrawalPlan } from "../../../src-core/ipc/withdrawal-methods.ts";
+import { ask } from "../../shared/bridge.ts";
+import { Choice, Dialog, Failure, Field } from "../../shared/parts.tsx";
+import { useAction } from "../../shared/use-action.ts";
+import { AddressFact, MoveFact, Review } from "./Review.tsx";
+
+interface Props {
+  state: OwnerState;
+  /** A retired wallet, whose balances the state does not have. */
+  from?: string;
+  onClose(): void;
+}
+
+export function WithdrawDialog({ state, from, onClose }: Props): ReactElement {
+  const balances = state.status.balances.toSorted((a, b) => (b.balanceUsd ?? 0) - (a.balanceUsd ?? 0));
+  const options = balances.map(({ network, networkName, symbol, balance }): [string, string] => [
+    `${network} ${symbol}`,
+    `${symbol} on ${networkName}${from || balance === null ? "" : ` (${balance})`}`,
+  ]);
+  const [chosen, choose] = useState(options[0]?.[0] ?? "");
+  const [to, setTo] = useState("");
+  const [amount, setAmount] = useState("");
+  const [plan, setPlan] = useState<WithdrawalPlan>();
+  const { run, busy, error } = useAction();
+  const review = (event: FormEvent): void => {
+    event.preventDefault();
+    const [network, token] = chosen ? chosen.split(" ") : [];
+    void run(async () => setPlan(await ask("planWithdrawal", { to, amount, network, token, from })));
+  };
+
+  if (plan) {
+    return (
+      <Dialog title="Withdraw this? It cannot be taken back." onClose={onClose}>
+        <Review
+          warnings={plan.warnings}
+          needsPassphrase={state.hasPassphrase}
+          action={`Withdraw ${plan.amount}`}
+          onConfirm={(passphrase) => ask("withdraw", { planId: plan.planId, passphrase }).then(onClose)}
+          back={["Back", () => setPlan(undefined)]}
+        >
+          <AddressFact name="From" address={plan.from} />
+          <AddressFact name="To" address={plan.to} />
+          <MoveFact {...plan} />
+        </Review>
+      </Dialog>
+    );
+  }
+  return (
+    <Dialog title={from ? "Withdraw from a retired wallet" : "Withdraw"} onClose={onClose}>
+      <form className="stack review" onSubmit={review}>
+        <Choice label="Money" value={chosen} options={options} onChange={choose} />
+        <Field label="To address" value={to} onChange={setTo} />
+        <div className="row amount">
+          <Field label="Amount" value={amount} onChange={setAmount} />
+          <button type="button" onClick={() => setAmount("all")}>
+            All of it
+          </button>
+        </div>
+        <Failure error={error} />
+        <div className="row right">
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button type="submit" className="primary" disabled={busy}>
+            Review
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,111 @@
+import { type ReactElement, useEffect, useState } from "react";
+import type { RetiredWalletView, WithdrawalsView, WithdrawalView } from "../../../src-core/ipc/withdrawal-methods.ts";
+import { HOUR, POLL_BUSY_MS } from "../../../src-core/system/limits.ts";
+import { ask } from "../../shared/bridge.ts";
+import { Badge, Card, CopyButton, moment, Notice, type Tone } from "../../shared/parts.tsx";
+
+const UNDER_WAY: [Tone, string] = ["info", "Under way"];
+const STATES: Record<WithdrawalView["state"] | RetiredWalletView["state"], [Tone, string]> = {
+  reserved: UNDER_WAY,
+  sent: UNDER_WAY,
+  settled: ["good", "Done"],
+  failed: ["bad", "Failed"],
+  moving: ["info", "Being emptied"],
+  waiting: ["warn", "Still holds money"],
+  empty: ["plain", "Emptied"],
+};
+
+function State({ state }: { state: keyof typeof STATES }): ReactElement {
+  const [tone, name] = STATES[state];
+  return <Badge tone={tone}>{name}</Badge>;
+}
+
+/** Read again whenever `version` changes, and now and then too, since what holds a withdrawal up writes no record. */
+export function useWithdrawals(version: string): WithdrawalsView {
+  const [view, setView] = useState<WithdrawalsView>({ withdrawals: [], retired: [] });
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a new version is the reason to read again
+  useEffect(() => {
+    const read = (): void => void ask("withdrawals").then(setView, () => {});
+    read();
+    const timer = setInterval(read, POLL_BUSY_MS);
+    return () => clearInterval(timer);
+  }, [version]);
+  return view;
+}
+
+/** What needs the owner, for the top of the page. */
+export function Unfinished({ withdrawals, retired }: WithdrawalsView): ReactElement {
+  const open = withdrawals.filter(({ state }) => state === "reserved" || state === "sent");
+  const failed = withdrawals[0]?.state === "failed" && withdrawals[0].cause === "owner" ? withdrawals[0] : undefined;
+  return (
+    <>
+      {open.map(({ id, amount, to, problem }) => (
+        <Notice key={id} tone={problem ? "warn" : "info"}>
+          {amount} is on its way to <span className="mono">{to}</span>. {problem}
+        </Notice>
+      ))}
+      {failed && Date.now() - failed.ts < HOUR && (
+        <Notice tone="bad">
+          {failed.amount} was not withdrawn. {failed.problem}
+        </Notice>
+      )}
+      {retired
+        .filter(({ waitsFor }) => waitsFor.length > 0)
+        .map(({ address, waitsFor }) => (
+          <Notice key={address} tone="warn" actions={<CopyButton text={address}>Copy the old address</CopyButton>}>
+            <strong>The old wallet still holds money.</strong> {waitsFor.join(" ")}
+          </Notice>
+        ))}
+    </>
+  );
+}
+
+export function WithdrawalList({ withdrawals }: WithdrawalsView): ReactElement {
+  return (
+    <ul className="list moves" aria-label="Withdrawals">
+      {withdrawals.map(({ id, ts, state, cause, amount, network, networkName, to, txHash, problem }) => (
+        <li key={id}>
+          <div className="grow">
+            <strong className="figure">{amount}</strong> on {networkName}
+            {cause === "replacement" && ", to the new wallet"} <State state={state} />
+            <div className="mono muted">{to}</div>
+            {state === "failed" && <div className="muted">{problem}</div>}
+          </div>
+          {txHash ? (
+            <button
+              type="button"
+              className="link"
+              onClick={() => ask("openLink", { kind: "tx", network, value: txHash })}
+            >
+              {moment(ts)} ↗
+            </button>
+          ) : (
+            <span className="muted">{moment(ts)}</span>
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function RetiredWallets(props: { retired: RetiredWalletView[]; onWithdraw(from: string): void }): ReactElement {
+  return (
+    <Card title="Retired wallets" hint="These never pay again. Money that reaches one later can still be withdrawn.">
+      <ul className="list moves">
+        {props.retired.map(({ address, ts, keyFile, state }) => (
+          <li key={address}>
+            <div className="grow">
+              <span className="mono">{address}</span> <State state={state} />
+              <div className="muted">
+                Retired {moment(ts)}. Its key is in {keyFile ?? "the keychain"}.
+              </div>
+            </div>
+            <button type="button" onClick={() => props.onWithdraw(address)}>
+              Withdraw from it…
+            </button>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}

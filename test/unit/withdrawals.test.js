@@ -1,0 +1,59 @@
+import { privateKeyToAccount } from "viem/accounts";
+import * as chains from "viem/chains";
+import { expect, test } from "vitest";
+import { NETWORKS, TOKENS } from "../../src-core/money/catalog.ts";
+import { withdrawalAfter } from "../../src-core/payment/withdrawal.ts";
+import { compareBalances } from "../../src-core/rails/evm/watch/falls.ts";
+import { findTransfer } from "../../src-core/rails/evm/withdraw/detail.ts";
+import { feeInToken, formatGas, gasCoinOf } from "../../src-core/rails/evm/withdraw/gas-coin.ts";
+import { systemClock } from "../../src-core/system/clock.ts";
+import { signFor } from "../../src-core/wallet/gate.ts";
+import { localSigner } from "../../src-core/wallet/local-signer.ts";
+
+const KEY = `0x${"07".repeat(32)}`;
+const TO = `0x${"ab".repeat(20)}`;
+const arcUsdc = TOKENS.find(({ network }) => network === "eip155:5042");
+
+test("only a withdrawal may sign a transaction, and it is signed as viem signs it", async () => {
+  const transaction = { type: "legacy", chainId: 8453, nonce: 3, gas: 21_000n, gasPrice: 7n, to: TO, value: 1n };
+  const sign = async (purpose) => signFor(purpose, await localSigner(KEY), systemClock)({ transaction });
+  expect(await sign("withdrawal")).toBe(await privateKeyToAccount(KEY).signTransaction(transaction));
+  for (const purpose of ["payment", "report", "sign-in"]) await expect(sign(purpose)).rejects.toThrow("may not");
+});
+
+test("a withdrawal that has ended stays so, and one that was never sent cannot settle", () => {
+  for (const state of ["settled", "failed"]) expect(() => withdrawalAfter({ state }, { type: "sent" })).toThrow();
+  expect(() => withdrawalAfter({ state: "reserved" }, { type: "settled" })).toThrow();
+});
+
+test("the owner is asked for each network's own coin, and never for too little", () => {
+  for (const { id, chainId } of NETWORKS) {
+    const symbols = Object.values(chains).flatMap((chain) => (chain.id === chainId ? chain.nativeCurrency.symbol : []));
+    expect(symbols.map((symbol) => symbol.replace(/^S-/, ""))).toContain(gasCoinOf(id));
+  }
+  expect(formatGas(1_200_000_000_001n, "eip155:8453")).toBe("0.0000013 ETH");
+});
+
+test("where gas is paid in the token itself, a withdrawal's fee is no theft, and a theft beside it still is one", () => {
+  const at = (number, amount) => ({ block: { number }, amounts: { [arcUsdc.address]: String(amount) }, spent: [] });
+  const fee = feeInToken(arcUsdc, 1_500_000_000_000_001n);
+  const withdrawals = [{ token: arcUsdc, finding: { block: 15, takenAtomic: String(4_000_000n + fee) } }];
+  const compare = (left) => {
+    const [checked, pending] = [at(10, 10_000_000), at(20, left)];
+    return compareBalances({ checked, pending, current: pending, settled: [], strays: [], held: [], withdrawals })[0];
+  };
+  expect([fee, feeInToken(TOKENS[0], 10n ** 18n)]).toEqual([1501n, 0n]);
+  expect(compare(5_998_499)).toMatchObject({ fell: 0n, isShort: false });
+  expect(compare(4_998_499)).toMatchObject({ fell: 1_000_000n, isShort: true });
+});
+
+test("a transfer that only looks like a withdrawal is not taken for it", () => {
+  const withdrawal = { token: arcUsdc, to: TO, amountAtomic: "5", detail: { nonce: "0x01" } };
+  const transfer = (txHash) => ({ kind: "transfer", token: arcUsdc.address, to: TO, amount: 5n, txHash });
+  const logs = [
+    transfer("0xaa"),
+    { kind: "used", token: arcUsdc.address, nonce: "0x01", txHash: "0xbb" },
+    transfer("0xbb"),
+  ];
+  expect([findTransfer(withdrawal, logs), findTransfer(withdrawal, logs.slice(0, 2))]).toEqual([logs[2], undefined]);
+});
