@@ -5,6 +5,7 @@ import { json } from "node:stream/consumers";
 import { getAddress, parseEther, parseTransaction, toHex, zeroAddress } from "viem";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { describe } from "vitest";
+import { startServer } from "../../dist/server.js";
 import { startCdp } from "../rig/cdp.js";
 import { startChain } from "../rig/chain.js";
 import { listen } from "../rig/listen.js";
@@ -274,7 +275,6 @@ describe.concurrent("a withdrawal", () => {
   }) => {
     const { owner, chain, to, withdraw } = await setUp({ gas: "0.01", facilitator: true });
     owner.env.PURSER_PRIVATE_KEY = "";
-    const { startServer } = await import("purser/server");
     const { address, signTypedData } = owner.account;
     const server = await startServer({ dataDir: owner.dataDir, signer: { address, signTypedData } });
     owner.onClose(server.close);
