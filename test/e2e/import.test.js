@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe } from "vitest";
+import { startChain } from "../rig/chain.js";
 import { payfetchReceipt, writePayfetchDir } from "../rig/payfetch-dir.js";
 import { test, until, usdc } from "./fixtures.js";
 
@@ -11,12 +12,14 @@ const contents = (dir) =>
 
 describe.concurrent("purser import payfetch", () => {
   test("brings spending, holds, blocked hosts and the policy, once", async ({ newOwner, expect }) => {
-    const owner = await newOwner();
+    const chain = await startChain();
+    const owner = await newOwner({ chain });
+    owner.onClose(chain.stop);
     const dir = join(owner.home, ".payfetch");
     const ts = Date.now();
     const day = new Date(ts).toISOString().slice(0, 10);
     const [open, expired] = [
-      payfetchReceipt({ usd: 0.03, outcome: "payment_rejected", lifetime: 20, ts }),
+      payfetchReceipt({ usd: 0.03, outcome: "payment_rejected", lifetime: 300, ts }),
       payfetchReceipt({ usd: 0.007, outcome: "unknown_settlement", ts }),
     ];
     const lastWeek = ts - 7 * 86_400_000;
@@ -74,6 +77,7 @@ describe.concurrent("purser import payfetch", () => {
       [day, 0.107],
       [new Date(lastWeek).toISOString().slice(0, 10), 0.7],
     ]);
+    await chain.client.mine({ blocks: 32, interval: 10 });
     await until(async () => (await agent.receipts({ search: open.receiptId }))[0].payment.state === "lapsed");
     expect([contents(dir), (await owner.cli(["verify"])).code]).toEqual([before, 0]);
   });

@@ -158,8 +158,9 @@ test("a paid receipt takes under 2.5 KB, its content aside", async ({ rig, newOw
   const owner = await newOwner({ policy: { caps: { dailyUsd: 9, perHostDailyUsd: 9 } } });
   const agent = await owner.agent();
   const pagesAfter = async (count) => {
-    for (let n = 0; n < count; n++)
-      await agent.fetch(`${rig.shop.url}/item?q=tide+table+${n}`, { reason: "To plan when to leave the harbour" });
+    const buy = (n) =>
+      agent.fetch(`${rig.shop.url}/item?q=tide+table+${n}`, { reason: "To plan when to leave the harbour" });
+    for (let n = 0; n < count; n += 4) await Promise.all([n, n + 1, n + 2, n + 3].map(buy));
     await until(async () => (await agent.status()).holds.length === 0);
     const db = new Database(owner.file("private/ledger.db"), { readonly: true });
     const bytes = db.prepare("SELECT sum(pgsize) FROM dbstat WHERE name NOT LIKE '%content%'").pluck().get();
