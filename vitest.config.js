@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-const project = (name, ...setupFiles) => ({
+const project = (name, more) => ({
   extends: true,
-  test: { name, include: [`test/${name}/**/*.test.js`], setupFiles },
+  test: { name, include: [`test/${name}/**/*.test.js`], ...more },
 });
 const REAL_TIME = "test/rig/not-at-midnight.js";
 
@@ -32,11 +32,14 @@ export default defineConfig({
     env: { NODE_COMPILE_CACHE: join(import.meta.dirname, "node_modules/.cache/compiled") },
     sequence: { sequencer: LongestFirst },
     projects: [
-      project("unit"),
+      // Loading the source afresh for each file would add more than half to their time. A test puts back whatever global it changes.
+      project("unit", { isolate: false, unstubEnvs: true }),
       project("simulation"),
-      project("e2e", REAL_TIME),
+      project("e2e", { setupFiles: [REAL_TIME] }),
       // These drive X11 and the GNOME keyring.
-      ...(process.platform === "linux" ? [project("desktop", "test/rig/own-desktop.js", REAL_TIME)] : []),
+      ...(process.platform === "linux"
+        ? [project("desktop", { setupFiles: ["test/rig/own-desktop.js", REAL_TIME] })]
+        : []),
     ],
   },
 });
