@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Action, NOT_PAIRED } from "../src-core/ipc/remote-methods.ts";
 import type { Machine } from "../src-core/remote/machines.ts";
+import { PollPace } from "../src-core/remote/poll-pace.ts";
 import { readState } from "../src-core/remote/read-state.ts";
 import { Session } from "../src-core/remote/session.ts";
 import { messageOf } from "../src-core/system/errors.ts";
@@ -12,6 +13,7 @@ export class MachineLink {
   readonly machine: Machine;
   view: MachineView;
   readonly #onChange: () => void;
+  readonly #pace = new PollPace();
   #session: Session | undefined;
   /** Ends the wait before the next try. */
   #hurry = new AbortController();
@@ -28,6 +30,7 @@ export class MachineLink {
 
   async act(method: Action["method"], params?: object, shown?: string): Promise<boolean> {
     if (!this.#session || !this.view.state) throw new Error(`${this.machine.name} cannot be reached.`);
+    this.#pace.answered();
     return this.#session.act(method, params, shown);
   }
 
@@ -65,10 +68,11 @@ export class MachineLink {
   async #follow(session: Session): Promise<never> {
     await session.ready;
     await session.act("open");
-    for (let after = 0; ; await sleep(REMOTE_LINK.betweenPollsMs)) {
+    for (let after = 0; ; ) {
       const state = readState(await session.call("state", { after }), this.machine.id, Date.now());
       this.#show({ link: "connected", problem: null, seenTs: Date.now(), state });
       after = state.version;
+      await sleep(this.#pace.waitAfter(state, performance.now()), undefined, { signal: this.#hurry.signal });
     }
   }
 

@@ -3,16 +3,15 @@ import { mkdirSync, watch } from "node:fs";
 import { app, powerMonitor } from "electron";
 import type { Paths } from "../src-core/ipc/paths.ts";
 import { listMachines, pairMachine, unpairMachine } from "../src-core/remote/machines.ts";
-import { HOUR } from "../src-core/system/limits.ts";
 import type { Alert, MachineMethods, MachineView } from "./bridge.ts";
+import { MachineAlerts } from "./machine-alerts.ts";
 import { MachineLink } from "./machine-link.ts";
 
 /** The other machines that this tray approves for. */
 export class Machines extends EventEmitter<{ changed: []; alert: [Alert] }> {
   readonly #paths: Paths;
   #links = new Map<string, MachineLink>();
-  /** By machine and by whether it was of theft, when it last raised an alert, and whether that still rings. */
-  readonly #alerts = new Map<string, { at: number; rings: boolean }>();
+  readonly #alerts = new MachineAlerts();
 
   constructor(paths: Paths) {
     super();
@@ -63,20 +62,6 @@ export class Machines extends EventEmitter<{ changed: []; alert: [Alert] }> {
 
   #changed(id: string): void {
     this.emit("changed");
-    const { name, state } = this.link(id).view;
-    if (!state) return;
-    const problems = state.status.problems.filter(({ code }) => code !== "paused");
-    for (const ofTheft of [true, false]) {
-      const problem = problems.find(({ code }) => (code === "unexplained_outflow") === ofTheft);
-      const last = this.#alerts.get(`${id} ${ofTheft}`) ?? { at: -Infinity, rings: false };
-      // However a machine's problems come and go, it cannot fill the screen with notifications.
-      const isNews = problem !== undefined && !last.rings && Date.now() - last.at > HOUR;
-      this.#alerts.set(
-        `${id} ${ofTheft}`,
-        isNews ? { at: Date.now(), rings: true } : { ...last, rings: last.rings && !!problem },
-      );
-      const title = ofTheft ? `Money left the wallet on ${name} without a receipt` : `${name} needs attention`;
-      if (isNews) this.emit("alert", { kind: ofTheft ? "machine_outflow" : "machine", title, body: problem.message });
-    }
+    for (const alert of this.#alerts.raisedBy(this.link(id).view, Date.now())) this.emit("alert", alert);
   }
 }

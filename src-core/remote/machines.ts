@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import * as z from "zod/mini";
 import { parseLine } from "../ipc/lines.ts";
 import type { Paths } from "../ipc/paths.ts";
-import { UserError } from "../system/errors.ts";
+import { codeOf, UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { neutralise } from "../system/inert.ts";
 import { MAX_MACHINE_NAME_LENGTH, MAX_MACHINES } from "../system/limits.ts";
@@ -29,10 +30,29 @@ function fileOf(paths: Paths, id: string): string {
   return join(paths.machines, `${id}.json`);
 }
 
+const stored = z.object({
+  id: z.string(),
+  name: z.string(),
+  destination: z.string(),
+  program: z.optional(z.string()),
+  dataDir: z.optional(z.string()),
+  key: z.object({ publicKey: z.string(), privateKey: z.string() }),
+});
+
+function readMachine(path: string): Machine | undefined {
+  try {
+    return stored.safeParse(parseLine(readFileSync(path, "utf8"))).data;
+  } catch (error) {
+    // The command line may unpair a machine while the app is listing them.
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
 export function listMachines(paths: Paths): Machine[] {
   return (existsSync(paths.machines) ? readdirSync(paths.machines) : [])
     .filter((name) => name.endsWith(".json"))
-    .flatMap((name) => (parseLine(readFileSync(join(paths.machines, name), "utf8")) as Machine | undefined) ?? [])
+    .flatMap((name) => readMachine(join(paths.machines, name)) ?? [])
     .sort((a, b) => a.name.localeCompare(b.name));
 }
 

@@ -57,6 +57,13 @@ export class Session {
     });
 
     let [unaskedBytes, unaskedLines] = [0, 0];
+    let hasWaited = false;
+    const wait = (): void => {
+      // A link that was told to start the core never waits for one, and whoever asked would wait with it for ever.
+      if (options.start) this.close(MISBEHAVED);
+      else if (!hasWaited) options.onWaiting?.();
+      hasWaited = true;
+    };
     const unasked = (bytes: number): void => {
       unaskedBytes += bytes;
       if (unaskedBytes > REMOTE_LINK.unaskedBytes) this.close(MISBEHAVED);
@@ -70,7 +77,7 @@ export class Session {
       const hello = message as LinkLine;
       if (hello.purserLink === undefined || this.#session !== undefined) return;
       clearTimeout(silence);
-      if (hello.purserLink === "waiting") options.onWaiting?.();
+      if (hello.purserLink === "waiting") wait();
       else if (hello.protocol === REMOTE_PROTOCOL) linked.resolve();
       else this.close("The two machines run versions of Purser that cannot work together. Upgrade the older one.");
     };

@@ -47,13 +47,18 @@ export function readDestination(text: string): string {
   return port || place.includes("[") ? `ssh://${place}${port ?? ""}` : place;
 }
 
+/** Inside single quotes fish still reads a backslash, and the C shells a `!`. Outside them, all shells escape alike. */
 function quoted(word: string): string {
-  return `'${word.replaceAll("'", `'\\''`)}'`;
+  return `'${word.replace(/['\\!]/g, "'\\$&'")}'`;
 }
 
 function quotedPath(path: string): string {
   return path.startsWith("~/") ? `"$HOME"/${quoted(path.slice(2))}` : quoted(path);
 }
+
+/** The C shells cannot be a login shell and run a command too. There `sh` reads ~/.profile instead. */
+const LOG_IN =
+  'case "$SHELL" in *csh|"") s=/bin/sh;; *) s=$SHELL;; esac; exec env PURSER_SSH_PATH="$PATH" "$s" -lc "$1"';
 
 /** A login shell, since the profile is where people set PATH and PURSER_DATA_DIR. It may reset the PATH that sshd gave. */
 function commandFor({ program, dataDir }: Address, start: boolean): string {
@@ -63,7 +68,13 @@ function commandFor({ program, dataDir }: Address, start: boolean): string {
     program ? quotedPath(program) : "purser",
     start ? "tray link --start" : "tray link",
   ];
-  return `exec env PURSER_SSH_PATH="$PATH" "$SHELL" -lc ${quoted(words.join(" "))}`;
+  return `exec /bin/sh -c ${quoted(LOG_IN)} sh ${quoted(words.join(" "))}`;
+}
+
+/** OpenSSH before 7.7 reads no `ssh://`, and later ones refuse it where the user's name has an `@`. */
+function argumentsFor(destination: string): string[] {
+  const [, place = "", port] = /^(?:ssh:\/\/)?(.*?)(?::(\d+))?$/.exec(readDestination(destination)) ?? [];
+  return [...(port ? ["-p", port] : []), "--", place.replace(/[[\]]/g, "")];
 }
 
 /** Nothing here touches how host keys are checked. */
@@ -73,14 +84,14 @@ export function spawnSsh(
 ): ChildProcessWithoutNullStreams {
   const options = Object.entries({ ...OPTIONS, BatchMode: interactive ? "no" : "yes" });
   const flags = options.flatMap(([name, value]) => ["-o", `${name}=${value}`]);
-  return spawn("ssh", ["-T", ...flags, "--", readDestination(address.destination), commandFor(address, start)], {
+  return spawn("ssh", ["-T", ...flags, ...argumentsFor(address.destination), commandFor(address, start)], {
     windowsHide: true,
   });
 }
 
 /** Only the owner can put these right, and a server bans an address that keeps failing to log in. */
 export function isRefusedLogin(said: string): boolean {
-  return /Permission denied \(|Host key verification failed/.test(said);
+  return /Permission denied \(|Too many authentication failures|Host key verification failed/.test(said);
 }
 
 /** `said` is the end of what `ssh` and the other machine wrote. */

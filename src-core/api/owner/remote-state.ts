@@ -1,8 +1,21 @@
 import { setbackHeadline } from "../../ipc/display.ts";
 import type { RemoteState } from "../../ipc/remote-methods.ts";
-import { MAX_WAITING_APPROVALS, REMOTE_LISTED } from "../../system/limits.ts";
+import { MAX_WAITING_APPROVALS, REMOTE_LINK, REMOTE_LISTED } from "../../system/limits.ts";
 import type { Core } from "../core.ts";
 import { ownerState } from "./owner-state.ts";
+
+/** A tray hangs up on a longer message, and would then show no request at all. Those left out show as others are answered. */
+export function fitted(state: RemoteState): RemoteState {
+  const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value)) + 1;
+  // The other half is ample for the message around it, and keeps the answer in time on a slow line.
+  let room = REMOTE_LINK.messageBytes / 2 - bytesOf({ ...state, approvals: [], answered: [] });
+  const fits = (item: unknown): boolean => {
+    if (bytesOf(item) > room) return false;
+    room -= bytesOf(item);
+    return true;
+  };
+  return { ...state, approvals: state.approvals.filter(fits), answered: state.answered.filter(fits) };
+}
 
 /** The part of the owner's state that leaves the machine. */
 export async function remoteState(core: Core, version: number): Promise<RemoteState> {
@@ -16,7 +29,7 @@ export async function remoteState(core: Core, version: number): Promise<RemoteSt
       message: `${setback.agent} ${setbackHeadline(setback)} at ${setback.host}.`,
     })),
   ];
-  return {
+  return fitted({
     version,
     now: core.clock.now(),
     status: {
@@ -31,5 +44,5 @@ export async function remoteState(core: Core, version: number): Promise<RemoteSt
     answered: answered.slice(0, REMOTE_LISTED),
     grantRoomUsd,
     caps: caps ? { perCallUsd: caps.perCallUsd, dailyUsd: caps.dailyUsd, perHostDailyUsd: caps.perHostDailyUsd } : null,
-  };
+  });
 }
