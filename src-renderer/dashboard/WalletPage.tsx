@@ -3,10 +3,11 @@ import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
 import { Funding } from "../shared/Funding.tsx";
 import { NewWallet } from "../shared/NewWallet.tsx";
-import { Card, Dialog, Failure, moment, Notice } from "../shared/parts.tsx";
+import { Card, Dialog, Failure, Notice } from "../shared/parts.tsx";
 import { LABELS } from "../shared/policy-words.ts";
 import { useAction } from "../shared/use-action.ts";
 import { BackUpButton, KEY_WARNING, RealMoneyDialog } from "./RealMoney.tsx";
+import { TransferTime } from "./wallet/parts.tsx";
 import { ReplaceDialog } from "./wallet/ReplaceDialog.tsx";
 import { RetiredWallets, Unfinished, useWithdrawals, WithdrawalList } from "./wallet/Withdrawals.tsx";
 import { WithdrawDialog } from "./wallet/WithdrawDialog.tsx";
@@ -60,22 +61,11 @@ function Outflows({
               {amount} {symbol}
             </strong>
             {txHash ? (
-              <>
-                <span className="mono muted grow">to {to}</span>
-                <button
-                  type="button"
-                  className="link"
-                  onClick={() => ask("openLink", { kind: "tx", network, value: txHash })}
-                >
-                  {moment(ts)} ↗
-                </button>
-              </>
+              <span className="mono muted grow">to {to}</span>
             ) : (
-              <>
-                <span className="muted grow">The balance fell, and its transaction was not found</span>
-                <span className="muted">{moment(ts)}</span>
-              </>
+              <span className="muted grow">The balance fell, and its transaction was not found</span>
             )}
+            <TransferTime ts={ts} network={network} txHash={txHash} />
           </li>
         ))}
       </ul>

@@ -3,6 +3,7 @@ import type { MoveView } from "../../../src-core/ipc/withdrawal-methods.ts";
 import { PassphraseField } from "../../shared/Passphrase.tsx";
 import { Fact, Failure, MoneyBadge, Notice } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
+import { FormButtons, type WayBack } from "./parts.tsx";
 import "./wallet.css";
 
 /** The second half of a double click must not confirm what the first half brought up. */
@@ -33,7 +34,7 @@ interface ReviewProps {
   needsPassphrase: boolean;
   action: string;
   onConfirm(passphrase: string): Promise<void>;
-  back: [name: string, go: () => void];
+  back: WayBack;
 }
 
 /** The last look before money moves. */
@@ -59,14 +60,7 @@ export function Review({ children, warnings, needsPassphrase, action, onConfirm,
       ))}
       {needsPassphrase && <PassphraseField value={passphrase} onChange={setPassphrase} />}
       <Failure error={error} />
-      <div className="row right">
-        <button type="button" disabled={busy} onClick={back[1]}>
-          {back[0]}
-        </button>
-        <button type="submit" className="primary" disabled={busy || !isArmed}>
-          {action}
-        </button>
-      </div>
+      <FormButtons back={back} submit={action} disabled={busy || !isArmed} />
     </form>
   );
 }

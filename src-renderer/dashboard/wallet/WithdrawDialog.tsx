@@ -4,6 +4,7 @@ import type { WithdrawalPlan } from "../../../src-core/ipc/withdrawal-methods.ts
 import { ask } from "../../shared/bridge.ts";
 import { Choice, Dialog, Failure, Field } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
+import { FormButtons } from "./parts.tsx";
 import { AddressFact, MoveFact, Review } from "./Review.tsx";
 
 interface Props {
@@ -59,14 +60,7 @@ export function WithdrawDialog({ state, from, onClose }: Props): ReactElement {
           </button>
         </div>
         <Failure error={error} />
-        <div className="row right">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" className="primary" disabled={busy}>
-            Review
-          </button>
-        </div>
+        <FormButtons back={["Cancel", onClose]} submit="Review" disabled={busy} />
       </form>
     </Dialog>
   );

@@ -3,6 +3,7 @@ import type { RetiredWalletView, WithdrawalsView, WithdrawalView } from "../../.
 import { HOUR, POLL_BUSY_MS } from "../../../src-core/system/limits.ts";
 import { ask } from "../../shared/bridge.ts";
 import { Badge, Card, CopyButton, moment, Notice, type Tone } from "../../shared/parts.tsx";
+import { TransferTime } from "./parts.tsx";
 
 const UNDER_WAY: [Tone, string] = ["info", "Under way"];
 const STATES: Record<WithdrawalView["state"] | RetiredWalletView["state"], [Tone, string]> = {
@@ -71,17 +72,7 @@ export function WithdrawalList({ withdrawals }: WithdrawalsView): ReactElement {
             <div className="mono muted">{to}</div>
             {state === "failed" && <div className="muted">{problem}</div>}
           </div>
-          {txHash ? (
-            <button
-              type="button"
-              className="link"
-              onClick={() => ask("openLink", { kind: "tx", network, value: txHash })}
-            >
-              {moment(ts)} ↗
-            </button>
-          ) : (
-            <span className="muted">{moment(ts)}</span>
-          )}
+          <TransferTime ts={ts} network={network} txHash={txHash} />
         </li>
       ))}
     </ul>

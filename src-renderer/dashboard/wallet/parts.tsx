@@ -1,0 +1,30 @@
+import type { ReactElement } from "react";
+import { ask } from "../../shared/bridge.ts";
+import { moment } from "../../shared/parts.tsx";
+
+/** A transfer's time, which opens its transaction in the explorer if that is known. */
+export function TransferTime(props: { ts: number; network: string; txHash: string | null }): ReactElement {
+  const { ts, network, txHash } = props;
+  if (!txHash) return <span className="muted">{moment(ts)}</span>;
+  return (
+    <button type="button" className="link" onClick={() => ask("openLink", { kind: "tx", network, value: txHash })}>
+      {moment(ts)} ↗
+    </button>
+  );
+}
+
+export type WayBack = [name: string, go: () => void];
+
+export function FormButtons(props: { back: WayBack; submit: string; disabled: boolean }): ReactElement {
+  const [name, go] = props.back;
+  return (
+    <div className="row right">
+      <button type="button" onClick={go}>
+        {name}
+      </button>
+      <button type="submit" className="primary" disabled={props.disabled}>
+        {props.submit}
+      </button>
+    </div>
+  );
+}
