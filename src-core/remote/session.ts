@@ -4,7 +4,7 @@ import { type Action, type LinkLine, REMOTE_PROTOCOL, type RemoteMethods } from 
 import { UserError } from "../system/errors.ts";
 import { neutralise } from "../system/inert.ts";
 import { REMOTE_LINK, SECOND } from "../system/limits.ts";
-import { signText, type TrayKey } from "./signing.ts";
+import { signAction, type TrayKey } from "./signing.ts";
 import { type Address, explainExit, isRefusedLogin, type LinkOptions, spawnSsh } from "./ssh.ts";
 
 const MISBEHAVED = "That machine sent something that Purser does not send, so the connection was closed.";
@@ -120,7 +120,7 @@ export class Session {
   /** False if the machine says that it is too late. */
   async act(method: Action["method"], params: object = {}, shown?: string): Promise<boolean> {
     const action = JSON.stringify({ session: this.#session, seq: ++this.#seq, method, params, shown });
-    const signature = signText(action, this.#key);
+    const signature = signAction(action, this.#key);
     return (await this.call("act", { publicKey: this.#key.publicKey, action, signature })) !== false;
   }
 

@@ -14,7 +14,7 @@ export function newTrayKey(): TrayKey {
   return { publicKey: x as string, privateKey: d as string };
 }
 
-export function signText(text: string, { publicKey: x, privateKey: d }: TrayKey): string {
+export function signAction(text: string, { publicKey: x, privateKey: d }: TrayKey): string {
   return sign(null, Buffer.from(text), createPrivateKey({ key: { ...CURVE, x, d }, format: "jwk" })).toString(
     "base64url",
   );

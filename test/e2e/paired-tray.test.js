@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { digestOf, newTrayKey, signText } from "../../src-core/remote/signing.ts";
+import { digestOf, newTrayKey, signAction } from "../../src-core/remote/signing.ts";
 import { openSocket, PASSPHRASE } from "../rig/owner.js";
 import { test, usdc } from "./fixtures.js";
 
@@ -14,7 +14,7 @@ async function link(owner, key) {
   let seq = 0;
   const sign = (method, params = {}, shown = undefined, signer = key) => {
     const action = JSON.stringify({ session, seq: ++seq, method, params, shown });
-    return { publicKey: key.publicKey, action, signature: signText(action, signer) };
+    return { publicKey: key.publicKey, action, signature: signAction(action, signer) };
   };
   return { call, sign, act: (...what) => call("act", sign(...what)) };
 }

@@ -17,7 +17,7 @@ test("one place signs payments, and one place approves them", () => {
   expect(filesWith(/approvals(\(\))?\.resolve\((?![\w.]+, "deny")|new Granting/)).toEqual([
     "api/owner/answer-methods.ts",
   ]);
-  expect(filesWith(/\.\.\.answerMethods\(/)).toEqual(["api/owner/serve-tray.ts"]);
+  expect(filesWith(/\.\.\.answerMethods\(/)).toEqual(["api/owner/serve-remote.ts", "api/owner/serve-tray.ts"]);
 });
 
 test("only the ledger's apply changes a payment", () => {
