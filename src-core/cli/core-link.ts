@@ -13,10 +13,13 @@ export function paths(): Paths {
   return pathsOf(dataDirOf(process.env));
 }
 
-export async function openOwner(listeners?: Listeners<OwnerNotices>): Promise<{ link: Link; call: OwnerCall }> {
+export async function openOwner(
+  listeners?: Listeners<OwnerNotices>,
+  walletSettings = process.env,
+): Promise<{ link: Link; call: OwnerCall }> {
   const greeting = {
     channel: "cli",
-    wallet: walletOf(process.env),
+    wallet: walletOf(walletSettings),
     desktop: { variables: pick(process.env, DESKTOP_VARIABLES) },
   } as const;
   const { link } = await connectToCore(paths(), greeting, DAEMON);

@@ -18,6 +18,7 @@ function describe({ fault, records, head, chain }: VerificationView): string[] {
     ...(chain.ok
       ? [`${chain.compared} payments agree with the chain; ${chain.open} are still open.`]
       : chain.differences),
+    ...chain.seen,
   ];
 }
 

@@ -10,6 +10,7 @@ import { askSecret } from "./ask-secret.ts";
 import { withOwner } from "./core-link.ts";
 import { type JsonOption, print, warn } from "./output.ts";
 import { askNewPassphrase, type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
+import { addSwitch } from "./switch-wallet.ts";
 import { addWithdrawing } from "./withdraw.ts";
 
 export interface KeyFileOption extends JsonOption {
@@ -62,7 +63,11 @@ async function store(key: Hex | undefined, options: KeyFileOption & PassphraseOp
   const passphrase = await firstPassphrase(options);
   const { address, lines } = await storeKey(key, options.keyFile);
   if (passphrase !== undefined) {
-    await withOwner((call) => call("setPassphrase", { passphrase, current: "" }));
+    await withOwner(async (call) => {
+      await call("setPassphrase", { passphrase, current: "" });
+      // The core has not seen the key file yet, and until then would take an agent's key in its place.
+      if (address && options.keyFile !== undefined) await call("switchWallet", { address, passphrase });
+    });
     lines.push("The passphrase is set. Raising a limit at a terminal asks for it.");
   }
   print({ address }, options, () => lines);
@@ -105,4 +110,5 @@ export function addWallet(program: Command): void {
       print(view, options, describe);
     });
   addWithdrawing(wallet);
+  addSwitch(wallet);
 }

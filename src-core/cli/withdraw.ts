@@ -15,7 +15,7 @@ import { type OwnerCall, withOwner } from "./core-link.ts";
 import { confirm, EXIT, type JsonOption, print, say, time, warn } from "./output.ts";
 import { askPassphrase, type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
 
-interface Options extends JsonOption, PassphraseOption {
+export interface OwnerOptions extends JsonOption, PassphraseOption {
   yes?: boolean;
 }
 
@@ -52,9 +52,9 @@ function describeAll({ withdrawals, retired }: WithdrawalsView): string[] {
 }
 
 /** Shows what would happen, and gets the owner's word for it. Undefined if they do not give it. */
-async function agree(
+export async function agree(
   call: OwnerCall,
-  options: Options,
+  options: OwnerOptions,
   lines: string[],
   question: string,
 ): Promise<string | undefined> {
@@ -64,6 +64,14 @@ async function agree(
   warn("Nothing was changed.");
   process.exitCode = EXIT.failed;
   return undefined;
+}
+
+/** A core that stops before it answers may have done what was confirmed. */
+function ifCoreStopped(whatMayBe: string): (error: unknown) => never {
+  return (error) => {
+    if (messageOf(error) !== CORE_GONE) throw error;
+    throw new UserError(`The core stopped, and ${whatMayBe} Before you repeat it: ${SEE_LIST}`);
+  };
 }
 
 /** The core goes on whether or not this command waits. */
@@ -78,18 +86,15 @@ async function waitFor(call: OwnerCall, isOver: (view: WithdrawalsView) => boole
   }
 }
 
-function withdraw({ to, amount, network, token, from, ...options }: WithdrawalRequest & Options): Promise<void> {
+function withdraw({ to, amount, network, token, from, ...options }: WithdrawalRequest & OwnerOptions): Promise<void> {
   return withOwner(async (call) => {
     const plan = await call("planWithdrawal", { to, amount, network, token, from });
     const lines = [`From:    ${plan.from}`, `To:      ${plan.to}`, ...describeMove(plan), ...plan.warnings];
     const passphrase = await agree(call, options, lines, "Withdraw it? This cannot be taken back.");
     if (passphrase === undefined) return;
-    const { id } = await call("withdraw", { planId: plan.planId, passphrase }).catch((error: unknown) => {
-      if (messageOf(error) !== CORE_GONE) throw error;
-      throw new UserError(
-        `The core stopped, and the withdrawal may be in its ledger. Before you repeat it: ${SEE_LIST}`,
-      );
-    });
+    const { id } = await call("withdraw", { planId: plan.planId, passphrase }).catch(
+      ifCoreStopped("the withdrawal may be in its ledger."),
+    );
     const own = ({ withdrawals }: WithdrawalsView): WithdrawalView =>
       withdrawals.find((one) => one.id === id) as WithdrawalView;
     const result = own(await waitFor(call, (view) => own(view).state === "settled" || own(view).problem !== null));
@@ -102,7 +107,7 @@ function withdraw({ to, amount, network, token, from, ...options }: WithdrawalRe
   });
 }
 
-function replace(options: Options & { keyFile?: string }): Promise<void> {
+function replace(options: OwnerOptions & { keyFile?: string }): Promise<void> {
   return withOwner(async (call) => {
     const plan = await call("planReplacement", { keyFile: options.keyFile && resolve(options.keyFile) });
     const keptIn = plan.keyFile ?? "the keychain";
@@ -114,7 +119,11 @@ function replace(options: Options & { keyFile?: string }): Promise<void> {
     ];
     const passphrase = await agree(call, options, lines, "Replace the wallet? The old key never pays again.");
     if (passphrase === undefined) return;
-    await call("replaceWallet", { planId: plan.planId, passphrase });
+    await call("replaceWallet", { planId: plan.planId, passphrase }).catch(
+      ifCoreStopped(
+        `the wallet may have been replaced. Keep ${plan.keyFile ?? "the keychain's entries"}: the money may go to that key.`,
+      ),
+    );
     const backUp = plan.keyFile ? "Keep a copy of its file." : "Back its key up in the tray.";
     (options.json ? warn : say)(`The wallet is now ${plan.to}. ${backUp}`);
 
@@ -135,11 +144,16 @@ function replace(options: Options & { keyFile?: string }): Promise<void> {
   });
 }
 
+export function withOwnerOptions(command: Command, description: string): Command {
+  return withPassphraseOption(command.description(`for the owner alone: ${description}`)).option(
+    "-y, --yes",
+    "do not ask whether to go on; the passphrase is still needed",
+  );
+}
+
 export function addWithdrawing(wallet: Command): void {
   const forOwner = (name: string, description: string): Command =>
-    withPassphraseOption(wallet.command(name).description(`for the owner alone: ${description}`))
-      .option("-y, --yes", "do not ask whether to go on; the passphrase is still needed")
-      .option("--json", "print JSON");
+    withOwnerOptions(wallet.command(name), description).option("--json", "print JSON");
   forOwner("withdraw", "send money from the wallet to an address")
     .requiredOption("--to <address>", "where it goes")
     .requiredOption("--amount <amount>", 'in whole tokens, like 12.50, or "all"')

@@ -33,6 +33,7 @@ import { UserError } from "../system/errors.ts";
 import { createLog } from "../system/log.ts";
 import { isSharedWithGroup } from "../system/platform.ts";
 import { Keychain } from "../wallet/keychain.ts";
+import { recoverRetirements } from "../wallet/retirements.ts";
 import { Wallet } from "../wallet/wallet.ts";
 
 export interface CoreOptions {
@@ -72,6 +73,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       (policy) => policy?.keychain.stopWhenLocked,
     );
   };
+  recoverRetirements(ledger, paths.retiredKeys);
   const wallet = new Wallet(ledger, keychain, stopsWhenLocked, paths.retiredKeys);
   const transport = createHttpTransport(systemResolver);
   const downloads = new Downloads(paths.downloads, isSharedWithGroup(paths.agent), clock);

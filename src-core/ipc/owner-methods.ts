@@ -290,7 +290,7 @@ export interface VerificationView {
   records: number;
   head: { seq: number; hash: string };
   fault: { kind: string; seq: number | null; message: string } | null;
-  chain?: { ok: boolean; compared: number; open: number; differences: string[] };
+  chain?: { ok: boolean; compared: number; open: number; differences: string[]; seen: string[] };
 }
 
 export interface ImportReport {
@@ -317,6 +317,8 @@ export interface HttpSettings {
 }
 
 export interface CliMethods extends SharedOwnerMethods, WithdrawalMethods, Pick<AgentMethods, "receipts" | "follow"> {
+  /** Names the only wallet that a client may now bring. No money moves. */
+  switchWallet(params: { address: string; passphrase: string }): Promise<void>;
   /** What a client with these settings would be told, with nothing withheld. */
   status(params: Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir">): Promise<StatusView>;
   /** Carried out at once only with the passphrase. */

@@ -13,6 +13,7 @@ export type SettingKey =
   | "passphrase"
   | "passphraseGuesses"
   | "keychainWallet"
+  | "ownWallet"
   | "keyBackedUp"
   | `payfetch ${string}`
   | "fleetMember"

@@ -10,3 +10,9 @@ export function unseenOutflows({ sql, settings }: Ledger, limit: number): Outflo
   const seenAt = outflows.findIndex(({ ts }) => String(ts) === settings.get("outflowsSeenUntil"));
   return seenAt < 0 ? outflows : outflows.slice(0, seenAt);
 }
+
+export function seenOutflows(ledger: Ledger): Outflow[] {
+  // SQLite takes a negative limit as none.
+  const unseen = new Set(unseenOutflows(ledger, -1).map(({ id }) => id));
+  return ledger.records.outflows(-1).filter(({ id }) => !unseen.has(id));
+}

@@ -43,11 +43,17 @@ export class Withdrawals {
     return this.all().filter((one) => one.network === network && one.from === wallet);
   }
 
+  /** Where a wallet has several open on a network, the chain can take only one of them. */
   held({ network, address }: Token, wallet: Address): bigint {
     let held = 0n;
     for (const one of this.open())
-      if (one.network === network && one.from === wallet && one.token?.address === address)
-        held += BigInt(one.heldAtomic);
+      if (
+        one.network === network &&
+        one.from === wallet &&
+        one.token?.address === address &&
+        BigInt(one.heldAtomic) > held
+      )
+        held = BigInt(one.heldAtomic);
     return held;
   }
 

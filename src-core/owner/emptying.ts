@@ -13,6 +13,7 @@ import {
   POLL_WINDOW_MS,
   WITHDRAWAL_LIFETIME_MS,
 } from "../system/limits.ts";
+import { ownWallet } from "../wallet/own-wallet.ts";
 import type { Withdrawing, WithdrawingDeps } from "./withdrawing.ts";
 
 export interface EmptyingDeps extends WithdrawingDeps {
@@ -23,6 +24,10 @@ export interface EmptyingDeps extends WithdrawingDeps {
 
 /** Where one retired wallet stands on one network. While it is `moving`, a withdrawal of its own says more. */
 export type Standing = "empty" | "moving" | { waitsFor: string };
+
+const SWITCHED: Standing = {
+  waitsFor: "The wallet that replaced it is no longer in use. Take its money with `purser wallet withdraw --from`.",
+};
 
 /**
  * Moves what retired wallets hold to their successor: the tokens, then whatever their open payments give back, and last the
@@ -113,9 +118,15 @@ export class Emptying {
 
     const gas = await railOn(network).withdrawer.routeGas(parties);
     if (!gas) return "empty";
+    if (this.#isAbandoned(parties.to)) return SWITCHED;
     const terms = { cause: "replacement", network, from, to: parties.to, token: null } as const;
     withdrawing.reserve({ ...terms, symbol: gas.symbol, decimals: gas.decimals }, BigInt(gas.amountAtomic), gas);
     return "moving";
+  }
+
+  /** The owner may have left the successor because its key was lost. */
+  #isAbandoned(successor: Address): boolean {
+    return (ownWallet(this.#deps.ledger) ?? successor) !== successor;
   }
 
   /** Someone else may have the key, and may be faster with the second token than with the first. */
@@ -138,6 +149,7 @@ export class Emptying {
         ? { waitsFor: `Open payments hold ${formatToken(held, token)}. What they do not take follows when they end.` }
         : "empty";
     if (free === 0n) return rest;
+    if (this.#isAbandoned(to)) return SWITCHED;
     const route = await railOn(network).withdrawer.route(parties, token, free);
     if ("problem" in route) return { waitsFor: route.problem };
     const failure = this.#recentFailure(parties, token, route.facilitator);

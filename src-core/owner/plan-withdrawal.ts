@@ -99,17 +99,20 @@ export async function planWithdrawal(
     throw new UserError(`The amount must be "all", or a number above 0 with at most ${decimals} decimals, like 12.50.`);
   const { address: to, warnings } = unhindered(await withdrawer.readDestination(request.to, network));
 
+  const stalled = withdrawing.underWay(network, from).filter((one) => withdrawing.isStalled(one));
+  const fundsNow = (): { free: bigint; held: bigint } => withdrawing.fundsOf(token, from, stalled.length > 0);
+
   /** The most that may go now, up to `limit`. */
   function amountWithin(limit: bigint | undefined, fee: bigint): bigint {
     if (to === from) throw new UserError(`${showAddress(to)} is the wallet itself.`);
     if (ledger.withdrawals.replacementOf(to))
       throw new UserError(`${showAddress(to)} is a retired wallet, whose key may have leaked.`);
-    const other = withdrawing.underWay(network, from);
+    const other = withdrawing.underWay(network, from).find(({ id }) => !stalled.some((one) => one.id === id));
     if (other)
       throw new UserError(
         `A withdrawal to ${showAddress(other.to)} is still under way, and will finish by itself. \`purser wallet withdrawals\` shows it.`,
       );
-    const { free, held } = withdrawing.fundsOf(token, from);
+    const { free, held } = fundsNow();
     const most = free - fee;
     if (most >= (asked ?? 1n)) return limit !== undefined && limit < most ? limit : most;
     const ofHolds = held > 0n ? ` Open payments hold ${formatToken(held, token)} until they end.` : "";
@@ -120,7 +123,15 @@ export async function planWithdrawal(
 
   async function findRoute(limit: bigint | undefined): Promise<Route> {
     const signsTransactions = (await wallet.signerOf(from)).signTransaction !== undefined;
-    return unhindered(await withdrawer.route({ network, from, to, signsTransactions }, token, amountWithin(limit, 0n)));
+    const parties = { network, from, to, signsTransactions };
+    const route = unhindered(await withdrawer.route(parties, token, amountWithin(limit, 0n)));
+    // Also once they have ended: the owner was told that only one would go.
+    if (stalled.every((one) => withdrawer.excludes(route, one))) return route;
+    throw new UserError(
+      route.facilitator === null
+        ? "The chain has just decided the earlier withdrawal, so this one was not sent. `purser wallet withdrawals` shows how."
+        : "An earlier withdrawal is still under way. The wallet needs more gas to send another in its place.",
+    );
   }
 
   const shownRoute = await findRoute(asked);
@@ -136,10 +147,17 @@ export async function planWithdrawal(
     );
   return {
     view: {
-      ...moveView(token, shown, withdrawing.fundsOf(token, from).held, shownRoute),
+      ...moveView(token, shown, fundsNow().held, shownRoute),
       from: showAddress(from),
       to: showAddress(to),
-      warnings: isRepeat ? [...warnings, "The same amount already went to this address in the last day."] : warnings,
+      warnings: [
+        ...warnings,
+        ...(isRepeat ? ["The same amount already went to this address in the last day."] : []),
+        ...stalled.map(
+          (one) =>
+            `This is in place of the ${formatToken(BigInt(one.amountAtomic), one)} to ${showAddress(one.to)}, which has not gone through. Only one of them can go, and it may still be that one.`,
+        ),
+      ],
     },
     // Payments have gone on meanwhile, so "all" may have become less. It never becomes more than was shown.
     async carryOut() {

@@ -52,8 +52,14 @@ export class Withdrawing {
   }
 
   /** A wallet makes one at a time on a network, so a command that is repeated after a crash finds the first. */
-  underWay(network: string, from: Address): Withdrawal | undefined {
-    return this.#deps.ledger.withdrawals.open().find((one) => one.network === network && one.from === from);
+  underWay(network: string, from: Address): Withdrawal[] {
+    return this.#deps.ledger.withdrawals.open().filter((one) => one.network === network && one.from === from);
+  }
+
+  /** A signed transaction never expires, so one that does not go through can only be ended by another that excludes it. */
+  isStalled({ id, state, facilitator, createdAt }: Withdrawal): boolean {
+    const isLate = Math.abs(this.#deps.clock.now() - createdAt) > WITHDRAWAL_LIFETIME_MS;
+    return state === "sent" && facilitator === null && (isLate || this.hindranceOf(id) !== null);
   }
 
   /** Reads the balances anew. Unlike a payment, a withdrawal does not go ahead without them. */
@@ -63,22 +69,29 @@ export class Withdrawing {
     if (problem) throw new UserError(`${networkOf(network).name} cannot be read: ${problem}.`);
   }
 
-  /** From the last reading. The watcher ends a hold in the same step in which it shows the lower balance. */
-  fundsOf(token: Token, from: Address): { free: bigint; held: bigint } {
+  /**
+   * From the last reading. The watcher ends a hold in the same step in which it shows the lower balance.
+   * A withdrawal that is `inPlaceOfOpen` ones may use what they hold.
+   */
+  fundsOf(token: Token, from: Address, inPlaceOfOpen = false): { free: bigint; held: bigint } {
     const { chain, ledger } = this.#deps;
     const holding = currentHolding(token, chain.view(token.network, from));
     if (!holding)
       throw new UserError(
         `${networkOf(token.network).name}'s balances are out of date. Check its endpoint, and this machine's clock.`,
       );
-    const [balance, held] = [holding.balance ?? 0n, ledger.held("token", token, from)];
+    const balance = holding.balance ?? 0n;
+    const held = ledger.held("token", token, from) - (inPlaceOfOpen ? ledger.withdrawals.held(token, from) : 0n);
     return { free: balance > held ? balance - held : 0n, held };
   }
 
   /** Call it with no wait since `fundsOf`, so that no payment can have taken the same money. */
-  reserve(terms: WithdrawalTerms, amount: bigint, { facilitator, detail, feeInTokenAtomic }: Route): Withdrawal {
-    const { ledger, clock } = this.#deps;
-    if (this.underWay(terms.network, terms.from)) throw new UserError("Another withdrawal has just begun.");
+  reserve(terms: WithdrawalTerms, amount: bigint, route: Route): Withdrawal {
+    const { ledger, clock, railOn } = this.#deps;
+    const { facilitator, detail, feeInTokenAtomic } = route;
+    const { withdrawer } = railOn(terms.network);
+    if (!this.underWay(terms.network, terms.from).every((other) => withdrawer.excludes(route, other)))
+      throw new UserError("Another withdrawal has just begun.");
     const withdrawal: Withdrawal = {
       id: newId(),
       state: "reserved",

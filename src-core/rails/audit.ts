@@ -1,4 +1,6 @@
 import type { Ledger } from "../ledger/ledger.ts";
+import type { Outflow } from "../ledger/record.ts";
+import { seenOutflows } from "../ledger/unseen-outflows.ts";
 import type { Address } from "../money/catalog.ts";
 import { SECOND } from "../system/limits.ts";
 import type { PaymentQueries } from "./observer.ts";
@@ -10,6 +12,8 @@ export interface ChainAudit {
   /** Payments that the chain has not decided yet. */
   open: number;
   differences: string[];
+  /** Transfers that no payment accounts for, and that the owner has marked as seen. They fail nothing. */
+  seen: string[];
 }
 
 export interface AuditedWallet {
@@ -19,6 +23,8 @@ export interface AuditedWallet {
   since: number;
   /** The first block in which any of that settled. A wrong clock can put `since` after it. */
   firstBlock: number | null;
+  /** What left it without a payment, and has been marked as seen. */
+  seenOutflows?: readonly Outflow[];
 }
 
 /** An audit may take hours on an endpoint that gives few blocks at a time. */
@@ -55,9 +61,16 @@ export async function auditChain(
   railOn: (network: string) => { audit: Audit },
   caller: AuditCaller,
 ): Promise<ChainAudit> {
-  const total: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
+  const total: ChainAudit = { ok: true, compared: 0, open: 0, differences: [], seen: [] };
+  const allSeen = seenOutflows(ledger);
   for (const wallet of withThoseThatWithdrew(payers, ledger)) {
-    const { compared, open, differences } = await railOn(wallet.network).audit(ledger.payments, wallet, caller);
+    const own = allSeen.filter(({ network, from }) => network === wallet.network && from === wallet.payer);
+    const { compared, open, differences, seen } = await railOn(wallet.network).audit(
+      ledger.payments,
+      { ...wallet, seenOutflows: own },
+      caller,
+    );
+    total.seen.push(...seen);
     total.compared += compared;
     total.open += open;
     total.differences.push(...differences);

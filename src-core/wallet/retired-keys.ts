@@ -17,11 +17,15 @@ export async function storeKeyFile(path: string, key: Hex): Promise<void> {
   await syncFolder(dirname(path));
 }
 
+export async function makeKeyFolder(folder: string): Promise<void> {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  await syncFolder(dirname(folder));
+}
+
 /** For a key that came from a client's settings, which the owner is about to change. */
 export async function keepRetiredKey(folder: string, address: Address, key: Hex): Promise<void> {
   const path = retiredKeyFile(folder, address);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  await syncFolder(dirname(folder));
+  await makeKeyFolder(folder);
   // A replacement that was cut short may have written it.
   if (!existsSync(path)) await storeKeyFile(path, key);
   else if (readKeyFile(path) !== key) throw new UserError(`${path} holds another key. Move it away, and try again.`);

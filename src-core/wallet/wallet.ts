@@ -3,7 +3,7 @@ import { EventEmitter } from "node:events";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Hex } from "viem";
-import { getAddress } from "viem";
+import { getAddress, isAddress } from "viem";
 import type { WalletClaim } from "../ipc/hello.ts";
 import { readKeyFile, readKeyText } from "../ipc/key-text.ts";
 import type { WalletView } from "../ipc/owner-methods.ts";
@@ -16,7 +16,9 @@ import { UserError } from "../system/errors.ts";
 import { GET_TRAY } from "../system/get-tray.ts";
 import { type Keychain, KeychainError, promptly } from "./keychain.ts";
 import { localSigner } from "./local-signer.ts";
+import { guardedWallet, ownWallet, refuseIfAnother } from "./own-wallet.ts";
 import { keepRetiredKey, retiredKeyFile, storeKeyFile } from "./retired-keys.ts";
+import { retire } from "./retirements.ts";
 import type { Purpose, Signer, SignerSource } from "./signer.ts";
 
 export const NO_WALLET: Refusal = {
@@ -31,7 +33,7 @@ const NO_KEYCHAIN_HINT =
   "Unlock it and try again. On a machine with no keychain, run `purser wallet create --key-file FILE` and set PURSER_KEY_FILE to that file.";
 
 const NOT_OURS_TO_REPLACE = {
-  cdp: "Coinbase holds this wallet's key, so Purser cannot replace it. If the credentials have leaked, rotate them in the CDP portal. For another wallet, make a CDP account, withdraw to its address, run `purser stop`, and name it in PURSER_CDP_ACCOUNT_NAME.",
+  cdp: "Coinbase holds this wallet's key, so Purser cannot replace it. If the credentials have leaked, rotate them in the CDP portal. For another wallet, make a CDP account, withdraw to its address, run `purser wallet switch` with that address, and name it in PURSER_CDP_ACCOUNT_NAME.",
   embedded:
     "The program that Purser is built into holds this wallet's key, so Purser cannot replace it. Withdraw to a new account, and give that program the new one.",
 };
@@ -45,6 +47,9 @@ export interface Successor {
   /** Stores it, and retires the present key. */
   takeOver(): Promise<void>;
 }
+
+/** The tray is the owner's own window. A terminal may be an agent's. */
+type Asker = "tray" | "terminal";
 
 interface Held {
   signer: Signer;
@@ -114,7 +119,8 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
         this.use({ signer: await localSigner(key), source: claim.source, key });
       } else {
         const { cdpSigner } = await import("./cdp-signer.ts");
-        this.use({ signer: await cdpSigner(claim, { create: this.address === null }), source: "cdp" });
+        const create = this.address === null && guardedWallet(this.#ledger) === undefined;
+        this.use({ signer: await cdpSigner(claim, { create }), source: "cdp" });
       }
       this.#knownClaims.add(fingerprint);
     });
@@ -127,16 +133,41 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
       const fix =
         source === "keychain"
           ? "Remove the key from the client's configuration"
-          : "Name the same wallet, or run `purser stop`";
+          : `Name the same wallet${guardedWallet(this.#ledger) ? "" : ", or run `purser stop`"}`;
       throw new UserError(
         `This client names the wallet ${getAddress(held.signer.address)}, and the core pays from ${address}. ${fix}, or give the client its own PURSER_DATA_DIR.`,
       );
     }
-    if (!this.#held) this.#hold({ ...held, source: source ?? held.source });
+    if (this.#held) return;
+    // A program that embeds the core is no command, and has the ledger in its own hands.
+    if (held.source !== "embedded") refuseIfAnother(this.#ledger, held.signer.address);
+    this.#setOwn(held.signer.address);
+    this.#hold({ ...held, source: source ?? held.source });
   }
 
-  create(): Promise<void> {
-    return this.#addToKeychain(async () => {
+  /** For the owner alone. The wallet's key is then taken from the first of their clients that names it. */
+  switchTo(text: string): Promise<void> {
+    return this.#change(async () => {
+      if (!isAddress(text)) throw new UserError("That is not an address, or it fails its checksum.");
+      const [address, { source }] = [lowerAddress(text), this.view];
+      if (address === this.address) return;
+      this.#refuseIfRetired(address);
+      if (source === "embedded") throw new UserError(NOT_OURS_TO_REPLACE.embedded);
+      if (source === "keychain")
+        throw new UserError("This wallet is in the keychain. To move to a new key, run `purser wallet replace`.");
+      this.#ledger.transaction(() => {
+        this.#setOwn(address);
+        this.#ledger.noteOwner("set_wallet", address);
+      });
+      this.#held = undefined;
+      this.#knownClaims.clear();
+      this.emit("changed");
+      await this.#ledger.durable();
+    });
+  }
+
+  create(from: Asker): Promise<void> {
+    return this.#addToKeychain(from, async () => {
       // A write that timed out, or that a crash followed, may have landed after all.
       const own = (await this.#keychain.accounts()).find(
         (account) => account.startsWith(this.#account("")) && !this.#isRetired(account.slice(this.#account("").length)),
@@ -145,9 +176,9 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     });
   }
 
-  async import(text: string): Promise<void> {
+  async import(text: string, from: Asker): Promise<void> {
     const key = readKeyText(text, "The input");
-    return this.#addToKeychain(async () => key, (await localSigner(key)).address);
+    return this.#addToKeychain(from, async () => key, (await localSigner(key)).address);
   }
 
   /** Wallets that other data directories put in the keychain. */
@@ -161,7 +192,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   }
 
   useEarlier(address: string): Promise<void> {
-    return this.#addToKeychain(async () => {
+    return this.#addToKeychain("tray", async () => {
       const account = (await this.#keychain.accounts()).find((name) => name.endsWith(`/${address.toLowerCase()}`));
       if (!account) throw new UserError("The keychain holds no such wallet.");
       return this.#keychain.read(account);
@@ -196,7 +227,9 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     const old = this.#held as Held;
     if (old.source === "cdp" || old.source === "embedded") throw new UserError(NOT_OURS_TO_REPLACE[old.source]);
     if (keyFile !== undefined && (existsSync(keyFile) || !existsSync(dirname(keyFile))))
-      throw new UserError(`${keyFile} must be a new file in a folder that exists. A key is never written over a file.`);
+      throw new UserError(
+        `${keyFile} must be a new file in a folder that exists. If it is there, keep it: it may hold the key of a wallet with money in it.`,
+      );
     const key = (await import("./new-key.ts")).generatePrivateKey();
     const next: Held = { signer: await localSigner(key), source: keyFile === undefined ? "keychain" : "key_file", key };
     const { address } = next.signer;
@@ -217,16 +250,12 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
       });
     const keptIn = ledger.settings.get("keychainWallet") === retired ? "keychain" : "file";
     if (keptIn === "file") await keepRetiredKey(this.#retiredKeys, retired, old.key as Hex);
-    ledger.transaction(() => {
-      ledger.noteReplacement({ retired, successor, keptIn, emptiedAt: null });
-      if (keyFile === undefined) ledger.settings.set("keychainWallet", successor);
-      else ledger.settings.remove("keychainWallet");
-      // The alarm was about the key that is now retired.
-      ledger.markOutflowsSeen();
+    const successorIn = keyFile === undefined ? "keychain" : "file";
+    await retire(ledger, this.#retiredKeys, { retired, successor, keptIn, successorIn }, () => {
+      this.#retired.set(retired, old.signer);
+      this.#knownClaims.clear();
+      this.#hold(next);
     });
-    this.#retired.set(retired, old.signer);
-    this.#knownClaims.clear();
-    this.#hold(next);
     await ledger.durable();
   }
 
@@ -243,6 +272,11 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     return signer;
   }
 
+  #setOwn(address: Address): void {
+    const ledger = this.#ledger;
+    if (ownWallet(ledger) !== address) ledger.transaction(() => ledger.settings.set("ownWallet", address));
+  }
+
   #isRetired(address: Address): boolean {
     return this.#ledger.withdrawals.replacementOf(address) !== undefined;
   }
@@ -250,7 +284,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   /** It does not name the retired address, which an agent might then ask the owner to fund. */
   #refuseIfRetired(address: Address): void {
     if (!this.#isRetired(address)) return;
-    const successor = this.#ledger.withdrawals.successorOf(address);
+    const successor = ownWallet(this.#ledger) ?? this.#ledger.withdrawals.successorOf(address);
     const fix =
       this.#ledger.settings.get("keychainWallet") === successor
         ? "which is in the keychain. Remove PURSER_KEY_FILE or PURSER_PRIVATE_KEY from the client's configuration"
@@ -293,13 +327,15 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   }
 
   /** `known` is the key's address where it is known beforehand: the wallet that is already in use may be put in the keychain. */
-  #addToKeychain(findKey: () => Promise<string>, known?: Address): Promise<void> {
+  #addToKeychain(from: Asker, findKey: () => Promise<string>, known?: Address): Promise<void> {
     return this.#change(async () => {
       if (this.address && this.address !== known) {
         throw new UserError(
           `This data directory already pays from ${this.view.address}, and this command never replaces a wallet. To move to a new key, run \`purser wallet replace\`. For a second wallet, use another PURSER_DATA_DIR.`,
         );
       }
+      if (known) this.#refuseIfRetired(known);
+      if (from === "terminal") refuseIfAnother(this.#ledger, known);
       try {
         const key = readKeyText(await findKey(), "The keychain's entry");
         const signer = await localSigner(key);

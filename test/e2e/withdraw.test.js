@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -269,6 +269,47 @@ describe.concurrent("a withdrawal", () => {
     expect([sent[1].nonce, sent[1].gasPrice > 2n * sent[0].gasPrice]).toEqual([sent[0].nonce, true]);
   });
 
+  test.for(["next", "first"])(
+    "that no endpoint takes gives way to the next, and only one goes: here the %s",
+    async (winner, { setUp, expect }) => {
+      const scene = await setUp({ gas: "0.01" });
+      const { owner, chain, to, list, books } = scene;
+      await owner.cli(["status"]);
+      const [tray, other, sent] = [await owner.tray(), newAddress(), []];
+      scene.onCall = (call) =>
+        isBroadcast(call) && sent.push(call.params[0])
+          ? { error: { code: -32000, message: "not allowed" } }
+          : undefined;
+      const withdrawals = async () => (await tray.call("withdrawals")).withdrawals;
+      const plan = (address, amount) => tray.call("planWithdrawal", { to: address, amount });
+      const confirm = async ({ planId }) => {
+        await tray.call("withdraw", { planId });
+        await until(async () => (await withdrawals())[0].problem?.includes("No endpoint"));
+      };
+      await confirm(await plan(to, "6"));
+      const next = await plan(other, "all");
+      expect(next).toMatchObject({ amount: "10 USDC", warnings: [expect.stringContaining("Only one")] });
+      await confirm(next);
+      const late = await plan(to, "1");
+      if (winner === "next") scene.onCall = undefined;
+      else {
+        await chain.client.request({ method: "eth_sendRawTransaction", params: [sent[0]] });
+        await chain.client.mine({ blocks: 1 });
+      }
+      await until(async () => {
+        await deepen(chain);
+        return (await withdrawals()).every(({ state }) => state !== "sent");
+      });
+      await expect(tray.call("withdraw", { planId: late.planId })).rejects.toThrow();
+      expect([await chain.balanceOf(to), await chain.balanceOf(other)]).toEqual(
+        winner === "next" ? [0n, usdc(10)] : [usdc(6), 0n],
+      );
+      const lost = (await list()).withdrawals.filter(({ state }) => state === "failed");
+      expect(lost).toMatchObject([{ problem: expect.stringContaining("Your other withdrawal") }]);
+      expect(await books()).toEqual(CLEAN);
+    },
+  );
+
   test("from an embedding program's account needs a facilitator if that account signs no transactions", async ({
     setUp,
     expect,
@@ -393,5 +434,50 @@ describe.concurrent("a replacement", () => {
     ]);
     expect(await books()).toMatchObject({ alarms: ["6"], differences: [expect.stringContaining("6000000 units")] });
     expect((await owner.cli(["status"])).stdout).toContain("retired wallet");
+
+    await owner.unlocked(["clear-outflows"]);
+    const verify = () => owner.cli(["verify", "--chain"]);
+    expect(await verify()).toMatchObject({ code: 0, stdout: expect.stringMatching(/6000000 units.*marked as seen/) });
+    await chain.mint(owner.address, usdc(6));
+    await chain.onToken(chain.tokens.USDC, "transfer", [thief, usdc(6)], owner.address);
+    expect((await verify()).code).toBe(1);
+  });
+
+  test("outlasts the restoring of an older backup", async ({ setUp, expect }) => {
+    const { owner, replace, list } = await setUp({ funds: 0 });
+    await owner.cli(["backup", "old.db"]);
+    const { address } = await replace();
+    await owner.cli(["stop"]);
+    for (const name of readdirSync(owner.file("private")))
+      if (name.startsWith("ledger.")) rmSync(owner.file("private", name));
+    copyFileSync(join(owner.home, "old.db"), owner.file("private/ledger.db"));
+    const env = { PURSER_KEY_FILE: "", PURSER_PRIVATE_KEY: owner.key };
+    expect((await owner.cli(["wallet", "show"], { env })).stderr).toMatch(new RegExp(`retired.*${address}`));
+    expect((await list()).retired).toMatchObject([{ address: owner.address }]);
+  });
+});
+
+describe.concurrent("another wallet", () => {
+  test("gets in after a stop only with the passphrase, once there is one", async ({ newOwner, expect }) => {
+    const owner = await newOwner({ funds: 0 });
+    const key = generatePrivateKey();
+    const [address, env] = [privateKeyToAddress(key), { PURSER_PRIVATE_KEY: key }];
+    const show = (options) => owner.cli(["wallet", "show"], options);
+    expect((await show({ env })).stdout).toContain(address);
+    await owner.cli(["stop"]);
+    await owner.unlocked(["resume"]);
+    await owner.cli(["stop"]);
+
+    const refused = { code: 1, stderr: expect.stringMatching(new RegExp(`${owner.address}.*only its owner`)) };
+    expect(await show({ env })).toMatchObject(refused);
+    const noKey = { PURSER_PRIVATE_KEY: "" };
+    expect(await owner.cli(["wallet", "import"], { input: key, env: noKey })).toMatchObject(refused);
+    expect(await owner.cli(["wallet", "create"], { env: noKey })).toMatchObject(refused);
+    const switching = ["wallet", "switch", address, "--yes"];
+    expect((await owner.cli(switching, { env })).stderr).toContain("passphrase");
+    expect((await show()).stdout).toContain(owner.address);
+
+    expect((await owner.unlocked(switching, { env })).code).toBe(0);
+    expect([(await show()).code, (await show({ env })).stdout]).toEqual([1, expect.stringContaining(address)]);
   });
 });

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { NETWORKS, TOKENS } from "../../src-core/money/catalog.ts";
 import { withdrawalAfter } from "../../src-core/payment/withdrawal.ts";
 import { compareBalances } from "../../src-core/rails/evm/watch/falls.ts";
+import { matchSeen } from "../../src-core/rails/evm/watch/seen-outflows.ts";
 import { findTransfer } from "../../src-core/rails/evm/withdraw/detail.ts";
 import { feeInToken, formatGas, gasCoinOf } from "../../src-core/rails/evm/withdraw/gas-coin.ts";
 import { systemClock } from "../../src-core/system/clock.ts";
@@ -45,6 +46,24 @@ test("where gas is paid in the token itself, a withdrawal's fee is no theft, and
   expect([fee, feeInToken(TOKENS[0], 10n ** 18n)]).toEqual([1501n, 0n]);
   expect(compare(5_998_499)).toMatchObject({ fell: 0n, isShort: false });
   expect(compare(4_998_499)).toMatchObject({ fell: 1_000_000n, isShort: true });
+});
+
+test("a fall in the balance that was marked as seen excuses only earlier transfers of its token, up to its amount", () => {
+  const isSeen = matchSeen([{ id: `eip155:1:${TO}:0xa:20`, txHash: null, to: null, amountAtomic: "5" }]);
+  const transfers = [
+    ["0xb", 10, 1n],
+    ["0xa", 21, 1n],
+    ["0xa", 10, 3n],
+    ["0xa", 20, 2n],
+    ["0xa", 20, 1n],
+  ];
+  expect(transfers.map(([token, block, amount]) => isSeen({ txHash: "0x1", to: TO, token, block, amount }))).toEqual([
+    false,
+    false,
+    true,
+    true,
+    false,
+  ]);
 });
 
 test("a transfer that only looks like a withdrawal is not taken for it", () => {

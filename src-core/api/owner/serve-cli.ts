@@ -54,6 +54,10 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
       return createAgentApi(core, { ...OWNER, testOnly, payfetchDir, mandate: claim }).status();
     },
     request: (params) => working(core).controls.request(loosening.parse(params.loosening), text(params, "passphrase")),
+    async switchWallet(params) {
+      await working(core).passphrase.require(params.passphrase);
+      await working(core).wallet.switchTo(text(params, "address"));
+    },
     async verify({ chain }) {
       const verification = await verify(core);
       if (!chain || "fault" in core) return verification;

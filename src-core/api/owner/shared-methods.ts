@@ -32,8 +32,8 @@ export function sharedMethods(core: Core | BrokenCore, from: "tray" | "terminal"
   return {
     state: () => ownerState(core),
     pause: () => working(core).controls.pause(),
-    createWallet: () => changeWallet(core, (wallet) => wallet.create()),
-    importWallet: (params) => changeWallet(core, (wallet) => wallet.import(text(params, "key"))),
+    createWallet: () => changeWallet(core, (wallet) => wallet.create(from)),
+    importWallet: (params) => changeWallet(core, (wallet) => wallet.import(text(params, "key"), from)),
     checkWallet: () => changeWallet(core, (wallet) => wallet.unlock()),
     unpairTray: (params) => working(core).pairedTrays.unpair(text(params, "id")),
     setPassphrase: (params) => working(core).passphrase.set(text(params, "passphrase"), params.current, from),

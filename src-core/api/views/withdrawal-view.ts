@@ -1,5 +1,6 @@
 import type { RetiredWalletView, WithdrawalsView, WithdrawalView } from "../../ipc/withdrawal-methods.ts";
 import type { ReplacementRecord, WithdrawalRecord } from "../../ledger/record.ts";
+import { unseenOutflows } from "../../ledger/unseen-outflows.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { formatToken } from "../../money/usd.ts";
 import type { Replacement, Withdrawal } from "../../payment/withdrawal.ts";
@@ -39,8 +40,7 @@ function retiredView({ moving, wallet }: Core, replacement: Replacement): Retire
 }
 
 export function isAlarmAboutRetired({ ledger }: Core): boolean {
-  const seenUntil = Number(ledger.settings.get("outflowsSeenUntil") ?? 0);
-  const unseen = ledger.records.outflows(MAX_LISTED_WITHDRAWALS).filter(({ ts }) => ts > seenUntil);
+  const unseen = unseenOutflows(ledger, MAX_LISTED_WITHDRAWALS);
   return unseen.length > 0 && unseen.every(({ from }) => ledger.withdrawals.replacementOf(from));
 }
 

@@ -9,6 +9,7 @@ import { BlockFinder } from "./block-finder.ts";
 import { type ChainReader, RpcError } from "./chain-reader.ts";
 import { CalldataNonces, readEvidence, settledOneOf } from "./evidence.ts";
 import { LogRanges } from "./log-ranges.ts";
+import { matchSeen } from "./seen-outflows.ts";
 
 /** What one wallet's transfers are compared with. */
 export interface Books {
@@ -24,14 +25,15 @@ const PAGE = 500;
 async function auditWallet(
   { open, tokens, withdrawals }: Books,
   reader: ChainReader,
-  { network, payer, since, firstBlock }: AuditedWallet,
+  { network, payer, since, firstBlock, seenOutflows = [] }: AuditedWallet,
   { hasLeft, progress }: AuditCaller,
 ): Promise<ChainAudit> {
   const stopIfLeft = (): void => {
     if (hasLeft()) throw new UserError("The comparison with the chain was stopped.");
   };
   stopIfLeft();
-  const audit: ChainAudit = { ok: true, compared: 0, open: 0, differences: [] };
+  const audit: ChainAudit = { ok: true, compared: 0, open: 0, differences: [], seen: [] };
+  const isSeen = matchSeen(seenOutflows);
   const differs = (text: string): void =>
     void (audit.differences.length < MAX_DIFFERENCES && audit.differences.push(text));
   const head = await reader.head();
@@ -74,8 +76,11 @@ async function auditWallet(
         differs(`Withdrawal ${id} is settled in the ledger, and block ${finding.block} has no such transfer.`);
     }
     const unpaid = unexplained.filter((log) => !settledOneOf(settled, log));
-    for (const { txHash, amount, token, to: payee } of withoutWithdrawn(unpaid, withdrawals(), logs)) {
-      differs(`Transaction ${txHash} moved ${amount} units of ${token} to ${payee}, and no payment accounts for it.`);
+    for (const transfer of withoutWithdrawn(unpaid, withdrawals(), logs)) {
+      const { txHash, amount, token, to: payee } = transfer;
+      const text = `Transaction ${txHash} moved ${amount} units of ${token} to ${payee}, and no payment accounts for it.`;
+      if (!isSeen(transfer)) differs(text);
+      else if (audit.seen.length < MAX_DIFFERENCES) audit.seen.push(`${text} It has been marked as seen.`);
     }
     from = to + 1;
   }
@@ -119,5 +124,5 @@ export async function auditOnAnyEndpoint(
     }
   }
   const differences = [`${networkOf(wallet.network).name} could not be compared: ${failures.join("; ")}.`];
-  return { ok: false, compared: 0, open: 0, differences };
+  return { ok: false, compared: 0, open: 0, differences, seen: [] };
 }

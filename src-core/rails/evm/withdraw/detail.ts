@@ -22,6 +22,12 @@ export type TransactionDetail = {
 /** The same where a facilitator pays: an EIP-3009 authorization, whose nonce the token takes once. */
 export type FacilitatedDetail = { fromBlock: number; nonce: Hex; validAfter: number; validBefore: number };
 
+type Way = Pick<Withdrawal, "facilitator" | "detail">;
+
+export function sharesNonce(a: Way, b: Way): boolean {
+  return a.facilitator === null && b.facilitator === null && a.detail.accountNonce === b.detail.accountNonce;
+}
+
 /** A withdrawal's own transfer: in one of its transactions or beside its nonce, to its address, for its amount. */
 export function findTransfer(withdrawal: Withdrawal, logs: readonly ChainLog[]): Transfer | undefined {
   const { hashes = [], nonce } = withdrawal.detail as Partial<TransactionDetail & FacilitatedDetail>;

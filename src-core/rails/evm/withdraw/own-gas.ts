@@ -1,6 +1,6 @@
 import { encodeFunctionData, erc20Abi, getAddress, type Hex, keccak256 } from "viem";
 import { networkOf, type Token } from "../../../money/catalog.ts";
-import type { Withdrawal, WithdrawalEnd } from "../../../payment/withdrawal.ts";
+import { isOpen, type Withdrawal, type WithdrawalEnd } from "../../../payment/withdrawal.ts";
 import { GAS_PERCENT } from "../../../system/limits.ts";
 import type { Dispatch, Hindrance, Parties, Route } from "../../withdrawer.ts";
 import { describeFailure } from "../watch/chain-reader.ts";
@@ -47,7 +47,11 @@ export async function quoteGas(
   const used = earlier
     .filter((one) => one.finding && !one.facilitator)
     .map(({ detail }) => detail as TransactionDetail);
-  const [gas, gasPrice] = [percentOf(estimate, GAS_PERCENT.limit), percentOf(price, GAS_PERCENT.price)];
+  const gasPrice = percentOf(price, GAS_PERCENT.price);
+  let gas = percentOf(estimate, GAS_PERCENT.limit);
+  // Two withdrawals that share a nonce must never be the same transaction, or both would count as settled.
+  const taken = new Set(earlier.filter(isOpen).map(({ detail }) => detail.gas));
+  while (taken.has(String(gas))) gas++;
   const fee = gas * gasPrice + dataFee;
   const mostFee = percentOf(fee, GAS_PERCENT.most);
   const detail: TransactionDetail = {
@@ -93,28 +97,38 @@ export class OwnGas {
   /** The newest block when a withdrawal's nonce was first seen to be used. */
   readonly #usedBy = new Map<string, number>();
 
+  /** `rivals` are all the wallet's withdrawals with this one's nonce, oldest first. Only the newest open one is sent. */
   async advance(
     node: Node,
     endpoints: readonly Endpoint[],
     withdrawal: Withdrawal,
+    rivals: readonly Withdrawal[],
     dispatch: Dispatch,
   ): Promise<WithdrawalEnd | Hindrance | undefined> {
     const { id, from, detail } = withdrawal;
     if ((await node.nonce(from)) <= (detail as TransactionDetail).accountNonce) {
       this.#usedBy.delete(id);
+      if (rivals.findLast(isOpen)?.id !== id) return { problem: "A later withdrawal is taking its place." };
       return this.#send(node, endpoints, withdrawal, dispatch);
     }
     this.#signed.delete(id);
     const usedBy = this.#usedBy.get(id) ?? node.head.number + 1;
     this.#usedBy.set(id, usedBy);
-    return this.#findEnd(node, withdrawal, usedBy);
+    return this.#findEnd(node, withdrawal, rivals, usedBy);
   }
 
-  async #findEnd(node: Node, withdrawal: Withdrawal, usedBy: number): Promise<WithdrawalEnd | undefined> {
+  async #findEnd(
+    node: Node,
+    withdrawal: Withdrawal,
+    rivals: readonly Withdrawal[],
+    usedBy: number,
+  ): Promise<WithdrawalEnd | undefined> {
     const { from, token, heldAtomic } = withdrawal;
     const { hashes, gasPrice, fromBlock } = withdrawal.detail as TransactionDetail;
     const deep = await node.deep();
-    const receipt = (await Promise.all(hashes.map((hash) => node.receipt(hash, BigInt(gasPrice))))).find(Boolean);
+    const receiptOf = async (some: Hex[]): Promise<TransactionReceipt | undefined> =>
+      (await Promise.all(some.map((hash) => node.receipt(hash, BigInt(gasPrice))))).find(Boolean);
+    const receipt = await receiptOf(hashes);
     if (receipt) return receipt.block <= deep.number ? endOf(withdrawal, receipt) : undefined;
     if (usedBy > deep.number) return undefined;
     // An endpoint may have dropped an old receipt. To call a transfer failed when it was made would invite a second one.
@@ -122,7 +136,12 @@ export class OwnGas {
     const transfer = findTransfer(withdrawal, logs);
     if (transfer)
       return { type: "settled", finding: { block: transfer.block, txHash: transfer.txHash, takenAtomic: heldAtomic } };
-    const failure = "Another transaction from the same key took its place. Unless that was yours, the key has leaked.";
+    const others = rivals.flatMap(({ id, detail }) =>
+      id === withdrawal.id ? [] : (detail as TransactionDetail).hashes,
+    );
+    const failure = (await receiptOf(others))
+      ? "Your other withdrawal took its place, so this one moved nothing."
+      : "Another transaction from the same key took its place. Unless that was yours, the key has leaked.";
     return { type: "failed", failure, finding: null };
   }
 
@@ -153,12 +172,18 @@ export class OwnGas {
       this.#signed.set(id, signed);
     }
     const failures = await broadcast(endpoints, signed.transaction);
-    if (wanted > most) return { problem: "Gas has become much dearer. It goes through when the price falls again." };
+    if (wanted > most)
+      return {
+        problem:
+          "Gas has become much dearer. It goes through when the price falls again, or withdraw anew in its place.",
+      };
     if (lacking > 0n) return { problem: `It needs more gas. ${askForGas(2n * lacking, network, from)}.` };
     // A node also refuses a transaction that it already has.
     if (failures.length < endpoints.length || (await node.endpoint.transaction(keccak256(signed.transaction))))
       return undefined;
-    return { problem: `No endpoint takes its transaction: ${failures.join("; ")}. Add another to rpcUrl.` };
+    return {
+      problem: `No endpoint takes its transaction: ${failures.join("; ")}. Add another to rpcUrl, or withdraw anew in its place.`,
+    };
   }
 }
 

@@ -5,6 +5,7 @@ import type { Withdrawer } from "../../withdrawer.ts";
 import { describeFailure, RpcError } from "../watch/chain-reader.ts";
 import type { Endpoint } from "../watch/endpoints.ts";
 import { readAddress } from "./destination.ts";
+import { sharesNonce } from "./detail.ts";
 import { Facilitated } from "./facilitated.ts";
 import { GAS_DECIMALS, gasCoinOf } from "./gas-coin.ts";
 import { Node } from "./node.ts";
@@ -70,13 +71,22 @@ export function createEvmWithdrawer(deps: RailDeps, endpoints: (network: string)
         };
       }),
 
+    excludes: sharesNonce,
+
     async advance(withdrawal, dispatch) {
       const { id, network, from } = withdrawal;
       const step = await onAnyEndpoint(network, (node) => {
         // A try on another endpoint may have signed it since.
-        const current = deps.withdrawals(network, from).find((one) => one.id === id) ?? withdrawal;
+        const all = deps.withdrawals(network, from);
+        const current = all.find((one) => one.id === id) ?? withdrawal;
         return current.facilitator === null
-          ? ownGas.advance(node, endpoints(network), current, dispatch)
+          ? ownGas.advance(
+              node,
+              endpoints(network),
+              current,
+              all.filter((one) => sharesNonce(one, current)),
+              dispatch,
+            )
           : facilitated.advance(node, current, dispatch);
       });
       if (step && "problem" in step) turn++;
