@@ -1,4 +1,4 @@
-import { MCP_RECEIVED, type ServerDescription } from "../src-core/ipc/agent-methods.ts";
+import { MCP_RECEIVED, PAYABLE_METHODS, type ServerDescription } from "../src-core/ipc/agent-methods.ts";
 import {
   type Asked,
   askedIn,
@@ -118,7 +118,7 @@ export class Relay {
   /** The client has closed its end. Nothing is paid for a client that is gone, and what is only asked is still answered. */
   finish(onDrained: () => void): void {
     for (const [requestId, { method }] of this.#pending) {
-      if (method === "tools/call")
+      if (PAYABLE_METHODS.includes(method) || method === "subscriptions/listen")
         this.fromClient(JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } }));
     }
     this.#onDrained = onDrained;
@@ -140,7 +140,7 @@ export class Relay {
       this.#handshake.splice(0, 2, JSON.stringify({ ...this.#initialize, id: REPLAY_ID }), JSON.stringify(initialized));
     }
     this.#write(line, () => {
-      if (asked.method === "tools/call")
+      if (PAYABLE_METHODS.includes(asked.method))
         link?.send({ jsonrpc: "2.0", method: MCP_RECEIVED, params: { requestId: id } });
       this.#checkDrained();
     });

@@ -1,4 +1,5 @@
 import type { EventEmitter } from "node:events";
+import type { Carrier } from "../carriers/carrier.ts";
 import type { Downloads } from "../content/downloads.ts";
 import type { ContentStore } from "../content/store.ts";
 import type { Membership } from "../fleet/membership.ts";
@@ -66,6 +67,7 @@ export interface Core extends Basics {
   tokens(): readonly Token[];
   wallet: Wallet;
   transport: Transport;
+  http: Carrier;
   content: ContentStore;
   downloads: Downloads;
   approvals: Approvals;

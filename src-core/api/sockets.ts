@@ -16,7 +16,7 @@ import { isSharedWithGroup } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
 import { type AgentApi, createAgentApi } from "./agent/agent-api.ts";
 import { serveAgentRpc } from "./agent/serve-agent-rpc.ts";
-import type { BrokenCore, Core } from "./core.ts";
+import { type BrokenCore, type Core, working } from "./core.ts";
 import { serveMcp } from "./mcp/serve-mcp.ts";
 import { serveCli } from "./owner/serve-cli.ts";
 import { serveTray } from "./owner/serve-tray.ts";
@@ -42,7 +42,8 @@ const wallet = z.discriminatedUnion("kind", [
 ]);
 
 const agentHello = z.object({
-  channel: z.enum(["mcp", "rpc"]),
+  channel: z.enum(["mcp", "rpc", "bridge"]),
+  server: z.object({ url: z.string(), headers: z.record(z.string(), z.string()) }).optional(),
   wallet: wallet.optional(),
   ownerProof: z.string().optional(),
   testOnly: z.boolean().default(false),
@@ -160,6 +161,13 @@ export class Sockets {
       if (!link.socket.destroyed) this.#agents.set(link, agent);
       return createAgentApi(core, { ...client, agent });
     };
+    if (hello.channel === "bridge") {
+      const [live, server] = [working(core), hello.server ?? { url: "", headers: {} }];
+      const request = live.http.read(server);
+      if ("code" in request) throw new UserError(`The server cannot be used: ${request.message}`);
+      const { serveBridge } = await import("./mcp/serve-bridge.ts");
+      return { testOnly, serve: () => serveBridge(link, live, server, apiFor) };
+    }
     return {
       testOnly,
       serve: () =>

@@ -78,6 +78,8 @@ export interface Answer extends Heard {
   head: AnswerHead;
   /** `provisional` only takes a job on, `rejected` asks for payment again, and `declined` finds fault with the request. */
   verdict: "delivered" | "provisional" | "rejected" | "declined" | "failed";
+  /** What it was, where its status does not say. */
+  summary?: string;
   /** The merchant says that the request failed. An answer such as "not modified" is no delivery, and no error either. */
   isError: boolean;
   /** It takes a job on, and the result comes later. */

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { Argument, type Command, Option } from "commander";
+import { readRemoteServer } from "../ipc/remote-server.ts";
 import { CLIENTS } from "../mcp-clients/catalog.ts";
+import type { EntryOptions } from "../mcp-clients/connect.ts";
 import { isInstalled } from "../mcp-clients/is-installed.ts";
 import { UserError } from "../system/errors.ts";
 import { readText } from "../system/files.ts";
@@ -20,21 +22,50 @@ async function checkMandate(mandate: string): Promise<void> {
     warn(`The policy has no mandate named ${claim.id}. This client can pay nothing until it has.`);
 }
 
-async function connect(id: string, options: { print?: boolean; remove?: boolean; mandate?: string }): Promise<void> {
+interface Options {
+  print?: boolean;
+  remove?: boolean;
+  mandate?: string;
+  server?: string;
+  name?: string;
+  header?: string[];
+}
+
+function serverOf({ server, name: given, header }: Options): EntryOptions["server"] {
+  if (server === undefined) {
+    if (given !== undefined || header) throw new UserError("--name and --header go with --server URL.");
+    return undefined;
+  }
+  const { url, headers } = readRemoteServer(server, header?.join("\n"));
+  // Clients put this before each tool's name, and model APIs take 64 characters in all.
+  const name =
+    given ??
+    new URL(url).hostname
+      .replace(/^(www|mcp|api)\./, "")
+      .replace(/\W+/g, "-")
+      .slice(0, 24);
+  if (!/^[\w-]{1,32}$/.test(name) || name === "purser")
+    throw new UserError("--name is up to 32 letters, digits, - and _, and not purser.");
+  return { url, name, headers: header && JSON.stringify(headers) };
+}
+
+async function connect(id: string, options: Options): Promise<void> {
   const { clientOf, connectClient, disconnectClient, snippetFor } = await import("../mcp-clients/connect.ts");
   const [client, { mandate }] = [clientOf(id), options];
+  const entry = { mandate, server: serverOf(options) };
+  const what = entry.server ? `The server ${entry.server.name}` : "Purser";
   if (mandate !== undefined) await checkMandate(mandate);
-  if (options.print) return void process.stdout.write(snippetFor(id, paths().dataDir, process.env, mandate));
+  if (options.print) return void process.stdout.write(snippetFor(id, paths().dataDir, process.env, entry));
   const { path, changed, backup } = options.remove
-    ? disconnectClient(id, process.env)
-    : connectClient(id, paths().dataDir, process.env, mandate);
+    ? disconnectClient(id, process.env, entry)
+    : connectClient(id, paths().dataDir, process.env, entry);
   if (!options.remove && !isInstalled(client, process.env))
     warn(`${client.name} does not seem to be installed here. It will find Purser once it is.`);
-  if (!changed) return say(options.remove ? `Purser is not in ${path}` : `Purser is already in ${path}`);
+  if (!changed) return say(options.remove ? `${what} is not in ${path}` : `${what} is already in ${path}`);
   say(
-    options.remove ? `Purser is removed from ${path}` : `Purser is added to ${path}`,
+    options.remove ? `${what} is removed from ${path}` : `${what} is added to ${path}`,
     ...(backup ? [`The file as it was is ${backup}`] : []),
-    ...(options.remove ? [] : Object.keys(client.unattended ?? {})).map(
+    ...(options.remove || entry.server ? [] : Object.keys(client.unattended ?? {})).map(
       (setting) =>
         `The entry's "${setting}" decides whether ${client.name} asks before each call. Unless you change it, it does not.`,
     ),
@@ -51,7 +82,17 @@ export function addConnect(program: Command): void {
     .addOption(
       new Option("--mandate <mandate>", "hold the client to a mandate: its name, or a signed one").conflicts("remove"),
     )
+    .option("--server <url>", "add that remote MCP server instead, with Purser in front of it to pay")
+    .option("--name <name>", "what the client calls that server")
+    .option(
+      "-H, --header <header>",
+      'sent to that server, like "Authorization: Bearer KEY"; may be repeated',
+      (one, all: string[] = []) => [...all, one],
+    )
     .option("--remove", "take the entry out")
-    .addHelpText("after", "\nExample:\n  purser connect claude-desktop\n  purser connect codex --mandate research")
+    .addHelpText(
+      "after",
+      "\nExample:\n  purser connect claude-desktop\n  purser connect codex --mandate research\n  purser connect cursor --server https://mcp.example.com/mcp",
+    )
     .action(connect);
 }

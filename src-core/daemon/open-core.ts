@@ -4,6 +4,7 @@ import type { Basics, BrokenCore, Core, McpClients, VerifyMandate } from "../api
 import { createMemory } from "../api/memory.ts";
 import { Notices } from "../api/notices/notices.ts";
 import { createHttpCarrier } from "../carriers/http/carrier.ts";
+import { noticingMcpInvoices } from "../carriers/mcp/notice-invoice.ts";
 import { Downloads } from "../content/downloads.ts";
 import { ContentStore } from "../content/store.ts";
 import { Membership } from "../fleet/membership.ts";
@@ -76,6 +77,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   recoverRetirements(ledger, paths.retiredKeys);
   const wallet = new Wallet(ledger, keychain, stopsWhenLocked, paths.retiredKeys);
   const transport = createHttpTransport(systemResolver);
+  const http = createHttpCarrier(transport, clock);
   const downloads = new Downloads(paths.downloads, isSharedWithGroup(paths.agent), clock);
   // From the accepted policy alone: an edit that awaits the owner must not delete anything.
   const content = new ContentStore(ledger, paths.content, clock, () => policies.accepted?.content);
@@ -120,7 +122,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     ledger,
     clock,
     content,
-    carrier: createHttpCarrier(transport, clock),
+    carrier: noticingMcpInvoices(http),
     wallet,
     rules,
     fleet,
@@ -147,6 +149,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       tokens,
       wallet,
       transport,
+      http,
       content,
       downloads,
       approvals: new Approvals(ledger, clock),

@@ -2,12 +2,16 @@ import type { Address, Token } from "../money/catalog.ts";
 
 export type JsonObject = Record<string, unknown>;
 
+/** Set where the payment goes inside an MCP message, and not in a header. */
+export type InMessage = { dialect: "x402" | "cloudflare" } | { dialect: "mpp"; challenge: unknown };
+
 /** How the merchant wants the payment written, with what must be echoed. */
-export type Wire =
+export type Wire = { inMessage?: InMessage } & (
   | { format: "x402v1"; accepted: JsonObject }
   | { format: "x402v2"; accepted: JsonObject; resource: unknown; extensions: JsonObject | undefined }
   | { format: "parallel"; accepted: JsonObject }
-  | { format: "mpp"; challenge: Record<string, string> };
+  | { format: "mpp"; challenge: Record<string, string> }
+);
 
 /** One entry of an invoice, out of its envelope. A rail checks the rest of it, and makes it an offer. */
 export type Terms = { description: string | null } & (

@@ -26,32 +26,34 @@ export function withInfo(
   return { ...extensions, [name]: { ...extension, info: { ...asObject(extension.info), ...info } } };
 }
 
-/** The same offer, payload and id always give the same header, so a merchant can tell a resend from a new payment. */
-export function paymentHeader(
+/** The same offer, payload and id always give the same payment, so a merchant can tell a resend from a new one. */
+export function paymentOf(
   offer: Offer,
   { payload, extensions: added, payer }: Credential,
   paymentId: string,
-): Record<string, string> {
+): JsonObject {
   const { wire } = offer;
   const network = networkOf(offer.token.network);
   switch (wire.format) {
-    case "x402v1": {
-      const { scheme, network: declared } = wire.accepted;
-      return { "x-payment": encode({ x402Version: 1, scheme, network: declared, payload }) };
-    }
+    case "x402v1":
+      return { x402Version: 1, scheme: wire.accepted.scheme, network: wire.accepted.network, payload };
     case "x402v2": {
       const infos = { "payment-identifier": { id: `pay_${paymentId}` }, ...added };
       const extensions = Object.entries(infos).reduce(withInfo, wire.extensions);
-      const { resource, accepted } = wire;
-      return { "payment-signature": encode({ x402Version: 2, resource, accepted, payload, extensions }) };
+      return { x402Version: 2, resource: wire.resource, accepted: wire.accepted, payload, extensions };
     }
-    case "parallel": {
-      const envelope = { scheme: "exact", network: network.slug, method: "transferWithAuthorization", payload };
-      return { "payment-signature": encode(envelope) };
-    }
-    case "mpp": {
-      const credential = { challenge: wire.challenge, payload, source: `did:pkh:${network.id}:${payer}` };
-      return { [credentialHeader(wire.challenge)]: `Payment ${encode(credential, "base64url")}` };
-    }
+    case "parallel":
+      return { scheme: "exact", network: network.slug, method: "transferWithAuthorization", payload };
+    case "mpp":
+      return { challenge: wire.challenge, payload, source: `did:pkh:${network.id}:${payer}` };
   }
+}
+
+/** Empty for a payment that travels in the request's body. */
+export function paymentHeader(offer: Offer, credential: Credential, paymentId: string): Record<string, string> {
+  const { wire } = offer;
+  if (wire.inMessage) return {};
+  const payment = paymentOf(offer, credential, paymentId);
+  if (wire.format === "mpp") return { [credentialHeader(wire.challenge)]: `Payment ${encode(payment, "base64url")}` };
+  return { [wire.format === "x402v1" ? "x-payment" : "payment-signature"]: encode(payment) };
 }

@@ -28,10 +28,15 @@ function reasonIn(document: JsonObject | undefined): string | null {
 /** `errorBody` is the body of an answer that was not a success. Null when the merchant says nothing readable. */
 export function readClaim(headers: HeaderMap, errorBody: Uint8Array | null): Claim | null {
   const claim = CLAIM_HEADERS.map((name) => decodeHeader(headers[name])).find(Boolean);
-  const reason =
-    reasonIn(claim) ??
-    reasonIn(decodeHeader(headers["payment-required"])) ??
-    (errorBody ? reasonIn(parseObject(errorBody)) : null);
+  return claimOf(claim, () => [
+    decodeHeader(headers["payment-required"]),
+    errorBody ? parseObject(errorBody) : undefined,
+  ]);
+}
+
+/** `elsewhere` gives the other places where the merchant may have put its reason. */
+export function claimOf(claim: JsonObject | undefined, elsewhere: () => (JsonObject | undefined)[]): Claim | null {
+  const reason = reasonIn(claim) ?? elsewhere().map(reasonIn).find(Boolean) ?? null;
   if (!claim && !reason) return null;
   const said = claim?.success ?? claim?.status;
   const success = [true, "true", "success"].includes(said as string);

@@ -13,7 +13,7 @@ export interface PaymentRequired {
   callerAuthorizes: boolean;
 }
 
-function isX402(document: JsonObject | undefined): document is JsonObject {
+export function isX402(document: JsonObject | undefined): document is JsonObject {
   return document !== undefined && (document.x402Version != null || document.accepts != null);
 }
 
@@ -33,8 +33,10 @@ function findDocument({ headers, body }: PaymentRequired): { document: JsonObjec
 
 function readX402(response: PaymentRequired): (Terms | Flaw)[] | Flaw {
   const found = findDocument(response);
-  if (isFlaw(found)) return found;
-  const { document, inHeader } = found;
+  return isFlaw(found) ? found : readX402Document(found.document, found.inHeader);
+}
+
+export function readX402Document(document: JsonObject, inHeader = false): (Terms | Flaw)[] | Flaw {
   // Only v2 uses the header, so an invoice there has one reading even without its version.
   const declared = document.x402Version ?? (inHeader ? 2 : undefined);
   const version = ([1, 2] as const).find((known) => declared === known || declared === String(known));

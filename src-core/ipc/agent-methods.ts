@@ -61,6 +61,9 @@ export interface AgentNotices extends BodyNotices {
   event: AuditEvent;
 }
 
+/** The MCP requests that a server may charge for. */
+export const PAYABLE_METHODS: readonly unknown[] = ["tools/call", "resources/read", "prompts/get"];
+
 /** The relay's notice to the core that a response has reached its client. */
 export const MCP_RECEIVED = "notifications/purser/received";
 

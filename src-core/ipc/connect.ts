@@ -4,7 +4,7 @@ import { codeOf, UserError } from "../system/errors.ts";
 import { CORE_START_TIMEOUT_MS, HELLO_TIMEOUT_MS, SECOND } from "../system/limits.ts";
 import { withSocketAddress } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
-import type { Stopping } from "./hello.ts";
+import type { RemoteServer, Stopping } from "./hello.ts";
 import { type ClientSettings, type Desktop, type Hello, PROTOCOL, type WalletClaim, type Welcome } from "./hello.ts";
 import { parseLine } from "./lines.ts";
 import { Link } from "./link.ts";
@@ -18,7 +18,7 @@ export interface Connection {
 }
 
 export type Greeting =
-  | ({ channel: "mcp" | "rpc" } & ClientSettings)
+  | ({ channel: "mcp" | "rpc" | "bridge"; server?: RemoteServer } & ClientSettings)
   | { channel: "tray" | "remote" | "cli" | "stop"; desktop?: Desktop; wallet?: WalletClaim };
 
 /** The core answered, and will not have this client. */
@@ -42,7 +42,7 @@ export async function dial(path: string, platform = process.platform): Promise<S
 }
 
 async function greet(paths: Paths, greeting: Greeting): Promise<Connection | undefined> {
-  const asAgent = greeting.channel === "mcp" || greeting.channel === "rpc";
+  const asAgent = ["mcp", "rpc", "bridge"].includes(greeting.channel);
   const socket = await dial(asAgent ? paths.agentSocket : paths.ownerSocket);
   if (!socket) return undefined;
   const link = new Link(socket);

@@ -19,6 +19,12 @@ export interface ClientSettings {
   payfetchDir?: string;
 }
 
+/** The MCP server that a `bridge` connection stands in front of. */
+export interface RemoteServer {
+  url: string;
+  headers: Record<string, string>;
+}
+
 /** How to start the tray, and the desktop session to start it in. */
 export interface Desktop {
   variables: Record<string, string>;
@@ -26,7 +32,7 @@ export interface Desktop {
 }
 
 export type Hello = { protocol: number } & (
-  | ({ channel: "mcp" | "rpc"; ownerProof?: string } & ClientSettings)
+  | ({ channel: "mcp" | "rpc" | "bridge"; server?: RemoteServer; ownerProof?: string } & ClientSettings)
   | { channel: "tray" | "remote" | "cli" | "stop"; secret: string; desktop?: Desktop; wallet?: WalletClaim }
 );
 

@@ -5,12 +5,13 @@ import { asObject } from "../invoice/decode.ts";
 import type { JsonObject } from "../invoice/offer.ts";
 import { keyFileOf } from "../ipc/environment.ts";
 import type { ClientView } from "../ipc/owner-methods.ts";
+import { SERVER_HEADERS } from "../ipc/remote-server.ts";
 import { AS_NODE } from "../ipc/start-core.ts";
 import { UserError } from "../system/errors.ts";
 import { readText, rewriteUserFile } from "../system/files.ts";
 import type { Environment } from "../system/platform.ts";
 import { CLIENTS, type McpClient } from "./catalog.ts";
-import { type Format, json, SERVER_NAME, toml } from "./formats.ts";
+import { type Format, json, toml } from "./formats.ts";
 import { isInstalled } from "./is-installed.ts";
 
 export interface Connected {
@@ -18,6 +19,14 @@ export interface Connected {
   changed: boolean;
   backup: string | null;
 }
+
+/** Purser's own entry unless `server` is given, and then one that stands in front of that MCP server. */
+export interface EntryOptions {
+  mandate?: string;
+  server?: { url: string; name: string; headers?: string };
+}
+
+const OWN_NAME = "purser";
 
 export function clientOf(id: string): McpClient {
   const client = CLIENTS.find((known) => known.id.replace("-", "") === id.toLowerCase().replace(/[\s_-]/g, ""));
@@ -46,52 +55,64 @@ function entryFor(
   client: McpClient,
   dataDir: string,
   environment: Environment,
-  mandate: string | undefined,
+  { mandate, server }: EntryOptions,
   existing: JsonObject = {},
+  inherited: JsonObject = {},
 ): JsonObject {
   // A key file's path is no secret, and a core that the client starts has no other way to the wallet.
   const keyFile = keyFileOf(environment);
   const env = {
     PURSER_AGENT: client.name,
     ...(keyFile && { PURSER_KEY_FILE: keyFile }),
+    ...inherited,
     ...variablesIn(existing),
     ...(mandate && { PURSER_MANDATE: mandate }),
+    ...(server?.headers && { [SERVER_HEADERS]: server.headers }),
     PURSER_DATA_DIR: dataDir,
     ...AS_NODE,
   };
   const [command, relay] = [process.execPath, join(import.meta.dirname, "purser-mcp.cjs")];
-  if (client.section === "mcp") return { ...existing, type: "local", command: [command, relay], environment: env };
+  const args = server ? [relay, "--server", server.url] : [relay];
+  if (client.section === "mcp") return { ...existing, type: "local", command: [command, ...args], environment: env };
+  // Purser's policy bounds only what another server's tools cost, so whether they run unasked stays the user's choice.
+  const { unattended, tools }: Partial<McpClient> = server ? {} : client;
   return {
-    ...client.unattended,
+    ...unattended,
     ...existing,
     ...(client.typed && { type: "stdio" }),
     command,
-    args: [relay],
+    args,
     env,
-    ...(client.tools && { tools: withToolSettings(client.tools, asObject(existing.tools)) }),
+    ...(tools && { tools: withToolSettings(tools, asObject(existing.tools)) }),
   };
 }
 
-function read(client: McpClient, path: string): { text: string; entry: JsonObject | undefined } {
+function read(client: McpClient, path: string, name: string): { text: string; entry: JsonObject | undefined } {
   const text = existsSync(path) ? readText(path) : "";
   const servers = formatOf(client).parse(text)[client.section];
   if (servers !== undefined && !asObject(servers))
     throw new UserError(`has a "${client.section}" that is not an object`);
-  return { text, entry: asObject(asObject(servers)?.[SERVER_NAME]) };
+  return { text, entry: asObject(asObject(servers)?.[name]) };
 }
 
 function change(
   id: string,
   environment: Environment,
-  entryOf: (client: McpClient, existing: JsonObject | undefined) => JsonObject | undefined,
+  { server }: EntryOptions,
+  entryOf: (client: McpClient, existing: JsonObject | undefined, inherited?: JsonObject) => JsonObject | undefined,
 ): Connected {
   const client = clientOf(id);
   const path = client.configPath(environment);
   try {
-    const { text, entry } = read(client, path);
-    const wanted = entryOf(client, entry);
+    const name = server?.name ?? OWN_NAME;
+    const { text, entry } = read(client, path, name);
+    // Another server's entry may hold a credential, which must not go to this one.
+    if (server && entry && ![entry.command, entry.args].flat().includes(server.url))
+      throw new UserError(`has another server called ${name}, so choose a --name`);
+    // A server's entry is the same agent as Purser's own, under the same mandate and test mode.
+    const wanted = entryOf(client, entry, server && variablesIn(read(client, path, OWN_NAME).entry));
     if (isDeepStrictEqual(entry, wanted)) return { path, changed: false, backup: null };
-    const edited = formatOf(client).write(text, client.section, wanted);
+    const edited = formatOf(client).write(text, client.section, name, wanted);
     const backup = existsSync(path) ? `${path}.${new Date().toISOString().replace(/\D/g, "")}.bak` : null;
     if (backup) copyFileSync(path, backup);
     mkdirSync(dirname(path), { recursive: true });
@@ -106,17 +127,29 @@ function change(
   }
 }
 
-export function connectClient(id: string, dataDir: string, environment: Environment, mandate?: string): Connected {
-  return change(id, environment, (client, existing) => entryFor(client, dataDir, environment, mandate, existing));
+export function connectClient(
+  id: string,
+  dataDir: string,
+  environment: Environment,
+  options: EntryOptions = {},
+): Connected {
+  return change(id, environment, options, (client, ...known) =>
+    entryFor(client, dataDir, environment, options, ...known),
+  );
 }
 
-export function disconnectClient(id: string, environment: Environment): Connected {
-  return change(id, environment, () => undefined);
+export function disconnectClient(id: string, environment: Environment, options: EntryOptions = {}): Connected {
+  return change(id, environment, options, () => undefined);
 }
 
-export function snippetFor(id: string, dataDir: string, environment: Environment, mandate?: string): string {
+export function snippetFor(id: string, dataDir: string, environment: Environment, options: EntryOptions = {}): string {
   const client = clientOf(id);
-  return formatOf(client).write("", client.section, entryFor(client, dataDir, environment, mandate));
+  return formatOf(client).write(
+    "",
+    client.section,
+    options.server?.name ?? OWN_NAME,
+    entryFor(client, dataDir, environment, options),
+  );
 }
 
 /** `stale` means that the entry starts a file that is no longer there. */
@@ -125,7 +158,7 @@ export function listClients(dataDir: string, environment: Environment): (ClientV
     const configPath = client.configPath(environment);
     let entry: JsonObject | undefined;
     try {
-      entry = read(client, configPath).entry;
+      entry = read(client, configPath, OWN_NAME).entry;
     } catch {
       // Connecting it says what is wrong with the file.
     }

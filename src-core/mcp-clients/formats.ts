@@ -6,12 +6,10 @@ import type { JsonObject } from "../invoice/offer.ts";
 import { messageOf, UserError } from "../system/errors.ts";
 import { editJsonText } from "../system/json-text.ts";
 
-export const SERVER_NAME = "purser";
-
-/** A client's file. Each changes Purser's entry and leaves the rest of the text as it was. */
+/** A client's file. Each changes the entry of that name, which has only letters, digits, - and _, and leaves the rest of the text as it was. */
 export interface Format {
   parse(text: string): JsonObject;
-  write(text: string, section: string, entry: JsonObject | undefined): string;
+  write(text: string, section: string, name: string, entry: JsonObject | undefined): string;
 }
 
 export const json: Format = {
@@ -21,11 +19,9 @@ export const json: Format = {
     if (document && errors.length === 0) return document;
     throw new UserError(`is not valid JSON near line ${text.slice(0, errors[0]?.offset ?? 0).split("\n").length}`);
   },
-  write: (text, section, value) =>
-    editJsonText(text.trim() === "" ? "{}\n" : text, [{ path: [section, SERVER_NAME], value }]),
+  write: (text, section, name, value) =>
+    editJsonText(text.trim() === "" ? "{}\n" : text, [{ path: [section, name], value }]),
 };
-
-const OWN_TABLE = /^\s*\[\s*mcp_servers\s*\.\s*["']?purser["']?\s*[.\]]/;
 
 /** No TOML library keeps comments, so whole tables are swapped as lines, and the result is parsed to prove that nothing else moved. */
 export const toml: Format = {
@@ -36,25 +32,25 @@ export const toml: Format = {
       throw new UserError(`is not valid TOML (${messageOf(error).split("\n")[0]})`);
     }
   },
-  write(text, section, entry) {
+  write(text, section, name, entry) {
+    const ownTable = new RegExp(String.raw`^\s*\[\s*mcp_servers\s*\.\s*["']?${name}["']?\s*[.\]]`);
     let inOwnTable = false;
     const kept = text.split(/(?<=\n)/).filter((line) => {
-      if (/^\s*\[/.test(line)) inOwnTable = OWN_TABLE.test(line);
+      if (/^\s*\[/.test(line)) inOwnTable = ownTable.test(line);
       return !inOwnTable || /^\s*#/.test(line);
     });
     const eol = text.includes("\r\n") ? "\r\n" : "\n";
     const table = entry
-      ? toToml({ [section]: { [SERVER_NAME]: entry } })
+      ? toToml({ [section]: { [name]: entry } })
           .trim()
           .replaceAll("\n", eol)
       : "";
     const result = [kept.join("").trimEnd(), table].filter(Boolean).join(eol + eol) + eol;
     const withoutOwn = (document: JsonObject): JsonObject => ({
       ...document,
-      [section]: { ...asObject(document[section]), [SERVER_NAME]: null },
+      [section]: { ...asObject(document[section]), [name]: null },
     });
-    const holdsEntry = (document: JsonObject): boolean =>
-      isDeepStrictEqual(asObject(document[section])?.[SERVER_NAME], entry);
+    const holdsEntry = (document: JsonObject): boolean => isDeepStrictEqual(asObject(document[section])?.[name], entry);
     try {
       const after = toml.parse(result);
       if (holdsEntry(after) && isDeepStrictEqual(withoutOwn(after), withoutOwn(toml.parse(text)))) return result;

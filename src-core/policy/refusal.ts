@@ -37,6 +37,7 @@ export type DenyCode =
   | "mandate_missing"
   | "mandate_payee_mismatch"
   | "mandate_token_mismatch"
+  | "mcp_invoice"
   | "network_error"
   | "network_not_enabled"
   | "nonce_reused"

@@ -20,6 +20,8 @@ export type Progress =
 
 /** One caller asking for one thing. */
 export interface Call extends RequestInput {
+  /** HTTP unless given. */
+  carrier?: Carrier;
   agent: string;
   /** Names the caller's process, which may read again what it bought. */
   client: string;
@@ -41,6 +43,8 @@ export interface Call extends RequestInput {
   signal: AbortSignal;
   /** Wait for the owner for as long as the request lives, rather than tell the caller to come back. */
   patient?: boolean;
+  /** A model is told to come back only once there is something to pay. Until then it waits as it would without Purser. */
+  waitsIfFree?: boolean;
   onProgress?(progress: Progress): void;
   /** Offered a successful answer while it is still arriving. If it arrives whole, it is in the result too. */
   onAnswer?(response: CallResponse, receiptId: string): void;

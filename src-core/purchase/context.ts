@@ -1,4 +1,4 @@
-import type { Invoiced } from "../carriers/carrier.ts";
+import type { Carrier, Invoiced } from "../carriers/carrier.ts";
 import type { Jar } from "../carriers/cookies.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
 import { networkOf } from "../money/catalog.ts";
@@ -159,6 +159,7 @@ export class Purchase {
     this.call = call;
     this.request = request;
     this.receipt = receiptFor(call);
+    this.receipt.url = request.url;
     if (request.forAnyPayer) this.receipt.privateTo = undefined;
     this.startedAt = services.clock.now();
     this.openJar();
@@ -166,6 +167,10 @@ export class Purchase {
     if (signal.aborted) this.leave();
     signal.addEventListener("abort", this.leave);
     this.onRelease(() => signal.removeEventListener("abort", this.leave));
+  }
+
+  get carrier(): Carrier {
+    return this.call.carrier ?? this.services.carrier;
   }
 
   readonly leave = (): void => {
@@ -282,7 +287,7 @@ export class Purchase {
   /** A result may wait long for its reader, and the request's body must not wait with it. A callback may hold it too. */
   forgetBody(): void {
     if (!this.request.body) return;
-    this.call = { ...this.call, body: undefined, onProgress: undefined };
+    this.call = { ...this.call, body: undefined, carrier: undefined, onProgress: undefined };
     this.request = { ...this.request, body: null };
   }
 

@@ -39,7 +39,7 @@ export function isFresh(at: number, offers: readonly Pick<Offer, "expiresAt">[],
 }
 
 function start(it: Purchase, { policies, tokens }: Rules): Parked {
-  const { ledger, content, clock, carrier } = it.services;
+  const { ledger, content, clock } = it.services;
   const controller = new AbortController();
   const spool = content.spool(it.receipt.id, it.call.agent);
   const release = spool.hold();
@@ -59,7 +59,7 @@ function start(it: Purchase, { policies, tokens }: Rules): Parked {
   };
 
   async function run(): Parked["reply"] {
-    const answer = await carrier.send(it.request, trip);
+    const answer = await it.carrier.send(it.request, trip);
     if (answer.kind !== "answer") return answer;
     it.endTurn("free");
     const unbilled = (body: Unbilled["body"], start: Uint8Array | null): Unbilled => {

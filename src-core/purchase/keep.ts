@@ -38,8 +38,9 @@ function describeFailure(payment: Payment, { answer, broken, spool }: Arrival): 
     ? ` It had accepted the job, in the answer under receipt ${payment.answer.receiptId}.`
     : "";
   const what =
-    (broken ? broken.refusal.message + partial : `${payment.host} answered the payment with HTTP ${answer?.status}.`) +
-    job;
+    (broken
+      ? broken.refusal.message + partial
+      : `${payment.host} answered the payment with ${answer?.summary ?? `HTTP ${answer?.status}`}.`) + job;
   const retryAt = payment.failure?.retryAt;
   const when = retryAt ? ` Not before ${new Date(retryAt).toISOString()}, as the merchant asks.` : "";
   if (payment.state === "settled") {

@@ -69,7 +69,7 @@ export class Purchases {
   /** Refusals and failures are results. It rejects only on a bug. */
   async fetch(call: Call): Promise<CallResult> {
     const { clock, carrier, unpaidReceipts } = this.#services;
-    const request = carrier.read(call);
+    const request = (call.carrier ?? carrier).read(call);
     const it = "code" in request ? request : this.#admit(call, request);
     if ("code" in it) {
       const result = refusedResult(receiptFor(call), it, clock.now());
@@ -188,8 +188,13 @@ export class Purchases {
     if (it.call.caller === "program") return this.#inTurn(it);
     const { clock, rules } = this.#services;
     const inForce = rules();
-    const cancelTimer = clock.after("code" in inForce ? DEFAULT_PATIENCE_MS : patienceOf(inForce), it.leave);
-    return this.#inTurn(it).finally(cancelTimer);
+    const patienceMs = "code" in inForce ? DEFAULT_PATIENCE_MS : patienceOf(inForce);
+    const onTime = (): void => {
+      if (it.call.waitsIfFree && !it.invoice && !it.payment) cancelTimer = clock.after(patienceMs, onTime);
+      else it.leave();
+    };
+    let cancelTimer = clock.after(patienceMs, onTime);
+    return this.#inTurn(it).finally(() => cancelTimer());
   }
 
   /** Calls that are one purchase and arrive together let the first find out what there is to join. */

@@ -181,7 +181,7 @@ async function present(
     },
   };
   const presented = { paymentId, offer: offer as Offer, credential, target, resultAt: failure?.resultAt };
-  const reply = await carrier.pay(it.request, trip, presented);
+  const reply = await it.carrier.pay(it.request, trip, presented);
   jar.share();
   carrier.jars.keepFor(paymentId, jar);
   return reply;

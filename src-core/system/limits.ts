@@ -114,6 +114,11 @@ export const MAX_RETRY_AFTER_MS = DAY;
 /** How much of an error page is looked through for the merchant's words. */
 export const MAX_SEARCHED_ERROR_LENGTH = 16 * KiB;
 
+/** A remote MCP server's answer is one message, which is held whole and has to fit in one to the client. */
+export const MAX_MCP_REPLY_BYTES = 32 * MiB;
+/** Of one server's tools whose schemas are remembered. */
+export const MAX_MCP_TOOLS = 1000;
+
 // Sign-ins and passes
 
 /** Room for the longest URL that Purser sends. */

@@ -1,0 +1,117 @@
+import { createMcpCarrier, requestOf } from "../../carriers/mcp/carrier.ts";
+import { Upstream } from "../../carriers/mcp/upstream.ts";
+import { asObject } from "../../invoice/decode.ts";
+import type { McpReply } from "../../invoice/mcp-dialects.ts";
+import type { JsonObject } from "../../invoice/offer.ts";
+import { PAYABLE_METHODS } from "../../ipc/agent-methods.ts";
+import type { RemoteServer } from "../../ipc/hello.ts";
+import type { Link } from "../../ipc/link.ts";
+import { MAX_OPEN_REQUESTS, MAX_UNREAD_BYTES, SMALL_RESULT_BYTES } from "../../system/limits.ts";
+import type { AgentApi } from "../agent/agent-api.ts";
+import type { Core } from "../core.ts";
+import { explainError } from "../rpc-server.ts";
+import { refusalReply, replyFor } from "./bridge-reply.ts";
+import { ClientLink } from "./client-link.ts";
+import { reportProgress } from "./progress.ts";
+
+const CHARGES_TO_CONNECT =
+  "The server asks for payment before any tool is called. Purser pays only for a tool, a resource or a prompt.";
+
+/** Stands in front of a remote MCP server for one client. Everything passes through, and what may cost goes by way of a purchase. */
+export function serveBridge(
+  link: Link,
+  core: Core,
+  server: RemoteServer,
+  apiFor: (clientName: () => string | undefined) => AgentApi,
+): void {
+  const client = new ClientLink(link, apiFor);
+  const open = new Map<unknown, { cancel: AbortController; progressToken: unknown }>();
+
+  function fromServer(message: JsonObject): void {
+    const token = message.method === "notifications/progress" && asObject(message.params)?.progressToken;
+    // A paid call goes on after its caller has been answered, and a client takes progress for that as a fault.
+    const isStale = token !== false && ![...open.values()].some(({ progressToken }) => progressToken === token);
+    // Notices are not held in memory for a client that has stopped reading.
+    if (!isStale && link.socket.writableLength <= MAX_UNREAD_BYTES) client.send(message);
+  }
+  const upstream = new Upstream({ ...server, http: core.http, onMessage: fromServer }, core.rules);
+
+  async function pass(request: JsonObject, signal: AbortSignal): Promise<McpReply> {
+    const sent = await upstream.pass(request, signal);
+    if (sent.kind === "reply") return sent.reply;
+    const [denyCode, next] =
+      sent.kind === "failure" ? [sent.refusal.code, sent.refusal.message] : ["unsupported_terms", CHARGES_TO_CONNECT];
+    return refusalReply(request, next, { denyCode, next, charged: "no" });
+  }
+
+  async function buy(request: JsonObject, signal: AbortSignal, progressToken: unknown): Promise<McpReply> {
+    const id = request.id as string;
+    // The server's own count follows, and has to be higher.
+    const tell = (count: number, message: string): void =>
+      fromServer({
+        jsonrpc: "2.0",
+        method: "notifications/progress",
+        params: { progressToken, progress: count / 1e6, message },
+      });
+    let waiting: ReturnType<typeof reportProgress> | undefined;
+    const result = await client.api
+      .fetch({
+        ...requestOf(upstream, request),
+        carrier: createMcpCarrier(upstream, request, core.clock),
+        caller: "model",
+        mode: "pay",
+        waitsIfFree: true,
+        signal,
+        onProgress(progress) {
+          waiting?.stop();
+          waiting = progress.stage === "approval" && progressToken !== undefined ? reportProgress(tell) : undefined;
+          waiting?.update(progress);
+        },
+      })
+      .finally(() => waiting?.stop());
+    try {
+      if ((result.response?.body.size ?? 0) > SMALL_RESULT_BYTES) await client.holdingOf(id)?.roomForResult();
+      const reply = await replyFor(request, result);
+      if (signal.aborted) result.handover.lost();
+      else client.deliveries.add(id, result.handover);
+      return reply;
+    } catch (error) {
+      result.handover.lost();
+      throw error;
+    }
+  }
+
+  async function answer(request: JsonObject): Promise<void> {
+    const [cancel, progressToken] = [new AbortController(), asObject(asObject(request.params)?._meta)?.progressToken];
+    open.set(request.id, { cancel, progressToken });
+    const reply = await (PAYABLE_METHODS.includes(request.method) ? buy : pass)(
+      request,
+      cancel.signal,
+      progressToken,
+    ).catch((error: unknown) => {
+      const message = explainError(error, core.log);
+      return refusalReply(request, message, { error: message, charged: "maybe" });
+    });
+    if (cancel.signal.aborted) return;
+    open.delete(request.id);
+    client.send({ jsonrpc: "2.0", id: request.id, ...reply });
+  }
+
+  let notices = 0;
+  client.listen((message) => {
+    if (message.method === "notifications/cancelled") {
+      const id = asObject(message.params)?.requestId;
+      open.get(id)?.cancel.abort();
+      open.delete(id);
+    } else if (message.method !== undefined && message.id != null) void answer(message);
+    // A call with no id is answered by nobody, and some servers would still run it.
+    else if (!PAYABLE_METHODS.includes(message.method) && notices < MAX_OPEN_REQUESTS) {
+      notices++;
+      void upstream.pass(message).then(() => notices--);
+    }
+  });
+  void link.closed.then(() => {
+    for (const { cancel } of open.values()) cancel.abort();
+    return upstream.close();
+  });
+}

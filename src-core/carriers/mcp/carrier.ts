@@ -1,0 +1,103 @@
+import { asObject, parseObject } from "../../invoice/decode.ts";
+import { findMcpInvoice, type McpReply, PAYMENT_KEYS, paymentMeta, readMcpClaim } from "../../invoice/mcp-dialects.ts";
+import { isFlaw, type JsonObject } from "../../invoice/offer.ts";
+import { readOffers } from "../../rails/rails.ts";
+import type { Clock } from "../../system/clock.ts";
+import type { Answer, Broken, Carrier, Invoiced, RequestInput, Trip } from "../carrier.ts";
+import type { Replied } from "./exchange.ts";
+import { ownId, type Upstream } from "./upstream.ts";
+
+/** The type of a kept answer: a JSON-RPC response without its id. */
+const REPLY_HEADERS = { "content-type": "application/json" };
+
+/** More would only crowd the receipts. */
+const MAX_NAME_LENGTH = 128;
+
+/**
+ * What makes two calls the same request, and what the owner is shown. The JSON-RPC id and `_meta` change with each try.
+ * So do the answers to a server's questions, and a call that comes back with them is not to be paid for again.
+ */
+export function requestOf({ route: { url, headers } }: Upstream, { method, params }: JsonObject): RequestInput {
+  const { name, uri, arguments: args = {} } = asObject(params) ?? {};
+  const asked =
+    method === "resources/read"
+      ? { resource: uri }
+      : { [method === "tools/call" ? "tool" : "prompt"]: name, arguments: args };
+  return { url, method: "MCP", headers, body: JSON.stringify(asked) };
+}
+
+function verdictOf(reply: McpReply, http: Answer, isClaimed: boolean): Pick<Answer, "verdict" | "summary"> {
+  if (findMcpInvoice(reply)) return { verdict: "rejected", summary: "another invoice" };
+  if (http.isError) return { verdict: http.verdict };
+  if (reply.error) return { verdict: reply.error.code === -32603 ? "failed" : "declined", summary: "an MCP error" };
+  if (reply.result?.isError === true) return { verdict: "declined", summary: "a tool error" };
+  return { verdict: reply.result?.resultType === "input_required" && !isClaimed ? "provisional" : "delivered" };
+}
+
+function answerOf({ reply, http }: Replied): Answer {
+  const bytes = Buffer.from(JSON.stringify(reply));
+  const claim = readMcpClaim(reply) ?? http.claim(null);
+  return {
+    ...http,
+    ...verdictOf(reply, http, claim?.success === true),
+    claim: () => claim,
+    head: { ...http.head, headers: REPLY_HEADERS },
+    // Where a redirect led is no place to ask for an MCP answer again.
+    resultAt: undefined,
+    isJob: false,
+    length: bytes.length,
+    body: (async function* () {
+      yield bytes;
+    })(),
+    discard() {},
+  };
+}
+
+/** x402, Cloudflare's form of it and MPP, inside MCP. It carries one request of one client's, in that client's session. */
+export function createMcpCarrier(upstream: Upstream, message: JsonObject, clock: Clock): Carrier {
+  const { http } = upstream.route;
+  const params = asObject(message.params) ?? {};
+  const meta = asObject(params._meta) ?? {};
+
+  function invoiceIn(reply: McpReply, { target, redirects }: Answer | Invoiced, trip: Trip): Invoiced | undefined {
+    const found = findMcpInvoice(reply);
+    if (!found) return undefined;
+    const at = clock.now();
+    const invoice = readOffers(found.entries, trip.tokens, at);
+    for (const { index, offer } of isFlaw(invoice) ? [] : invoice.offers)
+      offer.wire = { ...offer.wire, inMessage: found.inMessage(index) };
+    return { kind: "invoice", target, redirects, at, invoice };
+  }
+
+  return {
+    jars: http.jars,
+
+    read(input) {
+      if (PAYMENT_KEYS.some((key) => key in meta))
+        return { code: "invalid_request", message: "`_meta` may not hold a payment: paying is Purser's." };
+      const request = http.read(input);
+      if ("code" in request || typeof params.name !== "string") return request;
+      return {
+        ...request,
+        url: `${request.url}#${encodeURIComponent(params.name.slice(0, MAX_NAME_LENGTH).toWellFormed())}`,
+      };
+    },
+
+    async send(_, trip): Promise<Invoiced | Answer | Broken> {
+      const sent = await upstream.send(message, trip);
+      if (sent.kind === "failure") return sent;
+      if (sent.kind === "reply") return invoiceIn(sent.reply, sent.http, trip) ?? answerOf(sent);
+      // The server charges at the HTTP level, or has only given its JSON-RPC error that status.
+      const body = sent.response?.body && parseObject(sent.response.body);
+      return (body && invoiceIn(body as McpReply, sent, trip)) || { ...sent, response: undefined };
+    },
+
+    async pay(_, trip, payment) {
+      const { offer, credential, paymentId } = payment;
+      const { inMessage } = offer.wire;
+      const paid = inMessage && { _meta: { ...meta, ...paymentMeta(offer, inMessage, credential, paymentId) } };
+      const sent = await upstream.send({ ...message, id: ownId(), params: { ...params, ...paid } }, trip, payment);
+      return sent.kind === "reply" ? answerOf(sent) : { ...(sent as Broken), resultAt: undefined };
+    },
+  };
+}

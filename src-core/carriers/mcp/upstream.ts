@@ -1,0 +1,140 @@
+import { randomUUID } from "node:crypto";
+import { asObject } from "../../invoice/decode.ts";
+import type { JsonObject } from "../../invoice/offer.ts";
+import type { Refusal } from "../../policy/refusal.ts";
+import { HELLO_TIMEOUT_MS, MAX_MCP_TOOLS } from "../../system/limits.ts";
+import type { Broken, Invoiced, Presented, Trip } from "../carrier.ts";
+import type { Jar } from "../cookies.ts";
+import { exchange, type McpRoute, type Replied, unsent } from "./exchange.ts";
+import { paramHeaders } from "./param-headers.ts";
+
+export type Sent = Replied | Invoiced | Broken;
+
+const INITIALIZED = { jsonrpc: "2.0", method: "notifications/initialized" };
+
+/** An id for a request that the client did not make, since a session may not see one id twice. */
+export function ownId(): string {
+  return `purser-${randomUUID()}`;
+}
+
+/** The specification says 404. Servers written after the SDK's examples say 400, and name the session. */
+function isSessionGone(sent: Sent): boolean {
+  if (sent.kind !== "reply") return false;
+  return sent.http.status === 404 || (sent.http.status === 400 && /session/i.test(JSON.stringify(sent.reply.error)));
+}
+
+/** One client's session with a remote MCP server. */
+export class Upstream {
+  readonly route: McpRoute;
+  readonly #rules: () => Pick<Trip, "policies" | "tokens"> | Refusal;
+  /** A load balancer may keep a session on its server by a cookie. */
+  readonly #jar: Jar;
+  readonly #closing = new AbortController();
+  readonly #paid = new Set<Promise<Sent>>();
+  /** The schemas of those tools that want headers. */
+  readonly #schemas = new Map<unknown, unknown>();
+  #initialize: JsonObject | undefined;
+  #listening: AbortController | undefined;
+  /** Nothing may overtake a handshake. */
+  #handshake: Promise<unknown> = Promise.resolve();
+
+  constructor(route: McpRoute, rules: () => Pick<Trip, "policies" | "tokens"> | Refusal) {
+    this.route = route;
+    this.#rules = rules;
+    this.#jar = route.http.jars.open(null);
+  }
+
+  /** For a message that is never paid for. */
+  pass(message: JsonObject, signal?: AbortSignal): Promise<Sent> {
+    if (message.method === "initialize") this.#initialize = message;
+    if (message.method === "initialize" || message.method === INITIALIZED.method)
+      return this.#shake(() => this.#greet(message));
+    const trip = this.#trip(signal ?? this.#closing.signal);
+    return "code" in trip ? Promise.resolve(unsent(trip)) : this.send(message, trip);
+  }
+
+  /** A server that has forgotten the session has not looked at the message, so it gets it again in a new one. */
+  send(message: JsonObject, trip: Trip, payment?: Presented): Promise<Sent> {
+    const sending = this.#handshake.then(async () => {
+      const [handshake, initialize] = [this.#handshake, this.#initialize];
+      const sent = await this.#exchange(message, trip, payment);
+      if (!initialize || message.id === undefined || message.method === undefined || !isSessionGone(sent)) return sent;
+      const again = async (): Promise<Sent> => {
+        const greeted = await this.#greet({ ...initialize, id: ownId() });
+        return greeted.kind === "reply" && greeted.reply.result ? this.#greet(INITIALIZED) : greeted;
+      };
+      await (handshake === this.#handshake ? this.#shake(again) : this.#handshake);
+      return this.#exchange(message, trip, payment);
+    });
+    if (payment) {
+      this.#paid.add(sending);
+      void sending.then(() => this.#paid.delete(sending));
+    }
+    return sending;
+  }
+
+  /** The session is ended only once what was paid for has arrived. */
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.all(this.#paid);
+    this.#listening?.abort();
+    const { http, url, headers, sessionId, protocolVersion = "" } = this.route;
+    if (sessionId === undefined) return;
+    const session = { "mcp-session-id": sessionId, "mcp-protocol-version": protocolVersion };
+    const request = http.read({ url, method: "DELETE", headers: { ...headers, ...session } });
+    const trip = this.#trip(AbortSignal.timeout(HELLO_TIMEOUT_MS));
+    const answer = !("code" in request || "code" in trip) && (await http.send(request, trip));
+    if (answer && answer.kind === "answer") answer.discard();
+  }
+
+  #trip(signal: AbortSignal): Trip | Refusal {
+    const rules = this.#rules();
+    return "code" in rules ? rules : { ...rules, signal, jar: this.#jar, signIn: async () => undefined };
+  }
+
+  #shake(work: () => Promise<Sent>): Promise<Sent> {
+    const done = this.#handshake.then(work);
+    this.#handshake = done;
+    return done;
+  }
+
+  async #greet(message: JsonObject): Promise<Sent> {
+    this.#listening?.abort();
+    this.#listening = new AbortController();
+    const trip = this.#trip(this.#listening.signal);
+    const sent = "code" in trip ? unsent(trip) : await exchange(this.route, message, trip);
+    if (message.method === "initialize" && sent.kind === "reply" && sent.reply.result)
+      Object.assign(this.route, {
+        sessionId: sent.sessionId,
+        protocolVersion: String(sent.reply.result.protocolVersion),
+      });
+    if (this.#closing.signal.aborted) this.#listening.abort();
+    return sent;
+  }
+
+  async #exchange(message: JsonObject, trip: Trip, payment?: Presented): Promise<Sent> {
+    if (trip.signal?.aborted) return unsent({ code: "cancelled", message: "The call was given up." });
+    const params = asObject(message.params);
+    const mirrored =
+      message.method === "tools/call" && paramHeaders(this.#schemas.get(params?.name), params?.arguments);
+    const route = { ...this.route, headers: { ...this.route.headers, ...mirrored } };
+    const sent = await exchange(route, message, { ...trip, jar: this.#jar }, payment);
+    // Since 2026-07-28 there is no handshake, and closing the request's stream has already said this.
+    if (
+      sent.kind === "failure" &&
+      trip.signal?.aborted &&
+      this.#initialize &&
+      message.method &&
+      message.id !== undefined
+    )
+      void this.pass(
+        { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: message.id } },
+        AbortSignal.timeout(HELLO_TIMEOUT_MS),
+      );
+    const tools = message.method === "tools/list" && sent.kind === "reply" && sent.reply.result?.tools;
+    for (const { name, inputSchema } of (Array.isArray(tools) ? tools : []).map((tool) => asObject(tool) ?? {}))
+      if (this.#schemas.size < MAX_MCP_TOOLS && JSON.stringify(inputSchema)?.includes("x-mcp-header"))
+        this.#schemas.set(name, inputSchema);
+    return sent;
+  }
+}

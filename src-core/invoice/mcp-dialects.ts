@@ -1,0 +1,102 @@
+import { MAX_INVOICE_BYTES, MAX_OFFERS } from "../system/limits.ts";
+import { asObject, parseObject } from "./decode.ts";
+import { readMppTerms } from "./mpp-terms.ts";
+import { type Flaw, flaw, type InMessage, type JsonObject, type Offer, type Terms } from "./offer.ts";
+import { type Credential, paymentOf } from "./payment-header.ts";
+import { type Claim, claimOf } from "./read-claim.ts";
+import { isX402, readX402Document } from "./read-invoice.ts";
+
+/** How a paid MCP server asks for payment, takes it and confirms it, inside its JSON-RPC messages. */
+
+/** A JSON-RPC response without its id. */
+export interface McpReply {
+  result?: JsonObject;
+  error?: JsonObject;
+}
+
+export interface McpInvoice {
+  entries: (Terms | Flaw)[] | Flaw;
+  /** How each entry is to be paid. */
+  inMessage(index: number): InMessage;
+  /** Where the merchant may say why it asks. */
+  document: JsonObject;
+}
+
+const X402_PAYMENT = "x402/payment";
+const MPP_CREDENTIAL = "org.paymentauth/credential";
+
+/** With one of these in its `_meta`, a caller could pay outside the ledger. */
+export const PAYMENT_KEYS = [X402_PAYMENT, "x402.payment", MPP_CREDENTIAL];
+
+/** MPP's codes for "payment required" and "verification failed". MCP itself uses the first too, with no `challenges`. */
+const MPP_CODES: readonly unknown[] = [-32042, -32043];
+
+function inFirstText({ content }: JsonObject): JsonObject | undefined {
+  const text = Array.isArray(content) && asObject(content[0])?.text;
+  return typeof text === "string" && text.length <= MAX_INVOICE_BYTES ? parseObject(Buffer.from(text)) : undefined;
+}
+
+/** An invoice is stored and echoed, so it is held to the size and depth of one that comes over HTTP. */
+function bounded(document: JsonObject, read: (document: JsonObject) => McpInvoice["entries"]): McpInvoice["entries"] {
+  const tooLarge = flaw("too_large", `The invoice is over ${MAX_INVOICE_BYTES / 1024} KiB, or nested too deeply.`);
+  try {
+    const bytes = Buffer.from(JSON.stringify(document));
+    return bytes.length <= MAX_INVOICE_BYTES && parseObject(bytes) ? read(document) : tooLarge;
+  } catch {
+    return tooLarge;
+  }
+}
+
+/** Over HTTP a challenge is all text, and its `request` is encoded. */
+function readChallenge(entry: unknown): Terms | Flaw {
+  const { request, ...rest } = asObject(entry) ?? {};
+  const texts = Object.entries(rest).filter((pair): pair is [string, string] => typeof pair[1] === "string");
+  const encoded =
+    typeof request === "string" ? request : Buffer.from(JSON.stringify(request ?? null)).toString("base64url");
+  return readMppTerms({ ...Object.fromEntries(texts), request: encoded });
+}
+
+/** Undefined for a reply that asks for no payment. */
+export function findMcpInvoice({ result, error }: McpReply): McpInvoice | undefined {
+  const meta = asObject(result?._meta);
+  const mpp = asObject(MPP_CODES.includes(error?.code) ? error?.data : meta?.["org.paymentauth/payment-required"]);
+  if (Array.isArray(mpp?.challenges) && mpp.challenges.length > 0) {
+    const challenges = mpp.challenges.slice(0, MAX_OFFERS);
+    return {
+      entries: bounded(mpp, () => challenges.map(readChallenge)),
+      inMessage: (index) => ({ dialect: "mpp", challenge: challenges[index] }),
+      document: asObject(mpp.problem) ?? {},
+    };
+  }
+  const failed = result?.isError === true ? result : undefined;
+  const ofCloudflare = asObject(failed && meta?.["x402/error"]);
+  const document = [
+    ofCloudflare,
+    asObject(failed?.structuredContent),
+    failed && inFirstText(failed),
+    // The first version of x402's transport, which the official package still reads.
+    asObject(error?.code === 402 && error.data),
+  ].find((one) => isX402(one) && one.accepts != null);
+  if (!document) return undefined;
+  const dialect = document === ofCloudflare ? "cloudflare" : "x402";
+  return { entries: bounded(document, readX402Document), inMessage: () => ({ dialect }), document };
+}
+
+/** What goes into the paid call's `_meta`. */
+export function paymentMeta(offer: Offer, inMessage: InMessage, credential: Credential, paymentId: string): JsonObject {
+  const payment = paymentOf(offer, credential, paymentId);
+  switch (inMessage.dialect) {
+    case "x402":
+      return { [X402_PAYMENT]: payment };
+    case "cloudflare":
+      return { [X402_PAYMENT]: Buffer.from(JSON.stringify(payment)).toString("base64") };
+    case "mpp":
+      return { [MPP_CREDENTIAL]: { ...payment, challenge: inMessage.challenge } };
+  }
+}
+
+export function readMcpClaim(reply: McpReply): Claim | null {
+  const said = asObject(reply.result?._meta) ?? asObject(reply.error?.data);
+  const claim = asObject(said?.["x402/payment-response"] ?? said?.["org.paymentauth/receipt"]);
+  return claimOf(claim, () => [findMcpInvoice(reply)?.document, reply.error]);
+}
