@@ -57,7 +57,9 @@ export class MachineLink {
       const problem = await this.#follow(session).catch(messageOf);
       session.close();
       const { signal } = this.#hurry;
-      if (signal.aborted) this.#show({ link: "connecting", problem: null, state: null });
+      // A core that stops ends the link too, and the next try will say so.
+      if (signal.aborted || (this.view.link === "connected" && session.hasEndedCleanly))
+        this.#show({ link: "connecting", problem: null, state: null });
       else this.#show({ link: problem === NOT_PAIRED ? "unpaired" : "unreachable", problem, state: null });
       if (signal.aborted || performance.now() - startedAt > 2 * longestRetryMs) waitMs = firstRetryMs;
       const needsOwner = problem === NOT_PAIRED || session.wasRefusedLogin;

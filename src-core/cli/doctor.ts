@@ -170,6 +170,7 @@ async function checkCore(): Promise<Check[]> {
     checkWallet(state),
     checkPassphrase(state, diagnosis.trayHasConnected),
     checkPolicy(state),
+    ...(status.fleet?.reachable ? [ok("fleet", `This machine is its member ${status.fleet.member}.`)] : []),
     ...checkNotices(state),
     ...checkNetworks(status),
     checkTray(state, diagnosis.trayOpen),

@@ -19,6 +19,8 @@ interface Pairings {
 }
 
 export async function pair(destination: string, options: PairOptions): Promise<void> {
+  if (!process.stdin.isTTY && options.passphraseFile === undefined)
+    throw new UserError("Pairing needs that machine's passphrase. Run this at a terminal, or give --passphrase-file.");
   const { pairMachine } = await import("../remote/machines.ts");
   const { name } = await pairMachine(
     paths(),

@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { Hex } from "viem";
+import { keyFileOf } from "../ipc/environment.ts";
 import { readKeyText } from "../ipc/key-text.ts";
 import type { WalletView } from "../ipc/owner-methods.ts";
 import { UserError } from "../system/errors.ts";
@@ -60,6 +62,10 @@ async function firstPassphrase({ passphraseFile }: PassphraseOption): Promise<st
 }
 
 async function store(key: Hex | undefined, options: KeyFileOption & PassphraseOption): Promise<void> {
+  // A profile may already name the file that is about to be made.
+  const named = keyFileOf(process.env);
+  if (named && !existsSync(named))
+    for (const name of ["PURSER_KEY_FILE", "PAYFETCH_KEY_FILE"]) delete process.env[name];
   const passphrase = await firstPassphrase(options);
   const { address, lines } = await storeKey(key, options.keyFile);
   if (passphrase !== undefined) {

@@ -10,9 +10,9 @@ import type {
   WithdrawalView,
 } from "../ipc/withdrawal-methods.ts";
 import { messageOf, UserError } from "../system/errors.ts";
-import { WITHDRAWAL_WAIT } from "../system/limits.ts";
+import { SECOND, WITHDRAWAL_WAIT } from "../system/limits.ts";
 import { type OwnerCall, withOwner } from "./core-link.ts";
-import { confirm, EXIT, type JsonOption, print, say, time, warn } from "./output.ts";
+import { confirm, EXIT, type JsonOption, print, progressLine, say, time, warn } from "./output.ts";
 import { askPassphrase, type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
 
 export interface OwnerOptions extends JsonOption, PassphraseOption {
@@ -76,13 +76,18 @@ function ifCoreStopped(whatMayBe: string): (error: unknown) => never {
 
 /** The core goes on whether or not this command waits. */
 async function waitFor(call: OwnerCall, isOver: (view: WithdrawalsView) => boolean): Promise<WithdrawalsView> {
-  for (const giveUpAt = performance.now() + WITHDRAWAL_WAIT.ms; ; await sleep(WITHDRAWAL_WAIT.everyMs)) {
+  const [progress, startedAt] = [progressLine(), performance.now()];
+  for (const giveUpAt = startedAt + WITHDRAWAL_WAIT.ms; ; await sleep(WITHDRAWAL_WAIT.everyMs)) {
+    progress.show(`Waiting for the chain: ${Math.round((performance.now() - startedAt) / SECOND)} s`);
     const view = await call("withdrawals").catch(() => {
       throw new UserError(
         `The core stopped. This is in its ledger and the next core goes on with it, so do not repeat it. ${SEE_LIST}`,
       );
     });
-    if (isOver(view) || performance.now() > giveUpAt) return view;
+    if (isOver(view) || performance.now() > giveUpAt) {
+      progress.clear();
+      return view;
+    }
   }
 }
 

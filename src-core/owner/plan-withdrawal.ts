@@ -6,7 +6,7 @@ import { railOf } from "../rails/rails.ts";
 import type { Hindrance, Route } from "../rails/withdrawer.ts";
 import { UserError } from "../system/errors.ts";
 import { DAY } from "../system/limits.ts";
-import { NO_WALLET, type Wallet } from "../wallet/wallet.ts";
+import type { Wallet } from "../wallet/wallet.ts";
 import type { EmptyingDeps } from "./emptying.ts";
 
 export interface PlanningDeps extends EmptyingDeps {
@@ -43,7 +43,7 @@ export function moveView(token: Token, amount: bigint, held: bigint, route: Rout
 
 function walletOf({ wallet, ledger }: PlanningDeps, named: string | undefined): Address {
   if (named === undefined) {
-    if (wallet.address === null) throw new UserError(NO_WALLET.message);
+    if (wallet.address === null) throw new UserError(wallet.missing.message);
     return wallet.address;
   }
   const own = [wallet.address, ...ledger.withdrawals.replacements().map(({ retired }) => retired)];

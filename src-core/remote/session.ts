@@ -23,6 +23,7 @@ export class Session {
   readonly ready: Promise<void>;
   /** Resolves with why it ended. */
   readonly closed: Promise<string>;
+  hasEndedCleanly = false;
   readonly #key: TrayKey;
   readonly #client: JSONRPCClient;
   readonly #ended = Promise.withResolvers<string>();
@@ -94,7 +95,10 @@ export class Session {
     });
     ssh.stdin.on("error", () => {});
     ssh.on("error", () => this.close("`ssh` could not be run. Install OpenSSH's client."));
-    ssh.on("close", (code) => this.close(explainExit(address, code, this.#said)));
+    ssh.on("close", (code) => {
+      this.hasEndedCleanly = code === 0;
+      this.close(explainExit(address, code, this.#said));
+    });
   }
 
   get wasRefusedLogin(): boolean {

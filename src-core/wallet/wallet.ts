@@ -21,7 +21,7 @@ import { keepRetiredKey, retiredKeyFile, storeKeyFile } from "./retired-keys.ts"
 import { retire } from "./retirements.ts";
 import type { Purpose, Signer, SignerSource } from "./signer.ts";
 
-export const NO_WALLET: Refusal = {
+const NO_WALLET: Refusal = {
   code: "wallet_missing",
   message: `Purser has no wallet yet. Ask the owner to set PURSER_KEY_FILE if they have a key file, or else to make one in the Purser app, or with \`purser wallet create\`. ${GET_TRAY}.`,
 };
@@ -58,6 +58,12 @@ interface Held {
   key?: Hex;
 }
 
+function cannotKeepNextKey(error: unknown): never {
+  const hint =
+    "Nothing was changed. Unlock it, or keep the new key in a file: `purser wallet replace --key-file FILE`.";
+  throw error instanceof KeychainError ? new UserError(`${error.message} ${hint}`) : error;
+}
+
 /** The core's one wallet: the keychain's if this ledger has one there, else the first that one of the owner's clients names. */
 export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSource {
   readonly #ledger: Ledger;
@@ -90,6 +96,14 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     const source = this.#held?.source ?? (address === null ? null : "keychain");
     const backedUp = source !== "keychain" || this.#ledger.settings.get("keyBackedUp") === address;
     return { address: address && getAddress(address), source, problem: this.ready() ? null : this.#problem, backedUp };
+  }
+
+  /** Why nothing can be paid while there is no address. */
+  get missing(): Refusal {
+    const own = guardedWallet(this.#ledger);
+    if (!own) return NO_WALLET;
+    const message = `The wallet is ${getAddress(own)}, and nothing has given the core its key since it started. Ask the owner to name that wallet's file in PURSER_KEY_FILE, in the client's configuration.`;
+    return { ...NO_WALLET, message };
   }
 
   /** The key is read once and kept, unless the owner wants a locked keychain to stop payments: only a new read can tell. */
@@ -230,6 +244,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
       throw new UserError(
         `${keyFile} must be a new file in a folder that exists. If it is there, keep it: it may hold the key of a wallet with money in it.`,
       );
+    if (keyFile === undefined) await this.#keychain.accounts().catch(cannotKeepNextKey);
     const key = (await import("./new-key.ts")).generatePrivateKey();
     const next: Held = { signer: await localSigner(key), source: keyFile === undefined ? "keychain" : "key_file", key };
     const { address } = next.signer;
@@ -242,12 +257,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     const [ledger, retired, successor] = [this.#ledger, old.signer.address, next.signer.address];
     if (this.address !== retired) throw new UserError("The wallet has been replaced since this was shown.");
     if (keyFile !== undefined) await storeKeyFile(keyFile, next.key as Hex);
-    else
-      await this.#keychain.add(this.#account(successor), next.key as Hex).catch((error: unknown) => {
-        const hint =
-          "Nothing was changed. Unlock it, or keep the new key in a file: `purser wallet replace --key-file FILE`.";
-        throw error instanceof KeychainError ? new UserError(`${error.message} ${hint}`) : error;
-      });
+    else await this.#keychain.add(this.#account(successor), next.key as Hex).catch(cannotKeepNextKey);
     const keptIn = ledger.settings.get("keychainWallet") === retired ? "keychain" : "file";
     if (keptIn === "file") await keepRetiredKey(this.#retiredKeys, retired, old.key as Hex);
     const successorIn = keyFile === undefined ? "keychain" : "file";
@@ -356,7 +366,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
 
   async #readKeychain(): Promise<Signer | Refusal> {
     const [{ address }, ready] = [this, this.ready()];
-    if (ready || !address) return ready ?? NO_WALLET;
+    if (ready || !address) return ready ?? this.missing;
     try {
       const key = readKeyText(await this.#keychain.read(this.#account(address)), "The keychain's entry");
       const signer = await localSigner(key);

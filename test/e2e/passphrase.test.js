@@ -64,9 +64,11 @@ describe.concurrent("the owner's passphrase", () => {
 
   test("comes with the first wallet, and is the same from a file as Windows saves it", async ({ newOwner, expect }) => {
     const owner = await newOwner({ key: null });
-    const create = (replies) => atTerminal(owner, ["wallet", "create", "--key-file", "wallet.key"], replies);
+    const create = (replies) =>
+      atTerminal(owner, ["wallet", "create", "--key-file", "wallet.key"], replies, { PURSER_KEY_FILE: "wallet.key" });
     expect((await create(choosing("café au lait", "café au lai"))).screen).toContain("differ");
     expect((await create(choosing("café au lait"))).code).toBe(0);
+    expect((await owner.cli(["status"])).stdout).toContain("nothing has given the core its key");
     writeFileSync(join(owner.home, "old"), "\ufeffcafe\u0301 au lait\r\n", "utf16le");
     writeFileSync(join(owner.home, "new"), PASSPHRASE);
     const change = () => owner.cli(["passphrase", "set", "--passphrase-file", "old", "--new-passphrase-file", "new"]);

@@ -36,6 +36,9 @@ export function approvalView(core: Core, payment: Payment): ApprovalView {
   const warnings = [
     ...payment.asks.map((ask) => WARNINGS[ask]),
     offer.paymentFlow === "upfront" && UPFRONT_WARNING,
+    payment.asks.includes("threshold") &&
+      offer.priceMicroUsd > (fleet.policy?.approval.thresholdUsd ?? offer.priceMicroUsd) &&
+      "The fleet's policy asks at this price, and a grant does not change that.",
     history.newPayee && "This host has never asked you to pay this address before.",
     history.higherPrice && `Last time this cost ${formatUsd(known.lastPriceMicroUsd ?? 0n)}.`,
     /(^|\.)xn--/.test(host) && "The host's name has international characters, which can imitate another name.",

@@ -8,15 +8,19 @@ import { grantView } from "./grant-view.ts";
 import { obstacleToGrant } from "./obstacle.ts";
 
 /** The limits that a grant does not lift, where they are less than was asked for. */
-function limitsThatStay({ policies }: Core, { agent, amountMicroUsd }: Grant): string[] {
+function limitsThatStay({ policies, fleet }: Core, { agent, amountMicroUsd, maxPriceMicroUsd }: Grant): string[] {
   const policy = policies.current().accepted?.policy;
   if (!policy) return [];
   const limits = [
     [settingsOfAgent(policy, agent)?.dailyUsd, "This agent's own daily budget"],
     [policy.caps.totalUsd, "Your limit on all spending"],
+    [fleet.policy?.caps.dailyUsd, "The fleet's daily limit"],
+    [fleet.policy?.caps.perHostDailyUsd, "The fleet's daily limit at one host"],
+    [fleet.policy?.caps.perCallUsd, "The fleet's limit on one payment", maxPriceMicroUsd],
+    [fleet.policy?.approval.thresholdUsd, "The price above which the fleet asks you", maxPriceMicroUsd],
   ] as const;
-  return limits.flatMap(([cap, name]) =>
-    cap != null && cap < BigInt(amountMicroUsd) ? `${name}, ${formatUsd(cap)}, still applies.` : [],
+  return limits.flatMap(([cap, name, asked = amountMicroUsd]) =>
+    cap != null && cap < BigInt(asked) ? `${name}, ${formatUsd(cap)}, still applies.` : [],
   );
 }
 

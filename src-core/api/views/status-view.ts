@@ -13,7 +13,6 @@ import { formatSpan } from "../../policy/span.ts";
 import { countWaiting } from "../../purchase/ask.ts";
 import { priceOf } from "../../rails/funds.ts";
 import { inert } from "../../system/inert.ts";
-import { NO_WALLET } from "../../wallet/wallet.ts";
 import type { Core } from "../core.ts";
 import { chainProblems } from "./chain-problems.ts";
 import { isOwn } from "./discretion.ts";
@@ -119,7 +118,7 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
     networks
       .map((id) => core.wallet.address && core.purchases.time.read(id, core.wallet.address).refusal)
       .find(Boolean),
-    address === null && NO_WALLET,
+    address === null && core.wallet.missing,
     walletProblem !== null && { code: "wallet_locked", message: walletProblem },
     core.ledger.hasUnseenOutflow() && {
       code: "unexplained_outflow",

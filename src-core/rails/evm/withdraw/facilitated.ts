@@ -65,7 +65,9 @@ export class Facilitated {
       reasons.push(`The facilitator ${hostOf(url)} ${why}.`);
     }
     return {
-      problem: reasons.join(" ") || 'Or name a facilitator, which pays the gas, under "facilitators" in config.json.',
+      problem:
+        reasons.join(" ") ||
+        'Or name a facilitator, which pays the gas, under "facilitators" in config.json, and accept that edit.',
     };
   }
 
