@@ -23,13 +23,17 @@ export interface McpInvoice {
 }
 
 const X402_PAYMENT = "x402/payment";
+const X402_MCP_PAYMENT = "x402.payment";
 const MPP_CREDENTIAL = "org.paymentauth/credential";
 
 /** With one of these in its `_meta`, a caller could pay outside the ledger. */
-export const PAYMENT_KEYS = [X402_PAYMENT, "x402.payment", MPP_CREDENTIAL];
+export const PAYMENT_KEYS = [X402_PAYMENT, X402_MCP_PAYMENT, MPP_CREDENTIAL];
 
 /** MPP's codes for "payment required" and "verification failed". MCP itself uses the first too, with no `challenges`. */
 const MPP_CODES: readonly unknown[] = [-32042, -32043];
+
+/** Only these words tell an invoice of the package `x402-mcp` from the specification's. */
+const X402_MCP_ERROR = `_meta.${X402_MCP_PAYMENT} is required`;
 
 function inFirstText({ content }: JsonObject): JsonObject | undefined {
   const text = Array.isArray(content) && asObject(content[0])?.text;
@@ -41,7 +45,8 @@ function bounded(document: JsonObject, read: (document: JsonObject) => McpInvoic
   const tooLarge = flaw("too_large", `The invoice is over ${MAX_INVOICE_BYTES / 1024} KiB, or nested too deeply.`);
   try {
     const bytes = Buffer.from(JSON.stringify(document));
-    return bytes.length <= MAX_INVOICE_BYTES && parseObject(bytes) ? read(document) : tooLarge;
+    const plain = bytes.length <= MAX_INVOICE_BYTES && parseObject(bytes);
+    return plain ? read(plain) : tooLarge;
   } catch {
     return tooLarge;
   }
@@ -78,7 +83,7 @@ export function findMcpInvoice({ result, error }: McpReply): McpInvoice | undefi
     asObject(error?.code === 402 && error.data),
   ].find((one) => isX402(one) && one.accepts != null);
   if (!document) return undefined;
-  const dialect = document === ofCloudflare ? "cloudflare" : "x402";
+  const dialect = document === ofCloudflare ? "cloudflare" : document.error === X402_MCP_ERROR ? "x402-mcp" : "x402";
   return { entries: bounded(document, readX402Document), inMessage: () => ({ dialect }), document };
 }
 
@@ -89,7 +94,10 @@ export function paymentMeta(offer: Offer, inMessage: InMessage, credential: Cred
     case "x402":
       return { [X402_PAYMENT]: payment };
     case "cloudflare":
-      return { [X402_PAYMENT]: Buffer.from(JSON.stringify(payment)).toString("base64") };
+    case "x402-mcp": {
+      const key = inMessage.dialect === "cloudflare" ? X402_PAYMENT : X402_MCP_PAYMENT;
+      return { [key]: Buffer.from(JSON.stringify(payment)).toString("base64") };
+    }
     case "mpp":
       return { [MPP_CREDENTIAL]: { ...payment, challenge: inMessage.challenge } };
   }
@@ -97,6 +105,8 @@ export function paymentMeta(offer: Offer, inMessage: InMessage, credential: Cred
 
 export function readMcpClaim(reply: McpReply): Claim | null {
   const said = asObject(reply.result?._meta) ?? asObject(reply.error?.data);
-  const claim = asObject(said?.["x402/payment-response"] ?? said?.["org.paymentauth/receipt"]);
+  const claim = asObject(
+    said?.["x402/payment-response"] ?? said?.["x402.payment-response"] ?? said?.["org.paymentauth/receipt"],
+  );
   return claimOf(claim, () => [findMcpInvoice(reply)?.document, reply.error]);
 }

@@ -3,7 +3,7 @@ import type { Address, Token } from "../money/catalog.ts";
 export type JsonObject = Record<string, unknown>;
 
 /** Set where the payment goes inside an MCP message, and not in a header. */
-export type InMessage = { dialect: "x402" | "cloudflare" } | { dialect: "mpp"; challenge: unknown };
+export type InMessage = { dialect: "x402" | "cloudflare" | "x402-mcp" } | { dialect: "mpp"; challenge: unknown };
 
 /** How the merchant wants the payment written, with what must be echoed. */
 export type Wire = { inMessage?: InMessage } & (

@@ -116,8 +116,18 @@ export const MAX_SEARCHED_ERROR_LENGTH = 16 * KiB;
 
 /** A remote MCP server's answer is one message, which is held whole and has to fit in one to the client. */
 export const MAX_MCP_REPLY_BYTES = 32 * MiB;
-/** Of one server's tools whose schemas are remembered. */
-export const MAX_MCP_TOOLS = 1000;
+/** Far deeper than any schema, and far from where writing a message out would overflow the stack. */
+export const MAX_MCP_DEPTH = 500;
+/** Objects and arrays in one message from a server. Each takes many times more memory than its brackets. */
+export const MAX_MCP_CONTAINERS = 1_000_000;
+/** Of the schemas that are remembered for one server's tools. */
+export const MAX_MCP_SCHEMA_BYTES = 4 * MiB;
+/** Of a server's list of tools, when Purser reads it for itself. */
+export const MAX_MCP_LIST_PAGES = 20;
+/** The pause that a server may ask for before its stream is resumed: neither a busy loop nor a call that never ends. */
+export const MCP_RESUME_MS = { least: 250, most: MINUTE };
+/** How long a server may be silent once it has put a question to the client, which a person may have to answer. */
+export const MCP_QUESTION_MS = 15 * MINUTE;
 
 // Sign-ins and passes
 

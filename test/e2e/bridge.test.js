@@ -234,6 +234,9 @@ describe.concurrent("a paid MCP server behind purser-mcp --server", () => {
       new StdioClientTransport({ ...tides, env: { ...owner.env, ...tides.env, PURSER_MANDATE: "" } }),
     );
     await client.listTools();
+    // A new core has not seen the list, which says what the tool wants in headers.
+    await owner.killCore();
+    await until(() => client.discover().then(Boolean, () => false));
     const { content } = await client.callTool({ name: "forecast", arguments: { city: "Saint-Pol-de-Léon" } });
     expect([content[0].text, await owner.paid()]).toEqual(["Saint-Pol-de-Léon k", usdc(0.01)]);
   });

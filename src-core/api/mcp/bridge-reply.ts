@@ -1,3 +1,4 @@
+import { parseExact } from "../../carriers/mcp/parse-exact.ts";
 import { readBytes } from "../../content/body.ts";
 import { asObject } from "../../invoice/decode.ts";
 import { findMcpInvoice, type McpReply } from "../../invoice/mcp-dialects.ts";
@@ -24,7 +25,7 @@ export function refusalReply(request: JsonObject, message: string, view: object)
 /** The server's answer as it gave it, with a note where the model has to know more. Otherwise Purser's own. */
 export async function replyFor(request: JsonObject, purchase: Result): Promise<McpReply> {
   const { headers: _, ...view } = fetchView(purchase);
-  const reply: McpReply | null = purchase.response && JSON.parse(String(await readBytes(purchase.response.body)));
+  const reply = purchase.response && (parseExact(String(await readBytes(purchase.response.body))) as McpReply);
   if (!reply || findMcpInvoice(reply)) return refusalReply(request, view.next, modelView(view));
 
   const { outcome, receiptId, charged, payment, replayed, ageSeconds, next } = view;

@@ -1,10 +1,12 @@
 import { createMcpCarrier, requestOf } from "../../carriers/mcp/carrier.ts";
+import { digitsOr, parseExact } from "../../carriers/mcp/parse-exact.ts";
 import { Upstream } from "../../carriers/mcp/upstream.ts";
 import { asObject } from "../../invoice/decode.ts";
 import type { McpReply } from "../../invoice/mcp-dialects.ts";
 import type { JsonObject } from "../../invoice/offer.ts";
 import { PAYABLE_METHODS } from "../../ipc/agent-methods.ts";
 import type { RemoteServer } from "../../ipc/hello.ts";
+import { parseRequest } from "../../ipc/lines.ts";
 import type { Link } from "../../ipc/link.ts";
 import { MAX_OPEN_REQUESTS, MAX_UNREAD_BYTES, SMALL_RESULT_BYTES } from "../../system/limits.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
@@ -30,7 +32,8 @@ export function serveBridge(
   function fromServer(message: JsonObject): void {
     const token = message.method === "notifications/progress" && asObject(message.params)?.progressToken;
     // A paid call goes on after its caller has been answered, and a client takes progress for that as a fault.
-    const isStale = token !== false && ![...open.values()].some(({ progressToken }) => progressToken === token);
+    const isStale =
+      token !== false && ![...open.values()].some(({ progressToken }) => digitsOr(progressToken) === digitsOr(token));
     // Notices are not held in memory for a client that has stopped reading.
     if (!isStale && link.socket.writableLength <= MAX_UNREAD_BYTES) client.send(message);
   }
@@ -98,18 +101,21 @@ export function serveBridge(
   }
 
   let notices = 0;
-  client.listen((message) => {
-    if (message.method === "notifications/cancelled") {
-      const id = asObject(message.params)?.requestId;
-      open.get(id)?.cancel.abort();
-      open.delete(id);
-    } else if (message.method !== undefined && message.id != null) void answer(message);
-    // A call with no id is answered by nobody, and some servers would still run it.
-    else if (!PAYABLE_METHODS.includes(message.method) && notices < MAX_OPEN_REQUESTS) {
-      notices++;
-      void upstream.pass(message).then(() => notices--);
-    }
-  });
+  client.listen(
+    (message) => {
+      if (message.method === "notifications/cancelled") {
+        const id = asObject(message.params)?.requestId;
+        open.get(id)?.cancel.abort();
+        open.delete(id);
+      } else if (message.method !== undefined && message.id != null) void answer(message);
+      // A call with no id is answered by nobody, and some servers would still run it.
+      else if (!PAYABLE_METHODS.includes(message.method) && notices < MAX_OPEN_REQUESTS) {
+        notices++;
+        void upstream.pass(message).then(() => notices--);
+      }
+    },
+    (line) => parseExact(line, parseRequest),
+  );
   void link.closed.then(() => {
     for (const { cancel } of open.values()) cancel.abort();
     return upstream.close();

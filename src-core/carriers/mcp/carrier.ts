@@ -18,12 +18,13 @@ const MAX_NAME_LENGTH = 128;
  * So do the answers to a server's questions, and a call that comes back with them is not to be paid for again.
  */
 export function requestOf({ route: { url, headers } }: Upstream, { method, params }: JsonObject): RequestInput {
-  const { name, uri, arguments: args = {} } = asObject(params) ?? {};
+  const { name, uri, task, arguments: args = {} } = asObject(params) ?? {};
   const asked =
     method === "resources/read"
       ? { resource: uri }
       : { [method === "tools/call" ? "tool" : "prompt"]: name, arguments: args };
-  return { url, method: "MCP", headers, body: JSON.stringify(asked) };
+  // A task's handle is no answer to a call that waits for the result.
+  return { url, method: "MCP", headers, body: JSON.stringify({ ...asked, ...(asObject(task) && { task: true }) }) };
 }
 
 function verdictOf(reply: McpReply, http: Answer, isClaimed: boolean): Pick<Answer, "verdict" | "summary"> {
@@ -31,7 +32,9 @@ function verdictOf(reply: McpReply, http: Answer, isClaimed: boolean): Pick<Answ
   if (http.isError) return { verdict: http.verdict };
   if (reply.error) return { verdict: reply.error.code === -32603 ? "failed" : "declined", summary: "an MCP error" };
   if (reply.result?.isError === true) return { verdict: "declined", summary: "a tool error" };
-  return { verdict: reply.result?.resultType === "input_required" && !isClaimed ? "provisional" : "delivered" };
+  const { resultType, task, content } = reply.result ?? {};
+  const isUnfinished = resultType === "input_required" || resultType === "task" || (asObject(task) && !content);
+  return { verdict: isUnfinished && !isClaimed ? "provisional" : "delivered" };
 }
 
 function answerOf({ reply, http }: Replied): Answer {

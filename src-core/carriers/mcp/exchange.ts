@@ -4,10 +4,21 @@ import { asObject, type HeaderMap, parseObject } from "../../invoice/decode.ts";
 import type { McpReply } from "../../invoice/mcp-dialects.ts";
 import type { JsonObject } from "../../invoice/offer.ts";
 import { readWords } from "../../invoice/read-words.ts";
+import { readSmallBody } from "../../net/body.ts";
 import type { PaidRequest } from "../../payment/request.ts";
 import type { Refusal } from "../../policy/refusal.ts";
-import { MAX_MCP_REPLY_BYTES, SECOND } from "../../system/limits.ts";
+import {
+  HOUR,
+  MAX_INVOICE_BYTES,
+  MAX_MCP_CONTAINERS,
+  MAX_MCP_DEPTH,
+  MAX_MCP_REPLY_BYTES,
+  MAX_RESPONSE_MS,
+  MCP_QUESTION_MS,
+  SECOND,
+} from "../../system/limits.ts";
 import type { Answer, Broken, Carrier, Invoiced, Presented, Trip } from "../carrier.ts";
+import { isEventStream, MessageTooLargeError, readMessages } from "./read-messages.ts";
 
 export interface Replied {
   kind: "reply";
@@ -30,8 +41,21 @@ export interface McpRoute {
 
 const TOO_LARGE: Refusal = {
   code: "response_too_large",
-  message: `The server's answer is over ${MAX_MCP_REPLY_BYTES / 1024 / 1024} MiB.`,
+  message: `The server's answer is over ${MAX_MCP_REPLY_BYTES / 1024 / 1024} MiB, has over ${MAX_MCP_CONTAINERS} objects and arrays, or nests over ${MAX_MCP_DEPTH} deep.`,
 };
+
+const TOO_SLOW: Refusal = {
+  code: "timeout",
+  message: `The server did not finish its answer within ${MAX_RESPONSE_MS / HOUR} hours.`,
+};
+
+/** The policy's limit on silence is for a server that owes an answer, and not for one that is itself waiting. */
+function allowingSilence({ policies }: Trip, ms: number): Trip["policies"] {
+  return policies.map(({ timeouts, ...policy }) => ({
+    ...policy,
+    timeouts: { ...timeouts, responseSeconds: Math.max(timeouts.responseSeconds, ms / SECOND) },
+  }));
+}
 
 export function unsent(refusal: Refusal): Broken {
   const unheard = { status: null, retryAt: null, resultAt: undefined, considered: false, claim: () => null };
@@ -39,8 +63,8 @@ export function unsent(refusal: Refusal): Broken {
 }
 
 /** The server's own JSON-RPC error if it sent one, whatever its id. Its other words are kept apart from ours. */
-function errorOf({ head, target }: Answer, text: string): McpReply {
-  const error = asObject(parseObject(Buffer.from(text))?.error);
+function errorOf({ head, target }: Answer, body: Uint8Array | null): McpReply {
+  const error = asObject(body && parseObject(body)?.error);
   if (typeof error?.code === "number" && typeof error.message === "string") return { error };
   const hint = {
     401: " It wants a credential, which the owner can put in PURSER_SERVER_HEADERS. Purser does not sign in by OAuth.",
@@ -48,7 +72,7 @@ function errorOf({ head, target }: Answer, text: string): McpReply {
     405: " Check that the URL is its Streamable HTTP endpoint.",
   }[head.status];
   const message = `${new URL(target.url).host} answered HTTP ${head.status}.${hint ?? ""}`;
-  return { error: { code: -32603, message, data: { merchantText: readWords(head.headers, Buffer.from(text)) } } };
+  return { error: { code: -32603, message, data: { merchantText: readWords(head.headers, body) } } };
 }
 
 /**
@@ -64,6 +88,9 @@ export function exchange(
   const { http, url, headers, sessionId, protocolVersion } = route;
   const { promise, resolve } = Promise.withResolvers<Replied | Invoiced | Broken>();
   const isRequest = message.method !== undefined && message.id !== undefined;
+  const endsAt = performance.now() + MAX_RESPONSE_MS;
+  let isAnswered = false;
+  let policies = allowingSilence(trip, message.method === "subscriptions/listen" ? MAX_RESPONSE_MS : 0);
   let posted: Answer | undefined;
   let broken: Broken | undefined;
 
@@ -71,15 +98,20 @@ export function exchange(
   const failure = (refusal: Refusal, fault: Broken["fault"]): Broken =>
     posted ? { ...posted.explain(undefined), refusal, fault } : unsent(refusal);
 
+  function take(sent: JsonObject): void {
+    const [result, error] = [asObject(sent.result), asObject(sent.error)];
+    if (typeof sent.method === "string") {
+      if (sent.id !== undefined) policies = allowingSilence({ ...trip, policies }, MCP_QUESTION_MS);
+      route.onMessage(sent);
+    } else if ((result || error) && (sent.id === message.id || sent.id == null))
+      replied(error ? { error } : { result });
+  }
+
   async function* read(answer: Answer): AsyncGenerator<Uint8Array> {
-    let size = 0;
     try {
-      for await (const chunk of answer.body) {
-        size += chunk.length;
-        if (size > MAX_MCP_REPLY_BYTES) return void resolve(failure(TOO_LARGE, "purser"));
-        yield chunk;
-      }
+      yield* readMessages(answer, take);
     } catch (error) {
+      if (error instanceof MessageTooLargeError) return resolve(failure(TOO_LARGE, "purser"));
       const { refusal, fault } = answer.explain(error);
       broken = failure(refusal, fault);
       throw error;
@@ -90,9 +122,19 @@ export function exchange(
 
   async function fetch(_: unknown, init: RequestInit = {}): Promise<Response> {
     const isPost = init.method === "POST";
+    if (isRequest && performance.now() > endsAt) resolve(failure(TOO_SLOW, "purser"));
+    // The SDK is not shown the reply, and would resume its stream. This status tells it that there is none.
+    if (isRequest && isAnswered) return new Response(null, { status: 405 });
+    if (!isRequest && !isPost) policies = allowingSilence(trip, MAX_RESPONSE_MS);
     const given = Object.fromEntries(new Headers(init.headers));
     const request = http.read({ url, method: init.method, headers: given, body: init.body as string | undefined });
-    const leg = { ...trip, signal: AbortSignal.any([trip.signal, init.signal].filter((signal) => signal != null)) };
+    const leg = {
+      ...trip,
+      get policies() {
+        return policies;
+      },
+      signal: AbortSignal.any([trip.signal, init.signal].filter((signal) => signal != null)),
+    };
     const send = (ready: PaidRequest): ReturnType<Carrier["send"]> =>
       payment && isPost ? http.pay(ready, leg, payment) : http.send(ready, leg);
     const answer = "code" in request ? unsent(request) : await send(request);
@@ -105,10 +147,12 @@ export function exchange(
     const kept = ["content-type", "mcp-session-id"].flatMap((name): [string, string][] =>
       all[name] ? [[name, all[name]]] : [],
     );
-    // A Response can have no body with some of these, and no status outside them.
-    if (status < 200 || status > 599 || [204, 205, 304].includes(status)) {
+    if (isPost && answer.isError)
+      replied(errorOf(answer, await readSmallBody(answer.body, MAX_INVOICE_BYTES).catch(() => null)));
+    // Only a success carries messages, and a Response can have no body with these two.
+    if (status < 200 || status > 299 || status === 204 || status === 205) {
       answer.discard();
-      return new Response(null, { status: status === 204 ? 202 : 502 });
+      return new Response(null, { status: status === 204 ? 202 : status === 405 ? 405 : 502 });
     }
     return new Response(ReadableStream.from(read(answer)) as BodyInit, { status, headers: kept });
   }
@@ -125,11 +169,6 @@ export function exchange(
     resolve(
       broken ?? failure({ code: "network_error", message: `${new URL(url).host} sent no MCP answer.` }, "merchant"),
     );
-  transport.onmessage = (sent) => {
-    const { id, method, result, error } = sent as JsonObject;
-    if (method !== undefined) route.onMessage(sent as JsonObject);
-    else if (id === message.id || id == null) replied((error ? { error } : { result }) as McpReply);
-  };
   const close = (): void => void transport.close();
   const abort = (): void => {
     unanswered();
@@ -140,18 +179,14 @@ export function exchange(
   void transport
     .start()
     .then(() => transport.send(message as JSONRPCMessage, { onRequestStreamEnd: unanswered }))
-    .then(
-      () => {
-        if (!isRequest) replied({});
-        else if (posted?.isJob || !/^text\/event-stream/i.test(posted?.head.headers["content-type"] ?? ""))
-          unanswered();
-      },
-      (error: { data?: { text?: string } }) =>
-        posted?.isError ? replied(errorOf(posted, error.data?.text ?? "")) : unanswered(),
-    );
+    .then(() => {
+      if (!isRequest) replied({});
+      else if (!posted || posted.isJob || !isEventStream(posted)) unanswered();
+    }, unanswered);
   // After `initialized` the SDK opens the stream on which the server speaks unasked. That lasts as long as the trip.
   if (message.method !== "notifications/initialized")
     void promise.then(() => {
+      isAnswered = true;
       trip.signal?.removeEventListener("abort", abort);
       // A stream that is left to end by itself keeps its connection for the next call.
       setTimeout(close, SECOND).unref();

@@ -5,6 +5,7 @@ import type { PaidRequest } from "../../payment/request.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import { MAX_INVOICE_BYTES } from "../../system/limits.ts";
 import type { Answer, Broken, Carrier } from "../carrier.ts";
+import { isEventStream } from "./read-messages.ts";
 
 const MCP_INVOICE: Refusal = {
   code: "mcp_invoice",
@@ -20,12 +21,14 @@ function mayBeMcp({ method, body }: PaidRequest): boolean {
 async function peek(answer: Answer): Promise<Answer | Broken> {
   const chunks = answer.body[Symbol.asyncIterator]();
   const [start, decoder]: [Uint8Array[], TextDecoder] = [[], new TextDecoder()];
-  const isStream = /^text\/event-stream/i.test(answer.head.headers["content-type"] ?? "");
+  const isStream = isEventStream(answer);
   let reply: McpReply | undefined;
   const events = createParser({
     onEvent({ data }) {
       const message = parseObject(Buffer.from(data));
       if (message?.method === undefined) reply ??= message;
+      // The tool is at work, and its caller may have to answer before it can go on.
+      else if (message.id !== undefined || message.method === "notifications/progress") reply ??= {};
     },
   });
   // An invoice may stand in a result twice.

@@ -1,5 +1,6 @@
 import { asObject, type HeaderMap } from "../../invoice/decode.ts";
 import { MAX_INVOICE_DEPTH } from "../../system/limits.ts";
+import { digitsOr } from "./parse-exact.ts";
 
 /** What a header cannot carry as it is, or would be mistaken for what is encoded. */
 const NEEDS_ENCODING = /^$|^\s|\s$|[^\t\x20-\x7e]|^=\?base64\?.*\?=$/;
@@ -8,7 +9,7 @@ const NEEDS_ENCODING = /^$|^\s|\s$|[^\t\x20-\x7e]|^=\?base64\?.*\?=$/;
 export function paramHeaders(schema: unknown, args: unknown, depth = 0): HeaderMap {
   const properties = Object.entries(asObject(asObject(schema)?.properties) ?? {});
   const headers = properties.flatMap(([key, property]) => {
-    const [name, value] = [asObject(property)?.["x-mcp-header"], asObject(args)?.[key]];
+    const [name, value] = [asObject(property)?.["x-mcp-header"], digitsOr(asObject(args)?.[key])];
     if (typeof value === "object")
       return depth < MAX_INVOICE_DEPTH ? Object.entries(paramHeaders(property, value, depth + 1)) : [];
     if (typeof name !== "string" || value === undefined) return [];

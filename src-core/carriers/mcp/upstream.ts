@@ -2,13 +2,16 @@ import { randomUUID } from "node:crypto";
 import { asObject } from "../../invoice/decode.ts";
 import type { JsonObject } from "../../invoice/offer.ts";
 import type { Refusal } from "../../policy/refusal.ts";
-import { HELLO_TIMEOUT_MS, MAX_MCP_TOOLS } from "../../system/limits.ts";
+import { HELLO_TIMEOUT_MS, MAX_MCP_LIST_PAGES, MAX_MCP_SCHEMA_BYTES } from "../../system/limits.ts";
 import type { Broken, Invoiced, Presented, Trip } from "../carrier.ts";
 import type { Jar } from "../cookies.ts";
 import { exchange, type McpRoute, type Replied, unsent } from "./exchange.ts";
 import { paramHeaders } from "./param-headers.ts";
 
 export type Sent = Replied | Invoiced | Broken;
+
+/** The server's error for a call that lacks a header which the tool's schema asks for. */
+const HEADER_MISMATCH = -32020;
 
 const INITIALIZED = { jsonrpc: "2.0", method: "notifications/initialized" };
 
@@ -31,8 +34,9 @@ export class Upstream {
   readonly #jar: Jar;
   readonly #closing = new AbortController();
   readonly #paid = new Set<Promise<Sent>>();
-  /** The schemas of those tools that want headers. */
-  readonly #schemas = new Map<unknown, unknown>();
+  /** The schemas of those tools that want headers, as JSON. */
+  readonly #schemas = new Map<unknown, string>();
+  #schemaBytes = 0;
   #initialize: JsonObject | undefined;
   #listening: AbortController | undefined;
   /** Nothing may overtake a handshake. */
@@ -58,6 +62,10 @@ export class Upstream {
     const sending = this.#handshake.then(async () => {
       const [handshake, initialize] = [this.#handshake, this.#initialize];
       const sent = await this.#exchange(message, trip, payment);
+      if (message.method === "tools/call" && sent.kind === "reply" && sent.reply.error?.code === HEADER_MISMATCH) {
+        await this.#listTools(message, trip);
+        return this.#exchange({ ...message, id: ownId() }, trip, payment);
+      }
       if (!initialize || message.id === undefined || message.method === undefined || !isSessionGone(sent)) return sent;
       const again = async (): Promise<Sent> => {
         const greeted = await this.#greet({ ...initialize, id: ownId() });
@@ -103,20 +111,41 @@ export class Upstream {
     this.#listening = new AbortController();
     const trip = this.#trip(this.#listening.signal);
     const sent = "code" in trip ? unsent(trip) : await exchange(this.route, message, trip);
-    if (message.method === "initialize" && sent.kind === "reply" && sent.reply.result)
-      Object.assign(this.route, {
-        sessionId: sent.sessionId,
-        protocolVersion: String(sent.reply.result.protocolVersion),
-      });
+    if (message.method === "initialize" && sent.kind === "reply" && sent.reply.result) {
+      const { protocolVersion } = sent.reply.result;
+      this.route.sessionId = sent.sessionId;
+      this.route.protocolVersion = typeof protocolVersion === "string" ? protocolVersion : undefined;
+    }
     if (this.#closing.signal.aborted) this.#listening.abort();
     return sent;
+  }
+
+  /** The client may have listed the tools through an earlier core, and has no reason to list them again. */
+  async #listTools(call: JsonObject, trip: Trip): Promise<void> {
+    const { _meta } = asObject(call.params) ?? {};
+    let cursor: unknown;
+    for (let page = 0; page < MAX_MCP_LIST_PAGES && (page === 0 || cursor); page++) {
+      const list = { jsonrpc: "2.0", id: ownId(), method: "tools/list", params: { _meta, cursor } };
+      const sent = await this.#exchange(list, trip);
+      cursor = sent.kind === "reply" && sent.reply.result?.nextCursor;
+    }
+  }
+
+  #remember(name: string, schema: unknown): void {
+    const [text, before] = [JSON.stringify(schema) ?? "", this.#schemas.get(name)];
+    if (before) this.#schemaBytes -= name.length + before.length;
+    this.#schemas.delete(name);
+    const bytes = this.#schemaBytes + name.length + text.length;
+    if (bytes > MAX_MCP_SCHEMA_BYTES || !text.includes("x-mcp-header")) return;
+    this.#schemas.set(name, text);
+    this.#schemaBytes = bytes;
   }
 
   async #exchange(message: JsonObject, trip: Trip, payment?: Presented): Promise<Sent> {
     if (trip.signal?.aborted) return unsent({ code: "cancelled", message: "The call was given up." });
     const params = asObject(message.params);
-    const mirrored =
-      message.method === "tools/call" && paramHeaders(this.#schemas.get(params?.name), params?.arguments);
+    const schema = message.method === "tools/call" && this.#schemas.get(params?.name);
+    const mirrored = schema && paramHeaders(JSON.parse(schema), params?.arguments);
     const route = { ...this.route, headers: { ...this.route.headers, ...mirrored } };
     const sent = await exchange(route, message, { ...trip, jar: this.#jar }, payment);
     // Since 2026-07-28 there is no handshake, and closing the request's stream has already said this.
@@ -133,8 +162,7 @@ export class Upstream {
       );
     const tools = message.method === "tools/list" && sent.kind === "reply" && sent.reply.result?.tools;
     for (const { name, inputSchema } of (Array.isArray(tools) ? tools : []).map((tool) => asObject(tool) ?? {}))
-      if (this.#schemas.size < MAX_MCP_TOOLS && JSON.stringify(inputSchema)?.includes("x-mcp-header"))
-        this.#schemas.set(name, inputSchema);
+      if (typeof name === "string") this.#remember(name, inputSchema);
     return sent;
   }
 }
