@@ -237,7 +237,9 @@ describe.concurrent("a paid MCP server behind purser-mcp --server", () => {
     // A new core has not seen the list, which says what the tool wants in headers.
     await owner.killCore();
     await until(() => client.discover().then(Boolean, () => false));
-    const { content } = await client.callTool({ name: "forecast", arguments: { city: "Saint-Pol-de-Léon" } });
+    // `callTool` would list the tools again by itself, which not every client does.
+    const params = { name: "forecast", arguments: { city: "Saint-Pol-de-Léon" } };
+    const { content } = await client.request({ method: "tools/call", params });
     expect([content[0].text, await owner.paid()]).toEqual(["Saint-Pol-de-Léon k", usdc(0.01)]);
   });
 });
