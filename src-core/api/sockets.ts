@@ -11,10 +11,11 @@ import { readMandateClaim } from "../policy/signed-mandate.ts";
 import { Budget } from "../system/budget.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
-import { COMMAND_GRACE_MS, CONNECTIONS, HELLO_TIMEOUT_MS, SHORT_MESSAGE_BYTES } from "../system/limits.ts";
+import { COMMAND_GRACE_MS, CONNECTIONS, HELLO_TIMEOUT_MS, RUN, SHORT_MESSAGE_BYTES } from "../system/limits.ts";
 import { isSharedWithGroup } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
 import { type AgentApi, createAgentApi } from "./agent/agent-api.ts";
+import { toLimit } from "./agent/arguments.ts";
 import { serveAgentRpc } from "./agent/serve-agent-rpc.ts";
 import { type BrokenCore, type Core, working } from "./core.ts";
 import { serveMcp } from "./mcp/serve-mcp.ts";
@@ -41,6 +42,11 @@ const wallet = z.discriminatedUnion("kind", [
   }),
 ]);
 
+const limit = z.number().nonnegative().optional();
+const run = z
+  .object({ id: z.uuid(), maxUsd: limit, budgetUsd: limit })
+  .transform(({ id, maxUsd, budgetUsd }) => ({ id, maxMicroUsd: toLimit(maxUsd), budgetMicroUsd: toLimit(budgetUsd) }));
+
 const agentHello = z.object({
   channel: z.enum(["mcp", "rpc", "bridge"]),
   server: z.object({ url: z.string(), headers: z.record(z.string(), z.string()) }).optional(),
@@ -51,6 +57,7 @@ const agentHello = z.object({
   agent: z.string().optional(),
   client: z.string().max(100).optional(),
   payfetchDir: z.string().max(4096).optional(),
+  runs: z.array(run).max(RUN.depth, `At most ${RUN.depth} runs may be inside one another`).optional(),
 });
 
 const ownerHello = z.object({
@@ -154,6 +161,7 @@ export class Sockets {
       testOnly,
       payfetchDir,
       secret: hello.client,
+      runs: hello.runs,
       mandate: hello.mandate === undefined ? null : await readMandateClaim(hello.mandate),
     };
     const apiFor = (ownName: () => string | undefined): AgentApi => {

@@ -14,6 +14,7 @@ import { EXIT, warn } from "./output.ts";
 import { addPassphrase } from "./passphrase.ts";
 import { addPolicy } from "./policy.ts";
 import { addReceipts } from "./receipts.ts";
+import { addRun } from "./run.ts";
 import { addServe } from "./serve.ts";
 import { addStatus } from "./status.ts";
 import { addTray } from "./tray.ts";
@@ -32,6 +33,7 @@ for (const add of [
   addStatus,
   addReceipts,
   addFetch,
+  addRun,
   addContent,
   addTray,
   addWallet,

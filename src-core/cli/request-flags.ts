@@ -19,7 +19,7 @@ function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-function parseUsd(text: string): number {
+export function parseUsd(text: string): number {
   if (/^\$?(\d+\.?\d*|\.\d+)$/.test(text)) return Number(text.replace("$", ""));
   throw new InvalidArgumentError("Give dollars, like 0.25.");
 }

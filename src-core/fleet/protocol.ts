@@ -49,6 +49,8 @@ export function spentOf({ used }: Extract<ReserveAnswer, { verdict: "over" }>): 
     host: BigInt(used.host),
     total: BigInt(used.total),
     agent: 0n,
+    // A run is on one machine, whose own ledger holds it to its budget.
+    inRun: () => 0n,
     inWindow: (span, { payTo, mandate }) =>
       BigInt(
         used.windows.find(

@@ -29,6 +29,18 @@ export interface FetchParams extends RequestParams {
   dryRun?: boolean;
 }
 
+export interface HostRefusal {
+  code: string;
+  message: string;
+}
+
+/** What is spent or held for one `purser run`. */
+export interface RunSpending {
+  usd: number;
+  testUsd: number;
+  payments: number;
+}
+
 /** Everything that the agent socket offers outside MCP. There is no approve here to forget to guard. */
 export interface AgentMethods {
   /** The body arrives first, as `head` and `chunk` notices. Closing the connection cancels the call. */
@@ -42,6 +54,9 @@ export interface AgentMethods {
   /** A kept answer, sent as `fetch` sends one. */
   content(params: { receiptId: string }): Promise<KeptView>;
   quote(params: RequestParams): Promise<QuoteResultView>;
+  /** Null if the policy's host lists let this URL be contacted. It sends nothing and records nothing. */
+  checkHost(params: { url: string }): HostRefusal | null;
+  runSpending(params: { id: string }): RunSpending;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
   approvals(): PendingView[];

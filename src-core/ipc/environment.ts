@@ -5,6 +5,7 @@ import { UserError } from "../system/errors.ts";
 import type { Environment } from "../system/platform.ts";
 import type { ClientSettings, WalletClaim } from "./hello.ts";
 import { readKeyFile, readKeyText } from "./key-text.ts";
+import { runNoteOf } from "./run-environment.ts";
 
 /** The account that payfetch uses when none is named. Another name would be another, empty wallet. */
 const PAYFETCH_CDP_ACCOUNT = "payfetch";
@@ -85,5 +86,6 @@ export function clientSettingsOf(environment: Environment): ClientSettings {
     mandate: environment.PURSER_MANDATE?.trim() || undefined,
     agent: environment.PURSER_AGENT?.trim() || undefined,
     payfetchDir: hasPayfetchLedger ? payfetchDir : undefined,
+    runs: runNoteOf(environment)?.runs,
   };
 }

@@ -7,6 +7,13 @@ export type WalletClaim =
   | { kind: "key"; source: "environment" | "key_file"; key: string }
   | { kind: "cdp"; apiKeyId: string; apiKeySecret: string; walletSecret: string; accountName: string };
 
+/** One `purser run`, with the limits that it was given. */
+export interface RunLimits {
+  id: string;
+  maxUsd?: number;
+  budgetUsd?: number;
+}
+
 /** What a client's environment says. Apart from a wallet, all of it can only tighten that client's own connection. */
 export interface ClientSettings {
   wallet?: WalletClaim;
@@ -17,6 +24,7 @@ export interface ClientSettings {
   client?: string;
   /** A payfetch data directory that this client's configuration points to. */
   payfetchDir?: string;
+  runs?: RunLimits[];
 }
 
 /** The MCP server that a `bridge` connection stands in front of. */

@@ -1,6 +1,7 @@
 import { closeSync, existsSync } from "node:fs";
 import { coverOpenFiles, DESKTOP_VARIABLES, type Environment, isGuestOfElectron, pick } from "../system/platform.ts";
 import type { Runtime } from "./find-runtime.ts";
+import { outsideRun } from "./run-environment.ts";
 
 /** All that a core inherits. It outlives the client that starts it, so it gets no key and no other secret of that client's. */
 const INHERITED = [
@@ -74,7 +75,7 @@ export async function startCore(
   const child = spawn(...throughGoBetween(command, [...SMALL.flags, script], platform), {
     cwd: "/",
     env: {
-      ...pick(environment, INHERITED),
+      ...pick(outsideRun(environment), INHERITED),
       ...(isElectron && ELECTRON_AS_NODE),
       ...SMALL.env,
       PURSER_DATA_DIR: dataDir,

@@ -113,7 +113,7 @@ export function hashTerms(payment: Payment): string {
 }
 
 /** Records from ledger format 1 hold this text itself. */
-export function termsOf({ offer, reservation: r, host, agent, mandate, test, grantId }: Payment): string {
+export function termsOf({ offer, reservation: r, host, agent, mandate, test, grantId, runIds }: Payment): string {
   const { token, payTo, amountAtomic, priceMicroUsd } = offer;
   const reserved = r ? [r.payer, r.nonce, r.validBefore, r.at, r.day] : [];
   return [
@@ -128,5 +128,6 @@ export function termsOf({ offer, reservation: r, host, agent, mandate, test, gra
     ...reserved,
     agent,
     ...(grantId === undefined ? [] : ["grant", grantId]),
+    ...(runIds === undefined ? [] : ["runs", ...runIds]),
   ].join(" ");
 }

@@ -64,6 +64,7 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
       ...inScopes(payment, payment.grantId === undefined ? ["total"] : ["total", `grant ${payment.grantId}`]),
       ...dayContributions(payment, reservation.day),
     );
+    for (const id of payment.runIds ?? []) entries.push([`${tally} run ${id}`, counted], [`payments of run ${id}`, 1n]);
     const scopes = [{}, { payTo: offer.payTo }, ...(payment.mandate === null ? [] : [{ mandate: payment.mandate }])];
     for (const scope of scopes)
       entries.push([hourKey(payment.test, scope, movedAt(payment as ReservedPayment)), counted]);
@@ -144,6 +145,15 @@ export class Tallies {
     return { spent: sum(`${book(test)} spent ${scope}`), held: sum(`${book(test)} held ${scope}`) };
   }
 
+  /** Spent and held together. */
+  inRun(test: boolean, id: string): bigint {
+    return this.#get(`${book(test)} run ${id}`);
+  }
+
+  paymentsInRun(id: string): number {
+    return Number(this.#get(`payments of run ${id}`));
+  }
+
   hostsOn(test: boolean, day: string): string[] {
     const hosts = ["spent", "held"].flatMap((kind) => {
       const prefix = `${book(test)} ${kind} host ${day} `;
@@ -182,6 +192,7 @@ export class Tallies {
       host: used(`host ${day} ${host}`),
       agent: used(`agent ${day} ${agent}`),
       total: used("total"),
+      inRun: (id) => this.inRun(test, id),
       inWindow: (spanMs, scope) => this.#between(test, scope, now - spanMs, this.#endOfWindow(now - spanMs, now)),
     };
   }

@@ -1,5 +1,6 @@
 import type { FetchParams } from "../ipc/agent-methods.ts";
 import { readKeyText } from "../ipc/key-text.ts";
+import { PASS_HEADER, RUN_VARIABLE } from "../ipc/run-environment.ts";
 import { findNetwork } from "../money/catalog.ts";
 import { messageOf } from "../system/errors.ts";
 import { MAX_REQUEST_BODY_BYTES, MINUTE } from "../system/limits.ts";
@@ -99,6 +100,16 @@ function readsOnce(input: string | URL | Request, init: RequestInit): boolean {
     : Symbol.asyncIterator in Object(init.body);
 }
 
+/** Under `purser run` the proxy would pay the first request, knowing nothing of this call's limits or its `intentId`. */
+function unpaidByRun(fetch: typeof globalThis.fetch): typeof globalThis.fetch {
+  if (!process.env[RUN_VARIABLE]) return fetch;
+  return (input, init) => {
+    const headers = new Headers(init?.headers ?? (input instanceof Request ? input.headers : undefined));
+    headers.set(PASS_HEADER, "1");
+    return fetch(input, { ...init, headers });
+  };
+}
+
 /**
  * A `fetch` that pays a 402 through the Purser core, under the owner's policy. The given `fetch` makes the first request, and any
  * other answer passes through untouched. With `null` the core makes that one too, so a denied host gets no request at all.
@@ -106,12 +117,13 @@ function readsOnce(input: string | URL | Request, init: RequestInit): boolean {
 export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, given: PaymentOptions = {}): PaidFetch {
   const options = { ...given, privateKey: given.privateKey ?? (process.env.PARALLEL_PRIVATE_KEY || undefined) };
   const limits = limitsOf(options);
+  const unpaid = fetch && unpaidByRun(fetch);
 
   return async (input, { intentId, reason, ...init }: PaidRequestInit = {}) => {
     const kept = readsOnce(input, init) ? new Request(input, { ...init, duplex: "half" } as RequestInit) : undefined;
     // What was bought under an id is the core's to give again, even if the merchant is gone.
     const isBought = fetch && intentId !== undefined && (await knowsIntent(options, intentId));
-    const first = fetch && !isBought ? await (kept ? fetch(kept.clone()) : fetch(input, init)) : null;
+    const first = unpaid && !isBought ? await (kept ? unpaid(kept.clone()) : unpaid(input, init)) : null;
     if (first && first.status !== 402) {
       void kept?.body?.cancel().catch(() => {});
       return first;

@@ -1,11 +1,11 @@
-import { getProxyForUrl } from "proxy-from-env";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import type { HeaderMap } from "../invoice/decode.ts";
-import { isLoopback, siteOf } from "../policy/hosts.ts";
+import { siteOf } from "../policy/hosts.ts";
 import { CONNECT_TIMEOUT_MS, MAX_RESPONSE_HEADER_BYTES } from "../system/limits.ts";
 import { VERSION } from "../system/version.ts";
 import { checkedLookup, isPrivateName, PrivateAddressError, type Resolver, resolveChecked } from "./address.ts";
 import { ACCEPT_ENCODING, decompress } from "./decompress.ts";
+import { proxyFor } from "./proxy-for.ts";
 import type { HttpRequest, Transport } from "./transport.ts";
 
 /** Deadlines are the caller's, through its signal. */
@@ -32,7 +32,7 @@ export function createHttpTransport(resolve: Resolver): Transport {
   async function route({ url, allowPrivate }: HttpRequest): Promise<Dispatcher> {
     const { host } = siteOf(url);
     if (!allowPrivate && isPrivateName(host)) throw new PrivateAddressError(host);
-    const proxy = isLoopback(host) ? "" : getProxyForUrl(url.href);
+    const proxy = proxyFor(url);
     if (!proxy) return allowPrivate ? anywhere : publicOnly;
     // The proxy resolves the name for itself. A name that does not resolve here may well resolve there.
     if (!allowPrivate) {

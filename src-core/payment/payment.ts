@@ -81,6 +81,8 @@ export interface Order {
   mandate: string | null;
   /** The grant that it counts against, in place of the day's and the host's caps. */
   grantId?: string;
+  /** Each `purser run` whose budget it counts against. */
+  runIds?: string[];
   /** The agent's words. */
   reason: string | null;
   test: boolean;

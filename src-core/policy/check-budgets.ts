@@ -83,6 +83,16 @@ function limitsOn(policy: Policy, facts: Facts): Limit[] {
       name: "this client's daily budget",
       relief,
     },
+    ...(tightening.runs ?? []).map(
+      ({ id, budgetMicroUsd }): Limit => ({
+        code: "budget_exhausted:run",
+        rule: "--budget",
+        cap: budgetMicroUsd,
+        used: () => spent.inRun(id),
+        name: "this run's budget",
+        relief: "",
+      }),
+    ),
   ];
 }
 

@@ -71,7 +71,7 @@ export const checkTransport: Check<CallFacts> = (policy, { site, steeredBy, tigh
   };
 };
 
-const checkPrice: Check = ({ caps }, { offer: { priceMicroUsd }, tightening: { maxMicroUsd } }) => {
+const checkPrice: Check = ({ caps }, { offer: { priceMicroUsd }, tightening: { maxMicroUsd, runs = [] } }) => {
   const over = (rule: string, cap: bigint, whose: string): Refusal => ({
     code: "per_call_cap_exceeded",
     rule,
@@ -81,6 +81,8 @@ const checkPrice: Check = ({ caps }, { offer: { priceMicroUsd }, tightening: { m
     return over("caps.perCallUsd", caps.perCallUsd, `one payment may cost. ${OWNER_ONLY}`);
   if (maxMicroUsd !== null && priceMicroUsd > maxMicroUsd)
     return over("maxAmountUsd", maxMicroUsd, "this call allows.");
+  for (const { maxMicroUsd: cap } of runs)
+    if (cap !== null && priceMicroUsd > cap) return over("--max-usd", cap, "this run allows.");
   return undefined;
 };
 

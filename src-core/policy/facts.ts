@@ -25,6 +25,8 @@ export interface Tightening {
   maxMicroUsd: bigint | null;
   /** A daily cap for this client's own payments. */
   agentDailyMicroUsd?: bigint;
+  /** Each `purser run` that the client is under. */
+  runs?: readonly { id: string; maxMicroUsd: bigint | null; budgetMicroUsd: bigint | null }[];
   onlyNetwork?: string;
   /** Do not use the policy's leave to pay over plain http. */
   secureOnly?: boolean;
@@ -46,6 +48,7 @@ export interface Spent {
   agent: bigint;
   total: bigint;
   inWindow(spanMs: number, scope: WindowScope): bigint;
+  inRun(id: string): bigint;
 }
 
 /** An earlier payment for the same purchase that makes another one the owner's decision. */

@@ -8,6 +8,7 @@ export type DenyCode =
   | "budget_exhausted:host"
   | "budget_exhausted:mandate"
   | "budget_exhausted:payee"
+  | "budget_exhausted:run"
   | "budget_exhausted:total"
   | "budget_exhausted:window"
   | "cancelled"

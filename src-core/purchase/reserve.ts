@@ -84,6 +84,7 @@ export function spentWith(
     total: spent.total + sum(() => true),
     host: spent.host + sum((payment) => payment.host === site.host),
     agent: spent.agent + sum((payment) => payment.agent === agent),
+    inRun: (id) => spent.inRun(id) + sum(({ runIds }) => runIds?.includes(id) === true),
     inWindow: (span, scope) =>
       spent.inWindow(span, scope) +
       sum(
@@ -130,6 +131,7 @@ function orderOf(
     headersHash,
     forAnyPayer: forAnyPayer && jar.isEmpty,
     cookiesOf: jar.isPersonal ? call.client : undefined,
+    runIds: call.tightening.runs?.map(({ id }) => id),
     mandate,
     reason,
     test,

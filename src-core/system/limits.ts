@@ -463,6 +463,25 @@ export const EMPTYING_KEEPS_CORE_MS = DAY;
 export const LONGEST_EMPTYING_WAIT_MS = DAY;
 export const MAX_LISTED_WITHDRAWALS = 50;
 
+// `purser run`
+
+export const RUN = {
+  /** How long the core's yes to a host is remembered, and how often the hosts of open connections are checked again. */
+  hostCheckMs: SECOND,
+  /** Of certificates and of such answers. A crawl may meet more, and they are cheap to make again. */
+  rememberedHosts: 1000,
+  /** From a day back, for a clock that is set during the run, and for less than the 398 days that some verifiers allow. */
+  certificateMs: { before: DAY, after: 365 * DAY },
+  /** A program that says nothing in a tunnel for this long is waiting for its server to begin. */
+  silentTunnelMs: 5 * SECOND,
+  /** Time for an SDK to read a paid stream's last event and leave, before the stream's end is written. */
+  streamEndMs: 100,
+  /** Once the command has ended, what it left running has this long to take a paid answer. */
+  stopMs: 2 * SECOND,
+  /** Runs inside one another. Each adds to every payment's row. */
+  depth: 8,
+} as const;
+
 // HTTP
 
 /** A larger body is answered with the path of its file. */

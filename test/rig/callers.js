@@ -2,9 +2,10 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { createClient, wrapFetchWithPayment } from "../../dist/index.js";
+import { buyThroughProxy, startRun } from "./run.js";
 
 /**
- * The four interfaces behind one shape, so that a promise is tested the same way in each.
+ * The interfaces behind one shape, so that a promise is tested the same way in each.
  *
  * `buy(url, { method, headers, body, intentId, signal })` resolves with the fields of `paid_fetch`, and the content as
  * `bytes` and `body`. The signal makes the caller leave. `receipts()` is also a round trip to the core, which by then
@@ -93,9 +94,17 @@ export const CALLERS = {
     },
     receipts: receiptsOf(owner, name),
   }),
+
+  async "the proxy"(owner, { name = AGENT } = {}) {
+    const { proxy } = await startRun(owner, ["--agent", name]);
+    return { buy: (url, request) => buyThroughProxy(proxy, url, request), receipts: receiptsOf(owner, name) };
+  },
 };
 
-export const INTERFACES = Object.keys(CALLERS);
+export const EVERY_CALLER = Object.keys(CALLERS);
+
+/** Those that take an `intentId`, and in which the core makes every request. */
+export const INTERFACES = EVERY_CALLER.filter((name) => name !== "the proxy");
 
 /** The result that a process prints as JSON. The signal kills it with SIGKILL. */
 export async function resultOf(child, signal) {

@@ -2,6 +2,7 @@ import { hash, randomUUID } from "node:crypto";
 import type { Asker, Unreadable } from "../../content/read-again.ts";
 import { readAgain, readOwnCopy } from "../../content/read-again.ts";
 import type { KeptAnswer } from "../../content/store.ts";
+import type { RunSpending } from "../../ipc/agent-methods.ts";
 import type {
   AuditEvent,
   BudgetAnswerView,
@@ -11,9 +12,12 @@ import type {
   StatusView,
 } from "../../ipc/views.ts";
 import { networkOf } from "../../money/catalog.ts";
+import { toUsd } from "../../money/usd.ts";
 import type { BudgetRequest } from "../../owner/grant-requests.ts";
 import { isPaid } from "../../payment/payment.ts";
+import { checkSite } from "../../policy/check-site.ts";
 import type { Tightening } from "../../policy/facts.ts";
+import { siteOf } from "../../policy/hosts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import type { Call, CallResponse, CallResult } from "../../purchase/call.ts";
 import { receiptFor, refusedResult } from "../../purchase/context.ts";
@@ -45,6 +49,8 @@ export interface AgentApi {
   saveDownload(result: CallResult, response: CallResponse): Promise<string | undefined>;
   readAgain(receiptId: string): KeptAnswer | Unreadable;
   knowsIntent(intentId: string): boolean;
+  checkHost(url: URL): Refusal | undefined;
+  runSpending(id: string): RunSpending;
   requestBudget(request: Omit<BudgetRequest, "agent" | "testOnly">): Promise<BudgetAnswerView>;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
@@ -55,7 +61,7 @@ export interface AgentApi {
 }
 
 /** Who is on a connection. None of it comes from a tool's arguments. */
-export interface Client extends Pick<Tightening, "testOnly" | "mandate"> {
+export interface Client extends Pick<Tightening, "testOnly" | "mandate" | "runs"> {
   agent(): string;
   /** The secret of the process, where it has one. Otherwise the connection is a client of its own. */
   secret?: string;
@@ -103,6 +109,7 @@ function workingApi(core: Core, client: Client): Methods {
     return {
       testOnly: client.testOnly,
       mandate: client.mandate,
+      runs: client.runs,
       maxMicroUsd: null,
       ...(unimported && { barred: { code: "import_pending", message } }),
     };
@@ -133,6 +140,15 @@ function workingApi(core: Core, client: Client): Methods {
     },
     knowsIntent: (intentId) =>
       ledger.payments.byIntent(intentId).some((payment) => isPaid(payment) && isOwn(asker(), payment)),
+    checkHost(url) {
+      const rules = core.rules();
+      return "code" in rules ? rules : rules.policies.map((policy) => checkSite(policy, siteOf(url))).find(Boolean);
+    },
+    runSpending: (id) => ({
+      usd: toUsd(ledger.tallies.inRun(false, id)),
+      testUsd: toUsd(ledger.tallies.inRun(true, id)),
+      payments: ledger.tallies.paymentsInRun(id),
+    }),
     async requestBudget(request) {
       const testOnly = payableNetworks(core, client.testOnly).every((network) => networkOf(network).test);
       const answer =
@@ -176,6 +192,8 @@ function brokenApi(core: BrokenCore, client: Client): Methods {
     readAgain: fail,
     requestBudget: fail,
     knowsIntent: () => false,
+    checkHost: refusal,
+    runSpending: fail,
     receipts: fail,
     approvals: fail,
     pause: fail,

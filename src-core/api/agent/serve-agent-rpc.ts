@@ -106,6 +106,8 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
           patient: true,
         }),
       ),
+    checkHost: ({ url }) => api.checkHost(new URL(z.url().parse(url))) ?? null,
+    runSpending: ({ id }) => api.runSpending(z.uuid().parse(id)),
     status: () => api.status(),
     ...readingMethods(link, api),
     approvals: () => api.approvals(),

@@ -1,0 +1,75 @@
+import { constants } from "node:os";
+import { type Command, InvalidArgumentError } from "commander";
+import type { RunSpending } from "../ipc/agent-methods.ts";
+import { dollars } from "../ipc/display.ts";
+import { type HostPattern, parseHostPattern } from "../policy/hosts.ts";
+import { codeOf } from "../system/errors.ts";
+import { warn } from "./output.ts";
+import { parseUsd } from "./request-flags.ts";
+
+interface Options {
+  agent?: string;
+  maxUsd?: number;
+  budget?: number;
+  host?: HostPattern[];
+}
+
+/** A shell stops a loop on Ctrl-C only if its command really died of the signal. */
+const RAISED_AGAIN = ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"];
+
+function addHost(text: string, earlier: HostPattern[] = []): HostPattern[] {
+  const pattern = parseHostPattern(text);
+  if (pattern) return [...earlier, pattern];
+  throw new InvalidArgumentError("Give one host, like api.example.com, *.example.com or localhost:8080.");
+}
+
+function describeSpending(spent: RunSpending | undefined): string {
+  if (!spent) return "Purser's core could not say what this run spent. See `purser receipts`.";
+  const { usd, testUsd, payments } = spent;
+  const amounts = [
+    ...(usd > 0 || testUsd === 0 ? [dollars(usd)] : []),
+    ...(testUsd > 0 ? [`${dollars(testUsd)} of test money`] : []),
+  ];
+  return `Purser spent ${amounts.join(" and ")} in ${payments} payment${payments === 1 ? "" : "s"}.`;
+}
+
+async function run(command: string[], { agent, maxUsd, budget, host }: Options): Promise<void> {
+  const { runPaying } = await import("../proxy/run.ts");
+  const refusals = new Map<string, number>();
+  try {
+    const { ending, spent } = await runPaying(command, {
+      agent,
+      maxUsd,
+      budgetUsd: budget,
+      hosts: host ?? true,
+      onApproval: (url) => warn(`Waiting for the owner's approval in the Purser tray, to pay ${new URL(url).host}.`),
+      onRefusal: ({ code }) => refusals.set(code, (refusals.get(code) ?? 0) + 1),
+    });
+    const refused = [...refusals].map(([code, count]) => `${count} ${code}`).join(", ");
+    warn(`${describeSpending(spent)}${refused && ` Not served: ${refused}.`}`);
+    process.exitCode = ending.signal ? 128 + constants.signals[ending.signal] : ending.code;
+    if (ending.signal && RAISED_AGAIN.includes(ending.signal)) process.kill(process.pid, ending.signal);
+  } catch (error) {
+    if (!(error as NodeJS.ErrnoException).syscall?.startsWith("spawn")) throw error;
+    const isMissing = codeOf(error) === "ENOENT";
+    warn(`${command[0]} ${isMissing ? "was not found" : `cannot be run (${codeOf(error)})`}.`);
+    process.exitCode = isMissing ? 127 : 126;
+  }
+}
+
+export function addRun(program: Command): void {
+  program
+    .command("run")
+    .description("run any program, and pay the 402s that it meets")
+    .usage("[options] -- <command...>")
+    .argument("<command...>")
+    .option("--budget <dollars>", "the most for the whole run", parseUsd)
+    .option("--max-usd <dollars>", "refuse a higher price", parseUsd)
+    .option("--agent <name>", 'the name that receipts show; PURSER_AGENT or "run" unless given')
+    .option("--host <host>", "open up and pay only this host's connections; may be repeated", addHost)
+    .addHelpText(
+      "after",
+      "\nIt exits as the command does.\n\nExamples:\n  purser run -- curl https://api.example.com/report\n  purser run --budget 0.50 --host api.example.com -- python research.py",
+    )
+    .action(run);
+}

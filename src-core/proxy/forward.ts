@@ -1,0 +1,88 @@
+import { EventEmitter } from "node:events";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { isIP } from "node:net";
+import { type Dispatcher, ProxyAgent } from "undici";
+import type { RequestParams } from "../ipc/agent-methods.ts";
+import { PASS_HEADER } from "../ipc/run-environment.ts";
+import { siteOf } from "../policy/hosts.ts";
+import { MAX_REQUEST_BODY_BYTES } from "../system/limits.ts";
+import { findInvoice } from "./find-invoice.ts";
+import { endToEnd, toHeaderMap } from "./headers.ts";
+import type { Reason } from "./refuse.ts";
+import { Upload } from "./upload.ts";
+import type { Upstream } from "./upstream.ts";
+
+/** One request of the program's. The path is as the program wrote it. */
+export interface Exchange {
+  origin: URL;
+  path: string;
+  request: IncomingMessage;
+  response: ServerResponse;
+}
+
+const PAYS_BY_ITSELF = ["x-payment", "payment", "payment-signature", "payment-authorization", PASS_HEADER];
+
+const TOO_LARGE: Reason = {
+  code: "invalid_request",
+  message: `The server wants payment, and a paid request's body may be ${MAX_REQUEST_BODY_BYTES / 1024 / 1024} MiB at most.`,
+};
+
+function paysByItself({ headers }: IncomingMessage): boolean {
+  return PAYS_BY_ITSELF.some((name) => name in headers) || /(^|,)\s*payment\s/i.test(headers.authorization ?? "");
+}
+
+/** Passes a request on, and its answer back. If that is an invoice, it sends nothing back and gives the request for the core to make. */
+export async function forward(
+  { origin, path, request, response }: Exchange,
+  upstream: Upstream,
+  mayPay: boolean,
+): Promise<RequestParams | Reason | undefined> {
+  const hasBody = "transfer-encoding" in request.headers || Number(request.headers["content-length"]) > 0;
+  const upload = hasBody ? new Upload(request) : undefined;
+  const isPayable = mayPay && !paysByItself(request);
+  if (!isPayable) upload?.forget();
+  const signal = new EventEmitter();
+  response.once("close", () => response.writableFinished || signal.emit("abort"));
+  const { host } = siteOf(origin);
+  const dispatcher = upstream.dispatcherFor(origin);
+  const sent = endToEnd(request.rawHeaders);
+  const { statusCode, statusText, headers, body } = await dispatcher.request({
+    origin: origin.origin,
+    path,
+    method: request.method as string,
+    // Through a proxy undici keeps only the last of a repeated header, so they are joined first.
+    headers: dispatcher instanceof ProxyAgent ? toHeaderMap(sent) : sent,
+    body: upload?.stream,
+    signal,
+    responseHeaders: "raw",
+    // Otherwise the certificate would be checked against the Host header.
+    servername: isIP(host) ? "" : host,
+  } as Dispatcher.RequestOptions);
+  const raw = headers as unknown as string[];
+  body.on("error", () => response.headersSent && response.destroy());
+
+  const read = statusCode === 402 && isPayable ? await findInvoice(toHeaderMap(raw), body) : undefined;
+  if (read?.found) {
+    const bytes = await upload?.whole();
+    void body.dump().catch(() => {});
+    if (upload && !bytes) return TOO_LARGE;
+    const { host: named = origin.host, ...own } = toHeaderMap(sent);
+    // The core names the URL's own host. It refuses a request for another, rather than buy something else.
+    const isSameHost = URL.parse(`${origin.protocol}//${named}`)?.host === origin.host;
+    return {
+      url: origin.origin + path,
+      method: request.method,
+      headers: isSameHost ? own : { ...own, host: named },
+      bodyBase64: bytes?.toString("base64"),
+    };
+  }
+
+  upload?.forget();
+  response.sendDate = false;
+  response.writeHead(statusCode, statusText?.replace(/[^\t -~]/g, "?"), endToEnd(raw));
+  if (read?.start.length) response.write(read.start);
+  // A stream's first event may be long in coming.
+  else if (body.readableLength === 0) response.flushHeaders();
+  body.pipe(response);
+  return undefined;
+}

@@ -1,0 +1,60 @@
+import { randomUUID } from "node:crypto";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { RunSpending } from "../ipc/agent-methods.ts";
+import { dataDirOf } from "../ipc/environment.ts";
+import { pathsOf } from "../ipc/paths.ts";
+import { outsideRun, RUN_VARIABLE, type RunNote, runNoteOf } from "../ipc/run-environment.ts";
+import { openAgent, withAgent } from "../library/connection.ts";
+import { RUN } from "../system/limits.ts";
+import { createAuthority } from "./authority.ts";
+import { type Ending, runChild } from "./child.ts";
+import { childEnvironment, writeBundles } from "./child-environment.ts";
+import { HostGate } from "./host-gate.ts";
+import { type ProxyParts, RunProxy } from "./proxy.ts";
+import { rootsByVariable } from "./roots.ts";
+import { Upstream } from "./upstream.ts";
+
+export interface RunOptions extends Pick<ProxyParts, "hosts" | "onApproval" | "onRefusal"> {
+  agent?: string;
+  maxUsd?: number;
+  budgetUsd?: number;
+}
+
+const DEFAULT_AGENT = "run";
+
+/** Runs a command behind a proxy of its own. `spent` is undefined if the core cannot be asked at the end. */
+export async function runPaying(
+  command: string[],
+  { agent, maxUsd, budgetUsd, ...options }: RunOptions,
+): Promise<{ ending: Ending; spent: RunSpending | undefined }> {
+  const id = randomUUID();
+  // Under another run, this one keeps that one's limits and goes round its proxy.
+  const runs = [...(runNoteOf(process.env)?.runs ?? []), { id, maxUsd, budgetUsd }];
+  const user = { ...outsideRun(process.env), ...(agent && { PURSER_AGENT: agent }) };
+  // Each connection to the core takes its agent and its runs from here.
+  for (const name of Object.keys(process.env)) if (!(name in user)) delete process.env[name];
+  Object.assign(process.env, user, { [RUN_VARIABLE]: JSON.stringify({ runs, outside: {} } satisfies RunNote) });
+
+  const spending = (): Promise<RunSpending> => withAgent({}, DEFAULT_AGENT, (call) => call("runSpending", { id }));
+  // A core that cannot start, or is too old to hold a budget, is found before the command begins.
+  const [authority] = await Promise.all([createAuthority(), spending()]);
+  const roots = rootsByVariable(user);
+  const connect: ProxyParts["connect"] = (listeners) => openAgent({}, DEFAULT_AGENT, listeners);
+  const gate = new HostGate(connect, pathsOf(dataDirOf(user)).config);
+  const upstream = new Upstream(Object.values(roots).flat());
+  const proxy = new RunProxy({ ...options, authority, gate, upstream, connect });
+  const folder = mkdtempSync(join(tmpdir(), "purser-run-"));
+  let ending: Ending;
+  try {
+    await proxy.listen();
+    const bundles = writeBundles(folder, authority.certificate, roots);
+    ending = await runChild(command, childEnvironment(user, proxy.url, bundles, runs));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+    await proxy.stop(RUN.stopMs);
+    await Promise.all([gate.close(), upstream.close()]);
+  }
+  return { ending, spent: await spending().catch(() => undefined) };
+}

@@ -1,0 +1,50 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { request as send } from "node:http";
+import { createInterface } from "node:readline";
+import { buffer } from "node:stream/consumers";
+
+/** Starts a `purser run` whose command only prints its environment and waits, so that a test can be the program. */
+export async function startRun(owner, flags = [], env = {}) {
+  const command = ["sh", "-c", 'echo "$HTTP_PROXY $NODE_EXTRA_CA_CERTS"; cat'];
+  const child = owner.spawn(["run", ...flags, "--", ...command], { env });
+  const run = { child, said: "" };
+  child.stderr.on("data", (chunk) => (run.said += chunk));
+  const closed = once(child, "close");
+  const [line] = await Promise.race([once(createInterface({ input: child.stdout }), "line"), closed]);
+  if (typeof line !== "string") throw new Error(`The run ended: ${run.said}`);
+  const [proxy, roots] = line.split(" ");
+  /** Resolves with all that the run said. */
+  async function end() {
+    child.stdin.end();
+    await closed;
+    return run.said;
+  }
+  owner.onClose(end);
+  return Object.assign(run, { proxy, ca: readFileSync(roots, "utf8"), end });
+}
+
+/** The head of a request to a proxy, as Node's `request` takes it. */
+export function toProxy(proxy, path, { headers, ...options } = {}) {
+  const { hostname, port, username, password } = new URL(proxy);
+  const authorization = { "proxy-authorization": `Basic ${btoa(`${username}:${password}`)}` };
+  const host = URL.parse(path)?.host || path;
+  return { hostname, port, path, agent: false, headers: { host, ...authorization, ...headers }, ...options };
+}
+
+/** One request through a run's proxy, with a result in the shape of the other callers'. */
+export async function buyThroughProxy(proxy, url, { method, headers: given, body, signal } = {}) {
+  const request = send(toProxy(proxy, url, { method, headers: given, signal }));
+  const [response] = await once(request.on("error", () => {}).end(body), "response");
+  const { statusCode: status, headers } = response;
+  const bytes = await buffer(response);
+  return {
+    status,
+    headers,
+    receiptId: headers["purser-receipt"],
+    denyCode: headers["purser-code"],
+    ...(headers["purser-replayed"] === "true" && { replayed: true, ageSeconds: Number(headers.age) }),
+    bytes,
+    body: bytes.toString(),
+  };
+}
