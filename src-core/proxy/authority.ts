@@ -45,7 +45,11 @@ export async function createAuthority(): Promise<Authority> {
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
       new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
-      new x509.SubjectAlternativeNameExtension([{ type: isIP(host) ? "ip" : "dns", value: host }]),
+      new x509.SubjectAlternativeNameExtension([
+        ...(isIP(host) ? [{ type: "ip", value: host } as const] : []),
+        // Behind a proxy, npm checks the certificate of an address against this name.
+        { type: "dns", value: isIP(host) ? "localhost" : host },
+      ]),
     ]);
     return createSecureContext({ key, cert });
   }

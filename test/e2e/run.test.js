@@ -215,8 +215,10 @@ print(httpx.get(sys.argv[1], timeout=None).text)`;
       const { pathname } = new URL(request.url, url);
       const dist = { tarball: `${url}/tides.tgz` };
       if (pathname === "/upload") response.end(hash("sha256", await buffer(request)));
-      else if (pathname === "/stream") (stream = response).write("first ");
-      else if (pathname === "/more") response.end(stream.end("second") && "");
+      else if (pathname === "/stream") {
+        stream = response;
+        stream.write("first ");
+      } else if (pathname === "/more") response.end(stream.end("second") && "");
       else if (pathname === "/tides")
         response.end(
           JSON.stringify({ name: "tides", versions: { "1.0.0": { name: "tides", version: "1.0.0", dist } } }),
