@@ -29,7 +29,7 @@ const TASKS = {
     needPgBouncer();
     needNtfy();
     needSshd();
-    needDebianPackages(["python3"]);
+    needDebianPackages(["python3", "python3-requests", "python3-httpx", "curl", "git"]);
     runOnDesktop("vitest", "run", ...args);
   },
   "test:package"(args) {

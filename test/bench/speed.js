@@ -8,10 +8,11 @@ import { launch } from "./speed/launch.js";
 import { loads } from "./speed/loads.js";
 import { memory } from "./speed/memory.js";
 import { rpc } from "./speed/rpc.js";
+import { run } from "./speed/run.js";
 
 /** docs/performance.md gives the options and the method. */
 
-const PARTS = { calls, launch, desktop, memory, loads, history, rpc };
+const PARTS = { calls, launch, desktop, memory, loads, history, rpc, run };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe } from "vitest";
 import { createClient, wrapFetchWithPayment } from "../../dist/index.js";
-import { CALLERS, INTERFACES, libraryOptions } from "../rig/callers.js";
+import { CALLERS, EVERY_CALLER, libraryOptions } from "../rig/callers.js";
 import {
   abandon,
   allSettled,
@@ -165,7 +165,7 @@ describe.concurrent("what was paid for reaches its caller", () => {
     expect([digest((await caller.buy(url)).bytes), await owner.paid()]).toEqual([digest(LARGE), usdc(0.01)]);
   });
 
-  test.for(INTERFACES)(
+  test.for(EVERY_CALLER)(
     "through %s, a paid 202 with no body shows the headers that lead to the job",
     async (through, { newScene, expect }) => {
       const { caller, url } = await newScene({
@@ -207,10 +207,10 @@ describe.concurrent("what was paid for reaches its caller", () => {
       },
     });
     const callers = [];
-    for (const through of INTERFACES) callers.push(await CALLERS[through](owner));
+    for (const through of EVERY_CALLER) callers.push(await CALLERS[through](owner));
     const results = await Promise.all(callers.map((caller, index) => caller.buy(`${url}/${index}`)));
-    expect(results.map(({ body, next }) => body ?? next)).toEqual(Array(4).fill(lines.join("")));
-    expect(await owner.paid()).toBe(usdc(0.04));
+    expect(results.map(({ body, next }) => body ?? next)).toEqual(callers.map(() => lines.join("")));
+    expect(await owner.paid()).toBe(usdc(0.01) * BigInt(callers.length));
   });
 
   test("`purser stop` waits for a payment in flight, and says which host it waits for", async ({

@@ -1,7 +1,7 @@
 import OpenAI from "openai";
 import { describe } from "vitest";
 import { createClient, wrapFetchWithPayment } from "../../dist/index.js";
-import { CALLERS, INTERFACES, libraryOptions } from "../rig/callers.js";
+import { CALLERS, EVERY_CALLER, libraryOptions } from "../rig/callers.js";
 import {
   abandon,
   as,
@@ -18,7 +18,7 @@ import {
 } from "./purchases.js";
 
 describe.concurrent("an answer goes only to the request that bought it", () => {
-  test.for(INTERFACES)(
+  test.for(EVERY_CALLER)(
     "through %s, one user never gets what another left behind",
     async (through, { newScene, expect }) => {
       const scene = await newScene({ through });
@@ -154,7 +154,7 @@ describe.concurrent.for(["closes with [DONE]", "closes once the SDK has stopped 
 );
 
 describe.concurrent("identical calls", () => {
-  test.for(["the library", "HTTP"])(
+  test.for(["the library", "HTTP", "the proxy"])(
     "five at once through %s are five samples",
     async (through, { newScene, expect }) => {
       const { owner, seller, caller, url } = await newScene({ through });
@@ -196,7 +196,7 @@ describe.concurrent("identical calls", () => {
     expect([bodies, await owner.paid()]).toEqual([["sale 1", "sale 2", "sale 3"], usdc(0.03)]);
   });
 
-  test.for(["MCP", "the library"])(
+  test.for(["MCP", "the library", "the proxy"])(
     "through %s, a job that answers 202 and settles only its last poll is polled on one authorization",
     async (through, { newScene, expect }) => {
       const { owner, seller, caller, url } = await newScene({ through });
