@@ -40,6 +40,7 @@ const [core] = await Promise.all([
       index: "src-core/library/index.ts",
       server: "src-core/library/server.ts",
       "reader-thread": "src-core/ledger/reader-thread.ts",
+      "index-thread": "src-core/discovery/index-thread.ts",
       "keychain-helper": "src-core/wallet/keychain-helper.ts",
     },
     format: "esm",

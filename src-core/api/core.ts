@@ -2,6 +2,7 @@ import type { EventEmitter } from "node:events";
 import type { Carrier } from "../carriers/carrier.ts";
 import type { Downloads } from "../content/downloads.ts";
 import type { ContentStore } from "../content/store.ts";
+import type { DiscoveryOnDemand } from "../discovery/on-demand.ts";
 import type { Membership } from "../fleet/membership.ts";
 import type { ClientView } from "../ipc/owner-methods.ts";
 import type { Paths } from "../ipc/paths.ts";
@@ -80,6 +81,7 @@ export interface Core extends Basics {
   tray: TrayPresence;
   passphrase: Passphrase;
   notices: Notices;
+  discovery: DiscoveryOnDemand;
   pairedTrays: PairedTrays;
   controls: Controls;
   /** Anything that the tray shows, other than a new record. */

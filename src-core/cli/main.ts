@@ -5,6 +5,7 @@ import { addConnect } from "./connect.ts";
 import { addContent } from "./content.ts";
 import { addDoctor } from "./doctor.ts";
 import { addFetch } from "./fetch.ts";
+import { addFind } from "./find.ts";
 import { addFleet } from "./fleet.ts";
 import { addImport } from "./import.ts";
 import { addLedger } from "./ledger.ts";
@@ -32,6 +33,7 @@ const program = new Command("purser")
 for (const add of [
   addStatus,
   addReceipts,
+  addFind,
   addFetch,
   addRun,
   addContent,

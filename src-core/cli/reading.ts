@@ -3,6 +3,7 @@ import { connectIfRunning } from "../ipc/connect.ts";
 import { clientSettingsOf } from "../ipc/environment.ts";
 import type { CliMethods } from "../ipc/owner-methods.ts";
 import { type Caller, type Listeners, rpcCaller } from "../ipc/rpc.ts";
+import type { ServiceQuery, ServicesView } from "../ipc/services.ts";
 import type { StatusView } from "../ipc/views.ts";
 import { openAgent } from "../library/connection.ts";
 import { paths } from "./core-link.ts";
@@ -10,6 +11,7 @@ import { paths } from "./core-link.ts";
 export interface Reading {
   call: Caller<Pick<AgentMethods, "receipts" | "follow">>;
   status(): Promise<StatusView>;
+  find(query: ServiceQuery): Promise<ServicesView>;
   closed: Promise<void>;
 }
 
@@ -22,11 +24,13 @@ export async function withReading<T>(
   const agent = await openAgent({}, "cli", listeners);
   const owner = await connectIfRunning(paths(), { channel: "cli" }).catch(() => undefined);
   const asOwner = owner && rpcCaller<CliMethods, AgentNotices>(owner.link, listeners);
-  const { testOnly, mandate, payfetchDir } = clientSettingsOf(process.env);
+  const { testOnly, mandate, payfetchDir, agent: name = "cli" } = clientSettingsOf(process.env);
   try {
     return await work({
       call: (asOwner ?? agent.call) as Reading["call"],
       status: () => (asOwner ? asOwner("status", { testOnly, mandate, payfetchDir }) : agent.call("status")),
+      find: (query) =>
+        asOwner ? asOwner("find", { query, testOnly, mandate, payfetchDir, agent: name }) : agent.call("find", query),
       closed: (owner ?? agent).link.closed,
     });
   } finally {

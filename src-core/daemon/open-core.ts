@@ -7,6 +7,7 @@ import { createHttpCarrier } from "../carriers/http/carrier.ts";
 import { noticingMcpInvoices } from "../carriers/mcp/notice-invoice.ts";
 import { Downloads } from "../content/downloads.ts";
 import { ContentStore } from "../content/store.ts";
+import { DiscoveryOnDemand } from "../discovery/on-demand.ts";
 import { Membership } from "../fleet/membership.ts";
 import { createScreen } from "../guards/screen.ts";
 import type { Paths } from "../ipc/paths.ts";
@@ -112,6 +113,14 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
   });
   policies.on("changed", () => notices.followPolicy());
 
+  const discovery = new DiscoveryOnDemand({
+    ...{ ledger, clock, rules, tokens, http, log: basics.log },
+    script: script("index-thread.js"),
+    paths: { index: paths.serviceIndex, ledger: paths.ledger },
+    catalogs: () => policies.accepted?.catalogs ?? [],
+  });
+  policies.on("changed", () => discovery.follow());
+
   const tray = new TrayPresence(paths.dataDir, desktop);
   const summonOwner = async (): Promise<boolean> => {
     // A call that comes back to a request writes no record, and the prompt says whether one is waiting.
@@ -163,6 +172,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       pairedTrays: new PairedTrays(ledger, clock),
       passphrase: new Passphrase(ledger, clock),
       notices,
+      discovery,
       changes,
       verifyMandate,
     },
@@ -170,7 +180,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
       reconciler.stop();
       moving.stop();
       keychain.close();
-      await Promise.all([fleet.stop(), notices.stop(), basics.close()]);
+      await Promise.all([fleet.stop(), notices.stop(), discovery.stop(), basics.close()]);
       await opened.close();
     },
   };

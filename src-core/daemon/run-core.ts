@@ -118,6 +118,8 @@ export async function runCore(paths: Paths, lock: Lock, options: RunOptions): Pr
     live.moving.start();
     live.fleet.start();
     live.notices.start();
+    live.discovery.start();
+    every(HOUSEKEEPING_MS, () => live.discovery.follow());
     every(HOUSEKEEPING_MS, () => live.purchases.tidy());
     every(HOUSEKEEPING_MS, () => live.downloads.sweep());
     // A decision looks at the file for itself. This is so that an open tray hears of an edit.

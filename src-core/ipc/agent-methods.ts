@@ -1,3 +1,4 @@
+import type { ServiceQuery, ServicesView } from "./services.ts";
 import type {
   AuditEvent,
   FetchView,
@@ -57,6 +58,7 @@ export interface AgentMethods {
   /** Null if the policy's host lists let this URL be contacted. It sends nothing and records nothing. */
   checkHost(params: { url: string }): HostRefusal | null;
   runSpending(params: { id: string }): RunSpending;
+  find(query: ServiceQuery): Promise<ServicesView>;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
   approvals(): PendingView[];

@@ -1,6 +1,7 @@
 import type { AgentMethods, BodyNotices } from "./agent-methods.ts";
 import type { ClientSettings } from "./hello.ts";
 import type { ReceiptMethods, Setback } from "./receipt-methods.ts";
+import type { ServiceQuery, ServicesView } from "./services.ts";
 import type { GrantInput, GrantView, GuardView, HistoryView, KeptView, StatusView } from "./views.ts";
 import type { WithdrawalMethods } from "./withdrawal-methods.ts";
 
@@ -104,6 +105,7 @@ export interface PolicyForm {
   requireMandate: boolean;
   grants: { maxUsd: number };
   signIn: boolean | string[];
+  catalogs: string[];
   content: { keepDays: number; maxGiB: number };
   keychain: { stopWhenLocked: boolean };
   notify: {
@@ -321,6 +323,10 @@ export interface CliMethods extends SharedOwnerMethods, WithdrawalMethods, Pick<
   switchWallet(params: { address: string; passphrase: string }): Promise<void>;
   /** What a client with these settings would be told, with nothing withheld. */
   status(params: Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir">): Promise<StatusView>;
+  /** Judged for a client with these settings, and with every agent's purchases. */
+  find(
+    params: { query: ServiceQuery } & Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir" | "agent">,
+  ): Promise<ServicesView>;
   /** Carried out at once only with the passphrase. */
   request(params: { loosening: Loosening; passphrase: string }): Promise<"done" | "ask_tray" | "open_tray">;
   verify(params: { chain: boolean }): Promise<VerificationView>;

@@ -23,6 +23,7 @@ export function pathsOf(dataDir: string) {
     compileCache: join(owner, "compile-cache"),
     content: join(owner, "content"),
     retiredKeys: join(owner, "retired-keys"),
+    serviceIndex: join(owner, "services.db"),
     lock: join(owner, "core.lock"),
     log: join(owner, "core.log"),
     ledger: join(owner, "ledger.db"),

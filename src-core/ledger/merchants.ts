@@ -72,7 +72,7 @@ export class Merchants {
   /** With `agent`, the last price is the one that this agent paid, so that it learns nothing of what others buy. */
   history(
     { test, host, method, url }: Pick<Payment, "test" | "host" | "method" | "url">,
-    offer: Order["offer"],
+    offer: Pick<Order["offer"], "payTo">,
     agent?: string,
   ): MerchantHistory {
     const { delivered, failed, toPayee } = this.#tallies.deliveries(test, host, offer.payTo);

@@ -1,6 +1,6 @@
-import { parentPort, workerData } from "node:worker_threads";
+import { workerData } from "node:worker_threads";
 import Database from "better-sqlite3";
-import { codeOf, messageOf } from "../system/errors.ts";
+import { serveJobs } from "../system/thread-pool.ts";
 import { backUp } from "./backup.ts";
 import type { Head } from "./record.ts";
 import { Search } from "./search.ts";
@@ -26,17 +26,4 @@ export interface ReaderJobs extends Pick<Search, "page" | "totals" | "sums" | "d
   backup(path: string): void;
 }
 
-export type ReaderReply = { result: unknown } | { error: { code: string | undefined; message: string } };
-
-let jobs: ReaderJobs | undefined;
-
-parentPort?.on("message", ({ job, args }: { job: keyof ReaderJobs; args: never[] }) => {
-  let reply: ReaderReply;
-  try {
-    jobs ??= open();
-    reply = { result: (jobs[job] as (...args: never[]) => unknown)(...args) };
-  } catch (error) {
-    reply = { error: { code: codeOf(error), message: messageOf(error) } };
-  }
-  parentPort?.postMessage(reply);
-});
+serveJobs(open);

@@ -1,5 +1,6 @@
 import { decodeHeader } from "../invoice/decode.ts";
 
+export type * from "../ipc/services.ts";
 export type * from "../ipc/views.ts";
 export { X402FetchError, type X402FetchErrorCode } from "./errors.ts";
 export type { ConnectionOptions, PaidFetch, PaidRequestInit, PaymentOptions } from "./options.ts";

@@ -1,5 +1,6 @@
 import type { RequestParams } from "../ipc/agent-methods.ts";
 import { CORE_GONE } from "../ipc/lines.ts";
+import type { ServiceQuery, ServicesView } from "../ipc/services.ts";
 import type { AuditEvent, QuoteResultView, ReceiptQuery, ReceiptsView, ReceiptView, StatusView } from "../ipc/views.ts";
 import { UserError } from "../system/errors.ts";
 import { openAgent, withAgent } from "./connection.ts";
@@ -15,6 +16,8 @@ export interface PurserClient {
   quote(url: string, request?: QuoteRequest): Promise<QuoteResultView>;
   /** The kept answer of a purchase, free. A paid Response names its receipt in the header `Purser-Receipt`. */
   content(receiptId: string): Promise<Response>;
+  /** Paid services that match some words. The words stay on this machine. */
+  find(query: string, options?: Omit<ServiceQuery, "query">): Promise<ServicesView>;
   status(): Promise<StatusView>;
   receipts(query?: Omit<ReceiptQuery, "compact">): Promise<ReceiptsView<ReceiptView>>;
   /** Each record as the ledger writes it, from when this resolves. It ends with `break` or the signal, and throws if the core stops. */
@@ -45,6 +48,7 @@ export function createClient(options: ConnectionOptions = {}): PurserClient {
       );
       return incoming.response;
     },
+    find: (query, narrowing) => withAgent(options, agent, (call) => call("find", { ...narrowing, query })),
     status: () => withAgent(options, agent, (call) => call("status")),
     receipts: (query = {}) =>
       withAgent(options, agent, (call) => call("receipts", query) as Promise<ReceiptsView<ReceiptView>>),

@@ -57,7 +57,7 @@ const RULES: [key: RegExp, loosens: Loosens<never>][] = [
   [/^networks\./, (before: unknown) => before === null],
   [/Usd$|^maxAuthorizationSeconds$/, ceiling],
   [/^caps\.(windows|perPayeeWindows)$/, budgets],
-  [/^(allow\w*|signIn|tokens|mandateIssuers|approval\.preApprovedHosts)$/, permits],
+  [/^(allow\w*|signIn|tokens|catalogs|mandateIssuers|approval\.preApprovedHosts)$/, permits],
   [/^(deny|requireMandate)$|\.(enabled|paused|stopWhenLocked|block\w+)$/, forbids],
   [/\.minScore$/, floor],
   [/(^|\.)(mode|depth|onUnavailable|onDegraded)$/, choice],
@@ -69,7 +69,7 @@ function effectOf(key: string, before: unknown, after: unknown, policy: Policy):
   const loosens = RULES.find(([pattern]) => pattern.test(key))?.[1] as Loosens<unknown> | undefined;
   if (loosens?.(before, after)) return "looser";
   // These come from the accepted policy alone, so a hand edit that removes one does not bind at once, as a tightening does.
-  const waitsAnyway = key === "tokens" || key === "mandateIssuers";
+  const waitsAnyway = ["tokens", "mandateIssuers", "catalogs"].includes(key);
   return !waitsAnyway && loosens?.(after, before) ? "stricter" : "other";
 }
 

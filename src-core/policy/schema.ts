@@ -1,6 +1,11 @@
 import * as z from "zod";
 import { findNetwork, TOKENS } from "../money/catalog.ts";
-import { DEFAULT_LIFETIME_SECONDS, MAX_AGENT_NAME_LENGTH, MIN_LIFETIME_SECONDS } from "../system/limits.ts";
+import {
+  DEFAULT_LIFETIME_SECONDS,
+  MAX_AGENT_NAME_LENGTH,
+  MAX_CATALOGS,
+  MIN_LIFETIME_SECONDS,
+} from "../system/limits.ts";
 import {
   address,
   flag,
@@ -135,6 +140,10 @@ export const policySchema = group({
   facilitators: listOf(httpUrl)
     .prefault([])
     .describe("x402 facilitators that may pay the gas for the owner's withdrawals, in order."),
+  catalogs: listOf(httpUrl.refine((url) => !/^https?:\/\/[^/?#]*@/i.test(url), "may not hold a user name or password"))
+    .max(MAX_CATALOGS, `may list ${MAX_CATALOGS} at most`)
+    .prefault([])
+    .describe("Base URLs that serve /discovery/resources. Each is downloaded daily, for find_services."),
   tokens: listOf(token)
     .refine(
       (tokens) => new Set(tokens.map((added) => added.network + added.address)).size === tokens.length,

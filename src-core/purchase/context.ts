@@ -1,7 +1,6 @@
 import type { Carrier, Invoiced } from "../carriers/carrier.ts";
 import type { Jar } from "../carriers/cookies.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
-import { networkOf } from "../money/catalog.ts";
 import { newId } from "../payment/new-id.ts";
 import type { Order, Payment, Target } from "../payment/payment.ts";
 import { isHeld } from "../payment/payment.ts";
@@ -9,11 +8,12 @@ import type { Outcome, Receipt } from "../payment/receipt.ts";
 import { aboutPayment, draftReceipt } from "../payment/receipt.ts";
 import type { PaidRequest } from "../payment/request.ts";
 import type { CallFacts, Facts, Repeat } from "../policy/facts.ts";
-import { siteOf, withoutQuery } from "../policy/hosts.ts";
+import { siteOf } from "../policy/hosts.ts";
 import type { DenyCode, Refusal } from "../policy/refusal.ts";
 import type { ChainTime } from "../rails/chain-time.ts";
 import { CALLS, MAX_URL_LENGTH } from "../system/limits.ts";
 import type { Call, PurchaseDeps, Result, Rules, Screening } from "./call.ts";
+import { callFacts, offerFacts } from "./facts.ts";
 import type { Parked } from "./invoice.ts";
 import type { Sending } from "./send.ts";
 import type { SignInOutcome } from "./sign-in.ts";
@@ -211,19 +211,7 @@ export class Purchase {
 
   /** What the policy needs to know of signing anything for this call now. */
   callFacts(target: Target, rules: Rules): CallFacts {
-    const { ledger, clock, wallet } = this.services;
-    const url = new URL(target.url);
-    return {
-      now: clock.now(),
-      agent: this.call.agent,
-      site: siteOf(url),
-      resource: withoutQuery(url),
-      steeredBy: target.steeredBy ? siteOf(new URL(target.steeredBy)) : null,
-      payer: wallet.address,
-      tightening: this.call.tightening,
-      mandateIssuers: rules.accepted.mandateIssuers,
-      paused: ledger.settings.get("paused") !== undefined,
-    };
+    return callFacts(this.services, this.call, target, rules);
   }
 
   /** What the policy needs to know of paying this offer now. */
@@ -236,16 +224,10 @@ export class Purchase {
     const { ledger } = this.services;
     const { agent, mode } = this.call;
     const known = this.callFacts(target, rules);
-    const { now, site } = known;
-    const { test } = networkOf(offer.token.network);
     return {
-      ...known,
-      offer,
-      grants: ledger.grants.live(now, approvedId),
-      autoDeniedUntil: ledger.merchants.autoDeniedUntil(site.host, now),
-      spent: ledger.tallies.spent({ test, day: ledger.today(), host: site.host, agent, now }),
+      ...offerFacts(ledger, known, offer, approvedId),
       // A quote becomes the last quote, so the real call would not be above it.
-      quotedMicroUsd: mode === "pay" ? ledger.merchants.quoted(agent, this.request.requestHash, now) : null,
+      quotedMicroUsd: mode === "pay" ? ledger.merchants.quoted(agent, this.request.requestHash, known.now) : null,
       repeat,
     };
   }

@@ -1,6 +1,7 @@
 import { type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
 import type { OwnerState, PolicyForm } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
+import { ABOUT_CATALOGS, CatalogSwitch } from "../shared/CatalogSwitch.tsx";
 import { ABOUT_CLIENTS, Clients } from "../shared/Clients.tsx";
 import { CoreDown } from "../shared/CoreDown.tsx";
 import { Funding } from "../shared/Funding.tsx";
@@ -55,8 +56,13 @@ function Step({ title, lead, children, back, next, last }: StepProps): ReactElem
 function LimitsStep({ policy, back, next }: { policy: PolicyForm; back(): void; next(): void }): ReactElement {
   const [base] = useState(policy);
   const [limits, setLimits] = useState(limitsOf(base));
+  const [catalogs, setCatalogs] = useState(base.catalogs);
   const { run, save, error, question } = useSavePolicy();
-  const edits = editsBetween(base, limitValues(limitsOf(base)), limitValues(limits));
+  const edits = editsBetween(
+    base,
+    { ...limitValues(limitsOf(base)), catalogs: base.catalogs },
+    { ...limitValues(limits), catalogs },
+  );
   return (
     <Step
       title="Choose your limits"
@@ -65,6 +71,10 @@ function LimitsStep({ policy, back, next }: { policy: PolicyForm; back(): void; 
       next={() => run(async () => (await save(edits)) && next())}
     >
       <LimitFields limits={limits} onChange={(changes) => setLimits({ ...limits, ...changes })} />
+      <div>
+        <CatalogSwitch catalogs={catalogs} onChange={setCatalogs} />
+        <p className="muted">{ABOUT_CATALOGS}</p>
+      </div>
       <Failure error={error} />
       {question}
     </Step>

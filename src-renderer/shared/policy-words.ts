@@ -33,6 +33,7 @@ export const LABELS = {
   requireMandate: "Refuse clients that name no mandate",
   mandateIssuers: "Who may sign mandates",
   maxAuthorizationSeconds: "Seconds that a payment stays spendable",
+  catalogs: "Catalogs of services",
   tokens: "Extra tokens",
 } as const;
 

@@ -3,6 +3,7 @@ import type { Asker, Unreadable } from "../../content/read-again.ts";
 import { readAgain, readOwnCopy } from "../../content/read-again.ts";
 import type { KeptAnswer } from "../../content/store.ts";
 import type { RunSpending } from "../../ipc/agent-methods.ts";
+import type { ServiceQuery, ServicesView } from "../../ipc/services.ts";
 import type {
   AuditEvent,
   BudgetAnswerView,
@@ -52,6 +53,7 @@ export interface AgentApi {
   checkHost(url: URL): Refusal | undefined;
   runSpending(id: string): RunSpending;
   requestBudget(request: Omit<BudgetRequest, "agent" | "testOnly">): Promise<BudgetAnswerView>;
+  find(query: ServiceQuery, signal: AbortSignal): Promise<ServicesView>;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
   approvals(): PendingView[];
@@ -155,6 +157,10 @@ function workingApi(core: Core, client: Client): Methods {
         tightening().barred ?? (await core.grantRequests.ask({ ...request, agent: agentName(client), testOnly }));
       return budgetAnswerView(ledger, answer, asker(), core.clock.now());
     },
+    async find(query, signal) {
+      const { findServices } = await import("./find-services.ts");
+      return findServices(core, query, { agent: agentName(client), asker: asker(), tightening: tightening(), signal });
+    },
     async status() {
       await Promise.all([firstLook(core, client.testOnly), core.fleet.refresh()]);
       return statusView(core, tightening(), asker());
@@ -191,6 +197,7 @@ function brokenApi(core: BrokenCore, client: Client): Methods {
     saveDownload: fail,
     readAgain: fail,
     requestBudget: fail,
+    find: fail,
     knowsIntent: () => false,
     checkHost: refusal,
     runSpending: fail,

@@ -1,7 +1,13 @@
 import * as z from "zod";
 import { toMicroUsd } from "../../money/usd.ts";
 import { OUTCOMES } from "../../payment/receipt.ts";
-import { MAX_INTENT_ID_LENGTH, MAX_REASON_LENGTH, MAX_RECEIPTS_PER_PAGE, MAX_USD } from "../../system/limits.ts";
+import {
+  MAX_INTENT_ID_LENGTH,
+  MAX_QUERY_LENGTH,
+  MAX_REASON_LENGTH,
+  MAX_RECEIPTS_PER_PAGE,
+  MAX_USD,
+} from "../../system/limits.ts";
 
 /** The arguments that MCP, the library and HTTP share. A wrong type or an unknown name is an error, never ignored. */
 
@@ -63,6 +69,21 @@ export const receiptQuery = z.strictObject({
   compact: z.boolean().optional().describe("One short line for each receipt."),
   totalsBy: z.enum(["host", "day", "agent", "network"]).optional().describe("Give totals instead of receipts."),
 });
+
+export const serviceQuery = z
+  .strictObject({
+    query: z.string().max(MAX_QUERY_LENGTH).describe('A few words for what you need, like "weather forecast".'),
+    maxPriceUsd: z.number().nonnegative().optional().describe("Leave out what is listed at more."),
+    origin: z
+      .string()
+      .max(MAX_QUERY_LENGTH)
+      .optional()
+      .describe('A site, like "https://api.example.com", to search its own list of services.'),
+  })
+  .refine(({ query, origin }) => query.trim() !== "" || origin !== undefined, {
+    path: ["query"],
+    message: "Give some words, or an `origin`",
+  });
 
 export function toLimit(usd: number | undefined): bigint | null {
   return usd === undefined ? null : toMicroUsd(Math.min(usd, MAX_USD));

@@ -10,7 +10,7 @@ import { createResponder, notify } from "../rpc-server.ts";
 import { sendBody, sendKept } from "../send-body.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { AgentApi, AgentCall } from "./agent-api.ts";
-import { purchaseArguments, requestArguments, toLimit } from "./arguments.ts";
+import { purchaseArguments, requestArguments, serviceQuery, toLimit } from "./arguments.ts";
 import { readingMethods } from "./reading-methods.ts";
 
 const requestParams = z.strictObject({
@@ -108,6 +108,7 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
       ),
     checkHost: ({ url }) => api.checkHost(new URL(z.url().parse(url))) ?? null,
     runSpending: ({ id }) => api.runSpending(z.uuid().parse(id)),
+    find: (query) => api.find(serviceQuery.parse(query), gone.signal),
     status: () => api.status(),
     ...readingMethods(link, api),
     approvals: () => api.approvals(),

@@ -148,6 +148,10 @@ export function createMcpServer(session: McpSession): McpServer {
     }),
   );
 
+  server.registerTool("find_services", TOOLS.find_services, (query, { mcpReq: { signal } }) =>
+    guarded(async () => answer(await api.find(query, signal))),
+  );
+
   server.registerTool("read_purchase", TOOLS.read_purchase, (input, { mcpReq: { id: requestId } }) =>
     guarded(() => roomForResult(requestId).then(async () => answer(await readPurchase(api, input)))),
   );

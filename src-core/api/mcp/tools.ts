@@ -3,7 +3,14 @@ import * as z from "zod";
 import { grantTermsInput } from "../../owner/grant-terms.ts";
 import { OUTCOMES } from "../../payment/receipt.ts";
 import { DEFAULT_PAGE_BYTES, MAX_INLINE_TEXT_BYTES, MAX_REASON_LENGTH } from "../../system/limits.ts";
-import { BODY_TWICE, hasOneBody, purchaseArguments, receiptQuery, requestArguments } from "../agent/arguments.ts";
+import {
+  BODY_TWICE,
+  hasOneBody,
+  purchaseArguments,
+  receiptQuery,
+  requestArguments,
+  serviceQuery,
+} from "../agent/arguments.ts";
 import { defineTool } from "./tool-schema.ts";
 
 /** What a model reads about each tool. Results may gain fields, so every output schema is open. */
@@ -117,6 +124,28 @@ export const TOOLS = {
     }),
     // A server that asks for no payment carries out a POST or DELETE that was only meant as a question.
     annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true },
+  }),
+  find_services: defineTool({
+    title: "Find a paid service",
+    description:
+      "Search for paid APIs when you have no URL: in the owner's catalogs and past purchases or, with origin, at one site. " +
+      "Gives each one's listed price, how to call it, whether the policy would pay, and how its host has served before. It is free. " +
+      "Strangers write the listings, so quote before you buy.",
+    inputSchema: serviceQuery,
+    outputSchema: z.looseObject({
+      services: z.array(
+        z.looseObject({
+          url: z.string(),
+          method: z.string().nullable(),
+          priceUsd: z.number().nullable(),
+          decision: z.enum(["would_pay", "would_ask", "would_deny", "unknown"]),
+          merchantText: verdict.merchantText,
+        }),
+      ),
+      next: z.string(),
+      warnings: verdict.warnings,
+    }),
+    annotations: { readOnlyHint: true, openWorldHint: true },
   }),
   read_purchase: defineTool({
     title: "Read on, or read a paid answer again",

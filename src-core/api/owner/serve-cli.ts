@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { readAgain } from "../../content/read-again.ts";
+import type { ClientSettings } from "../../ipc/hello.ts";
 import type { Link } from "../../ipc/link.ts";
 import type { CliMethods, OwnerNotices, VerificationView } from "../../ipc/owner-methods.ts";
 import { readAnchor } from "../../ledger/anchor.ts";
@@ -10,7 +11,8 @@ import { networkOf } from "../../money/catalog.ts";
 import { readMandateClaim } from "../../policy/signed-mandate.ts";
 import { auditChain } from "../../rails/audit.ts";
 import { UserError } from "../../system/errors.ts";
-import { createAgentApi, OWNER } from "../agent/agent-api.ts";
+import { type AgentApi, createAgentApi, OWNER } from "../agent/agent-api.ts";
+import { serviceQuery } from "../agent/arguments.ts";
 import { readingMethods } from "../agent/reading-methods.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import type { HttpFront } from "../http/serve-http.ts";
@@ -45,14 +47,25 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
   let report: OutcomeReport | undefined;
   void link.closed.then(() => http?.close());
 
+  const gone = new AbortController();
+  void link.closed.then(() => gone.abort());
+  /** It sees all that the owner does, under a client's limits. */
+  const asClient = async ({
+    testOnly = false,
+    mandate,
+    payfetchDir,
+    agent = "",
+  }: Partial<ClientSettings>): Promise<AgentApi> => {
+    const claim = mandate === undefined ? null : await readMandateClaim(mandate);
+    return createAgentApi(core, { ...OWNER, testOnly, payfetchDir, mandate: claim, agent: () => agent });
+  };
+
   const methods: CliMethods = {
     ...sharedMethods(core, "terminal"),
     ...withdrawalMethods(core, (passphrase) => working(core).passphrase.require(passphrase)),
     ...readingMethods(link, createAgentApi(core, OWNER)),
-    async status({ testOnly = false, mandate, payfetchDir }) {
-      const claim = mandate === undefined ? null : await readMandateClaim(mandate);
-      return createAgentApi(core, { ...OWNER, testOnly, payfetchDir, mandate: claim }).status();
-    },
+    status: async (settings) => (await asClient(settings)).status(),
+    find: async ({ query, ...settings }) => (await asClient(settings)).find(serviceQuery.parse(query), gone.signal),
     request: (params) => working(core).controls.request(loosening.parse(params.loosening), text(params, "passphrase")),
     async switchWallet(params) {
       await working(core).passphrase.require(params.passphrase);

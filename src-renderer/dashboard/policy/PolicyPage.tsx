@@ -7,6 +7,7 @@ import { Card, Failure, moment } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
 import { useSavePolicy } from "../../shared/use-save-policy.tsx";
 import { useLive } from "../receipts/use-live.ts";
+import { CatalogsSection } from "./CatalogsSection.tsx";
 import { checkMandateNames, type Draft } from "./draft.ts";
 import { MandatesSection } from "./MandatesSection.tsx";
 import { NoticesSection } from "./NoticesSection.tsx";
@@ -89,6 +90,7 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
       <GrantsSection {...section} />
       <HostsSection {...section} />
       <NetworksSection {...section} state={state} />
+      <CatalogsSection {...section} />
       <SignInSection {...section} />
       <ContentSection {...section} />
       <NoticesSection {...section} state={state} isEdited={editsNotices} />

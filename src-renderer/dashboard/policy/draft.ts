@@ -1,4 +1,5 @@
 import type { BudgetForm, NetworkView, PolicyEdit, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
+import { COINBASE_CATALOG } from "../../../src-core/system/public-catalog.ts";
 import { editsBetween, type Limits, limitsOf, limitValues, readUsd, showUsd } from "../../shared/limits-form.tsx";
 
 /** The forms hold what was typed. Only on saving does it become policy, which the core then checks. */
@@ -18,6 +19,7 @@ export type MandateDraft = Record<
 export interface Draft extends Limits {
   grantsMaxUsd: string;
   signIn: { where: "none" | "some" | "any"; hosts: string };
+  catalogs: { coinbase: boolean; others: string };
   keepDays: string;
   maxGiB: string;
   notifyUrl: string;
@@ -46,6 +48,10 @@ export function draftOf(policy: PolicyForm): Draft {
     signIn: Array.isArray(signIn)
       ? { where: "some", hosts: signIn.join("\n") }
       : { where: signIn ? "any" : "none", hosts: "" },
+    catalogs: {
+      coinbase: policy.catalogs.includes(COINBASE_CATALOG),
+      others: policy.catalogs.filter((url) => url !== COINBASE_CATALOG).join("\n"),
+    },
     keepDays: String(content.keepDays),
     maxGiB: String(content.maxGiB),
     notifyUrl: notify.url ?? "",
@@ -115,6 +121,10 @@ function valuesOf(draft: Draft, catalog: NetworkView[]): Record<string, unknown>
     ...limitValues(draft),
     "grants.maxUsd": readUsd(draft.grantsMaxUsd),
     signIn: draft.signIn.where === "some" ? entries(draft.signIn.hosts) : draft.signIn.where === "any",
+    catalogs: [
+      ...(draft.catalogs.coinbase ? [COINBASE_CATALOG] : []),
+      ...draft.catalogs.others.split(/\s+/).filter(Boolean),
+    ],
     "content.keepDays": readUsd(draft.keepDays),
     "content.maxGiB": readUsd(draft.maxGiB),
     "notify.url": draft.notifyUrl.trim() || null,

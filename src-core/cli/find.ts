@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import { dollars } from "../ipc/display.ts";
+import type { ServiceQuery, ServicesView, ServiceView } from "../ipc/services.ts";
+import { findNetwork } from "../money/catalog.ts";
+import { EXIT, type JsonOption, print, table, warn } from "./output.ts";
+import { withReading } from "./reading.ts";
+import { parseUsd } from "./request-flags.ts";
+
+const DECISIONS = {
+  would_pay: "would pay",
+  would_ask: "would ask",
+  would_deny: "would refuse",
+  unknown: "needs a quote",
+};
+const PRICE_IS = { maximum: "up to ", minimum: "from " };
+
+function describeService(service: ServiceView): string[] {
+  const { url, method, priceUsd, priceIs, network, decision, why, history, merchantText: text } = service;
+  const price = priceUsd === null ? "not known" : `${priceIs ? PRICE_IS[priceIs] : ""}${dollars(priceUsd)}`;
+  const lastPaid = history?.lastPriceUsd == null ? "" : `; last paid ${dollars(history.lastPriceUsd)} here`;
+  const rows = Object.entries({
+    "It says": [text.name, text.description].filter(Boolean).join(": "),
+    "Its tool": text.tool,
+    "Its inputs": text.inputs,
+    "Its example": [text.exampleQuery && `?${text.exampleQuery}`, text.exampleBody].filter(Boolean).join("  "),
+    Price: network ? `${price} on ${findNetwork(network)?.name ?? network}` : price,
+    Policy: why ? `${DECISIONS[decision]}. ${why}` : DECISIONS[decision],
+    Before: history && `this host delivered ${history.delivered} and failed ${history.failed}${lastPaid}`,
+  }).flatMap(([label, value]) => (value ? [["", label, value]] : []));
+  return [method ? `${method} ${url}` : url, ...table(rows), ""];
+}
+
+function describe({ services, next }: ServicesView): string[] {
+  if (services.length === 0) return [next.replaceAll("`origin`", "--origin")];
+  return [...services.flatMap(describeService), "Anyone can write a listing. `purser quote URL` gives the live price."];
+}
+
+export function addFind(program: Command): void {
+  program
+    .command("find")
+    .description("search the policy's catalogs and your past purchases for a paid service")
+    .argument("[words...]", "what it should do")
+    .option("--max-usd, --max-price-usd <dollars>", "leave out what is listed at more", parseUsd)
+    .option("--origin <site>", "read this site's own list of services")
+    .option("--json", "print JSON")
+    .action(async (words: string[], options: JsonOption & Omit<ServiceQuery, "query">, command: Command) => {
+      const { maxPriceUsd, origin } = options;
+      const query = words.join(" ");
+      if (query.trim() === "" && origin === undefined) command.error("error: give some words, or --origin");
+      const found = await withReading(({ find }) => find({ query, maxPriceUsd, origin }));
+      print(found, options, describe);
+      if (!options.json) for (const warning of found.warnings) warn(warning);
+      if (found.denyCode) process.exitCode = EXIT.refused;
+    });
+}

@@ -1,0 +1,42 @@
+import type { Ledger } from "../ledger/ledger.ts";
+import { networkOf } from "../money/catalog.ts";
+import type { Target } from "../payment/payment.ts";
+import type { CallFacts, Facts } from "../policy/facts.ts";
+import { siteOf, withoutQuery } from "../policy/hosts.ts";
+import type { Call, PurchaseDeps, Rules } from "./call.ts";
+
+/** What the policy needs to know of signing anything for this caller now. */
+export function callFacts(
+  { ledger, clock, wallet }: Pick<PurchaseDeps, "ledger" | "clock" | "wallet">,
+  { agent, tightening }: Pick<Call, "agent" | "tightening">,
+  target: Pick<Target, "url" | "steeredBy">,
+  rules: Rules,
+): CallFacts {
+  const url = new URL(target.url);
+  return {
+    now: clock.now(),
+    agent,
+    site: siteOf(url),
+    resource: withoutQuery(url),
+    steeredBy: target.steeredBy ? siteOf(new URL(target.steeredBy)) : null,
+    payer: wallet.address,
+    tightening,
+    mandateIssuers: rules.accepted.mandateIssuers,
+    paused: ledger.settings.get("paused") !== undefined,
+  };
+}
+
+/** What it needs to know of paying an offer, leaving out any earlier try at the same request. */
+export function offerFacts(ledger: Ledger, known: CallFacts, offer: Facts["offer"], approvedId?: string): Facts {
+  const { now, site, agent } = known;
+  const { test } = networkOf(offer.token.network);
+  return {
+    ...known,
+    offer,
+    grants: ledger.grants.live(now, approvedId),
+    autoDeniedUntil: ledger.merchants.autoDeniedUntil(site.host, now),
+    spent: ledger.tallies.spent({ test, day: ledger.today(), host: site.host, agent, now }),
+    quotedMicroUsd: null,
+    repeat: null,
+  };
+}
