@@ -121,6 +121,16 @@ function payabilityOf({ prices }: Brief, { networks, maxMicroUsd }: Search): num
   return prices.some(isCheapEnough) ? UNPAYABLE : 0;
 }
 
+/** The best few hundred are nearly always enough, so the rest are sorted only if they are reached. */
+function* bestFirst(matches: Match[]): Generator<Match> {
+  const worth = ({ score, weight }: Match): number => score * weight;
+  const cutoff = new Float64Array(matches.map(worth)).sort().at(-10 * CANDIDATES.inAll) ?? 0;
+  for (const isTop of [true, false])
+    yield* matches
+      .filter((match) => worth(match) >= cutoff === isTop)
+      .sort((a, b) => worth(b) - worth(a) || b.weight - a.weight);
+}
+
 /** All that the shelves hold on one service, as one listing. */
 function gather(shelves: Shelf[], listing: Listing): Listing {
   const atPlace = shelves.flatMap(({ index, holds }) => {
@@ -148,9 +158,7 @@ export function rank(shelves: Shelf[], search: Search): Candidate[] {
     match.weight = payabilityOf(match.brief, search);
     if (match.weight > 0) best = Math.max(best, match.score);
   }
-  const ranked = matches
-    .filter(({ score, weight }) => weight > 0 && score >= best * LEAST_SHARE)
-    .sort((a, b) => b.score * b.weight - a.score * a.weight || b.weight - a.weight);
+  const ranked = bestFirst(matches.filter(({ score, weight }) => weight > 0 && score >= best * LEAST_SHARE));
 
   const candidates: Candidate[] = [];
   const taken = new Map<string, number>();

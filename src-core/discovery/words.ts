@@ -56,11 +56,15 @@ export function fieldsOf({ url, domain, text, tags }: Listing): Record<Field, st
   const { hostname, pathname } = new URL(url);
   // Nobody who looks for a railway wants all that is hosted under railway.app.
   const suffix = /\..*/.exec(domain)?.[0] ?? "";
-  const host = hostname.slice(0, hostname.length - suffix.length);
+  // A label of many parts, like "web-production-78e17", was made up by a hosting service and says little.
+  const { named = [], generated = [] } = Object.groupBy(
+    hostname.slice(0, hostname.length - suffix.length).split("."),
+    (label) => (label.split("-").length > 2 ? "generated" : "named"),
+  );
   return {
-    address: indexed(host, pathname.replace(/%[0-9A-F]{2}/g, " "), text.tool),
+    address: indexed(...named, pathname.replace(/%[0-9A-F]{2}/g, " "), text.tool),
     about: indexed(text.name, text.description, tags),
-    inputs: indexed(text.inputs?.replace(/\([^()]*\)|(^|; )[\w -]+:/g, " "), suffix),
+    inputs: indexed(text.inputs?.replace(/\([^()]*\)|(^|; )[\w -]+:/g, " "), ...generated, suffix),
   };
 }
 

@@ -255,6 +255,15 @@ describe.concurrent("finding services", () => {
     expect(urls(await find(agent, "translate"))).toEqual([]);
   });
 
+  test("a catalog on a denied host gets no request", async ({ newOwner, newCatalog, expect }) => {
+    const catalog = await newCatalog();
+    const owner = await newOwner({ policy: { catalogs: [catalog.url], deny: ["127.0.0.1"] } });
+    expect([(await owner.cli(["find", "maps"])).stderr, catalog.requests]).toEqual([
+      expect.stringContaining("deny list"),
+      [],
+    ]);
+  });
+
   test("a past purchase is found only as far as its receipt is seen", async ({ newOwner, newMerchant, expect }) => {
     const merchant = await newMerchant({ description: "Dossier on Mallory" });
     const owner = await newOwner();

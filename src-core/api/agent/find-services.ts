@@ -24,6 +24,13 @@ export interface Seeker {
 
 const BY_DECISION = { would_pay: 1, would_ask: 0.95, unknown: 0.9, would_deny: UNPAYABLE };
 
+/** One service is often listed under each of its preview addresses. Its other copies give way to something different. */
+const COPY = 0.5;
+
+function copyName({ url, text }: Listing): string {
+  return text.description ? `${new URL(url).pathname} ${text.tool} ${text.description}` : url;
+}
+
 /** Only the site is kept, so nothing that a caller adds to it is sent. */
 function readOrigin(text: string): string {
   const url = URL.parse(/^[a-z][\w+.-]*:\/\//i.test(text.trim()) ? text : `https://${text.trim()}`);
@@ -108,6 +115,9 @@ export async function findServices(core: Core, query: ServiceQuery, seeker: Seek
     })
     .filter(({ service }) => limit === null || (service.priceUsd ?? 0) <= toUsd(limit))
     .sort((a, b) => b.score - a.score || (a.service.priceUsd ?? 0) - (b.service.priceUsd ?? 0));
+  for (const copies of Map.groupBy(ranked, ({ listing }) => copyName(listing)).values())
+    for (const copy of copies.slice(1)) copy.score *= COPY;
+  ranked.sort((a, b) => b.score - a.score);
   const byDomain = Map.groupBy(ranked, ({ listing }) => listing.domain);
   const shown = ranked
     .filter(
