@@ -32,6 +32,8 @@ export interface Shelf {
 const WEIGHTS = { address: 1, about: 1, synonym: 0.7, prefix: 0.5, inputs: 0.35, further: 0.25, neighbours: 0.5 };
 /** A shorter start is the start of too many words. */
 const SHORTEST_PREFIX = 5;
+/** Longer words that start with a word are the slowest to find, and are not needed once it has this many matches of its own. */
+const ENOUGH_MATCHES = 500;
 /** A listing that scores less than this share of the best is noise. */
 const LEAST_SHARE = 0.3;
 /** A service that cannot be paid comes after one that can, unless it fits much better. */
@@ -50,7 +52,6 @@ function expressionsOf({ word, synonyms }: Term): [expression: string, weight: n
   ];
   const others = synonyms.map((synonym) => `"${synonym}"`).join(" OR ");
   if (others) expressions.push([`{address about}: (${others}) NOT "${word}"`, WEIGHTS.synonym]);
-  if (word.length >= SHORTEST_PREFIX) expressions.push([`{address about}: "${word}"* NOT "${word}"`, WEIGHTS.prefix]);
   return expressions;
 }
 
@@ -85,11 +86,14 @@ function matchWords(shelves: Shelf[], terms: Term[]): Match[] {
   };
   const rarities = terms.map((term) => {
     const matches: Match[] = [];
-    for (const [expression, weight] of expressionsOf(term))
+    const weigh = (expression: string, weight: number): void =>
       lookUp(expression, (match) => {
         if (match.weight === 0) matches.push(match);
         match.weight = Math.max(match.weight, weight) + WEIGHTS.further * Math.min(match.weight, weight);
       });
+    for (const [expression, weight] of expressionsOf(term)) weigh(expression, weight);
+    if (term.word.length >= SHORTEST_PREFIX && matches.length < ENOUGH_MATCHES)
+      weigh(`{address about}: "${term.word}"* NOT "${term.word}"`, WEIGHTS.prefix);
     const rarity = Math.log(2 + size / (matches.length + 1));
     for (const match of matches) {
       match.score += rarity * match.weight;
