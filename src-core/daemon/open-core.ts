@@ -96,8 +96,8 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     clock,
     enabledNetworks,
     observerFor: (network, payer) => railOn(network).observer(network, payer),
-    wallet: () => wallet.address,
-    retired: () => moving.emptying.watched(),
+    accountsOn: (network) =>
+      [wallet.address, ...moving.emptying.watched()].flatMap((one) => wallet.accountOn(network, one) ?? []),
   }).on("view", changed);
   const moving: Moving = createMoving({ ledger, clock, wallet, chain: reconciler, railOn, enabledNetworks, tokens });
   wallet.on("changed", changed).on("changed", () => reconciler.start());
@@ -141,7 +141,10 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
     screen: createScreen({ clock, transport, fetch: (call) => purchases.fetch(call) }),
   });
   reconciler.on("view", () => {
-    for (const network of enabledNetworks()) if (wallet.address) purchases.time.putDayRight(network, wallet.address);
+    for (const network of enabledNetworks()) {
+      const account = wallet.accountOn(network);
+      if (account) purchases.time.putDayRight(network, account);
+    }
   });
   // Before any call is taken: what a crash left open gets its receipt.
   policies.current();

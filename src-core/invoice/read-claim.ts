@@ -1,3 +1,4 @@
+import { TRANSACTION_ID } from "../system/shapes.ts";
 import { asObject, decodeHeader, type HeaderMap, merchantText, parseObject } from "./decode.ts";
 import type { JsonObject } from "./offer.ts";
 
@@ -16,7 +17,7 @@ function firstMatch(pattern: RegExp, ...values: unknown[]): string | null {
   const texts = values.flatMap((value) =>
     typeof value === "string" || typeof value === "number" ? String(value) : [],
   );
-  return texts.find((text) => pattern.test(text))?.toLowerCase() ?? null;
+  return texts.find((text) => pattern.test(text))?.replace(/^0x.*/i, (hex) => hex.toLowerCase()) ?? null;
 }
 
 function reasonIn(document: JsonObject | undefined): string | null {
@@ -43,7 +44,7 @@ export function claimOf(claim: JsonObject | undefined, elsewhere: () => (JsonObj
   const transaction = asObject(claim?.transaction)?.hash ?? claim?.transaction;
   return {
     success: said == null ? null : success,
-    txHash: firstMatch(/^0x[0-9a-f]{64}$/i, transaction, claim?.txHash, claim?.transactionHash, claim?.reference),
+    txHash: firstMatch(TRANSACTION_ID, transaction, claim?.txHash, claim?.transactionHash, claim?.reference),
     amountAtomic: firstMatch(/^\d{1,78}$/, claim?.amount, claim?.amountSettled),
     reason,
   };

@@ -347,6 +347,8 @@ export interface StatusView {
     name: string;
     test: boolean;
     readable: boolean | null;
+    /** The wallet's account there. */
+    address: string | null;
     blockTs: number | null;
     /** Blocks from Purser's last time away whose transfers it did not read. It compared the balance across them. */
     unread: { fromBlock: number; toBlock: number } | null;

@@ -15,6 +15,7 @@ export type SettingKey =
   | "keychainWallet"
   | "ownWallet"
   | "keyBackedUp"
+  | `second account ${string}`
   | `payfetch ${string}`
   | "fleetMember"
   | "fleetPolicy"

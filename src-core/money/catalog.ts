@@ -6,6 +6,9 @@ export type Address = string;
 export interface Network {
   /** CAIP-2, as in "eip155:8453". */
   id: string;
+  /** The name of the rail that moves money there. */
+  rail: string;
+  /** 0 where the network has none. */
   chainId: number;
   /** The name that x402 v1 uses. */
   slug: string;
@@ -22,7 +25,7 @@ export interface Token {
   address: Address;
   symbol: string;
   decimals: number;
-  /** The token's EIP-712 domain. It is never taken from an invoice. */
+  /** The token's EIP-712 domain, where it has one. It is never taken from an invoice. */
   name: string;
   version: string;
   /** Set for a token that its rail can move in only this one way. */
@@ -36,23 +39,47 @@ export interface Token {
 /** Circle's faucet serves the test networks' USDC. */
 export const FAUCET_URL = "https://faucet.circle.com";
 
-export const NETWORKS: readonly Network[] = data.map(({ tokens: _, ...network }) => ({
-  ...network,
+type Listed = Omit<Network, "id" | "chainId" | "rail"> & {
+  id?: string;
+  chainId?: number;
+  rail?: string;
+  tokens: (Pick<Token, "address" | "symbol" | "decimals"> & Partial<Token>)[];
+};
+
+const LISTED: readonly Listed[] = data;
+
+export const NETWORKS: readonly Network[] = LISTED.map(({ tokens: _, ...network }) => ({
   id: `eip155:${network.chainId}`,
+  chainId: 0,
+  rail: "evm",
+  ...network,
 }));
 
-export const TOKENS: readonly Token[] = data.flatMap(({ chainId, tokens }) =>
-  tokens.map((token) => ({ ...token, network: `eip155:${chainId}`, address: lowerAddress(token.address) })),
+export const TOKENS: readonly Token[] = LISTED.flatMap(({ tokens }, index) =>
+  tokens.map(({ address, ...token }) => ({
+    name: "",
+    version: "",
+    ...token,
+    network: NETWORKS[index]?.id as string,
+    address: lowerAddress(address),
+  })),
 );
 
+/** Hex has no case, so it is compared in lower case. In base58 another case is another address, so that is left as it is. */
 export function lowerAddress(address: string): Address {
-  return address.toLowerCase();
+  return /^0x/i.test(address) ? address.toLowerCase() : address;
 }
+
+const BY_NAME = new Map(NETWORKS.flatMap((one) => [one.id, one.id.toLowerCase(), one.slug].map((name) => [name, one])));
 
 /** By CAIP-2 id or by slug, in any letter case. */
 export function findNetwork(name: string): Network | undefined {
-  const wanted = name.toLowerCase();
-  return NETWORKS.find((network) => network.id === wanted || network.slug === wanted);
+  return BY_NAME.get(name) ?? BY_NAME.get(name.toLowerCase());
+}
+
+/** Whether the wallet's account on a network, in the catalog or not, is that of its second key. */
+export function usesSecondKey(network: string): boolean {
+  return network.startsWith("solana:");
 }
 
 /** For an id that was already checked against the catalog. */

@@ -99,13 +99,17 @@ export class Emptying {
     }
   }
 
-  async #step(from: Address, network: string): Promise<Standing> {
-    const { ledger, withdrawing, railOn } = this.#deps;
+  async #step(retired: Address, network: string): Promise<Standing> {
+    const { ledger, wallet, withdrawing, railOn } = this.#deps;
+    const successor = ledger.withdrawals.successorOf(retired);
+    // A wallet's second account is known once its key has been read.
+    for (const one of [retired, successor]) if (!wallet.accountOn(network, one)) await wallet.signerOf(one);
+    const [from, to] = [retired, successor].map((one) => wallet.accountOn(network, one)) as [Address, Address];
     // One that is on its way to this wallet will have to be passed on.
     if (ledger.withdrawals.open().some((one) => one.network === network && [one.from, one.to].includes(from)))
       return "moving";
     await withdrawing.readBalances(network, from);
-    const parties = { network, from, to: ledger.withdrawals.successorOf(from), signsTransactions: true };
+    const parties = { network, from, to, signsTransactions: true };
     const waits: string[] = [];
     for (const token of this.#dearestFirst(network, from)) {
       const standing = await this.#moveToken(parties, token).catch((error: unknown) => ({
@@ -126,7 +130,8 @@ export class Emptying {
 
   /** The owner may have left the successor because its key was lost. */
   #isAbandoned(successor: Address): boolean {
-    return (ownWallet(this.#deps.ledger) ?? successor) !== successor;
+    const own = ownWallet(this.#deps.ledger);
+    return own !== undefined && own !== this.#deps.wallet.walletOf(successor);
   }
 
   /** Someone else may have the key, and may be faster with the second token than with the first. */

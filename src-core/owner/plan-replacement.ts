@@ -19,10 +19,10 @@ export async function planReplacement(
 ): Promise<Plan<ReplacementPlan, void>> {
   const { wallet, withdrawing, emptying, railOn } = deps;
   const successor = await wallet.nextKey(keyFile);
-  const { retired: from, address: to } = successor;
   const warnings: string[] = [];
 
   async function movesOn(network: string): Promise<MoveView[]> {
+    const [from, to] = [wallet.accountOn(network, successor.retired) as string, successor.accountOn(network)];
     await withdrawing.readBalances(network, from);
     const moves: MoveView[] = [];
     for (const token of deps.tokens().filter((one) => one.network === network)) {
@@ -49,7 +49,10 @@ export async function planReplacement(
     ),
   );
   for (const { id, name } of NETWORKS)
-    if (!deps.enabledNetworks().includes(id) && deps.ledger.settings.get(`cursor ${id} ${from}`) !== undefined)
+    if (
+      !deps.enabledNetworks().includes(id) &&
+      deps.ledger.settings.get(`cursor ${id} ${wallet.accountOn(id, successor.retired)}`) !== undefined
+    )
       warnings.push(`${name} is no longer enabled, so any money there stays in the old wallet until you withdraw it.`);
   if (wallet.view.source !== "keychain" || keyFile !== undefined)
     warnings.push(

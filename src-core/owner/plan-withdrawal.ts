@@ -1,5 +1,5 @@
 import type { MoveView, WithdrawalPlan, WithdrawalRequest } from "../ipc/withdrawal-methods.ts";
-import { type Address, findNetwork, networkOf, type Token } from "../money/catalog.ts";
+import { type Address, findNetwork, lowerAddress, networkOf, type Token } from "../money/catalog.ts";
 import { formatToken, parseToken } from "../money/usd.ts";
 import type { Withdrawal } from "../payment/withdrawal.ts";
 import { railOf } from "../rails/rails.ts";
@@ -47,7 +47,7 @@ function walletOf({ wallet, ledger }: PlanningDeps, named: string | undefined): 
     return wallet.address;
   }
   const own = [wallet.address, ...ledger.withdrawals.replacements().map(({ retired }) => retired)];
-  const found = own.find((address) => address?.toLowerCase() === named.trim().toLowerCase());
+  const found = own.find((address) => address === wallet.walletOf(lowerAddress(named.trim())));
   if (!found) throw new UserError("The address to withdraw from is neither the wallet nor a retired one.");
   return found;
 }
@@ -67,17 +67,23 @@ function networksOf({ enabledNetworks }: PlanningDeps, named: string | undefined
 }
 
 /** It never guesses between two balances, nor passes over a network that cannot be read. */
-async function tokenOf(deps: PlanningDeps, from: Address, request: WithdrawalRequest): Promise<Token> {
-  const networks = networksOf(deps, request.network);
+async function tokenOf(deps: PlanningDeps, wallet: Address, request: WithdrawalRequest): Promise<Token> {
+  const from = (network: string): Address => deps.wallet.accountOn(network, wallet) as Address;
+  const networks = networksOf(deps, request.network).filter(from);
+  if (networks.length === 0) throw new UserError("This wallet has no account on that network.");
   const all = deps.tokens().filter(({ network }) => networks.includes(network));
   const wanted = request.token?.trim().toLowerCase();
-  const named = all.filter(({ symbol, address }) => [undefined, symbol.toLowerCase(), address].includes(wanted));
+  const named = all.filter(({ symbol, address }) =>
+    [undefined, symbol.toLowerCase(), address.toLowerCase()].includes(wanted),
+  );
   if (named.length === 0)
     throw new UserError(
       `There is no such token. Name one of ${[...new Set(all.map(({ symbol }) => symbol))].join(", ")}.`,
     );
-  await Promise.all(networks.map((network) => deps.withdrawing.readBalances(network, from)));
-  const funded = named.filter((token) => Object.values(deps.withdrawing.fundsOf(token, from)).some(Boolean));
+  await Promise.all(networks.map((network) => deps.withdrawing.readBalances(network, from(network))));
+  const funded = named.filter((token) =>
+    Object.values(deps.withdrawing.fundsOf(token, from(token.network))).some(Boolean),
+  );
   if (funded.length <= 1) return funded[0] ?? (named[0] as Token);
   const choices = funded.map(({ symbol, network }) => `${symbol} on ${networkOf(network).slug}`);
   throw new UserError(`The wallet holds ${choices.join(", and ")}. Name the network and the token.`);
@@ -89,9 +95,12 @@ export async function planWithdrawal(
   request: WithdrawalRequest,
 ): Promise<Plan<WithdrawalPlan, Withdrawal>> {
   const { ledger, wallet, clock, withdrawing, railOn } = deps;
-  const from = walletOf(deps, request.from);
-  const token = await tokenOf(deps, from, request);
+  const named = walletOf(deps, request.from);
+  // Its accounts are known once its key has been read.
+  await wallet.signerOf(named);
+  const token = await tokenOf(deps, named, request);
   const { network, symbol, decimals } = token;
+  const from = wallet.accountOn(network, named) as Address;
   const [{ withdrawer }, { showAddress }] = [railOn(network), railOf(network)];
   const isAll = request.amount.trim().toLowerCase() === "all";
   const asked = isAll ? undefined : parseToken(request.amount, token);
@@ -105,7 +114,7 @@ export async function planWithdrawal(
   /** The most that may go now, up to `limit`. */
   function amountWithin(limit: bigint | undefined, fee: bigint): bigint {
     if (to === from) throw new UserError(`${showAddress(to)} is the wallet itself.`);
-    if (ledger.withdrawals.replacementOf(to))
+    if (ledger.withdrawals.replacementOf(wallet.walletOf(to)))
       throw new UserError(`${showAddress(to)} is a retired wallet, whose key may have leaked.`);
     const other = withdrawing.underWay(network, from).find(({ id }) => !stalled.some((one) => one.id === id));
     if (other)
@@ -122,8 +131,8 @@ export async function planWithdrawal(
   }
 
   async function findRoute(limit: bigint | undefined): Promise<Route> {
-    const signsTransactions = (await wallet.signerOf(from)).signTransaction !== undefined;
-    const parties = { network, from, to, signsTransactions };
+    const { signTransaction, signMessage } = await wallet.signerOf(from);
+    const parties = { network, from, to, signsTransactions: Boolean(signTransaction ?? signMessage) };
     const route = unhindered(await withdrawer.route(parties, token, amountWithin(limit, 0n)));
     // Also once they have ended: the owner was told that only one would go.
     if (stalled.every((one) => withdrawer.excludes(route, one))) return route;

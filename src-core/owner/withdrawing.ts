@@ -15,7 +15,7 @@ import type { Wallet } from "../wallet/wallet.ts";
 export interface WithdrawingDeps {
   ledger: Ledger;
   clock: Clock;
-  wallet: Pick<Wallet, "signerOf">;
+  wallet: Pick<Wallet, "signerOf" | "accountOn" | "walletOf">;
   chain: Chain;
   railOn(network: string): ConnectedRail;
 }

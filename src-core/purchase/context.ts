@@ -198,7 +198,7 @@ export class Purchase {
   /** The time now, on the clock that a payment's authorization and invoice expire by. */
   chainNow({ offer, reservation }: Payment): number {
     const { clock, time, wallet } = this.services;
-    const payer = reservation?.payer ?? wallet.address;
+    const payer = reservation?.payer ?? wallet.accountOn(offer.token.network);
     return clock.now() + (payer ? time.read(offer.token.network, payer).correctionMs : 0);
   }
 

@@ -6,7 +6,7 @@ import { samePurchase } from "../payment/same-purchase.ts";
 import { checkResend } from "../policy/decide.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { DENIAL_STICKS_MS, LAPSE_OVERDUE_MS, POLL_BUSY_MS, SECOND } from "../system/limits.ts";
-import type { Signer } from "../wallet/signer.ts";
+import { type Signer, signerOn } from "../wallet/signer.ts";
 import { deniedByOwner } from "./ask.ts";
 import type { Result } from "./call.ts";
 import { LEFT, type Purchase } from "./context.ts";
@@ -206,7 +206,7 @@ export async function match(
           } else if (claimedId !== undefined && claimedId !== payment.id && isNewName(it, payment)) {
             await fleet?.rename(claimedId, ledger.payments.get(claimedId)?.intentIds ?? [], null);
             claimedId = undefined;
-          } else return resume(it, kind, payment, signer);
+          } else return resume(it, kind, payment, signer && signerOn(signer, payment.offer.token.network));
           continue;
         }
         case "intent_conflict":

@@ -1,5 +1,5 @@
 import type { Offer, PassedOver } from "../invoice/offer.ts";
-import { networkOf } from "../money/catalog.ts";
+import { type Address, networkOf } from "../money/catalog.ts";
 import type { Authorization, Payment, Target } from "../payment/payment.ts";
 import { recordQuote } from "../payment/receipt.ts";
 import type { NewPurchase } from "../payment/same-purchase.ts";
@@ -12,7 +12,7 @@ import { checkBalance, priceOf } from "../rails/funds.ts";
 import type { Funds } from "../rails/rail.ts";
 import { railOf } from "../rails/rails.ts";
 import { MAX_REPORTED_OFFERS } from "../system/limits.ts";
-import type { Signer } from "../wallet/signer.ts";
+import { type Signer, signerOn } from "../wallet/signer.ts";
 import type { Result, Rules } from "./call.ts";
 import { LEFT, type Purchase } from "./context.ts";
 import { isFresh, type Payable } from "./invoice.ts";
@@ -30,6 +30,8 @@ interface Judged {
   offer: PricedOffer;
   facts: Facts;
   decision: Decision;
+  /** Who would pay. Unset while the wallet has no key for the network. */
+  account?: Address;
   /** Set unless the offer is refused. */
   authorization?: Authorization;
 }
@@ -63,7 +65,7 @@ export function covers(approved: Payment, offer: Offer, target: Target): boolean
 /** The policy's decision on one offer, and then whether the wallet can cover it. */
 function judge(
   it: Purchase,
-  { invoiced, signer }: Prepared,
+  { invoiced, signer: wallet }: Prepared,
   rules: Rules,
   { approved, repeat }: NewPurchase,
   index: number,
@@ -71,6 +73,7 @@ function judge(
 ): Judged {
   const { ledger, chain, clock, time } = it.services;
   const { token } = unpriced;
+  const signer = signerOn(wallet, token.network);
   const last =
     "code" in signer || !rules.accepted.networks.has(token.network) ? null : chain.view(token.network, signer.address);
   const view =
@@ -79,7 +82,7 @@ function judge(
   const offer = { ...unpriced, priceMicroUsd: price ?? 0n };
   const facts = it.facts({ offer, target: invoiced.target }, rules, repeat, approved?.id);
   const decision = decide(rules.policies, facts);
-  const judged = { index, offer, facts, decision };
+  const judged = { index, offer, facts, decision, account: "code" in signer ? undefined : signer.address };
   if (decision.verdict === "refuse") return judged;
 
   const path = [...decision.path, "funds"];
@@ -115,14 +118,16 @@ function readsFirst({ offer }: Judged): boolean {
 }
 
 /** When every offer is refused, the one that came closest says why. If that is money, it says so for each token. */
-function closest(ranked: Judged[], signer: Prepared["signer"]): Judged {
+function closest(ranked: Judged[]): Judged {
   const [best] = ranked.toSorted((a, b) => b.decision.path.length - a.decision.path.length) as [Judged];
   const refusal = refusalOf(best);
-  if (refusal?.code !== "insufficient_funds" || "code" in signer) return best;
-  const shortfalls = new Set(
-    ranked.map(refusalOf).flatMap((other) => (other?.code === refusal.code ? other.message : [])),
+  if (refusal?.code !== "insufficient_funds") return best;
+  const short = ranked.filter((other) => refusalOf(other)?.code === refusal.code);
+  const shortfalls = new Set(short.map((other) => refusalOf(other)?.message));
+  const accounts = new Set(
+    short.map(({ offer, account }) => railOf(offer.token.network).showAddress(account as Address)),
   );
-  const advice = `Ask the owner to fund ${railOf(best.offer.token.network).showAddress(signer.address)}.`;
+  const advice = `Ask the owner to fund ${[...accounts].join(" or ")}.`;
   const message = [...[...shortfalls].slice(0, 10), advice].join(" ");
   return { ...best, decision: { ...best.decision, verdict: "refuse", refusal: { ...refusal, message } } };
 }
@@ -134,7 +139,7 @@ function closest(ranked: Judged[], signer: Prepared["signer"]): Judged {
  */
 export function choose(it: Purchase, prepared: Prepared, rules: Rules, earlier: NewPurchase): Choice {
   const { approved } = earlier;
-  const { invoiced, signer } = prepared;
+  const { invoiced } = prepared;
   const merits = (judged: Judged): boolean[] => [
     approved !== null && covers(approved, judged.offer, invoiced.target),
     judged.offer.token.symbol.toLowerCase() === it.call.payWith?.toLowerCase(),
@@ -151,7 +156,7 @@ export function choose(it: Purchase, prepared: Prepared, rules: Rules, earlier: 
     .map(({ index, offer }) => judge(it, prepared, rules, earlier, index, offer))
     .sort(compare);
   const payable = ranked.find((judged) => !refusalOf(judged));
-  const chosen = payable ?? closest(ranked, signer);
+  const chosen = payable ?? closest(ranked);
 
   // The chain is read on the payment path only before a first use, after a jump of the clock, before a refusal for want
   // of funds or for the clock, and where the rail needs it.
@@ -160,9 +165,10 @@ export function choose(it: Purchase, prepared: Prepared, rules: Rules, earlier: 
     const { chain, time, ledger } = it.services;
     const isAllowed = judged.decision.path.at(-1) === "funds";
     // A budget day that is in the future may be why the policy refused, and the chain's time puts it right.
-    if ("code" in signer || !(isAllowed || (rules.accepted.networks.has(network) && ledger.isAhead()))) return false;
-    const view = chain.view(network, signer.address);
-    const { isUnread } = time.read(network, signer.address);
+    const { account } = judged;
+    if (!account || !(isAllowed || (rules.accepted.networks.has(network) && ledger.isAhead()))) return false;
+    const view = chain.view(network, account);
+    const { isUnread } = time.read(network, account);
     if (it.chainReads.has(network)) return view !== null && isUnread;
     if (isUnread || !isAllowed) return isUnread;
     return (
@@ -213,9 +219,10 @@ export async function prepare(it: Purchase, invoiced: Payable, earlier: NewPurch
   if ("kind" in rules) return rules;
 
   let choice = choose(it, prepared, rules, earlier);
-  while (!("code" in signer) && choice.unread.length > 0) {
-    if ((await it.until(Promise.all(choice.unread.map((network) => readChain(it, network, signer.address))))) === LEFT)
-      return it.gone();
+  const read = (network: string): Promise<unknown> =>
+    readChain(it, network, (signerOn(signer, network) as Signer).address);
+  while (choice.unread.length > 0) {
+    if ((await it.until(Promise.all(choice.unread.map(read)))) === LEFT) return it.gone();
     choice = choose(it, prepared, rules, earlier);
   }
   noteChoice(it, choice, rules);

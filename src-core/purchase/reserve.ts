@@ -10,7 +10,7 @@ import type { AskReason, Facts, Spent } from "../policy/facts.ts";
 import { grantsLimit } from "../policy/grant.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { MAX_WAITING_APPROVALS } from "../system/limits.ts";
-import type { Signer } from "../wallet/signer.ts";
+import { type Signer, signerOn } from "../wallet/signer.ts";
 import { countWaiting, TOO_MANY_APPROVALS, whyAsked } from "./ask.ts";
 import type { Result, Rules } from "./call.ts";
 import type { Purchase } from "./context.ts";
@@ -219,5 +219,12 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | t
     for (const replaced of earlier.replaces) ledger.apply(replaced.id, { type: "superseded", by: id });
     return write({ type: "reserved", order, intentIds, reservation }) as ReservedPayment;
   });
-  return { kind: "reserved", payment, rules, signer: prepared.signer as Signer, facts, committed };
+  return {
+    kind: "reserved",
+    payment,
+    rules,
+    signer: signerOn(prepared.signer, offer.token.network) as Signer,
+    facts,
+    committed,
+  };
 }

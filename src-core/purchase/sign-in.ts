@@ -11,7 +11,7 @@ import { findRail, railOf } from "../rails/rails.ts";
 import { messageOf } from "../system/errors.ts";
 import { MAX_SIGN_INS_PER_DAY } from "../system/limits.ts";
 import { signFor } from "../wallet/gate.ts";
-import type { Signer } from "../wallet/signer.ts";
+import { type Signer, signerOn } from "../wallet/signer.ts";
 import type { Purchase } from "./context.ts";
 
 /** What became of a merchant's offer to sign in. A dry run or a quote signs nothing, and only learns that it `would`. */
@@ -37,7 +37,7 @@ function decideSignIn(
   target: Target,
   signer: Signer,
   paying: Payment | undefined,
-): { message: SignInMessage; network: string } | Refusal {
+): { message: SignInMessage; network: string; account: Signer } | Refusal {
   const { ledger, fleet } = it.services;
   const rules = it.services.rules();
   if ("code" in rules) return rules;
@@ -47,15 +47,24 @@ function decideSignIn(
     paying && customerAt(it, paying.target).origin === customer.origin ? paying : paymentBy(ledger, customer);
   // An address is one account on every chain of its family, so test money must not open what real money bought.
   const takesRealMoney = networks.some((id) => findRail(id) && !findNetwork(id)?.test);
-  const hasEarned = paid?.reservation?.payer === signer.address && !(paid.test && takesRealMoney);
+  const accountOn = (id: string): Signer | undefined => [signerOn(signer, id)].find((one) => "address" in one);
+  const isPayerOn = (id: string): boolean => paid !== undefined && paid.reservation?.payer === accountOn(id)?.address;
+  const hasEarned = paid && isPayerOn(paid.offer.token.network) && !(paid.test && takesRealMoney);
   const paidTo = hasEarned ? paid.offer.payTo : null;
   const refusal = checkSignIn(rules.policies, it.callFacts(target, rules), paidTo) ?? fleet?.problem;
   if (refusal) return refusal;
   // No money moves, so the network only names the account, and need not be one that the policy pays on.
-  const usable = networks.filter((id) => findRail(id) && (!it.call.tightening.testOnly || findNetwork(id)?.test));
+  const offered = networks.filter(
+    (id) => findRail(id) && accountOn(id) && (!it.call.tightening.testOnly || findNetwork(id)?.test),
+  );
+  // The merchant knows the account that paid. The wallet's other one is shown only where the policy names the host.
+  const known = offered.filter(isPayerOn);
+  const mayShowAny = !checkSignIn(rules.policies, it.callFacts(target, rules), null);
+  const usable = hasEarned && (known.length > 0 || !mayShowAny) ? known : offered;
   const network = usable.find((id) => rules.accepted.networks.has(id)) ?? usable[0];
   if (!network) return unsupported("The merchant takes no network that this client can sign in on.");
-  return signer.signText ? { message, network } : unsupported("The wallet's signer has no signMessage.");
+  const account = accountOn(network) as Signer;
+  return account.signText ? { message, network, account } : unsupported("The wallet's signer has no signMessage.");
 }
 
 /**
@@ -76,11 +85,11 @@ export async function signIn(
   if ("code" in decided) return void note(decided);
   if (it.call.mode !== "pay") return void note("would");
 
-  const { message, network } = decided;
+  const { message, network, account } = decided;
   const { agent, origin } = customerAt(it, target);
   try {
-    const proof = await railOf(network).signIn(message, network, signer.address, signFor("sign-in", signer, clock));
-    const record = { ts: clock.now(), agent, origin, network, address: signer.address, receiptId: it.receipt.id };
+    const proof = await railOf(network).signIn(message, network, account.address, signFor("sign-in", account, clock));
+    const record = { ts: clock.now(), agent, origin, network, address: account.address, receiptId: it.receipt.id };
     if (!recordSignIn(ledger, { kind: "sign_in", ...record })) return TOO_MANY;
     await ledger.durable();
     // The owner may have paused meanwhile.

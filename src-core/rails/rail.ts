@@ -7,7 +7,7 @@ import type { Authorization } from "../payment/payment.ts";
 import type { Withdrawal } from "../payment/withdrawal.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Clock } from "../system/clock.ts";
-import type { Sign, SignText } from "../wallet/signer.ts";
+import type { SignAny, SignText } from "../wallet/signer.ts";
 import type { Audit } from "./audit.ts";
 import type { ChainView, Observer } from "./observer.ts";
 import type { Withdrawer } from "./withdrawer.ts";
@@ -45,6 +45,8 @@ export interface ConnectedRail {
 
 /** A family of chains. Nothing outside its folder knows how it moves a token. */
 export interface Rail {
+  /** As the catalog names it. */
+  name: string;
   /** The first part of its networks' CAIP-2 ids. */
   namespace: string;
   takes(terms: Terms): boolean;
@@ -56,7 +58,7 @@ export interface Rail {
   /** It waits for nothing and signs nothing. What it returns is stored before anything is signed. */
   authorize(offer: Offer, funds: Funds): Authorization | Refusal;
   /** The same payment every time. */
-  credential(offer: Offer, authorization: Authorization, sign: Sign): Promise<Credential>;
+  credential(offer: Offer, authorization: Authorization, sign: SignAny): Promise<Credential>;
   /** Proves to a merchant whose account this is. It moves nothing. */
   signIn(message: SignInMessage, network: string, account: Address, sign: SignText): Promise<SignInProof>;
   /** An address as people should see it. */

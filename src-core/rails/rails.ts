@@ -1,14 +1,15 @@
 import { plainName } from "../invoice/decode.ts";
 import type { Flaw, Invoice, Offer, Terms } from "../invoice/offer.ts";
 import { flaw, isFlaw } from "../invoice/offer.ts";
-import type { Token } from "../money/catalog.ts";
+import { findNetwork, networkOf, type Token } from "../money/catalog.ts";
 import { evm } from "./evm/rail.ts";
 import type { ConnectedRail, Rail, RailDeps } from "./rail.ts";
 
 const RAILS: readonly Rail[] = [evm];
 
 export function findRail(network: string): Rail | undefined {
-  return RAILS.find(({ namespace }) => network.startsWith(`${namespace}:`));
+  const listed = findNetwork(network);
+  return RAILS.find(({ name, namespace }) => (listed ? name === listed.rail : network.startsWith(`${namespace}:`)));
 }
 
 /** For a network that is in the catalog. */
@@ -24,7 +25,14 @@ export function connectRails(deps: RailDeps): (network: string) => ConnectedRail
 
 function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw {
   const rail = RAILS.find((one) => one.takes(terms));
-  if (rail) return rail.readOffer(terms, tokens, now);
+  if (rail) {
+    const offer = rail.readOffer(terms, tokens, now);
+    if (isFlaw(offer) || findRail(offer.token.network) === rail) return offer;
+    return flaw(
+      "unsupported_scheme",
+      `Purser does not pay this kind of offer on ${networkOf(offer.token.network).name}.`,
+    );
+  }
   if (terms.protocol === "x402") return flaw("unsupported_network_solana", "Purser does not pay on Solana.");
   const method = plainName(terms.challenge.method);
   return flaw(`unsupported_mpp_method_${method}`, `Purser does not pay the MPP method ${method}.`);

@@ -10,9 +10,8 @@ import { Watch } from "./watch.ts";
 export interface ReconcilerDeps {
   ledger: Ledger;
   clock: Clock;
-  wallet(): Address | null;
-  /** Retired wallets that are watched as well. */
-  retired?(): Address[];
+  /** The wallet's account on a network, and those of retired wallets that are still watched. */
+  accountsOn(network: string): Address[];
   enabledNetworks(): readonly string[];
   /** Asked once for each pair. */
   observerFor(network: string, payer: Address): Observer;
@@ -85,9 +84,10 @@ export class Reconciler extends EventEmitter<{ view: [] }> implements Chain {
 
   /** One pass over each network that is due one. */
   async poll(): Promise<void> {
-    const { wallet, retired, enabledNetworks } = this.#deps;
-    const payers = [wallet() ?? [], retired?.() ?? []].flat();
-    const enabled = payers.flatMap((payer) => enabledNetworks().map((network) => this.#watch(network, payer)));
+    const { accountsOn, enabledNetworks } = this.#deps;
+    const enabled = enabledNetworks().flatMap((network) =>
+      accountsOn(network).map((payer) => this.#watch(network, payer)),
+    );
     const due = [...new Set([...this.#holding(), ...enabled])].filter((one) => !this.#polling.has(one) && one.isDue);
     await Promise.all(
       due.map(async (watch) => {

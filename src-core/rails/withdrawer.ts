@@ -1,7 +1,7 @@
 import type { JsonObject } from "../invoice/offer.ts";
 import type { Address, Token } from "../money/catalog.ts";
 import type { Withdrawal, WithdrawalEnd } from "../payment/withdrawal.ts";
-import type { Sign, SignTransaction } from "../wallet/signer.ts";
+import type { SignAny } from "../wallet/signer.ts";
 
 /** Why something cannot be done now, and what would help, in words for the owner. */
 export interface Hindrance {
@@ -33,7 +33,7 @@ export interface Route extends Pick<Withdrawal, "facilitator" | "detail"> {
 /** What sending a withdrawal may use. */
 export interface Dispatch {
   /** Rejects while the key cannot be had. */
-  sign: Sign & SignTransaction;
+  sign: SignAny;
   /** Resolves once the withdrawal is on disk as sent, with this detail. No signature may leave before that. */
   markAsSent(detail: JsonObject): Promise<void>;
 }

@@ -1,9 +1,9 @@
 import type { Hex, TypedDataDefinition } from "viem";
 import type { Clock } from "../system/clock.ts";
 import { SECOND, SIGN_TIMEOUT_MS } from "../system/limits.ts";
-import type { Purpose, Sign, Signer, SignText, SignTransaction } from "./signer.ts";
+import type { Purpose, SignAny, Signer, SignMessage, SignTransaction } from "./signer.ts";
 
-type Signable = TypedDataDefinition | string | Parameters<SignTransaction>[0];
+type Signable = TypedDataDefinition | string | Parameters<SignTransaction | SignMessage>[0];
 
 /** Some contracts honour a signature of plain text too, so the only text that is signed opens as a sign-in does. */
 const SIGN_IN_OPENING = /^\S+ wants you to sign in with your \w+ account:\n/;
@@ -22,6 +22,12 @@ function signingOf(purpose: Purpose, signer: Signer, what: Signable): () => Prom
       throw new Error(`A transaction may not be signed as a ${purpose}`);
     return () => signTransaction(what);
   }
+  if (!("types" in what)) {
+    const { signMessage } = signer;
+    if ((purpose !== "payment" && purpose !== "withdrawal") || !signMessage)
+      throw new Error(`A transaction may not be signed as a ${purpose}`);
+    return () => signMessage(what);
+  }
   // A token honours only a signature that names its contract.
   if (purpose !== "payment" && purpose !== "withdrawal" && what.domain?.verifyingContract !== undefined)
     throw new Error(`A ${purpose} may not be signed for a contract`);
@@ -29,7 +35,7 @@ function signingOf(purpose: Purpose, signer: Signer, what: Signable): () => Prom
 }
 
 /** The one way to the key. A remote signer that does not answer in time has failed. */
-export function signFor(purpose: Purpose, signer: Signer, clock: Clock): Sign & SignText & SignTransaction {
+export function signFor(purpose: Purpose, signer: Signer, clock: Clock): SignAny {
   return async (what: Signable) => {
     const sign = signingOf(purpose, signer, what);
     signer.check?.(purpose);

@@ -13,6 +13,7 @@ import {
 } from "viem";
 import { publicKeyToAddress } from "viem/utils";
 import { lowerAddress } from "../money/catalog.ts";
+import { secondSigner } from "./second-key.ts";
 import type { Signer } from "./signer.ts";
 
 /** Gives the same signatures as a viem account, several times faster, with the build of libsecp256k1 in ox, viem's base library. */
@@ -28,6 +29,7 @@ export async function localSigner(key: Hex): Promise<Signer> {
   }
   return {
     address: lowerAddress(publicKeyToAddress(bytesToHex(curve.getPublicKey(secret)))),
+    second: secondSigner(key),
     async sign({ domain = {}, types, primaryType, message }) {
       const name = JSON.stringify(domain);
       const separator = separators.get(name) ?? domainSeparator({ domain });

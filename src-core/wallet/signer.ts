@@ -1,5 +1,5 @@
 import type { Hex, TransactionSerializable, TypedDataDefinition } from "viem";
-import type { Address } from "../money/catalog.ts";
+import { type Address, usesSecondKey } from "../money/catalog.ts";
 import type { Refusal } from "../policy/refusal.ts";
 
 export type Sign = (typedData: TypedDataDefinition) => Promise<Hex>;
@@ -9,6 +9,12 @@ export type SignText = (text: string) => Promise<Hex>;
 
 /** Gives the signed transaction, ready to send. */
 export type SignTransaction = (what: { transaction: TransactionSerializable }) => Promise<Hex>;
+
+/** Signs the bytes of a Solana transaction's message. */
+export type SignMessage = (what: { message: Uint8Array }) => Promise<Hex>;
+
+/** What the gate gives a rail. */
+export type SignAny = Sign & SignText & SignTransaction & SignMessage;
 
 /** Why the key is used. Only a payment and a withdrawal may move money. */
 export type Purpose = "payment" | "withdrawal" | "report" | "sign-in";
@@ -21,13 +27,29 @@ export interface Signer {
   signText?: SignText;
   /** Absent for such an account too. */
   signTransaction?: SignTransaction;
+  /** Only the second key has it. */
+  signMessage?: SignMessage;
+  /** The wallet's account on Solana. Absent where the first key is not in this process. */
+  second?: Signer;
   /** Throws if this core may no longer use the key for that. */
   check?(purpose: Purpose): void;
+}
+
+const NO_SECOND_KEY: Refusal = {
+  code: "wallet_missing",
+  message: "This wallet's key is held by CDP or by another program, so it has no Solana account. Use another source.",
+};
+
+/** The one of a wallet's keys that signs on a network. */
+export function signerOn(wallet: Signer | Refusal, network: string): Signer | Refusal {
+  return "code" in wallet || !usesSecondKey(network) ? wallet : (wallet.second ?? NO_SECOND_KEY);
 }
 
 export interface SignerSource {
   /** Known even while the key cannot be read. */
   readonly address: Address | null;
+  /** Its account on a network, which is also known then. */
+  accountOn(network: string): Address | null;
   /** The signer, if it can be had without waiting. */
   ready(): Signer | undefined;
   unlock(): Promise<Signer | Refusal>;

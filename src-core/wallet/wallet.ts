@@ -9,7 +9,7 @@ import { readKeyFile, readKeyText } from "../ipc/key-text.ts";
 import type { WalletView } from "../ipc/owner-methods.ts";
 import { DISPLACED } from "../ledger/custody.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { type Address, lowerAddress } from "../money/catalog.ts";
+import { type Address, lowerAddress, usesSecondKey } from "../money/catalog.ts";
 import type { Replacement } from "../payment/withdrawal.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { UserError } from "../system/errors.ts";
@@ -19,7 +19,7 @@ import { localSigner } from "./local-signer.ts";
 import { guardedWallet, ownWallet, refuseIfAnother } from "./own-wallet.ts";
 import { keepRetiredKey, retiredKeyFile, storeKeyFile } from "./retired-keys.ts";
 import { retire } from "./retirements.ts";
-import type { Purpose, Signer, SignerSource } from "./signer.ts";
+import { type Purpose, type Signer, type SignerSource, signerOn } from "./signer.ts";
 
 const NO_WALLET: Refusal = {
   code: "wallet_missing",
@@ -41,7 +41,7 @@ const NOT_OURS_TO_REPLACE = {
 /** A new key that is not stored yet. */
 export interface Successor {
   retired: Address;
-  address: Address;
+  accountOn(network: string): Address;
   /** The address as people should see it. */
   shown: string;
   /** Stores it, and retires the present key. */
@@ -71,6 +71,7 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   readonly #stopsWhenLocked: () => boolean;
   readonly #retiredKeys: string;
   readonly #retired = new Map<Address, Signer>();
+  readonly #secondAccounts = new Map<Address, Address>();
   #held: Held | undefined;
   #problem: string | null = null;
   #unlocking: Promise<Signer | Refusal> | undefined;
@@ -96,6 +97,17 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     const source = this.#held?.source ?? (address === null ? null : "keychain");
     const backedUp = source !== "keychain" || this.#ledger.settings.get("keyBackedUp") === address;
     return { address: address && getAddress(address), source, problem: this.ready() ? null : this.#problem, backedUp };
+  }
+
+  /** The account that a wallet, this one or a retired one, has on a network. Null if it has none, or its key has yet to be read. */
+  accountOn(network: string, wallet = this.address): Address | null {
+    return wallet !== null && usesSecondKey(network) ? this.#secondAccount(wallet) : wallet;
+  }
+
+  /** The wallet, this one or a retired one, that an account belongs to. Any other address is given back as it is. */
+  walletOf(account: Address): Address {
+    const own = [this.address, ...this.#ledger.withdrawals.replacements().map(({ retired }) => retired)];
+    return own.find((wallet) => wallet !== null && this.#secondAccount(wallet) === account) ?? account;
   }
 
   /** Why nothing can be paid while there is no address. */
@@ -221,10 +233,11 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
   }
 
   /** For a withdrawal, which a retired wallet may still make. */
-  async signerOf(address: Address): Promise<Signer> {
-    const replacement = this.#ledger.withdrawals.replacementOf(address);
-    const signer = replacement ? await this.#retiredSigner(replacement) : await this.#unlocked();
-    if (signer.address !== address) throw new UserError(`The core does not have the key of ${getAddress(address)}.`);
+  async signerOf(account: Address): Promise<Signer> {
+    const replacement = this.#ledger.withdrawals.replacementOf(this.walletOf(account));
+    const first = replacement ? await this.#retiredSigner(replacement) : await this.#unlocked();
+    const signer = [first, first.second].find((one) => one?.address === account);
+    if (!signer) throw new UserError(`The core does not have the key of ${account}.`);
     return signer;
   }
 
@@ -249,7 +262,8 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
     const next: Held = { signer: await localSigner(key), source: keyFile === undefined ? "keychain" : "key_file", key };
     const { address } = next.signer;
     const takeOver = (): Promise<void> => this.#change(() => this.#replace(old, next, keyFile));
-    return { retired, address, shown: getAddress(address), takeOver };
+    const accountOn = (network: string): Address => (signerOn(next.signer, network) as Signer).address;
+    return { retired, accountOn, shown: getAddress(address), takeOver };
   }
 
   /** Both keys are safe before the ledger names the new one, so a crash at any point loses no money. */
@@ -320,7 +334,17 @@ export class Wallet extends EventEmitter<{ changed: [] }> implements SignerSourc
       if (!this.#ledger.isInPlace()) throw DISPLACED;
       if (purpose !== "withdrawal" && this.#isRetired(signer.address)) throw new UserError("it has just been replaced");
     };
-    return { ...signer, check };
+    const { address, second } = signer;
+    // Noted, so that the account is watched while the keychain has not been read.
+    if (second && this.#secondAccount(address) === null) {
+      this.#secondAccounts.set(address, second.address);
+      void this.#ledger.owed.write(() => this.#ledger.settings.set(`second account ${address}`, second.address));
+    }
+    return { ...signer, check, second: second && { ...second, check } };
+  }
+
+  #secondAccount(wallet: Address): Address | null {
+    return this.#secondAccounts.get(wallet) ?? this.#ledger.settings.get(`second account ${wallet}`) ?? null;
   }
 
   #hold(held: Held): Signer {

@@ -100,7 +100,7 @@ function boot(world, db, sabotage) {
   const reconciler = new Reconciler({
     ledger,
     clock,
-    wallet: () => PAYER,
+    accountsOn: () => [PAYER],
     enabledNetworks: () => [TOKEN.network],
     observerFor: (network, payer) =>
       createEvmObserver({ network, payer, clock, tokens: () => [TOKEN], readers: () => readers }),
@@ -115,7 +115,7 @@ function boot(world, db, sabotage) {
       if (request.headers["payment-signature"] && ledger.settings.get("paused")) world.sentWhilePaused = true;
       return world.merchants.transport(later)(request);
     }, clock),
-    wallet: { address: signer.address, ready: () => signer },
+    wallet: { address: signer.address, accountOn: () => signer.address, ready: () => signer },
     rules: () => world.rules,
     summonOwner: async () => true,
   };

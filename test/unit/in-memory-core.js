@@ -69,7 +69,7 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
     signText: async (text) => core.signedTexts.push(text) && "0x",
   };
   core.signer = signer;
-  core.wallet = { address: signer.address, ready: () => signer };
+  core.wallet = { address: signer.address, accountOn: () => signer.address, ready: () => signer };
   core.purchases = new Purchases({
     ledger: core.ledger,
     clock,

@@ -67,7 +67,7 @@ export async function watchedCore(habits = {}) {
       core.chain = new Reconciler({
         ledger: core.ledger,
         clock,
-        wallet: () => PAYER,
+        accountsOn: () => [PAYER],
         enabledNetworks: () => [TOKEN.network],
         observerFor: (network, payer) =>
           createEvmObserver({ network, payer, clock, tokens: () => scene.tokens, readers: () => [reader] }),

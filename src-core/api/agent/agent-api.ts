@@ -87,13 +87,15 @@ function agentName(client: Client): string {
 
 /** Status waits for what it has never seen: the keychain, and each network's first reading. */
 export async function firstLook(core: Core, testOnly: boolean): Promise<void> {
-  const payer = core.wallet.address;
-  if (!payer) return;
-  const unread = payableNetworks(core, testOnly).filter((network) => !core.reconciler.view(network, payer));
-  await Promise.all([
-    core.wallet.ready() ?? core.wallet.unlock(),
-    ...unread.map((network) => core.reconciler.refresh(network, payer)),
-  ]);
+  const { wallet, reconciler } = core;
+  if (!wallet.address) return;
+  const unlocked = wallet.ready() ?? wallet.unlock();
+  const look = async (network: string): Promise<unknown> => {
+    if (!wallet.accountOn(network)) await unlocked;
+    const account = wallet.accountOn(network);
+    return account && (reconciler.view(network, account) ?? reconciler.refresh(network, account));
+  };
+  await Promise.all([unlocked, ...payableNetworks(core, testOnly).map(look)]);
 }
 
 type Methods = Omit<AgentApi, "agent" | "memory">;

@@ -25,11 +25,17 @@ function problemOf(name: string, { problem, logsProblem, catchingUp }: ChainView
   };
 }
 
+/** The last reading of the wallet's account on a network. */
+export function viewOn({ reconciler, wallet }: Core, network: string): ChainView | null {
+  const account = wallet.accountOn(network);
+  return account === null ? null : reconciler.view(network, account);
+}
+
 /** What has not been read or decided. None of it stops a payment. */
-export function chainProblems({ reconciler, wallet }: Core, networks: string[]): Problem[] {
+export function chainProblems(core: Core, networks: string[]): Problem[] {
   const ofNetworks = networks.flatMap((id) => {
-    const view = wallet.address === null ? null : reconciler.view(id, wallet.address);
+    const view = viewOn(core, id);
     return (view && problemOf(networkOf(id).name, view)) ?? [];
   });
-  return reconciler.undecided(1).length > 0 ? [...ofNetworks, HOLD_UNDECIDED] : ofNetworks;
+  return core.reconciler.undecided(1).length > 0 ? [...ofNetworks, HOLD_UNDECIDED] : ofNetworks;
 }

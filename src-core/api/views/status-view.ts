@@ -2,7 +2,7 @@ import { formatUnits } from "viem";
 import type { Asker } from "../../content/read-again.ts";
 import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
 import type { Tally } from "../../ledger/tallies.ts";
-import { type Address, networkOf } from "../../money/catalog.ts";
+import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
 import { countedMicroUsd, isDelivered, tallyOf } from "../../payment/payment.ts";
 import { least } from "../../policy/check-budgets.ts";
@@ -12,9 +12,10 @@ import type { Policy } from "../../policy/schema.ts";
 import { formatSpan } from "../../policy/span.ts";
 import { countWaiting } from "../../purchase/ask.ts";
 import { priceOf } from "../../rails/funds.ts";
+import { railOf } from "../../rails/rails.ts";
 import { inert } from "../../system/inert.ts";
 import type { Core } from "../core.ts";
-import { chainProblems } from "./chain-problems.ts";
+import { chainProblems, viewOn } from "./chain-problems.ts";
 import { isOwn } from "./discretion.ts";
 import { grantView } from "./grant-view.ts";
 import { outflowView } from "./receipt-view.ts";
@@ -85,12 +86,12 @@ function windowsOf(
   return [...new Map(views.map((view) => [JSON.stringify(view), view])).values()];
 }
 
-function balancesOf(core: Core, networks: string[], payer: Address): BalanceView[] {
+function balancesOf(core: Core, networks: string[]): BalanceView[] {
   return core
     .tokens()
     .filter(({ network }) => networks.includes(network))
     .map((token) => {
-      const view = core.reconciler.view(token.network, payer);
+      const view = viewOn(core, token.network);
       const amountAtomic = view?.problem === null ? (view.holdings.get(token.address)?.balance ?? null) : null;
       const worth = amountAtomic === null ? undefined : priceOf({ token, amountAtomic }, view, core.clock.now());
       const { name: networkName, test } = networkOf(token.network);
@@ -116,7 +117,10 @@ function problemsOf(core: Core, networks: string[], tightening: Tightening): Sta
     tightening.barred,
     core.fleet.problem,
     networks
-      .map((id) => core.wallet.address && core.purchases.time.read(id, core.wallet.address).refusal)
+      .map((id) => {
+        const account = core.wallet.accountOn(id);
+        return account && core.purchases.time.read(id, account).refusal;
+      })
       .find(Boolean),
     address === null && core.wallet.missing,
     walletProblem !== null && { code: "wallet_locked", message: walletProblem },
@@ -187,14 +191,16 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
     waitingApprovals: countWaiting(ledger, clock.now()),
     policyEditPending: changes.length > 0,
     wallet: wallet.view.address === null ? null : { address: wallet.view.address, source: wallet.view.source ?? "" },
-    balances: payer ? balancesOf(core, networks, payer) : [],
+    balances: payer ? balancesOf(core, networks) : [],
     networks: networks.map((id) => {
-      const view = payer === null ? null : core.reconciler.view(id, payer);
+      const account = wallet.accountOn(id);
+      const view = payer === null ? null : viewOn(core, id);
       const { name, test: isTest } = networkOf(id);
       return {
         id,
         name,
         test: isTest,
+        address: account && railOf(id).showAddress(account),
         readable: view ? view.problem === null : null,
         blockTs: view?.head ? view.head.timestamp * 1000 : null,
         unread: view?.unread ?? null,

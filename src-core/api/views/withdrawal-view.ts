@@ -39,9 +39,9 @@ function retiredView({ moving, wallet }: Core, replacement: Replacement): Retire
   };
 }
 
-export function isAlarmAboutRetired({ ledger }: Core): boolean {
+export function isAlarmAboutRetired({ ledger, wallet }: Core): boolean {
   const unseen = unseenOutflows(ledger, MAX_LISTED_WITHDRAWALS);
-  return unseen.length > 0 && unseen.every(({ from }) => ledger.withdrawals.replacementOf(from));
+  return unseen.length > 0 && unseen.every(({ from }) => ledger.withdrawals.replacementOf(wallet.walletOf(from)));
 }
 
 export function withdrawalsView(core: Core): WithdrawalsView {

@@ -10,6 +10,7 @@ import { signIn } from "./sign-in.ts";
 import { readX402Offer } from "./x402-offer.ts";
 
 export const evm: Rail = {
+  name: "evm",
   namespace: "eip155",
   takes: (terms) =>
     terms.protocol === "mpp" ? terms.challenge.method === "evm" : !/^solana/i.test(String(terms.accepted.network)),
