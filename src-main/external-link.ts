@@ -1,7 +1,8 @@
 import type { NetworkView } from "../src-core/ipc/owner-methods.ts";
+import { ACCOUNT, TRANSACTION_ID } from "../src-core/system/shapes.ts";
 import type { ExternalLink } from "./bridge.ts";
 
-const SHAPES = { address: /^0x[0-9a-f]{40}$/i, tx: /^0x[0-9a-f]{64}$/i };
+const SHAPES = { address: ACCOUNT, tx: TRANSACTION_ID };
 
 /** A window names a place, never a URL, so only the catalog's sites can be opened. */
 export function urlOf(link: ExternalLink, catalog: readonly NetworkView[]): string {
@@ -13,7 +14,9 @@ export function urlOf(link: ExternalLink, catalog: readonly NetworkView[]): stri
     typeof link.value === "string" &&
     SHAPES[link.kind].test(link.value)
   ) {
-    return `${network.explorerUrl}/${link.kind}/${link.value}`;
+    // Solana's explorer is told the network in the query.
+    const [site, query] = network.explorerUrl.split(/(?=\?)/);
+    return `${site}/${link.kind}/${link.value}${query ?? ""}`;
   }
   throw new Error("That is not a link that Purser opens.");
 }

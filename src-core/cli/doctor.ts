@@ -5,7 +5,7 @@ import { clientSettingsOf, payfetchDirOf } from "../ipc/environment.ts";
 import type { CliMethods, OwnerState } from "../ipc/owner-methods.ts";
 import type { StatusView } from "../ipc/views.ts";
 import { withAgent } from "../library/connection.ts";
-import { FAUCET_URL } from "../money/catalog.ts";
+import { FAUCET_URL, networkOf } from "../money/catalog.ts";
 import { messageOf } from "../system/errors.ts";
 import { MINUTE, SECOND } from "../system/limits.ts";
 import { VERSION } from "../system/version.ts";
@@ -96,8 +96,10 @@ function checkNotices({ policy, notices: { failure: cause, deliveredTs } }: Owne
 }
 
 function checkNetworks({ networks, balances, problems, wallet }: StatusView): Check[] {
-  return networks.flatMap(({ id, name, test, readable, blockTs }) => {
+  return networks.flatMap(({ id, name, test, readable, blockTs, address }) => {
     if (!wallet) return warning("rpc", `${name} is not read until there is a wallet.`, "Make a wallet first.");
+    if (!address)
+      return warning("rpc", `The wallet has no account on ${name}.`, "Use a wallet whose key Purser holds.");
     if (!readable) {
       const detail =
         problems.find(({ code, message }) => code === "chain_unreadable" && message.startsWith(`${name} `))?.message ??
@@ -116,7 +118,9 @@ function checkNetworks({ networks, balances, problems, wallet }: StatusView): Ch
         : warning(
             "balance",
             `The wallet is empty on ${name}.`,
-            test ? `Get test USDC for ${wallet.address} at ${FAUCET_URL}` : `Send USDC on ${name} to ${wallet.address}`,
+            test && networkOf(id).rail !== "tempo"
+              ? `Get test USDC for ${address} at ${FAUCET_URL}`
+              : `Send ${balances.find(({ network }) => network === id)?.symbol} on ${name} to ${address}`,
           ),
       Math.abs(skew) < CLOCK_TOLERANCE_MS
         ? ok("clock", `It agrees with ${name}.`)

@@ -53,6 +53,8 @@ async function sign({
         .join("\n"),
     );
   const { wallet, ...limits } = parsed.data;
+  if (limits.payTo && !address.safeParse(limits.payTo).success)
+    throw new UserError("A signed mandate cannot name a Solana payee. Put this mandate in the policy, or use --host.");
   // In the signed form zero means "no limit", the opposite of what it would seem to say.
   if (limits.maxPaymentUsd === 0n || limits.budget?.usd === 0n || (limits.expires ?? Infinity) <= Date.now())
     throw new UserError("Amounts must be above zero, and --expires must lie ahead.");

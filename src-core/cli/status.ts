@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { dollars } from "../ipc/display.ts";
+import { dollars, otherAccounts } from "../ipc/display.ts";
 import type { StatusView, TallyView } from "../ipc/views.ts";
 import { type JsonOption, print, table, time } from "./output.ts";
 import { withReading } from "./reading.ts";
@@ -14,6 +14,7 @@ function describe(status: StatusView): string[] {
   const rows = [
     ["Money", status.test ? "test money" : "real money"],
     ["Wallet", status.wallet ? `${status.wallet.address} (${status.wallet.source.replace("_", " ")})` : "none"],
+    ...otherAccounts(status).map(([address, names]) => ["", `${address} on ${names}`]),
     ...status.balances.map(({ balance, symbol, networkName }) => [
       "Balance",
       `${balance ?? "unknown"} ${symbol} on ${networkName}`,

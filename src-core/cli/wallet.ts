@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { Hex } from "viem";
+import { otherAccounts } from "../ipc/display.ts";
 import { keyFileOf } from "../ipc/environment.ts";
 import { readKeyText } from "../ipc/key-text.ts";
 import type { WalletView } from "../ipc/owner-methods.ts";
@@ -79,8 +80,12 @@ async function store(key: Hex | undefined, options: KeyFileOption & PassphraseOp
   print({ address }, options, () => lines);
 }
 
-function describe({ address, source, problem }: WalletView): string[] {
-  return [`${address} (${source?.replace("_", " ")})`, ...(problem ? [problem] : [])];
+function describe({ address, source, problem }: WalletView, others: [string, string][]): string[] {
+  return [
+    `${address} (${source?.replace("_", " ")})`,
+    ...others.map((other) => other.join(" on ")),
+    ...(problem ? [problem] : []),
+  ];
 }
 
 export function addWallet(program: Command): void {
@@ -108,12 +113,15 @@ export function addWallet(program: Command): void {
     .description("the wallet's address")
     .option("--json", "print JSON")
     .action(async (options: JsonOption) => {
-      const view = await withOwner((call) => call("checkWallet"));
+      const [view, { status }] = await withOwner(
+        async (call) => [await call("checkWallet"), await call("state")] as const,
+      );
       if (!view.address)
         throw new UserError(
           "There is no wallet yet. Run `purser wallet create`, or set PURSER_KEY_FILE if you have a key file.",
         );
-      print(view, options, describe);
+      const others = otherAccounts(status);
+      print({ ...view, ...(others[0] && { solanaAddress: others[0][0] }) }, options, () => describe(view, others));
     });
   addWithdrawing(wallet);
   addSwitch(wallet);

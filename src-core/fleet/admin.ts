@@ -1,6 +1,6 @@
 import pg from "pg";
 import type { Offer } from "../invoice/offer.ts";
-import { type Address, networkOf } from "../money/catalog.ts";
+import { type Address, networkOf, usesSecondKey } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import type { ReservedPayment } from "../payment/payment.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
@@ -12,7 +12,7 @@ import { FLEET_ADMIN_WAIT_MS } from "../system/limits.ts";
 import { describeDatabaseError, openPool } from "./database.ts";
 import { createMemberRole, roleFor } from "./member-role.ts";
 import { limitsOf } from "./protocol.ts";
-import { FLEET_FORMAT, FLEET_FUNCTIONS, FLEET_SCHEMA, MEMBER_FUNCTIONS } from "./schema.ts";
+import { FLEET_FORMATS, FLEET_FUNCTIONS, FLEET_SCHEMA, isKnownFormat, MEMBER_FUNCTIONS } from "./schema.ts";
 
 export interface FleetSpend {
   key: string;
@@ -89,15 +89,16 @@ export class FleetAdmin {
     const limits = limitsOf(policyOf(text));
     await this.#client.query(FLEET_SCHEMA);
     await this.#client.query("INSERT INTO purser.fleet (format, policy, limits) VALUES ($1, $2, $3)", [
-      FLEET_FORMAT,
+      FLEET_FORMATS.first,
       text,
       limits,
     ]);
+    await this.#migrateFor(text);
   }
 
   async upgrade(): Promise<void> {
     const { format } = await this.#one<{ format: number }>("SELECT format FROM purser.fleet");
-    if (format !== FLEET_FORMAT) throw new UserError("That fleet was set up by a newer Purser.");
+    if (!isKnownFormat(format)) throw new UserError("That fleet was set up by a newer Purser.");
     await this.#client.query(FLEET_FUNCTIONS);
   }
 
@@ -110,6 +111,14 @@ export class FleetAdmin {
       text,
       limitsOf(policyOf(text)),
     ]);
+    await this.#migrateFor(text);
+  }
+
+  /** In the transaction that sets the policy, so no Solana payment ever meets format 1. */
+  async #migrateFor(text: string): Promise<void> {
+    if (![...policyOf(text).networks.keys()].some(usesSecondKey)) return;
+    await this.upgrade();
+    await this.#client.query("UPDATE purser.fleet SET format = $1", [FLEET_FORMATS.withSolana]);
   }
 
   async setPaused(paused: boolean): Promise<void> {

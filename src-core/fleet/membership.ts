@@ -23,7 +23,7 @@ import {
   reservationOf,
   spentOf,
 } from "./protocol.ts";
-import { FLEET_FORMAT } from "./schema.ts";
+import { isKnownFormat } from "./schema.ts";
 
 const FLEET_PAUSED: Refusal = {
   code: "paused",
@@ -226,7 +226,7 @@ export class Membership implements SharedBudget {
 
   async #readState(database: Database): Promise<FleetState> {
     const state = await database.call<FleetState>("state");
-    if (state?.format !== FLEET_FORMAT) throw new Error("it was set up by another version of Purser");
+    if (!state || !isKnownFormat(state.format)) throw new Error("it was set up by another version of Purser");
     return state;
   }
 

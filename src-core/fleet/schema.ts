@@ -2,7 +2,16 @@
  * The fleet's database. A member's role has no right to any table: it can only call the three functions at the end,
  * which act for `session_user`. Every change to the budget first locks the one `fleet` row, which makes reserving atomic.
  */
-export const FLEET_FORMAT = 1;
+
+/**
+ * Format 1 cuts a transaction's id to the length of a hash in hex, and format 2 has room for Solana's. A member of 0.1.0 works
+ * only with format 1, so a fleet stays that until its policy enables Solana, which such a member could not read anyway.
+ */
+export const FLEET_FORMATS = { first: 1, withSolana: 2 };
+
+export function isKnownFormat(format: number | undefined): boolean {
+  return Object.values(FLEET_FORMATS).some((known) => known === format);
+}
 
 export const MEMBER_FUNCTIONS = "purser.state(), purser.reserve(jsonb, bigint, boolean), purser.report(jsonb)";
 
@@ -109,7 +118,7 @@ BEGIN
   END IF;
   now_counted := CASE new_state WHEN 'held' THEN old.amount WHEN 'settled' THEN least(coalesce(charged, old.amount), old.amount) ELSE 0 END;
   UPDATE purser.reservations
-    SET state = new_state, counted = now_counted, tx_hash = left(tx, 66), moved_at = CASE new_state WHEN 'settled' THEN least(moved_at, now()) ELSE moved_at END
+    SET state = new_state, counted = now_counted, tx_hash = left(tx, 88), moved_at = CASE new_state WHEN 'settled' THEN least(moved_at, now()) ELSE moved_at END
     WHERE member = of_member AND id = of_id RETURNING * INTO new;
   IF new.counted = old.counted AND purser.hour_of(new.moved_at) = purser.hour_of(old.moved_at) THEN RETURN; END IF;
   PERFORM purser.add_to_totals(old.test, old.day, old.host, new.counted - old.counted),

@@ -78,3 +78,12 @@ export const OUTCOME_LABELS: Readonly<Record<string, string>> = {
 export function shortHost(host: string, maxLength: number): string {
   return host.length > maxLength ? `…${host.slice(1 - maxLength)}` : host;
 }
+
+/** The wallet's accounts besides its first, each with the networks that it is for. */
+export function otherAccounts({ wallet, networks }: StatusView): [address: string, networks: string][] {
+  const others = networks.filter(({ address }) => address !== null && address !== wallet?.address);
+  return [...Map.groupBy(others, ({ address }) => address as string)].map(([address, on]) => [
+    address,
+    on.map(({ name }) => name).join(" and "),
+  ]);
+}

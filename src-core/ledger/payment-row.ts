@@ -1,3 +1,4 @@
+import { lowerAddress } from "../money/catalog.ts";
 import { isHeld, isReserved, isStrike, movedAt, type Payment, tallyOf } from "../payment/payment.ts";
 import { resumableUntil } from "../payment/same-purchase.ts";
 import { DAY } from "../system/limits.ts";
@@ -35,7 +36,7 @@ export function columnsOf(payment: Payment): Columns {
     pay_to: keyOf(offer.payTo),
     payer: reservation && keyOf(reservation.payer),
     nonce_key: reservation && shortKeyOf(reservation.nonce),
-    tx_key: finding?.txHash ? shortKeyOf(finding.txHash.toLowerCase()) : null,
+    tx_key: finding?.txHash ? shortKeyOf(lowerAddress(finding.txHash)) : null,
     reserved_at: reservation?.at ?? null,
     day: reservation && Date.parse(reservation.day) / DAY,
     moved_at: isReserved(payment) ? movedAt(payment) : null,

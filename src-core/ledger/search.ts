@@ -1,9 +1,11 @@
 import type { ReceiptStatus } from "../ipc/receipt-methods.ts";
 import type { ReceiptFilterView } from "../ipc/views.ts";
 import type { Address } from "../money/catalog.ts";
+import { lowerAddress } from "../money/catalog.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Receipt } from "../payment/receipt.ts";
 import { MAX_PAYMENT_HISTORY } from "../system/limits.ts";
+import { TRANSACTION_ID } from "../system/shapes.ts";
 import type { Key, Packed } from "./pack.ts";
 import { keyOf, nameOf, shortKeyOf } from "./pack.ts";
 import { fromBoth } from "./payment-row.ts";
@@ -76,19 +78,21 @@ function searchClause({ search, asker }: ReceiptFilter): string[] {
   const ifOwn = (test: string): string => (asker ? `(agent = @askerAgent AND (${test}))` : test);
   const ifAllSeen = (test: string): string =>
     asker ? ifOwn(`coalesce(private_to, @askerClient) = @askerClient AND ${test}`) : test;
-  if (/^0x[0-9a-f]{64}$/i.test(search)) {
+  if (TRANSACTION_ID.test(search)) {
     const settled = fromBoth((table) => `SELECT id FROM ${table} WHERE tx_key = @txKey`);
     return [`(${ifOwn(`payment_id IN (${settled})`)} OR ${ifAllSeen("instr(words, @search)")})`];
   }
   const contains = (text: string): string => containing(text, "search", search);
   // A payee is stored as bytes where it can be, and spelling it out is slow, so that is done only for what could be in one.
   const payee = /^[0-9a-fx]+$/i.test(search)
-    ? "iif(typeof(pay_to) = 'blob', '0x' || hex(pay_to), coalesce(pay_to, ''))"
-    : undefined;
+    ? `${contains("iif(typeof(pay_to) = 'blob', '0x' || hex(pay_to), '')")} OR `
+    : "";
+  // One that is stored as text is in base58, where case counts.
+  const inText = "(typeof(pay_to) = 'text' AND instr(pay_to, @search))";
   const tests = [
     ifAllSeen(contains("words")),
     contains("agent"),
-    ifOwn(`${payee ? `${contains(payee)} OR ` : ""}id = @key OR payment_id = @key OR pay_to = @key`),
+    ifOwn(`${payee}${inText} OR id = @key OR payment_id = @key OR pay_to = @key`),
     ...(asker ? ["(agent = 'payfetch' AND id = @key)", `(NOT ${ifAllSeen("true")} AND ${contains("host")})`] : []),
   ];
   return [`(${tests.join(" OR ")})`];
@@ -118,7 +122,7 @@ function parameters(filter: ReceiptFilter): object {
     agentPartPattern: pattern(filter.agentPart),
     hostPartPattern: pattern(filter.hostPart),
     key: keyOf(search),
-    txKey: shortKeyOf(search.toLowerCase()),
+    txKey: shortKeyOf(lowerAddress(search)),
   };
 }
 

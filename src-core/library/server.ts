@@ -29,7 +29,7 @@ function toVerifier(verifier: NonNullable<ServerOptions["mandateVerifier"]>): Ve
           kind: "verified",
           id: mandate.mandateId,
           limits,
-          asset: asset?.toLowerCase(),
+          asset: asset && lowerAddress(asset),
           resource: resourceUrl && withoutQuery(new URL(resourceUrl)),
           network: network && (findNetwork(network)?.id ?? network),
         },

@@ -1,5 +1,5 @@
 import type { MoveView, ReplacementPlan } from "../ipc/withdrawal-methods.ts";
-import { NETWORKS, networkOf } from "../money/catalog.ts";
+import { NETWORKS, networkOf, usesSecondKey } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
 import type { Emptying } from "./emptying.ts";
 import { moveView, type Plan, type PlanningDeps } from "./plan-withdrawal.ts";
@@ -54,6 +54,8 @@ export async function planReplacement(
       deps.ledger.settings.get(`cursor ${id} ${wallet.accountOn(id, successor.retired)}`) !== undefined
     )
       warnings.push(`${name} is no longer enabled, so any money there stays in the old wallet until you withdraw it.`);
+  const second = deps.enabledNetworks().find(usesSecondKey);
+  if (second) warnings.push(`Its Solana address will be ${successor.accountOn(second)}.`);
   if (wallet.view.source !== "keychain" || keyFile !== undefined)
     warnings.push(
       keyFile === undefined

@@ -1,8 +1,10 @@
+import { toBytes } from "ox/Base58";
 import { isAddress } from "viem";
 import * as z from "zod";
 import { findNetwork, lowerAddress, NETWORKS } from "../money/catalog.ts";
 import { toMicroUsd, toUsd } from "../money/usd.ts";
 import { MAX_USD } from "../system/limits.ts";
+import { ACCOUNT } from "../system/shapes.ts";
 import { formatHostPattern, type HostPattern, parseHostPattern } from "./hosts.ts";
 import { parseSpan } from "./span.ts";
 
@@ -92,6 +94,15 @@ export const span = readText(parseSpan, 'must be a span with its unit, like "5m"
 export const address = readText(
   (text) => (isAddress(text.trim()) ? lowerAddress(text.trim()) : undefined),
   "must be an address: 0x and 40 hex digits, with its checksum intact",
+);
+
+function isSolanaAddress(text: string): boolean {
+  return ACCOUNT.test(text) && !/^0x/i.test(text) && toBytes(text).length === 32;
+}
+
+export const payee = readText(
+  (text) => (isAddress(text.trim()) || isSolanaAddress(text.trim()) ? lowerAddress(text.trim()) : undefined),
+  "must be an address: 0x and 40 hex digits with its checksum intact, or a Solana address",
 );
 
 /** A date alone is 00:00 UTC on that day. A time must name its zone. */

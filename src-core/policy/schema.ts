@@ -18,6 +18,7 @@ import {
   NETWORK_MESSAGE,
   network,
   oneOf,
+  payee,
   price,
   quantity,
   span,
@@ -33,7 +34,7 @@ const budget = group({
 });
 
 export const mandateSchema = group({
-  payTo: address.optional().describe("The only payee."),
+  payTo: payee.optional().describe("The only payee."),
   hosts: hosts.optional().describe("The only hosts."),
   maxPaymentUsd: usd.optional().describe("The most for one payment."),
   budget: budget.optional().describe("The most for all of this mandate's payments in a rolling span."),

@@ -1,9 +1,8 @@
 import { writeFileSync } from "node:fs";
-import type { Hex } from "viem";
 import { codeOf, UserError } from "../system/errors.ts";
 
 /** Never over another file, which might be another key. */
-export function writeKeyFile(path: string, key: Hex): void {
+export function writeKeyFile(path: string, key: string): void {
   try {
     writeFileSync(path, `${key}\n`, { flag: "wx", mode: 0o600, flush: true });
   } catch (error) {

@@ -1,5 +1,5 @@
 import { type ReactElement, useState } from "react";
-import { dollars } from "../../src-core/ipc/display.ts";
+import { dollars, otherAccounts } from "../../src-core/ipc/display.ts";
 import type { NetworkView, OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
 import { PassphraseField } from "../shared/Passphrase.tsx";
@@ -15,6 +15,7 @@ export function BackUpButton({ primary }: { primary?: boolean }): ReactElement {
   const [path, setPath] = useState<string | null>(null);
   const [passphrase, setPassphrase] = useState("");
   const hasPassphrase = useSnapshot(({ state }) => state?.hasPassphrase);
+  const hasSolana = useSnapshot(({ state }) => state && otherAccounts(state.status).length > 0);
   const backUp = async (): Promise<void> => {
     setPath(await ask("backUpKey", { passphrase }));
   };
@@ -26,7 +27,12 @@ export function BackUpButton({ primary }: { primary?: boolean }): ReactElement {
           Save the key to a file…
         </button>
       </div>
-      {path && <Notice tone="good">Saved to {path}</Notice>}
+      {path && (
+        <Notice tone="good">
+          Saved to {path}
+          {hasSolana && `, and the Solana key to ${path}.solana`}
+        </Notice>
+      )}
       <Failure error={error} />
     </>
   );

@@ -23,8 +23,13 @@ function QrCode({ text }: { text: string }): ReactElement {
   );
 }
 
-/** The address to send money to, and what has arrived. */
-export function Funding({ state: { status, catalog }, address }: { state: OwnerState; address: string }): ReactElement {
+interface Props {
+  state: OwnerState;
+  address: string;
+}
+
+/** The addresses to send money to, and what has arrived. */
+export function Funding({ state, address }: Props): ReactElement {
   // An idle core reads the balance less often than someone who has just sent money will look.
   useEffect(() => {
     const read = (): void => void (document.hidden || ask("readBalances").catch(() => {}));
@@ -32,7 +37,21 @@ export function Funding({ state: { status, catalog }, address }: { state: OwnerS
     const timer = setInterval(read, POLL_WINDOW_MS);
     return () => clearInterval(timer);
   }, []);
-  const networks = catalog.filter(({ id }) => status.networks.some((network) => network.id === id));
+  const accounts = new Set(state.status.networks.flatMap((network) => network.address ?? []));
+  return (
+    <>
+      {(accounts.size > 0 ? [...accounts] : [address]).map((account) => (
+        <Account key={account} state={state} address={account} />
+      ))}
+    </>
+  );
+}
+
+function Account({ state: { status, catalog }, address }: Props): ReactElement {
+  const networks = catalog.filter(({ id }) => status.networks.some((one) => one.id === id && one.address === address));
+  const symbols = new Set(
+    networks.flatMap(({ id }) => status.balances.find(({ network }) => network === id)?.symbol ?? []),
+  );
   const withFaucet = networks.find(({ faucetUrl }) => faucetUrl);
   return (
     <>
@@ -40,7 +59,10 @@ export function Funding({ state: { status, catalog }, address }: { state: OwnerS
         <QrCode text={address} />
         <div className="stack">
           <p className="mono address">{address}</p>
-          <p className="muted">Send USDC here, on a network below. Paying from it takes no ETH.</p>
+          <p className="muted">
+            Send {[...symbols].join(" or ") || "USDC"} here, on a network below. Paying from it takes no{" "}
+            {address.startsWith("0x") ? "ETH" : "SOL"}.
+          </p>
           <div className="row">
             <CopyButton text={address}>Copy address</CopyButton>
             {withFaucet && (

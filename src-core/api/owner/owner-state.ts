@@ -11,12 +11,12 @@ import { answeredViews, budgetRequestView } from "../views/inbox-view.ts";
 import { statusView } from "../views/status-view.ts";
 import { setbacksOf } from "./setbacks.ts";
 
-const CATALOG: NetworkView[] = NETWORKS.map(({ id, name, test, explorerUrl, rpcUrl }) => ({
+const CATALOG: NetworkView[] = NETWORKS.map(({ id, rail, name, test, explorerUrl, rpcUrl }) => ({
   id,
   name,
   test,
   explorerUrl,
-  faucetUrl: test ? FAUCET_URL : null,
+  faucetUrl: test && rail !== "tempo" ? FAUCET_URL : null,
   defaultRpcUrl: rpcUrl,
 }));
 

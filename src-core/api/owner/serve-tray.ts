@@ -1,6 +1,8 @@
 import type { Link } from "../../ipc/link.ts";
 import type { OwnerNotices, TrayMethods } from "../../ipc/owner-methods.ts";
+import { usesSecondKey } from "../../money/catalog.ts";
 import { writeKeyFile } from "../../wallet/key-file.ts";
+import { exportSecondKey } from "../../wallet/second-key.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
 import { agentsView } from "../views/agents-view.ts";
@@ -46,7 +48,11 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     checkPassphrase: (params) => core().passphrase.requireIfSet(params.passphrase),
     async backUpKey(params) {
       await methods.checkPassphrase(params);
-      writeKeyFile(text(params, "path"), await core().wallet.revealKey());
+      const [path, key] = [text(params, "path"), await core().wallet.revealKey()];
+      writeKeyFile(path, key);
+      // Purser makes this one again from the first. Another wallet app cannot.
+      if ([...(core().policies.accepted?.networks.keys() ?? [])].some(usesSecondKey))
+        writeKeyFile(`${path}.solana`, exportSecondKey(key));
       core().controls.keyBackedUp();
     },
     earlierWallets: () => core().wallet.earlier(),
