@@ -82,7 +82,7 @@ function waitingItems(snapshot: Snapshot, { approvals, windows }: TrayParts): Me
     ...(waiting.length > MAX_LISTED
       ? [{ label: `and ${waiting.length - MAX_LISTED} more…`, click: () => windows.openDashboard("inbox") }]
       : []),
-    ...(waiting.length === 0 ? [{ label: "Nothing is waiting", enabled: false }] : []),
+    ...(waiting.length === 0 && snapshot.state ? [{ label: "Nothing is waiting", enabled: false }] : []),
   ];
 }
 

@@ -70,7 +70,7 @@ function checkTray({ pairedTrays }: OwnerState, isOpenHere: boolean): Check {
   if (isOpenHere || remote) return ok("tray", isOpenHere ? "It is open." : `The one on ${remote?.name} is connected.`);
   return warning(
     "tray",
-    "None is open, so payments above the threshold wait.",
+    "It is not open, so payments above the threshold wait.",
     pairedTrays[0]
       ? `Open the Purser app on ${pairedTrays[0].name}.`
       : "Run `purser tray` on a desktop, or `purser tray --remote user@host` on another machine's.",
