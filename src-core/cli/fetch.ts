@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { isCeiling } from "../invoice/offer.ts";
 import { dollars } from "../ipc/display.ts";
 import type { FetchView, QuoteResultView } from "../ipc/views.ts";
 import { type AgentConnection, openAgent, withAgent } from "../library/connection.ts";
@@ -110,10 +111,8 @@ function describeQuote({
 }: QuoteResultView): string[] {
   if (!quote) return explain({ next, merchantText });
   const rows = [
-    [
-      "Price",
-      `${quote.scheme === "upto" ? "up to " : ""}${dollars(quote.amountUsd)} in ${quote.symbol} on ${quote.network}`,
-    ],
+    ["Price", `${isCeiling(quote) ? "up to " : ""}${dollars(quote.amountUsd)} in ${quote.symbol} on ${quote.network}`],
+    ...(quote.maxFeeUsd ? [["Network fee", `up to ${dollars(quote.maxFeeUsd)}, included in the price`]] : []),
     ["Payee", quote.payTo],
     ...(merchantText?.description ? [["Merchant says", merchantText.description]] : []),
     ...(history

@@ -36,6 +36,8 @@ export interface Offer {
   transfer: string;
   token: Token;
   amountAtomic: bigint;
+  /** The most that the network's fee can take on top, in the same token. Absent where someone else pays it. */
+  maxFeeAtomic?: bigint;
   payTo: Address;
   /** The longest that the merchant lets an authorization live. */
   lifetimeSeconds: number;
@@ -50,6 +52,16 @@ export interface Offer {
   /** The merchant's words. */
   description: string | null;
   wire: Wire;
+}
+
+/** The most that paying an offer can take from the wallet. This is what is priced, held and counted against the caps. */
+export function mostAtomic({ amountAtomic, maxFeeAtomic = 0n }: Pick<Offer, "amountAtomic" | "maxFeeAtomic">): bigint {
+  return amountAtomic + maxFeeAtomic;
+}
+
+/** Whether it may cost less than its price. */
+export function isCeiling({ scheme, maxFeeAtomic }: { scheme: string; maxFeeAtomic?: bigint | string }): boolean {
+  return scheme === "upto" || maxFeeAtomic !== undefined;
 }
 
 export const UPFRONT_WARNING = "This merchant takes the money first, so a request that fails is charged too.";

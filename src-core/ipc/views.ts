@@ -13,7 +13,11 @@ export interface QuoteView {
   symbol: string;
   payTo: string;
   amountAtomic: string;
-  /** For `upto`, the maximum. */
+  /** The most that the network can take on top of `amountAtomic`, where the wallet pays its fee. */
+  maxFeeAtomic?: string;
+  /** The same in dollars. `amountUsd` includes it. */
+  maxFeeUsd?: number;
+  /** For `upto`, or with a fee, the maximum. */
   amountUsd: number;
   maxTimeoutSeconds: number;
   /** Set when the merchant says that it settles before it serves. */

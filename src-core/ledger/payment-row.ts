@@ -65,8 +65,9 @@ export function openColumnsOf(payment: Payment): Columns {
 }
 
 export function encodePayment(payment: Payment): string {
-  const { amountAtomic, priceMicroUsd } = payment.offer;
-  const offer = { ...payment.offer, amountAtomic: String(amountAtomic), priceMicroUsd: String(priceMicroUsd) };
+  const { amountAtomic, maxFeeAtomic, priceMicroUsd } = payment.offer;
+  const amounts = { amountAtomic: String(amountAtomic), priceMicroUsd: String(priceMicroUsd) };
+  const offer = { ...payment.offer, ...amounts, maxFeeAtomic: maxFeeAtomic?.toString() };
   return JSON.stringify({ ...payment, offer });
 }
 
@@ -79,6 +80,7 @@ export function packPayment(payment: Payment): Packed {
 export function decodePayment(body: Packed): Payment {
   const payment: Payment = JSON.parse(unpack(body));
   payment.offer.amountAtomic = BigInt(payment.offer.amountAtomic);
+  if (payment.offer.maxFeeAtomic !== undefined) payment.offer.maxFeeAtomic = BigInt(payment.offer.maxFeeAtomic);
   payment.offer.priceMicroUsd = BigInt(payment.offer.priceMicroUsd);
   return payment;
 }

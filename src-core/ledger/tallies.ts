@@ -1,3 +1,4 @@
+import { mostAtomic } from "../invoice/offer.ts";
 import type { Address, Token } from "../money/catalog.ts";
 import { isDelivered, isHeld, movedAt, type Payment, type ReservedPayment, tallyOf } from "../payment/payment.ts";
 import type { Spent, WindowScope } from "../policy/facts.ts";
@@ -71,7 +72,7 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
   }
   if (isHeld(payment)) {
     const token = tokenKey(offer.token, reservation.payer);
-    entries.push([`token ${token}`, offer.amountAtomic]);
+    entries.push([`token ${token}`, mostAtomic(offer)]);
     for (const [pool, amount] of Object.entries(reservation.draws)) entries.push([`${pool} ${token}`, BigInt(amount)]);
   }
   if (isDelivered(payment))

@@ -8,6 +8,8 @@ export interface Account {
   signMessage?(parameters: { message: string }): Promise<`0x${string}`>;
   /** Without it a withdrawal needs a facilitator. */
   signTransaction?(transaction: never): Promise<`0x${string}`>;
+  /** Signs a hash. Only payments on Tempo need it. */
+  sign?(what: { hash: `0x${string}` }): Promise<`0x${string}`>;
 }
 
 /** agentpay-proxy's shape. */

@@ -57,6 +57,7 @@ export async function startServer({
 
   function prepare({ wallet, ledger, log }: Core): void {
     const signMessage = signer?.signMessage?.bind(signer);
+    const signHash = signer?.sign?.bind(signer);
     const signTransaction = signer?.signTransaction?.bind(signer);
     if (signer)
       wallet.use({
@@ -64,6 +65,7 @@ export async function startServer({
         signer: {
           address: lowerAddress(signer.address),
           sign: (typedData) => signer.signTypedData(typedData as never),
+          signHash: signHash && ((hash) => signHash({ hash })),
           signText: signMessage && ((message) => signMessage({ message })),
           signTransaction: signTransaction && (({ transaction }) => signTransaction(transaction as never)),
         },

@@ -40,6 +40,8 @@ export interface RecordedQuote extends Declared {
   symbol: string;
   payTo: Address;
   amountAtomic: string;
+  /** The most that the network can take on top. The price includes it. */
+  maxFeeAtomic?: string;
   priceMicroUsd: string;
   lifetimeSeconds: number;
   paymentFlow?: "upfront";
@@ -127,6 +129,7 @@ export function recordQuote(offer: Order["offer"]): RecordedQuote | null {
     symbol: token.symbol,
     payTo,
     amountAtomic: String(amountAtomic),
+    ...(offer.maxFeeAtomic !== undefined && { maxFeeAtomic: String(offer.maxFeeAtomic) }),
     priceMicroUsd: String(priceMicroUsd),
     lifetimeSeconds,
     ...(offer.paymentFlow && { paymentFlow: offer.paymentFlow }),

@@ -1,5 +1,6 @@
 import type { Answer, Broken } from "../carriers/carrier.ts";
 import { Spool } from "../content/spool.ts";
+import { isCeiling } from "../invoice/offer.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { notePayment } from "../ledger/sign-ins.ts";
 import { formatUsd } from "../money/usd.ts";
@@ -23,7 +24,7 @@ export function isSuccess({ verdict }: Answer): boolean {
 }
 
 function adviceOnDelivery({ offer, intentIds }: Payment, { verdict, isJob }: Answer): string {
-  const price = `${offer.scheme === "upto" ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
+  const price = `${isCeiling(offer) ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
   const again = `The same call again would ${intentIds.length > 0 ? "give this answer, free" : "be a new purchase"}.`;
   const where = "Its headers or body may say where the result will be.";
   if (verdict === "provisional")

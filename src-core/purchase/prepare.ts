@@ -1,4 +1,4 @@
-import type { Offer, PassedOver } from "../invoice/offer.ts";
+import { mostAtomic, type Offer, type PassedOver } from "../invoice/offer.ts";
 import { type Address, networkOf } from "../money/catalog.ts";
 import type { Authorization, Payment, Target } from "../payment/payment.ts";
 import { recordQuote } from "../payment/receipt.ts";
@@ -59,7 +59,8 @@ export function covers(approved: Payment, offer: Offer, target: Target): boolean
       railOf(one.token.network).otherParties(one),
     ].join();
   const sameOrigin = new URL(approved.target.url).origin === new URL(target.url).origin;
-  return sameOrigin && terms(approved.offer) === terms(offer) && offer.amountAtomic <= approved.offer.amountAtomic;
+  const isNoMore = offer.amountAtomic <= approved.offer.amountAtomic && mostAtomic(offer) <= mostAtomic(approved.offer);
+  return sameOrigin && terms(approved.offer) === terms(offer) && isNoMore;
 }
 
 /** The policy's decision on one offer, and then whether the wallet can cover it. */

@@ -1,4 +1,4 @@
-import { UPFRONT_WARNING } from "../invoice/offer.ts";
+import { isCeiling, UPFRONT_WARNING } from "../invoice/offer.ts";
 import { networkOf } from "../money/catalog.ts";
 import { formatUsd } from "../money/usd.ts";
 import { newId } from "../payment/new-id.ts";
@@ -94,7 +94,7 @@ export function spentWith(
 }
 
 function endDryRun(it: Purchase, { offer }: Choice, asks: AskReason[]): Result {
-  const price = `${offer.scheme === "upto" ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
+  const price = `${isCeiling(offer) ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
   const caution = offer.paymentFlow === "upfront" ? ` ${UPFRONT_WARNING}` : "";
   const signIn = it.signIn === "would" ? " It would sign in first, and pay nothing if that is enough." : "";
   if (asks.length === 0)

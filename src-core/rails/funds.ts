@@ -1,4 +1,4 @@
-import type { Offer } from "../invoice/offer.ts";
+import { mostAtomic, type Offer } from "../invoice/offer.ts";
 import type { Token } from "../money/catalog.ts";
 import { networkOf } from "../money/catalog.ts";
 import { divideRoundingUp, formatToken, ONE_DOLLAR, valueInMicroUsd } from "../money/usd.ts";
@@ -7,12 +7,13 @@ import { SECOND, STALE_BALANCE_MS, VAULT_RATE_FRESH_MS } from "../system/limits.
 import type { ChainView, Holding } from "./observer.ts";
 import type { Funds } from "./rail.ts";
 
-/** An offer's worth in micro-dollars, rounded up. Undefined for a vault share whose rate is not known. */
+/** An offer's worth in micro-dollars with the most that its fee can be, rounded up. Undefined for a vault share whose rate is not known. */
 export function priceOf(
-  { token, amountAtomic }: Pick<Offer, "token" | "amountAtomic">,
+  offer: Pick<Offer, "token" | "amountAtomic" | "maxFeeAtomic">,
   view: ChainView | null,
   now: number,
 ): bigint | undefined {
+  const [{ token }, amountAtomic] = [offer, mostAtomic(offer)];
   if (!token.vault) return valueInMicroUsd(amountAtomic, token.decimals, BigInt(token.microUsdPerToken ?? ONE_DOLLAR));
   const rate =
     view?.problem === null && Math.abs(now - view.at) < VAULT_RATE_FRESH_MS
@@ -31,7 +32,8 @@ export function currentHolding({ address }: Token, view: ChainView | null): Hold
 }
 
 /** Whether the wallet can cover an offer, counting every payment that is still open. A balance that cannot be read blocks nothing. */
-export function checkBalance({ token, amountAtomic }: Offer, { view, held }: Funds): Refusal | undefined {
+export function checkBalance(offer: Offer, { view, held }: Funds): Refusal | undefined {
+  const { token, amountAtomic, maxFeeAtomic } = offer;
   const network = networkOf(token.network).name;
   if (view?.holdings.get(token.address)?.matchesCatalog === false) {
     return {
@@ -40,10 +42,11 @@ export function checkBalance({ token, amountAtomic }: Offer, { view, held }: Fun
     };
   }
   const [balance, holds] = [currentHolding(token, view)?.balance, held("token")];
-  if (balance == null || balance - holds >= amountAtomic) return undefined;
+  if (balance == null || balance - holds >= mostAtomic(offer)) return undefined;
+  const andFee = maxFeeAtomic ? ` and the network up to ${formatToken(maxFeeAtomic, token)}` : "";
   const ofWhich = holds > 0n ? `, of which open payments hold ${formatToken(holds, token)}` : "";
   return {
     code: "insufficient_funds",
-    message: `On ${network} the merchant takes ${formatToken(amountAtomic, token)}, and the wallet holds ${formatToken(balance, token)}${ofWhich}.`,
+    message: `On ${network} the merchant takes ${formatToken(amountAtomic, token)}${andFee}, and the wallet holds ${formatToken(balance, token)}${ofWhich}.`,
   };
 }

@@ -4,8 +4,9 @@ import { flaw, isFlaw } from "../invoice/offer.ts";
 import { findNetwork, networkOf, type Token } from "../money/catalog.ts";
 import { evm } from "./evm/rail.ts";
 import type { ConnectedRail, Rail, RailDeps } from "./rail.ts";
+import { tempo } from "./tempo/rail.ts";
 
-const RAILS: readonly Rail[] = [evm];
+const RAILS: readonly Rail[] = [evm, tempo];
 
 export function findRail(network: string): Rail | undefined {
   const listed = findNetwork(network);

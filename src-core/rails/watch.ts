@@ -1,3 +1,4 @@
+import { mostAtomic } from "../invoice/offer.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { SettingKey } from "../ledger/settings.ts";
 import type { Address } from "../money/catalog.ts";
@@ -75,7 +76,7 @@ export class Watch {
     const cursor = ledger.settings.get(this.#cursorKey);
     const block = cursor === undefined ? -1 : observer.nextBlock(cursor);
     const place = { block, blockTime: null, txHash: null, logIndex: null };
-    const charge = { chargedAtomic: String(offer.amountAtomic), chargedMicroUsd: String(offer.priceMicroUsd) };
+    const charge = { chargedAtomic: String(mostAtomic(offer)), chargedMicroUsd: String(offer.priceMicroUsd) };
     ledger.apply(id, { type: "settled", finding: { kind: "counted", at: clock.now(), ...place, ...charge } });
   }
 

@@ -542,3 +542,14 @@ export const MAX_HTTP_INLINE_BYTES = 16 * MiB;
 export const MIN_CLIENT_KEY_LENGTH = 16;
 /** Past this, the session that has been idle longest is closed. */
 export const MAX_HTTP_SESSIONS = 256;
+
+/**
+ * What a Tempo payment may spend on gas. The price is in 10^-18 dollars, so the fee is at most $0.02. A transfer uses about
+ * 50,000 gas, and 250,000 more for each account that it is the first to touch. Tempo's base price is at most 20 billion.
+ */
+export const TEMPO_GAS = { limit: 800_000n, price: 25_000_000_000n } as const;
+/**
+ * A Tempo transaction may end at most 30 s after its block, or 300 s on later hardforks. `usual` is mppx's, which leaves
+ * room for the clocks to differ. mppx's sponsor wants 15 s to be left when it arrives.
+ */
+export const TEMPO_LIFETIME_SECONDS = { usual: 25, leastSponsored: 17, longest: 300 } as const;

@@ -32,6 +32,7 @@ export async function cdpSigner(
     return {
       address: lowerAddress(account.address),
       sign: (typedData) => account.signTypedData(typedData),
+      signHash: (hash) => account.sign({ hash }),
       signText: (message) => account.signMessage({ message }),
       signTransaction: ({ transaction }) => account.signTransaction(transaction),
     };

@@ -1,12 +1,15 @@
-import type { Hex, TypedDataDefinition } from "viem";
+import { type Hex, keccak256, type TypedDataDefinition } from "viem";
 import type { Clock } from "../system/clock.ts";
 import { SECOND, SIGN_TIMEOUT_MS } from "../system/limits.ts";
-import type { Purpose, SignAny, Signer, SignMessage, SignTransaction } from "./signer.ts";
+import type { Purpose, SignAny, SignEnvelope, Signer, SignMessage, SignTransaction } from "./signer.ts";
 
-type Signable = TypedDataDefinition | string | Parameters<SignTransaction | SignMessage>[0];
+type Signable = TypedDataDefinition | string | Parameters<SignTransaction | SignMessage | SignEnvelope>[0];
 
 /** Some contracts honour a signature of plain text too, so the only text that is signed opens as a sign-in does. */
 const SIGN_IN_OPENING = /^\S+ wants you to sign in with your \w+ account:\n/;
+
+/** The first byte of a Tempo transaction. Nothing else that the key signs begins with it. */
+const TEMPO_TYPE = "0x76";
 
 /** The signing that a purpose allows. It throws for anything else. */
 function signingOf(purpose: Purpose, signer: Signer, what: Signable): () => Promise<Hex> {
@@ -21,6 +24,13 @@ function signingOf(purpose: Purpose, signer: Signer, what: Signable): () => Prom
     if (purpose !== "withdrawal" || !signTransaction)
       throw new Error(`A transaction may not be signed as a ${purpose}`);
     return () => signTransaction(what);
+  }
+  if ("envelope" in what) {
+    const { signHash } = signer;
+    if (purpose !== "payment" || !what.envelope.startsWith(TEMPO_TYPE))
+      throw new Error(`This transaction may not be signed as a ${purpose}`);
+    if (!signHash) throw new Error("its account has no `sign`, which Tempo needs");
+    return () => signHash(keccak256(what.envelope));
   }
   if (!("types" in what)) {
     const { signMessage } = signer;

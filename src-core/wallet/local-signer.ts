@@ -36,6 +36,7 @@ export async function localSigner(key: Hex): Promise<Signer> {
       separators.set(name, separator);
       return signDigest(keccak256(concatHex(["0x1901", separator, hashStruct({ data: message, primaryType, types })])));
     },
+    signHash: async (hash) => signDigest(hash),
     signText: async (text) => signDigest(hashMessage(text)),
     signTransaction: async ({ transaction }) =>
       serializeTransaction(transaction, parseSignature(signDigest(keccak256(serializeTransaction(transaction))))),

@@ -13,8 +13,11 @@ export type SignTransaction = (what: { transaction: TransactionSerializable }) =
 /** Signs the bytes of a Solana transaction's message. */
 export type SignMessage = (what: { message: Uint8Array }) => Promise<Hex>;
 
+/** Signs the hash of a Tempo transaction, which is given serialized. */
+export type SignEnvelope = (what: { envelope: Hex }) => Promise<Hex>;
+
 /** What the gate gives a rail. */
-export type SignAny = Sign & SignText & SignTransaction & SignMessage;
+export type SignAny = Sign & SignText & SignTransaction & SignMessage & SignEnvelope;
 
 /** Why the key is used. Only a payment and a withdrawal may move money. */
 export type Purpose = "payment" | "withdrawal" | "report" | "sign-in";
@@ -27,6 +30,8 @@ export interface Signer {
   signText?: SignText;
   /** Absent for such an account too. */
   signTransaction?: SignTransaction;
+  /** Absent for an account that signs no bare hash. */
+  signHash?(hash: Hex): Promise<Hex>;
   /** Only the second key has it. */
   signMessage?: SignMessage;
   /** The wallet's account on Solana. Absent where the first key is not in this process. */

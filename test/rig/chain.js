@@ -28,11 +28,15 @@ function anvilPath() {
   );
 }
 
-async function startAnvil(chainId, blockTime) {
+export async function startAnvil(chainId, blockTime, more = []) {
   const mining = blockTime ? ["--block-time", String(blockTime), "--mixed-mining"] : [];
-  const anvil = spawn(anvilPath(), ["--chain-id", String(chainId), "--port", "0", "--auto-impersonate", ...mining], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
+  const anvil = spawn(
+    anvilPath(),
+    ["--chain-id", String(chainId), "--port", "0", "--auto-impersonate", ...mining, ...more],
+    {
+      stdio: ["ignore", "pipe", "inherit"],
+    },
+  );
   const stop = () => {
     process.off("exit", stop);
     anvil.kill("SIGKILL");
@@ -48,7 +52,7 @@ async function startAnvil(chainId, blockTime) {
 }
 
 /** anvil numbers a sender's transactions itself, and gives two that arrive together the same number. */
-function oneSendAtATime(url) {
+export function oneSendAtATime(url) {
   const { request } = http(url, { retryCount: 0, timeout: 120_000 })({});
   const mined = async (hash) => {
     for (

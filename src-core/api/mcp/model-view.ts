@@ -7,8 +7,9 @@ const GUIDANCE = ["approvalInstructions", "approvalGuidance", "hint", "guardBloc
 function pendingView(view: FetchView): object {
   const { approvalInstructions, policyNotice, passedOver, merchantHistory, remainingBudgets, quote, ...kept } = view;
   if (!quote) return kept;
-  const { amountUsd, scheme, network, symbol, payTo, paymentFlow } = quote;
-  return { ...kept, quote: { amountUsd, scheme, network, symbol, payTo, ...(paymentFlow && { paymentFlow }) } };
+  const { amountUsd, scheme, network, symbol, payTo, paymentFlow, maxFeeUsd } = quote;
+  const cautions = { ...(paymentFlow && { paymentFlow }), ...(maxFeeUsd && { maxFeeUsd }) };
+  return { ...kept, quote: { amountUsd, scheme, network, symbol, payTo, ...cautions } };
 }
 
 /** A result as a model gets it. */

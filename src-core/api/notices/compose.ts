@@ -1,4 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
+import { isCeiling } from "../../invoice/offer.ts";
 import { shortHost } from "../../ipc/display.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { Outflow } from "../../ledger/record.ts";
@@ -45,7 +46,7 @@ function money(microUsd: bigint, test: boolean): string {
 
 export function waitingIn(ledger: Ledger, now: number): Waiting[] {
   const payments = waitingForOwner(ledger, now).map(({ id, agent, offer, test, host }) => {
-    const amount = `${offer.scheme === "upto" ? "up to " : ""}${money(offer.priceMicroUsd, test)}`;
+    const amount = `${isCeiling(offer) ? "up to " : ""}${money(offer.priceMicroUsd, test)}`;
     return { id, agent, wish: `Pay ${amount} to ${shortHost(host, NOTICE_HOST_LENGTH)}` };
   });
   const grants = ledger.grants.inState("waiting", now).map(({ id, agent, amountMicroUsd, testOnly, hosts }) => {

@@ -1,4 +1,4 @@
-import { UPFRONT_WARNING } from "../../invoice/offer.ts";
+import { isCeiling, UPFRONT_WARNING } from "../../invoice/offer.ts";
 import type { ApprovalView } from "../../ipc/owner-methods.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { formatToken, formatUsd, toUsd } from "../../money/usd.ts";
@@ -33,6 +33,7 @@ export function approvalView(core: Core, payment: Payment): ApprovalView {
   const known = ledger.merchants.history(payment, offer);
   const history = historyView(known, offer.priceMicroUsd);
   const [obstacle, body] = [obstacleToPayment(core, payment), content.request(id)];
+  const andFee = offer.maxFeeAtomic ? ` + a network fee of up to ${formatToken(offer.maxFeeAtomic, offer.token)}` : "";
   const warnings = [
     ...payment.asks.map((ask) => WARNINGS[ask]),
     offer.paymentFlow === "upfront" && UPFRONT_WARNING,
@@ -61,8 +62,8 @@ export function approvalView(core: Core, payment: Payment): ApprovalView {
     obstacle,
     body: body?.bytes ? requestBodyView(body) : null,
     amountUsd: toUsd(offer.priceMicroUsd),
-    upTo: offer.scheme === "upto",
-    tokenAmount: formatToken(offer.amountAtomic, offer.token),
+    upTo: isCeiling(offer),
+    tokenAmount: `${formatToken(offer.amountAtomic, offer.token)}${andFee}`,
     host,
     method,
     url,

@@ -27,8 +27,10 @@ export function quoteView({
   description: _,
   ...quote
 }: RecordedQuote): QuoteView {
+  const fee = BigInt(quote.maxFeeAtomic ?? 0);
   return {
     ...quote,
+    ...(fee > 0n && { maxFeeUsd: toUsd((BigInt(priceMicroUsd) * fee) / (BigInt(quote.amountAtomic) + fee)) }),
     network: networkOf(network).slug,
     networkId: network,
     amountUsd: toUsd(priceMicroUsd),

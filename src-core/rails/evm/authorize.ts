@@ -12,6 +12,21 @@ import type { EvmHolding } from "./watch/chain-reader.ts";
 
 type Funding = Pick<Authorization, "draws" | "detail">;
 
+export const CHALLENGE_REUSED: Refusal = {
+  code: "nonce_reused",
+  message: "The merchant sent a challenge that was already paid. Try again for a new one.",
+};
+
+export const INVOICE_EXPIRED: Refusal = {
+  code: "unsupported_terms",
+  message: "The merchant's invoice has expired. Try again for a new one.",
+};
+
+/** In seconds. An authorization does not outlive its invoice. */
+export function endOfLife({ expiresAt }: Offer, { now, lifetimeSeconds }: Funds): number {
+  return Math.floor(Math.min(now + lifetimeSeconds * SECOND, expiresAt ?? Infinity) / SECOND);
+}
+
 function fundPermit2(offer: Offer, { view, held }: Funds): Funding | Refusal {
   const holding = currentHolding(offer.token, view) as EvmHolding | undefined;
   const draws = { permit2: String(offer.amountAtomic) };
@@ -40,22 +55,16 @@ function fundPermit2(offer: Offer, { view, held }: Funds): Funding | Refusal {
 }
 
 export function authorize(offer: Offer, funds: Funds): Authorization | Refusal {
-  const { payer, now, lifetimeSeconds, view, isUsed } = funds;
+  const { payer, now, view, isUsed } = funds;
   const { nonce: dictated }: OfferDetail = offer.detail;
-  if (dictated && isUsed(dictated)) {
-    return {
-      code: "nonce_reused",
-      message: "The merchant sent a challenge that was already paid. Try again for a new one.",
-    };
-  }
+  if (dictated && isUsed(dictated)) return CHALLENGE_REUSED;
   const unsettleable = checkWalletCode(offer, view);
   if (unsettleable) return unsettleable;
   const funding = offer.transfer === "permit2" ? fundPermit2(offer, funds) : { draws: {}, detail: {} };
   if ("code" in funding) return funding;
   const seconds = Math.floor(now / SECOND);
-  const validBefore = Math.min(seconds + lifetimeSeconds, Math.floor((offer.expiresAt ?? Infinity) / SECOND));
-  if (validBefore <= seconds)
-    return { code: "unsupported_terms", message: "The merchant's invoice has expired. Try again for a new one." };
+  const validBefore = endOfLife(offer, funds);
+  if (validBefore <= seconds) return INVOICE_EXPIRED;
   const newestBlock = (view?.problem === null ? view.head?.timestamp : undefined) ?? Infinity;
   return {
     payer,

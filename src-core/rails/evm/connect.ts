@@ -1,18 +1,26 @@
 import type { ConnectedRail, RailDeps } from "../rail.ts";
 import { auditOnAnyEndpoint } from "./watch/audit.ts";
-import { createEndpoints } from "./watch/endpoints.ts";
+import { type CreateReader, createEndpoints } from "./watch/endpoints.ts";
 import { createEvmObserver } from "./watch/evm-observer.ts";
 import { createEvmWithdrawer } from "./withdraw/withdrawer.ts";
 
-export function connect(deps: RailDeps): ConnectedRail {
+/** How a chain that is built on the EVM differs in showing a payment. */
+export interface Variant {
+  /** Its name for the transfer that is found by its own log. */
+  transfer: string;
+  createReader: CreateReader;
+}
+
+export function connect(deps: RailDeps, variant?: Variant): ConnectedRail {
   const { clock, tokens, withdrawals } = deps;
-  const endpoints = createEndpoints(deps.transport, deps.endpointUrls);
+  const endpoints = createEndpoints(deps.transport, deps.endpointUrls, variant?.createReader);
   return {
     observer: (network, payer) =>
       createEvmObserver({
         network,
         payer,
         clock,
+        transfer: variant?.transfer,
         tokens,
         readers: () => endpoints(network),
         withdrawals: () => withdrawals(network, payer),

@@ -22,11 +22,35 @@ function readNonce(challenge: Record<string, string>): Pick<Offer, "detail" | "d
   return { detail: { nonce } satisfies OfferDetail, ...(!isSure && { doubtful: true }) };
 }
 
-export function readMppOffer(
-  { challenge, request, description }: Extract<Terms, { protocol: "mpp" }>,
-  tokens: readonly Token[],
+type MppTerms = Extract<Terms, { protocol: "mpp" }>;
+
+/** What a charge says, however its token moves. */
+export function readCharge(
+  { challenge, request, description }: MppTerms,
+  token: Token,
   now: number,
-): Offer | Flaw {
+): Omit<Offer, "transfer" | "detail"> | Flaw {
+  const amountAtomic =
+    checkDecimals(asObject(request.methodDetails)?.decimals, token) ?? readAmount(request.amount, "amount");
+  if (isFlaw(amountAtomic)) return amountAtomic;
+  const payTo = readPayee(request.recipient, "recipient", token);
+  if (isFlaw(payTo)) return payTo;
+  const expiresAt = readExpiry(challenge.expires, now);
+  if (isFlaw(expiresAt)) return expiresAt;
+  return {
+    scheme: "exact",
+    token,
+    amountAtomic,
+    payTo,
+    lifetimeSeconds: expiresAt === null ? DEFAULT_LIFETIME_SECONDS : Math.floor((expiresAt - now) / SECOND),
+    expiresAt,
+    description,
+    wire: { format: "mpp", challenge },
+  };
+}
+
+export function readMppOffer(terms: MppTerms, tokens: readonly Token[], now: number): Offer | Flaw {
+  const { request } = terms;
   const details = asObject(request.methodDetails) ?? {};
   if (!Array.isArray(details.credentialTypes) || !details.credentialTypes.includes("authorization")) {
     return flaw(
@@ -41,22 +65,6 @@ export function readMppOffer(
   const token = readToken(`eip155:${chainId}`, request.currency, "currency", tokens);
   if (isFlaw(token)) return token;
   if (token.onlyTransfer) return flaw("unsupported_transfer_method", "This token has no EIP-3009.");
-  const amountAtomic = checkDecimals(details.decimals, token) ?? readAmount(request.amount, "amount");
-  if (isFlaw(amountAtomic)) return amountAtomic;
-  const payTo = readPayee(request.recipient, "recipient", token);
-  if (isFlaw(payTo)) return payTo;
-  const expiresAt = readExpiry(challenge.expires, now);
-  if (isFlaw(expiresAt)) return expiresAt;
-  return {
-    scheme: "exact",
-    transfer: "eip3009",
-    token,
-    amountAtomic,
-    payTo,
-    lifetimeSeconds: expiresAt === null ? DEFAULT_LIFETIME_SECONDS : Math.floor((expiresAt - now) / SECOND),
-    expiresAt,
-    ...readNonce(challenge),
-    description,
-    wire: { format: "mpp", challenge },
-  };
+  const charge = readCharge(terms, token, now);
+  return isFlaw(charge) ? charge : { ...charge, transfer: "eip3009", ...readNonce(terms.challenge) };
 }

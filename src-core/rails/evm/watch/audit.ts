@@ -69,6 +69,10 @@ async function auditWallet(
         differs(`Payment ${id} is settled in the ledger, and block ${finding.block} has no such transfer.`);
       }
     }
+    // A memo is no nonce that the chain could be asked about below.
+    for (const { payment, transfer } of paid)
+      if (transfer.memo && payment.state === "lapsed")
+        differs(`Payment ${payment.id} is lapsed in the ledger, and transaction ${transfer.txHash} paid it.`);
     for (const withdrawal of withdrawals()) {
       const { id, state, token, finding } = withdrawal;
       const isDue = state === "settled" && token && finding && finding.block >= from && finding.block <= to;

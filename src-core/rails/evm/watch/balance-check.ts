@@ -57,7 +57,7 @@ export async function* checkBalances(
   const newer = straysOf(facts.evidence).filter(({ block }) => block > checked.block.number);
   let strays = merge(start.strays, newer);
   const compare = (): Comparison[] => {
-    const held = [pass.held("eip3009"), pass.held("permit2")];
+    const held = [pass.held(pass.transfer), pass.held("permit2")];
     const since = Math.max(0, checked.block.number - edge);
     const settled = pass.settled(since);
     const withdrawals = pass

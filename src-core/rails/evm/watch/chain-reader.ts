@@ -14,7 +14,16 @@ export interface Block {
 /** A token's log in which the wallet is the payer. */
 export type ChainLog = { token: Address; block: number; txHash: Hex; logIndex: number; blockTime: number | null } & (
   | { kind: "used" | "cancelled"; nonce: Hex }
-  | { kind: "transfer"; to: Address; amount: bigint }
+  | {
+      kind: "transfer";
+      to: Address;
+      /** All that left the wallet. */
+      amount: bigint;
+      /** The part of that which went to the network, where fees are paid in the token. */
+      fee?: bigint;
+      /** On a chain whose transfers can carry their payment's nonce. */
+      memo?: Hex | null;
+    }
 );
 
 /** Here `matchesCatalog` is about the token's signing domain and decimals. */

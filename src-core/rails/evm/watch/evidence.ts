@@ -21,9 +21,17 @@ export const NO_EVIDENCE: Evidence = { paid: [], voided: [], unexplained: [] };
 
 export type FindPayment = (token: Address, nonce: Hex) => ReservedPayment | undefined;
 
-export function isTransferOf({ offer }: ReservedPayment, { token, to, amount }: Transfer): boolean {
-  const amountFits = offer.scheme === "upto" ? amount <= offer.amountAtomic : amount === offer.amountAtomic;
-  return token === offer.token.address && to === offer.payTo && amountFits;
+export function isTransferOf({ offer }: ReservedPayment, { token, to, amount, fee = 0n }: Transfer): boolean {
+  const paid = amount - fee;
+  // A transaction that fails pays the merchant nothing, and the network its fee.
+  const hasFailed = fee > 0n && paid === 0n;
+  const amountFits = offer.scheme === "upto" ? paid <= offer.amountAtomic : paid === offer.amountAtomic || hasFailed;
+  return token === offer.token.address && to === offer.payTo && amountFits && fee <= (offer.maxFeeAtomic ?? 0n);
+}
+
+/** Whoever has the key can use a memo again, so only the first transfer with it is the payment. */
+function isFirstWithMemo({ id, finding }: ReservedPayment, { txHash }: Transfer, { paid }: Evidence): boolean {
+  return (finding?.txHash ?? txHash) === txHash && !paid.some(({ payment }) => payment.id === id);
 }
 
 /** Whether the ledger names this very transfer as what settled one of these payments. */
@@ -85,10 +93,12 @@ export async function readEvidence(
     }
     // Anyone can emit a transfer of nothing from any address, and address poisoners do.
     for (const transfer of transfers.filter(({ amount }) => amount > 0n)) {
-      const nonce = await nonceOf(transfer.txHash);
+      const { memo } = transfer;
+      const nonce = memo === undefined ? await nonceOf(transfer.txHash) : memo;
       const payment = nonce ? find(transfer.token, nonce) : undefined;
-      if (payment?.offer.transfer === "permit2" && isTransferOf(payment, transfer))
-        evidence.paid.push({ payment, transfer });
+      const isNamed =
+        payment && (memo ? isFirstWithMemo(payment, transfer, evidence) : payment.offer.transfer === "permit2");
+      if (isNamed && isTransferOf(payment, transfer)) evidence.paid.push({ payment, transfer });
       else evidence.unexplained.push(transfer);
     }
   }

@@ -19,6 +19,7 @@ export interface EvmObserverOptions {
   network: string;
   payer: Address;
   clock: Clock;
+  transfer?: Watched["transfer"];
   /** The same objects for as long as the endpoints stay the same. */
   readers(): readonly ChainReader[];
   /** Those of other networks are ignored. */
@@ -60,8 +61,8 @@ class EvmObserver implements Observer {
 
   constructor(options: EvmObserverOptions) {
     this.#options = options;
-    const { network, payer, withdrawals = () => [] } = options;
-    this.#watched = { network: networkOf(network), payer, withdrawals, calldata: new CalldataNonces() };
+    const { network, payer, transfer = "eip3009", withdrawals = () => [] } = options;
+    this.#watched = { network: networkOf(network), payer, transfer, withdrawals, calldata: new CalldataNonces() };
   }
 
   nextBlock(cursor: string): number {

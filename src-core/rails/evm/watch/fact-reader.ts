@@ -68,8 +68,8 @@ export class FactReader {
     if (stored && head.number < stored.deep.number && head.timestamp <= stored.deep.timestamp)
       throw new RpcError("unreachable", "is behind blocks that were already read");
     const lost = this.search.lost;
-    const expired = pass.held("eip3009", head.timestamp);
-    const oldest = expired.length < NONCES_PER_PASS ? pass.held("eip3009", FOREVER, NONCES_PER_PASS) : expired;
+    const expired = pass.held(pass.transfer, head.timestamp);
+    const oldest = expired.length < NONCES_PER_PASS ? pass.held(pass.transfer, FOREVER, NONCES_PER_PASS) : expired;
     const asked = [...oldest, ...pass.held("permit2"), ...lost.filter(({ state }) => state === "settled")];
     const state = await reader.state(asked, head.number, { payer, tokens });
     const deepTime = head.timestamp - network.depthSeconds;

@@ -1,3 +1,4 @@
+import { mostAtomic } from "../../../invoice/offer.ts";
 import type { Address } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
@@ -53,7 +54,7 @@ export function compareBalances({
     const withdrawn = withdrawals.filter((one) => one.token?.address === token);
     const taken = ({ finding, heldAtomic }: Withdrawal): string => finding?.takenAtomic ?? heldAtomic;
     const charge = ({ finding }: ReservedPayment): string => finding?.chargedAtomic ?? "0";
-    const maximum = ({ offer }: ReservedPayment): bigint => offer.amountAtomic;
+    const maximum = ({ offer }: ReservedPayment): bigint => mostAtomic(offer);
 
     const known = sum([
       ...paid.filter(({ id, finding }) => isBetween(finding?.block) && !spentBefore.has(id)).map(charge),

@@ -1,3 +1,4 @@
+import { mostAtomic } from "../../../invoice/offer.ts";
 import { divideRoundingUp } from "../../../money/usd.ts";
 import type { Finding, PaymentState, ReservedPayment } from "../../../payment/payment.ts";
 import type { Judgement, PaymentQueries } from "../../observer.ts";
@@ -26,7 +27,7 @@ export class Findings {
     const finding = state === "settled" ? this.#payments.get(payment.id)?.finding : null;
     const known =
       finding?.kind === "transfer" && finding.txHash === transfer.txHash && finding.block === transfer.block;
-    const holdsRest = transfer.amount < payment.offer.amountAtomic && !isDeep;
+    const holdsRest = payment.offer.scheme === "upto" && transfer.amount < payment.offer.amountAtomic && !isDeep;
     if (!known) {
       const found = this.#finding("transfer", payment, transfer.amount, transfer);
       this.#decide(payment, "settled", holdsRest ? { ...found, rest: "held" } : found);
@@ -71,7 +72,7 @@ export class Findings {
     chargedAtomic: bigint,
     { block, blockTime, txHash, logIndex }: Place,
   ): Finding {
-    const chargedMicroUsd = divideRoundingUp(offer.priceMicroUsd * chargedAtomic, offer.amountAtomic);
+    const chargedMicroUsd = divideRoundingUp(offer.priceMicroUsd * chargedAtomic, mostAtomic(offer));
     return {
       kind,
       at: this.#now,

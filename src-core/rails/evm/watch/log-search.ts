@@ -170,7 +170,8 @@ export class LogSearch {
     const voided: Evidence["voided"] = [];
     for (const { payment } of unfound.slice(0, STATE_CHECKS_PER_SEARCH)) {
       const { validAfter, validBefore } = payment.reservation;
-      if (payment.state !== "sent" || deep.timestamp <= validBefore) continue;
+      const canBeCancelled = ["eip3009", "permit2"].includes(payment.offer.transfer);
+      if (!canBeCancelled || payment.state !== "sent" || deep.timestamp <= validBefore) continue;
       const before = await reader.state([payment], await blocks.at(validAfter - 1));
       const after = await reader.state([payment], await blocks.after(validBefore));
       if (

@@ -15,6 +15,8 @@ export const FOREVER = Number.MAX_SAFE_INTEGER;
 export interface Watched {
   network: Network;
   payer: Address;
+  /** The transfer that is found by its own log, as a Permit2 one is not. */
+  transfer: string;
   calldata: CalldataNonces;
   withdrawals(): readonly Withdrawal[];
 }
@@ -23,6 +25,7 @@ export interface Watched {
 export class Pass {
   readonly network: Network;
   readonly payer: Address;
+  readonly transfer: string;
   readonly tokens: readonly Token[];
   readonly head: Block;
   readonly reader: ChainReader;
@@ -37,6 +40,7 @@ export class Pass {
   constructor(watched: Watched, open: PaymentQueries, tokens: readonly Token[], ranges: LogRanges, head: Block) {
     this.network = watched.network;
     this.payer = watched.payer;
+    this.transfer = watched.transfer;
     this.tokens = tokens;
     this.head = head;
     this.reader = ranges.reader;
@@ -49,7 +53,7 @@ export class Pass {
   }
 
   /** Soonest to expire first. */
-  held(transfer: "eip3009" | "permit2", expiringBefore = FOREVER, limit = LAPSES_PER_PASS): ReservedPayment[] {
+  held(transfer: string, expiringBefore = FOREVER, limit = LAPSES_PER_PASS): ReservedPayment[] {
     return this.#follow(this.#open.expiringBefore(this.network.id, this.payer, transfer, expiringBefore, limit));
   }
 

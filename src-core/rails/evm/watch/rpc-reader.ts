@@ -81,7 +81,7 @@ function holdingCalls(payer: Address, token: Token): ContractFunctionParameters[
 function toHolding(token: Token, [balance, allowance, nonce, domain, decimals, assets]: unknown[]): EvmHolding {
   const amount = (value: unknown): bigint | null => (typeof value === "bigint" ? value : null);
   const checks = [
-    ...(domain === undefined ? [] : [domain === domainSeparator({ domain: tokenDomain(token) })]),
+    ...(domain === undefined || !token.name ? [] : [domain === domainSeparator({ domain: tokenDomain(token) })]),
     ...(decimals === undefined ? [] : [decimals === token.decimals]),
   ];
   return {
@@ -93,7 +93,7 @@ function toHolding(token: Token, [balance, allowance, nonce, domain, decimals, a
   };
 }
 
-function nullIfRefused(error: unknown): null {
+export function nullIfRefused(error: unknown): null {
   if (isRefusal(error)) return null;
   throw error;
 }
@@ -107,6 +107,20 @@ export async function askFor<T>(
   const answer = schema.safeParse(await request(method, params));
   if (!answer.success) throw new RpcError("unreachable", `gave no readable answer to ${method}`);
   return answer.data;
+}
+
+/** In chain order. */
+export async function askForLogs(
+  request: RpcRequest,
+  filter: { address: readonly Address[]; topics: unknown[] },
+  fromBlock: number,
+  toBlock: number,
+): Promise<z.output<typeof logsSchema>> {
+  const range = { fromBlock: toHex(fromBlock), toBlock: toHex(toBlock) };
+  const logs = await askFor(request, logsSchema, "eth_getLogs", [{ ...filter, ...range }]);
+  return logs
+    .filter(({ removed }) => !removed)
+    .sort((a, b) => a.blockNumber - b.blockNumber || a.logIndex - b.logIndex);
 }
 
 export function createRpcReader(network: Network, name: string, request: RpcRequest): ChainReader {
@@ -144,14 +158,8 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
     },
     block: (number) => ask(blockSchema.nullable(), "eth_getBlockByNumber", toHex(number), false).catch(nullIfRefused),
     async logs(payer, tokens, fromBlock, toBlock) {
-      const filter = {
-        address: tokens,
-        fromBlock: toHex(fromBlock),
-        toBlock: toHex(toBlock),
-        topics: [[USED, CANCELLED, TRANSFER], pad(payer as Hex)],
-      };
-      const logs = (await ask(logsSchema, "eth_getLogs", filter)).filter(({ removed }) => !removed).map(toChainLog);
-      return logs.sort((a, b) => a.block - b.block || a.logIndex - b.logIndex);
+      const topics = [[USED, CANCELLED, TRANSFER], pad(payer as Hex)];
+      return (await askForLogs(request, { address: tokens, topics }, fromBlock, toBlock)).map(toChainLog);
     },
     transaction: (hash) => ask(transactionSchema.nullable(), "eth_getTransactionByHash", hash).catch(nullIfRefused),
     async state(payments, block, wallet) {

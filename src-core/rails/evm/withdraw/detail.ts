@@ -36,8 +36,8 @@ export function findTransfer(withdrawal: Withdrawal, logs: readonly ChainLog[]):
   return ofToken
     .filter((log) => log.kind === "transfer")
     .find(
-      ({ txHash, to, amount }) =>
-        own.includes(txHash) && to === withdrawal.to && amount === BigInt(withdrawal.amountAtomic),
+      ({ txHash, to, amount, fee = 0n }) =>
+        own.includes(txHash) && to === withdrawal.to && amount - fee === BigInt(withdrawal.amountAtomic),
     );
 }
 
@@ -49,5 +49,8 @@ export function withoutWithdrawn(
 ): Transfer[] {
   if (transfers.length === 0) return transfers;
   const withdrawn = new Set(withdrawals.map((withdrawal) => findTransfer(withdrawal, logs)));
-  return transfers.filter((transfer) => !withdrawn.has(transfer));
+  const hashes = new Set(withdrawals.flatMap(({ detail }) => (detail as Partial<TransactionDetail>).hashes ?? []));
+  // One that failed has still paid its fee.
+  const isOwnFee = ({ txHash, amount, fee }: Transfer): boolean => amount === fee && hashes.has(txHash);
+  return transfers.filter((transfer) => !withdrawn.has(transfer) && !isOwnFee(transfer));
 }

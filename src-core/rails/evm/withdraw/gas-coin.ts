@@ -25,13 +25,20 @@ const COINS: Readonly<Record<number, string>> = {
 /** On Arc the gas coin and this token are one balance. */
 const NATIVE_USDC = "0x3600000000000000000000000000000000000000";
 
+/** Such a network takes its fee from the token that is moved, and prices gas in dollars with `GAS_DECIMALS` places. */
+export function hasNoGasCoin(network: string): boolean {
+  return networkOf(network).rail === "tempo";
+}
+
 export function gasCoinOf(network: string): string {
+  if (hasNoGasCoin(network)) return "USD";
   return COINS[networkOf(network).chainId] ?? "ETH";
 }
 
 /** What a fee takes from a token's balance, rounded up. */
 export function feeInToken(token: Token | null, wei: bigint): bigint {
-  return token?.address === NATIVE_USDC ? divideRoundingUp(wei, 10n ** BigInt(GAS_DECIMALS - token.decimals)) : 0n;
+  const paysFee = token && (token.address === NATIVE_USDC || hasNoGasCoin(token.network));
+  return paysFee ? divideRoundingUp(wei, 10n ** BigInt(GAS_DECIMALS - token.decimals)) : 0n;
 }
 
 /** Rounded up to two digits, so that a person can type it. */

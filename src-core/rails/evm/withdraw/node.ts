@@ -1,11 +1,12 @@
-import { encodeFunctionData, type Hex, parseAbi, toHex } from "viem";
+import { encodeFunctionData, erc20Abi, type Hex, parseAbi, toHex } from "viem";
 import * as z from "zod";
-import { type Address, networkOf } from "../../../money/catalog.ts";
+import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
 import { BlockFinder } from "../watch/block-finder.ts";
 import { type Block, type ChainLog, isRefusal } from "../watch/chain-reader.ts";
 import type { Endpoint } from "../watch/endpoints.ts";
 import { LogRanges } from "../watch/log-ranges.ts";
 import { askFor, hex, logsSchema, quantity, toChainLog } from "../watch/rpc-reader.ts";
+import { GAS_DECIMALS, hasNoGasCoin } from "./gas-coin.ts";
 
 export interface Call {
   to: Hex;
@@ -55,8 +56,12 @@ export class Node {
     return this.blocks.deep(networkOf(this.network).depthSeconds);
   }
 
-  gasBalance(account: Address): Promise<bigint> {
-    return this.#ask(amount, "eth_getBalance", account, "latest");
+  /** What the account has to pay for a transfer of this token with, in wei. */
+  async gasBalance(account: Address, token: Token | null): Promise<bigint> {
+    if (!token || !hasNoGasCoin(this.network)) return this.#ask(amount, "eth_getBalance", account, "latest");
+    const data = encodeFunctionData({ abi: erc20Abi, functionName: "balanceOf", args: [account as Hex] });
+    const balance = await this.#ask(amount, "eth_call", { to: token.address, data }, "latest");
+    return balance * 10n ** BigInt(GAS_DECIMALS - token.decimals);
   }
 
   gasPrice(): Promise<bigint> {

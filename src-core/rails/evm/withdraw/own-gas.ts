@@ -38,7 +38,7 @@ export async function quoteGas(
   earlier: readonly Withdrawal[],
 ): Promise<GasQuote> {
   const [balance, price, estimate, dataFee, nonce] = await Promise.all([
-    node.gasBalance(from),
+    node.gasBalance(from, token),
     node.gasPrice(),
     node.estimateGas(from, callOf(token, to, amount)),
     node.dataFee(),
@@ -154,7 +154,7 @@ export class OwnGas {
     const detail = stored as TransactionDetail;
     const [gas, offered, most] = [BigInt(detail.gas), BigInt(detail.gasPrice), BigInt(detail.maxGasPrice)];
     const call = callOf(token, to, BigInt(amountAtomic));
-    const [price, balance] = await Promise.all([node.gasPrice(), node.gasBalance(from)]);
+    const [price, balance] = await Promise.all([node.gasPrice(), node.gasBalance(from, token)]);
     // With the margin on top, a price that has passed the offer is also high enough to replace it in a node's queue.
     const wanted = price > offered ? percentOf(price, GAS_PERCENT.price) : offered;
     const lacking = gas * wanted + (call.value ?? 0n) - balance;

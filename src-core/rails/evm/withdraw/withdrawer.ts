@@ -7,7 +7,7 @@ import type { Endpoint } from "../watch/endpoints.ts";
 import { readAddress } from "./destination.ts";
 import { sharesNonce } from "./detail.ts";
 import { Facilitated } from "./facilitated.ts";
-import { GAS_DECIMALS, gasCoinOf } from "./gas-coin.ts";
+import { GAS_DECIMALS, gasCoinOf, hasNoGasCoin } from "./gas-coin.ts";
 import { Node } from "./node.ts";
 import { askForGas, OwnGas, quoteGas } from "./own-gas.ts";
 
@@ -47,19 +47,21 @@ export function createEvmWithdrawer(deps: RailDeps, endpoints: (network: string)
       onAnyEndpoint(parties.network, async (node) => {
         const { network, from, signsTransactions } = parties;
         const quote = await quoteGas(node, parties, token, amountAtomic, deps.withdrawals(network, from));
-        if (signsTransactions && quote.balance >= quote.fee) return quote.route;
-        const route = await facilitated.route(node, parties, token);
+        // Where the fee comes out of the token, the plan says how much of it is left to withdraw.
+        const isFromToken = hasNoGasCoin(network);
+        if (signsTransactions && (isFromToken || quote.balance >= quote.fee)) return quote.route;
+        const route = isFromToken ? { problem: "" } : await facilitated.route(node, parties, token);
         if (!("problem" in route)) return route;
         const lack = signsTransactions
           ? `The wallet has too little gas to move its ${token.symbol}. ${askForGas(quote.mostFee - quote.balance, network, from)}.`
           : "This wallet signs no transactions, so it cannot pay for gas. Give Purser an account that does.";
-        return { problem: `${lack} ${route.problem}` };
+        return { problem: `${lack} ${route.problem}`.trim() };
       }),
 
     routeGas: (parties) =>
       onAnyEndpoint(parties.network, async (node) => {
         const { network, from } = parties;
-        if ((await node.gasBalance(from)) === 0n) return undefined;
+        if ((await node.gasBalance(from, null)) === 0n) return undefined;
         const { route, balance, mostFee } = await quoteGas(node, parties, null, 1n, deps.withdrawals(network, from));
         // What is kept back for a rise in the price is not worth a second transfer.
         if (balance <= 2n * mostFee) return undefined;

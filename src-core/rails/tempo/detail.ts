@@ -1,0 +1,18 @@
+import type { Hex } from "viem";
+
+/** This rail's one way to move a token: a transfer whose memo names the payment. */
+export const TRANSFER = "memo";
+
+/** An offer's `detail` on this rail. */
+export type OfferDetail = {
+  /** It becomes the payment's nonce. */
+  memo: Hex;
+  /** The merchant pays the network's fee. */
+  sponsored: boolean;
+};
+
+/**
+ * An authorization's `detail`, as strings of integers. They are stored because a transaction that differs in any field
+ * is a second payment, so a later version with other limits must still sign the same one.
+ */
+export type AuthorizationDetail = { gas: string; maxFeePerGas: string };

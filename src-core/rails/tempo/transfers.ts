@@ -1,0 +1,64 @@
+import { decodeFunctionData, type Hex, pad, toEventSelector } from "viem";
+import * as z from "zod";
+import { type Address, lowerAddress } from "../../money/catalog.ts";
+import type { Transfer } from "../evm/watch/evidence.ts";
+import { askFor, askForLogs, hex, nullIfRefused, toChainLog } from "../evm/watch/rpc-reader.ts";
+import type { RpcRequest } from "../evm/watch/rpc-request.ts";
+import { FEE_MANAGER } from "./system-addresses.ts";
+import { tokenAbi } from "./token-abi.ts";
+
+export const [TRANSFER_EVENT, MEMO_EVENT] = [toEventSelector(tokenAbi[1]), toEventSelector(tokenAbi[2])];
+
+const transactionSchema = z.object({
+  calls: z.array(z.object({ input: hex.nullish(), data: hex.nullish() })).nullish(),
+});
+
+/** Whom a transaction set out to pay, if it is one transfer with a memo. */
+async function intentOf(request: RpcRequest, txHash: Hex): Promise<Pick<Transfer, "to" | "memo"> | undefined> {
+  const asked = askFor(request, transactionSchema.nullable(), "eth_getTransactionByHash", [txHash]);
+  const [call, ...others] = (await asked.catch(nullIfRefused))?.calls ?? [];
+  if (!call || others.length > 0) return undefined;
+  try {
+    const [to, , memo] = decodeFunctionData({ abi: tokenAbi, data: call.input ?? call.data ?? "0x" }).args;
+    return { to: lowerAddress(to), memo };
+  } catch {
+    return undefined;
+  }
+}
+
+/** One transaction's transfers in one token. The fee is logged last, and becomes part of the first. */
+function withFee(transfers: Transfer[]): Transfer[] {
+  const [first, last] = [transfers[0], transfers.at(-1)];
+  if (!first || last?.to !== FEE_MANAGER) return transfers;
+  if (first === last) return [{ ...last, fee: last.amount }];
+  return [{ ...first, amount: first.amount + last.amount, fee: last.amount }, ...transfers.slice(1, -1)];
+}
+
+/** All that left a wallet in these blocks, each transfer with its memo and its fee. */
+export async function readTransfers(
+  request: RpcRequest,
+  payer: Address,
+  tokens: readonly Address[],
+  fromBlock: number,
+  toBlock: number,
+): Promise<Transfer[]> {
+  const topics = [[TRANSFER_EVENT, MEMO_EVENT], pad(payer as Hex)];
+  const logs = await askForLogs(request, { address: tokens, topics }, fromBlock, toBlock);
+  const found: Transfer[] = [];
+  for (const own of Map.groupBy(logs, (log) => `${log.transactionHash} ${log.address}`).values()) {
+    // A memo is logged straight after its transfer.
+    const memoAfter = (index: number): Hex | null =>
+      own[index + 1]?.topics[0] === MEMO_EVENT ? (own[index + 1]?.topics[3] ?? null) : null;
+    const transfers = withFee(
+      own.flatMap((log, index) =>
+        log.topics[0] === TRANSFER_EVENT ? { ...(toChainLog(log) as Transfer), memo: memoAfter(index) } : [],
+      ),
+    ).filter(({ amount }) => amount > 0n);
+    // A payment that failed logs only its fee, and one that the chain diverted logs another payee. Each still cost money.
+    const [only] = transfers;
+    if (only?.memo === null && transfers.length === 1)
+      found.push({ ...only, ...(await intentOf(request, only.txHash)) });
+    else found.push(...transfers);
+  }
+  return found;
+}
