@@ -102,7 +102,7 @@ describe("what has one reading is paid", () => {
       { accepts: [null, offer({ network: "solana:x" }), offer({ scheme: "upto" }), offer(), offer({ amount: "-1" })] },
     ),
     "MPP among other challenges": [
-      { "www-authenticate": `Basic realm="x", ${mpp({ method: "tempo" })}, ${mpp()}, Bearer` },
+      { "www-authenticate": `Basic realm="x", ${mpp({ method: "stripe" })}, ${mpp()}, Bearer` },
     ],
   };
 
@@ -162,7 +162,7 @@ describe("what is in doubt is refused, with the field named", () => {
     [[{ "payment-required": `${encode(v2())}, ${encode(v2({ amount: "5" }))}` }], "bad_header", "PAYMENT-REQUIRED"],
     [[{}, `{"x402Version":1,"accepts":${"[".repeat(100_000)}${"]".repeat(100_000)}}`], "not_x402", "x402"],
     [[{}, '{"error":"transfer first","price":"0.001"}'], "not_x402", "x402"],
-    [[{ "www-authenticate": mpp({ method: "tempo" }) }], "unsupported_mpp_method_tempo", "tempo"],
+    [[{ "www-authenticate": mpp({ method: "stripe" }) }], "unsupported_mpp_method_stripe", "stripe"],
     [[{ "www-authenticate": mpp({ intent: "session" }) }], "unsupported_mpp_intent_session", "session"],
     ...["2026-01-01T00:00:00Z", "soon 2030"].map((expires) => [
       [{ "www-authenticate": mpp({ expires }) }],

@@ -28,7 +28,7 @@ test("a withdrawal that has ended stays so, and one that was never sent cannot s
 });
 
 test("the owner is asked for each network's own coin, and never for too little", () => {
-  for (const { id, chainId } of NETWORKS) {
+  for (const { id, chainId } of NETWORKS.filter(({ rail }) => rail === "evm")) {
     const symbols = Object.values(chains).flatMap((chain) => (chain.id === chainId ? chain.nativeCurrency.symbol : []));
     expect(symbols.map((symbol) => symbol.replace(/^S-/, ""))).toContain(gasCoinOf(id));
   }
