@@ -1,10 +1,12 @@
 import { Budget, type Lease } from "../system/budget.ts";
-import { LARGE_RESULT_BYTES, LONG_MESSAGES, MEMORY } from "../system/limits.ts";
+import { LARGE_MCP_REPLIES, LARGE_RESULT_BYTES, LONG_MESSAGES, MEMORY } from "../system/limits.ts";
 
 /** The parts of the memory budget that the ways in draw on. */
 export interface Memory {
   /** Long messages that are arriving on sockets. Their size is not known until they end, so they take turns. */
   arrivals: Budget;
+  /** The same for long answers from remote MCP servers. */
+  replies: Budget;
   requests: Budget;
   results: Budget;
 }
@@ -12,6 +14,7 @@ export interface Memory {
 export function createMemory(): Memory {
   return {
     arrivals: new Budget(LONG_MESSAGES),
+    replies: new Budget(LARGE_MCP_REPLIES),
     requests: new Budget(MEMORY.requests),
     results: new Budget(MEMORY.results),
   };

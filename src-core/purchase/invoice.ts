@@ -101,8 +101,10 @@ function start(it: Purchase, { policies, tokens }: Rules): Parked {
 /** A request that outlasts a model's call is kept going, for the same call to pick up. */
 async function sendUnpaid(it: Purchase, rules: Rules): Promise<Invoiced | Unbilled | Broken | Result | typeof LEFT> {
   const { parked, clock } = it.services;
-  const { agent, client, mode, caller, signal } = it.call;
-  const forAny = `${caller} ${mode} ${it.request.requestHash} ${it.request.headersHash} ${agent}`;
+  const { agent, client, mode, caller, signal, tightening } = it.call;
+  // On the way it may sign in, under the limits of the call that began it.
+  const limits = JSON.stringify([tightening.testOnly, tightening.mandate?.id]);
+  const forAny = `${caller} ${mode} ${limits} ${it.request.requestHash} ${it.request.headersHash} ${agent}`;
   // What is fetched with one client's cookies is that client's.
   const forOne = `${client} ${forAny}`;
   const found = [forOne, forAny].find((name) => parked.has(name));

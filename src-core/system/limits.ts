@@ -116,6 +116,8 @@ export const MAX_SEARCHED_ERROR_LENGTH = 16 * KiB;
 
 /** A remote MCP server's answer is one message, which is held whole and has to fit in one to the client. */
 export const MAX_MCP_REPLY_BYTES = 32 * MiB;
+/** Answers over `aboveBytes` arrive two at a time, since each costs several times its size until it is passed on. */
+export const LARGE_MCP_REPLIES = { pool: 2, reserve: 0, little: 0, aboveBytes: MiB };
 /** Far deeper than any schema, and far from where writing a message out would overflow the stack. */
 export const MAX_MCP_DEPTH = 500;
 /** Objects and arrays in one message from a server. Each takes many times more memory than its brackets. */

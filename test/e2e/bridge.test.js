@@ -127,6 +127,15 @@ describe.concurrent("a paid MCP server behind purser-mcp --server", () => {
     expect(await owner.paid()).toBe(0n);
   });
 
+  test("gives each of many long answers whole", async ({ newBridge, expect }) => {
+    const serve = ({ city }) => said(city.repeat(2 ** 21));
+    const { owner, text } = await newBridge("Cloudflare", { serve });
+    const cities = [..."abcde"];
+    const answers = await Promise.all(cities.map((city) => text({ city })));
+    expect(answers.map((answer, n) => answer === cities[n].repeat(2 ** 21))).toEqual(cities.map(() => true));
+    expect(await owner.paid()).toBe(usdc(0.05));
+  });
+
   test("keeps an answer that was given up, for the same request alone", async ({ newBridge, expect }) => {
     const { owner, shop, call, client, receipts } = await newBridge("MPP", { client: as("a") });
     const [release, giveUp] = [hold(shop), new AbortController()];

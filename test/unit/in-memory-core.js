@@ -46,6 +46,7 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
   const db = new Database(":memory:");
   createSchema(db);
   const clock = { now: () => core.now + core.clockError, monotonic: () => core.now, after: () => () => {} };
+  core.clock = clock;
   core.ledger = new Ledger(db, clock, { sync: async () => {}, soon: setImmediate });
   core.content = new ContentStore(core.ledger, contentFolder, clock, () => policy.content);
   core.approvals = new Approvals(core.ledger, clock);

@@ -208,3 +208,24 @@ test("test money earns no sign-in where the merchant also takes real money", asy
   core.chains = [core.offer.network, "eip155:8453"];
   expect([await core.buy(), core.signedTexts.length]).toEqual(["sign_in_not_allowed", 1]);
 });
+
+test("a sign-in that outlasted one client's call is not picked up by a client whose mandate forbids it", async () => {
+  const core = signInCore({ signIn: true, mandates: { elsewhere: { hosts: ["other.example"] } } });
+  const [answer, timers] = [Promise.withResolvers(), []];
+  core.clock.after = (ms, fire) => {
+    timers.push({ ms, fire });
+    return () => {};
+  };
+  core.onSignedIn = () => {
+    timers.find(({ ms }) => ms === 45_000).fire();
+    return answer.promise;
+  };
+  expect(await core.buy()).toBe("payment_in_progress");
+  answer.resolve({ body: "yours" });
+  const bound = { client: "another", tightening: { mandate: { kind: "named", id: "elsewhere" } } };
+  expect([await core.buy(bound), await core.buy(), core.signedTexts.length]).toEqual([
+    "mandate_host_mismatch",
+    "free",
+    1,
+  ]);
+});

@@ -37,7 +37,10 @@ export function serveBridge(
     // Notices are not held in memory for a client that has stopped reading.
     if (!isStale && link.socket.writableLength <= MAX_UNREAD_BYTES) client.send(message);
   }
-  const upstream = new Upstream({ ...server, http: core.http, onMessage: fromServer }, core.rules);
+  const upstream = new Upstream(
+    { ...server, http: core.http, turns: core.memory.replies, onMessage: fromServer },
+    core.rules,
+  );
 
   async function pass(request: JsonObject, signal: AbortSignal): Promise<McpReply> {
     const sent = await upstream.pass(request, signal);
