@@ -1,4 +1,5 @@
 import { constants } from "node:os";
+import { isDeepStrictEqual } from "node:util";
 import { type Command, InvalidArgumentError } from "commander";
 import type { RunSpending } from "../ipc/agent-methods.ts";
 import { dollars } from "../ipc/display.ts";
@@ -17,6 +18,11 @@ interface Options {
 /** A shell stops a loop on Ctrl-C only if its command really died of the signal. */
 const RAISED_AGAIN = ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"];
 
+/** A script that sets a limit and passes its own arguments on keeps that limit. */
+function lowerLimit(text: string, earlier = Infinity): number {
+  return Math.min(parseUsd(text), earlier);
+}
+
 function addHost(text: string, earlier: HostPattern[] = []): HostPattern[] {
   const pattern = parseHostPattern(text);
   if (pattern) return [...earlier, pattern];
@@ -33,7 +39,10 @@ function describeSpending(spent: RunSpending | undefined): string {
   return `Purser spent ${amounts.join(" and ")} in ${payments} payment${payments === 1 ? "" : "s"}.`;
 }
 
-async function run(command: string[], { agent, maxUsd, budget, host }: Options): Promise<void> {
+async function run(command: string[], { agent, maxUsd, budget, host }: Options, self: Command): Promise<void> {
+  // Without `--`, a flag among the command's words is taken out of them and read as Purser's.
+  if (!isDeepStrictEqual(process.argv.slice(-command.length), command))
+    self.error("Put `--` before the command, and Purser's own options before that.");
   const { runPaying } = await import("../proxy/run.ts");
   const refusals = new Map<string, number>();
   try {
@@ -63,8 +72,8 @@ export function addRun(program: Command): void {
     .description("run any program, and pay the 402s that it meets")
     .usage("[options] -- <command...>")
     .argument("<command...>")
-    .option("--budget <dollars>", "the most for the whole run", parseUsd)
-    .option("--max-usd <dollars>", "refuse a higher price", parseUsd)
+    .option("--budget <dollars>", "the most for the whole run", lowerLimit)
+    .option("--max-usd <dollars>", "refuse a higher price", lowerLimit)
     .option("--agent <name>", 'the name that receipts show; PURSER_AGENT or "run" unless given')
     .option("--host <host>", "open up and pay only this host's connections; may be repeated", addHost)
     .addHelpText(

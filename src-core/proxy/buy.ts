@@ -13,8 +13,17 @@ export interface Buyer {
   onApproval(url: string): void;
 }
 
+const FOR_ITS_OWN_SITE = ["set-cookie", "alt-svc", "strict-transport-security", "clear-site-data"];
+
 function reasonOf({ denyCode, outcome, next, charged, receiptId, merchantText }: FetchView): Reason {
   return { code: denyCode ?? outcome, message: next, charged, receiptId, merchantText };
+}
+
+/** The core follows redirects, which the program does not see. It would keep another site's cookies and orders as the merchant's. */
+function asAnswerTo(url: string, head: BodyNotices["head"]): BodyNotices["head"] {
+  if (URL.parse(head.url)?.origin === new URL(url).origin) return head;
+  const headers = Object.entries(head.headers).filter(([name]) => !FOR_ITS_OWN_SITE.includes(name));
+  return { ...head, headers: Object.fromEntries(headers) };
 }
 
 /**
@@ -36,7 +45,7 @@ export async function buy(params: RequestParams, response: ServerResponse, buyer
       progress: ({ stage }) => stage === "approval" && buyer.onApproval(params.url),
       head(head) {
         if (head.status === 402) demand = { head, chunks: [] };
-        else handOver.begin(head);
+        else handOver.begin(asAnswerTo(params.url, head));
       },
       chunk({ base64 }) {
         const chunk = Buffer.from(base64, "base64");
@@ -45,6 +54,7 @@ export async function buy(params: RequestParams, response: ServerResponse, buyer
       },
     });
   } catch (error) {
+    handOver.release();
     return unavailable(error, "no");
   }
 
@@ -59,7 +69,7 @@ export async function buy(params: RequestParams, response: ServerResponse, buyer
     if (!response.headersSent) {
       if ("code" in result) return result;
       if (!demand || result.passedOver?.[0]?.cause !== "not_x402") return reasonOf(result);
-      handOver.begin(demand.head);
+      handOver.begin(asAnswerTo(params.url, demand.head));
       for (const chunk of demand.chunks) handOver.write(chunk);
     }
     if ("code" in result || result.bodyBytes === null) return void handOver.breakOff();
@@ -68,6 +78,7 @@ export async function buy(params: RequestParams, response: ServerResponse, buyer
     if ((await handOver.left) !== null) await call("received").catch(() => {});
     return undefined;
   } finally {
+    handOver.release();
     // Closing the connection is how the core learns that the caller has gone.
     link.socket.resume().destroySoon();
     await link.closed;

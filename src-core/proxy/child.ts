@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { isatty } from "node:tty";
 import spawn from "cross-spawn";
+import { isInForeground } from "../system/foreground.ts";
 import { type Environment, IS_WINDOWS } from "../system/platform.ts";
 
 export type Ending = { code: number; signal: null } | { code: null; signal: NodeJS.Signals };
@@ -13,9 +13,8 @@ const FROM_THE_KEYBOARD = ["SIGINT", "SIGQUIT", "SIGBREAK"];
 
 /** Runs a command on this process's own input and output, passing signals on. It rejects if the command cannot be started. */
 export async function runChild([command = "", ...args]: string[], env: Environment): Promise<Ending> {
-  const hasTerminal = [0, 1, 2].some(isatty);
   const pass = (signal: NodeJS.Signals): void =>
-    void ((hasTerminal && FROM_THE_KEYBOARD.includes(signal)) || child.kill(signal));
+    void ((FROM_THE_KEYBOARD.includes(signal) && isInForeground()) || child.kill(signal));
   for (const signal of SIGNALS) process.on(signal, pass);
   const child = spawn(command, args, { env, stdio: "inherit" });
   try {

@@ -7,7 +7,7 @@ import { PASS_HEADER } from "../ipc/run-environment.ts";
 import { siteOf } from "../policy/hosts.ts";
 import { MAX_REQUEST_BODY_BYTES } from "../system/limits.ts";
 import { findInvoice } from "./find-invoice.ts";
-import { endToEnd, toHeaderMap } from "./headers.ts";
+import { endToEnd, hasBody, passHead, toHeaderMap } from "./headers.ts";
 import type { Reason } from "./refuse.ts";
 import { Upload } from "./upload.ts";
 import type { Upstream } from "./upstream.ts";
@@ -37,8 +37,7 @@ export async function forward(
   upstream: Upstream,
   mayPay: boolean,
 ): Promise<RequestParams | Reason | undefined> {
-  const hasBody = "transfer-encoding" in request.headers || Number(request.headers["content-length"]) > 0;
-  const upload = hasBody ? new Upload(request) : undefined;
+  const upload = hasBody(request) ? new Upload(request) : undefined;
   const isPayable = mayPay && !paysByItself(request);
   if (!isPayable) upload?.forget();
   const signal = new EventEmitter();
@@ -78,8 +77,7 @@ export async function forward(
   }
 
   upload?.forget();
-  response.sendDate = false;
-  response.writeHead(statusCode, statusText?.replace(/[^\t -~]/g, "?"), endToEnd(raw));
+  passHead(response, statusCode, statusText, raw);
   if (read?.start.length) response.write(read.start);
   // A stream's first event may be long in coming.
   else if (body.readableLength === 0) response.flushHeaders();

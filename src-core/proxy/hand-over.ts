@@ -2,6 +2,7 @@ import type { ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import type { BodyNotices } from "../ipc/agent-methods.ts";
 import { RUN, STALLED_READER_MS } from "../system/limits.ts";
+import { endToEnd, lengthLast } from "./headers.ts";
 
 /**
  * Writes an answer from the core to the program, and finds out whether the program read it.
@@ -13,6 +14,8 @@ export class HandOver {
   /** Resolves when the program has gone, with how many bytes of the body it had read, or with null if it left some unread. */
   readonly left: Promise<number | null>;
   hasLeft = false;
+  /** Stops watching the connection, which after a refusal goes on to other requests. */
+  release = (): void => {};
   readonly #response: ServerResponse;
   readonly #socket: Socket;
   #bytes = 0;
@@ -31,10 +34,10 @@ export class HandOver {
       };
       // A write that crossed the close is answered with a reset, after which the socket has no peer.
       const isStillWhole = (): boolean => socket.writableEnded || socket.remoteAddress !== undefined;
-      socket.prependOnceListener("end", () =>
-        leave(response.headersSent && response.writableLength === 0 && isStillWhole()),
-      );
-      socket.once("close", () => leave(false));
+      const onEnd = (): void => leave(response.headersSent && response.writableLength === 0 && isStillWhole());
+      const onClose = (): void => leave(false);
+      socket.prependOnceListener("end", onEnd).once("close", onClose);
+      this.release = () => void socket.off("end", onEnd).off("close", onClose);
       if (socket.destroyed || socket.readableEnded) leave(false);
     });
   }
@@ -42,10 +45,9 @@ export class HandOver {
   begin({ status, headers }: BodyNotices["head"]): void {
     if (this.hasLeft) return;
     const [response, socket] = [this.#response, this.#socket];
-    const lines = Object.entries(headers).map(([name, value]) => [name, value.split("\n")]);
-    const { trailer: _, ...own } = Object.fromEntries(lines);
+    const raw = Object.entries(headers).flatMap(([name, value]) => value.split("\n").flatMap((line) => [name, line]));
     this.#isEventStream = /^text\/event-stream/i.test(headers["content-type"] ?? "");
-    response.writeHead(status, { ...own, connection: "close" });
+    response.writeHead(status, [...lengthLast(endToEnd(raw)), "connection", "close"]);
     // Node would close first. Only an answer that has no other way to show its end needs that.
     const endsByClosing = !response.chunkedEncoding && headers["content-length"] === undefined;
     socket.destroySoon = () => {

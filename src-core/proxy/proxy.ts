@@ -20,10 +20,11 @@ import { MAX_RESPONSE_HEADER_BYTES } from "../system/limits.ts";
 import type { Authority } from "./authority.ts";
 import { type Buyer, buy } from "./buy.ts";
 import { forward } from "./forward.ts";
-import { withoutProxyHeaders } from "./headers.ts";
+import { headOf, withoutUpgrade } from "./headers.ts";
 import type { HostGate } from "./host-gate.ts";
 import { type Reason, refusalOf, refuse } from "./refuse.ts";
 import { sniff } from "./sniff.ts";
+import { carryUpgrade, isCarried, splice } from "./upgrade.ts";
 import type { Upstream } from "./upstream.ts";
 
 export interface ProxyParts extends Buyer {
@@ -37,13 +38,13 @@ export interface ProxyParts extends Buyer {
 
 const LOOPBACK = "127.0.0.1";
 
-/** An upload or an idle connection lasts as long as the program likes. An offer of HTTP/2 is declined, so that its 402 is seen. */
+/** An upload or an idle connection lasts as long as the program likes. */
 const UNHURRIED = {
   requestTimeout: 0,
   headersTimeout: 0,
   keepAliveTimeout: 0,
   maxHeaderSize: MAX_RESPONSE_HEADER_BYTES,
-  shouldUpgradeCallback: ({ method, headers }: IncomingMessage) => method === "CONNECT" || headers.upgrade !== "h2c",
+  shouldUpgradeCallback: (request: IncomingMessage) => request.method === "CONNECT" || isCarried(request),
 };
 
 function unreached(origin: URL, error: unknown): Reason {
@@ -53,14 +54,6 @@ function unreached(origin: URL, error: unknown): Reason {
 function toError(reason: Reason, status = 402): RequestError {
   const { headers, body } = refusalOf(reason);
   return new RequestError(body, status, headers);
-}
-
-function splice(one: Socket, other: Socket): void {
-  for (const [from, to] of [[one, other] as const, [other, one] as const])
-    from
-      .on("error", () => to.destroy())
-      .once("close", () => to.destroySoon())
-      .pipe(to);
 }
 
 /**
@@ -184,7 +177,7 @@ export class RunProxy extends Server {
     const isPlain = request.headers[PASS_HEADER] === "http:" || origin.port === "80";
     const upstreamProxyUrl = upstream.proxyFor(isPlain ? new URL(`http://${request.url}`) : origin);
     // Node's shared agents may have been told to use a proxy themselves.
-    const httpsAgent = upstreamProxyUrl ? new SecureAgent({ secureContext: upstream.secureContext }) : undefined;
+    const httpsAgent = upstreamProxyUrl ? new SecureAgent(upstream.tls) : undefined;
     return { upstreamProxyUrl, httpAgent: new Agent(), httpsAgent };
   }
 
@@ -220,6 +213,13 @@ export class RunProxy extends Server {
   /** A WebSocket, or any other change of protocol, is carried byte for byte. */
   async #upgrade(request: IncomingMessage, socket: Socket, head: Buffer): Promise<void> {
     socket.on("error", () => {});
+    socket.unshift(head);
+    if (!isCarried(request)) {
+      // Node before 22.21 does not ask which offers to take, so the request is read again without its offer.
+      const { method, url, httpVersion, rawHeaders } = request;
+      socket.unshift(headOf(`${method} ${url} HTTP/${httpVersion}`, withoutUpgrade(rawHeaders)));
+      return void this.#inside.emit("connection", socket);
+    }
     const target = this.#targetOf(request);
     if (target instanceof RequestError) throw target;
     const { origin, path } = target;
@@ -232,18 +232,14 @@ export class RunProxy extends Server {
       throw toError(unreached(origin, error), 502);
     });
     if (socket.destroyed) return void server.destroy();
-    const lines = withoutProxyHeaders(request.rawHeaders).map((part, index) => part + (index % 2 ? "\r\n" : ": "));
-    server.write(`${request.method} ${path} HTTP/1.1\r\n${lines.join("")}\r\n`, "latin1");
-    server.write(head);
-    splice(socket, server);
+    carryUpgrade(request, path, socket, server);
   }
 
   async #dial(origin: URL): Promise<Socket> {
     const socket = await this.#sealedTunnel(origin);
     const { host, secure } = siteOf(origin);
     if (!secure) return socket;
-    const { secureContext } = this.#parts.upstream;
-    const server = connectTls({ socket, host, servername: isIP(host) ? undefined : host, secureContext });
+    const server = connectTls({ socket, host, servername: isIP(host) ? undefined : host, ...this.#parts.upstream.tls });
     await once(server, "secureConnect");
     return server;
   }

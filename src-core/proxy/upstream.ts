@@ -26,9 +26,10 @@ export class Upstream {
     this.#roots = roots;
   }
 
-  get secureContext(): SecureContext {
+  /** Programs trust the run's authority, so this is their only check. NODE_TLS_REJECT_UNAUTHORIZED must not turn it off for all of them. */
+  get tls(): { secureContext: SecureContext; rejectUnauthorized: true } {
     this.#context ??= createSecureContext({ ca: [...new Set([...rootCertificates, ...this.#roots])] });
-    return this.#context;
+    return { secureContext: this.#context, rejectUnauthorized: true };
   }
 
   /** "" for none. */
@@ -49,7 +50,7 @@ export class Upstream {
   }
 
   #create(proxy: string): Dispatcher {
-    const connect = { secureContext: this.secureContext, timeout: CONNECT_TIMEOUT_MS };
+    const connect = { ...this.tls, timeout: CONNECT_TIMEOUT_MS };
     if (!proxy) return new Agent({ ...OPTIONS, autoSelectFamily: true, connect });
     // Many proxies allow a tunnel only to port 443, so plain http goes to them as it is.
     const uri = proxy.replace(/^socks5h:/, "socks5:");

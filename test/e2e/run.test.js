@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { hash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer, request as send } from "node:http";
+import { Agent, createServer, request as send } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { connect, createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
@@ -14,6 +14,7 @@ import { certificateFor } from "../rig/certificate.js";
 import { listen } from "../rig/listen.js";
 import { CLI, ROOT } from "../rig/owner.js";
 import { buyThroughProxy, startRun, toProxy } from "../rig/run.js";
+import { atTerminal } from "../rig/terminal.js";
 import { as, REPLAYED, startHeld, store, test, until, usdc } from "./purchases.js";
 
 const tls = await certificateFor(["127.0.0.1", "localhost", "shop.test"]);
@@ -348,5 +349,99 @@ print(httpx.get(sys.argv[1], timeout=None).text)`;
     expect(await once(run, "exit")).toEqual([7, null]);
     expect(await once(owner.spawn(["run", "--", "sh", "-c", "kill -TERM $$"]), "exit")).toEqual([null, "SIGTERM"]);
     expect(await owner.cli(["run", "--", "no-such-program"])).toMatchObject({ code: 127 });
+  });
+
+  test("a connection whose upgrade was declined takes no later request to that server", async ({
+    newOwner,
+    expect,
+  }) => {
+    const owner = await newOwner();
+    const answerAs = (name) => (request, response) =>
+      response.end(`${name} ${request.headers["proxy-authorization"] ?? "no secret"}, `);
+    const [first, second] = [
+      await serve(owner, answerAs("first"), false),
+      await serve(owner, answerAs("second"), false),
+    ];
+    const offer = "-H 'Connection: Upgrade' -H 'Upgrade: websocket'";
+    const { stdout, stderr } = await script(
+      owner,
+      `curl -sS ${offer} ${first.url} --next ${second.url} --next ${offer} -d body ${first.url} --next ${second.url}`,
+    );
+    expect(stdout, stderr).toBe("first no secret, second no secret, ".repeat(2));
+  });
+
+  test("a later flag, or one of the command's own, does not raise a limit", async ({ newScene, expect }) => {
+    const { owner, url } = await newScene({ through: null });
+    const curl = ["sh", "-c", `curl -s ${url}`];
+    const [stray, ...repeated] = await Promise.all([
+      owner.cli(["run", "--budget", "0", "curl", url, "--budget", "5"]),
+      ...["--budget", "--max-usd"].map((flag) => owner.cli(["run", flag, "0", flag, "5", "--", ...curl])),
+    ]);
+    expect([stray.stdout, stray.stderr]).toEqual(["", expect.stringContaining("Put `--` before the command")]);
+    expect(repeated.map((run) => run.json().error.code)).toEqual(["budget_exhausted:run", "per_call_cap_exceeded"]);
+  });
+
+  test("a setting that is meant for Node does not stop certificates being verified", async ({ newOwner, expect }) => {
+    const owner = await newOwner();
+    const { url } = await serve(owner, (_, response) => response.end());
+    const { proxy } = await startRun(owner, [], { NODE_TLS_REJECT_UNAUTHORIZED: "0" });
+    const statuses = [{}, { connection: "upgrade", upgrade: "websocket" }].map(
+      async (headers) => (await buyThroughProxy(proxy, url, { headers })).status,
+    );
+    expect(await Promise.all(statuses)).toEqual([502, 502]);
+  });
+
+  test("a file's name that is not ASCII keeps its bytes, free or paid", async ({ newScene, expect }) => {
+    const disposition = Buffer.from('attachment; filename="潮.txt"').toString("latin1");
+    const sendFile = ({ socket }) =>
+      socket.end(`HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Disposition: ${disposition}\r\n\r\nok`, "latin1");
+    const { owner, url } = await newScene({ through: null, serve: ({ response }) => sendFile(response) });
+    const [free, { proxy }] = [await serve(owner, sendFile, false), await startRun(owner)];
+    for (const origin of [free.url, url]) {
+      const { body, headers } = await buyThroughProxy(proxy, origin);
+      expect.soft([body, headers["content-disposition"]]).toEqual(["ok", disposition]);
+    }
+  });
+
+  test("refusals on one kept-alive connection leave nothing behind", async ({ newScene, expect }) => {
+    const { owner, url } = await newScene({ through: null });
+    const [run, agent] = [await startRun(owner, ["--budget", "0"]), new Agent({ keepAlive: true })];
+    for (let count = 0; count < 12; count++)
+      await buffer((await once(send(toProxy(run.proxy, url, { agent })).end(), "response"))[0]);
+    agent.destroy();
+    expect(await run.end()).toMatch(/^Purser spent .* Not served: 12 budget_exhausted:run.\n$/);
+  });
+
+  test("a site that a paid answer is redirected to sets no cookie for the merchant", async ({ newScene, expect }) => {
+    const { owner, seller, url } = await newScene({ through: null });
+    const other = await serve(owner, (_, response) => response.setHeader("set-cookie", "user=other").end("ok"), false);
+    seller.serve = ({ send }) => send("", { location: other.url }, 303);
+    const { body, headers } = await buyThroughProxy((await startRun(owner)).proxy, url);
+    expect([body, headers["set-cookie"]]).toEqual(["ok", undefined]);
+  });
+
+  test("on a terminal the command gets Ctrl-C once, and gets a SIGINT that was sent to Purser alone", async ({
+    newOwner,
+    expect,
+  }) => {
+    const owner = await newOwner();
+    // SIGTERM goes the way that a second SIGINT would, and so arrives after it.
+    const JS = `let count = 0;
+      process.on("SIGINT", () => ++count === 1 && process.kill(process.ppid, "SIGTERM"));
+      process.on("SIGTERM", () => setImmediate(() => process.exit(10 + count)));
+      setInterval(() => {}, 1000);
+      if (process.argv[1]) process.kill(process.ppid, "SIGINT");
+      else require("fs").writeFileSync("/dev/tty", "ready");`;
+    const inner = '$NODE $CLI run -- $NODE -e "$JS"';
+    const statusOf = async (text, replies) => {
+      const shell = ["run", "--", "bash", "-c", text];
+      const { screen } = await atTerminal(owner, shell, replies, { NODE: process.execPath, CLI, JS });
+      return /status (\d+)/.exec(screen)?.[1] ?? screen;
+    };
+    const statuses = await Promise.all([
+      statusOf(`trap : INT; ${inner} </dev/null >/dev/null 2>&1; echo status $?`, [[/ready/, "\x03"]]),
+      statusOf(`set -m; ${inner} background & wait $!; echo status $?`),
+    ]);
+    expect(statuses).toEqual(["11", "11"]);
   });
 });
