@@ -52,6 +52,8 @@ export interface AgentMethods {
   given(params: { bytes: number }): void;
   /** Whether anything was bought or begun under this id. */
   knowsIntent(params: { intentId: string }): boolean;
+  /** Whether `fetch` would take up a purchase that its caller gave up. It sends nothing and records nothing. */
+  wouldResume(params: RequestParams): boolean;
   /** A kept answer, sent as `fetch` sends one. */
   content(params: { receiptId: string }): Promise<KeptView>;
   quote(params: RequestParams): Promise<QuoteResultView>;

@@ -31,11 +31,15 @@ function paysByItself({ headers }: IncomingMessage): boolean {
   return PAYS_BY_ITSELF.some((name) => name in headers) || /(^|,)\s*payment\s/i.test(headers.authorization ?? "");
 }
 
-/** Passes a request on, and its answer back. If that is an invoice, it sends nothing back and gives the request for the core to make. */
+/**
+ * Passes a request on, and its answer back.
+ * If that is an invoice, or a failure of something already bought, it sends nothing back and gives the request for the core to make.
+ */
 export async function forward(
   { origin, path, request, response }: Exchange,
   upstream: Upstream,
   mayPay: boolean,
+  wouldResume: (params: RequestParams) => Promise<boolean>,
 ): Promise<RequestParams | Reason | undefined> {
   const upload = hasBody(request) ? new Upload(request) : undefined;
   const isPayable = mayPay && !paysByItself(request);
@@ -45,26 +49,7 @@ export async function forward(
   const { host } = siteOf(origin);
   const dispatcher = upstream.dispatcherFor(origin);
   const sent = endToEnd(request.rawHeaders);
-  const { statusCode, statusText, headers, body } = await dispatcher.request({
-    origin: origin.origin,
-    path,
-    method: request.method as string,
-    // Through a proxy undici keeps only the last of a repeated header, so they are joined first.
-    headers: dispatcher instanceof ProxyAgent ? toHeaderMap(sent) : sent,
-    body: upload?.stream,
-    signal,
-    responseHeaders: "raw",
-    // Otherwise the certificate would be checked against the Host header.
-    servername: isIP(host) ? "" : host,
-  } as Dispatcher.RequestOptions);
-  const raw = headers as unknown as string[];
-  body.on("error", () => response.headersSent && response.destroy());
-
-  const read = statusCode === 402 && isPayable ? await findInvoice(toHeaderMap(raw), body) : undefined;
-  if (read?.found) {
-    const bytes = await upload?.whole();
-    void body.dump().catch(() => {});
-    if (upload && !bytes) return TOO_LARGE;
+  const paramsOf = (bytes: Buffer | undefined): RequestParams => {
     const { host: named = origin.host, ...own } = toHeaderMap(sent);
     // The core names the URL's own host. It refuses a request for another, rather than buy something else.
     const isSameHost = URL.parse(`${origin.protocol}//${named}`)?.host === origin.host;
@@ -74,7 +59,48 @@ export async function forward(
       headers: isSameHost ? own : { ...own, host: named },
       bodyBase64: bytes?.toString("base64"),
     };
+  };
+  // A merchant that has sold its last, or has gone down, sends no invoice to the retry of a request that was paid for.
+  const findBought = async (): Promise<RequestParams | undefined> => {
+    if (!isPayable || response.destroyed) return undefined;
+    const bytes = upload?.copy();
+    if (upload && !bytes) return undefined;
+    const params = paramsOf(bytes);
+    return (await wouldResume(params)) ? params : undefined;
+  };
+  const answer = await dispatcher
+    .request({
+      origin: origin.origin,
+      path,
+      method: request.method as string,
+      // Through a proxy undici keeps only the last of a repeated header, so they are joined first.
+      headers: dispatcher instanceof ProxyAgent ? toHeaderMap(sent) : sent,
+      body: upload?.stream,
+      signal,
+      responseHeaders: "raw",
+      // Otherwise the certificate would be checked against the Host header.
+      servername: isIP(host) ? "" : host,
+    } as Dispatcher.RequestOptions)
+    .catch(async (error: unknown) => (await findBought()) ?? Promise.reject(error));
+  if ("url" in answer) return answer;
+  const { statusCode, statusText, headers, body } = answer;
+  const raw = headers as unknown as string[];
+  body.on("error", () => response.headersSent && response.destroy());
+
+  const read = statusCode === 402 && isPayable ? await findInvoice(toHeaderMap(raw), body) : undefined;
+  if (read?.found) {
+    const bytes = await upload?.whole();
+    void body.dump().catch(() => {});
+    if (upload && !bytes) return TOO_LARGE;
+    return paramsOf(bytes);
   }
+
+  const bought = statusCode >= 400 && (await findBought());
+  if (bought) {
+    void body.dump().catch(() => {});
+    return bought;
+  }
+  if (body.errored) throw body.errored;
 
   upload?.forget();
   passHead(response, statusCode, statusText, raw);

@@ -13,6 +13,7 @@ import { isIP, type Socket } from "node:net";
 import { connect as connectTls, TLSSocket } from "node:tls";
 import { type PrepareRequestFunctionResult, RequestError, Server } from "proxy-chain";
 import { sameSecret } from "../api/same-secret.ts";
+import type { RequestParams } from "../ipc/agent-methods.ts";
 import { PASS_HEADER, PROXY_USER } from "../ipc/run-environment.ts";
 import { type HostPattern, matchesHost, siteOf } from "../policy/hosts.ts";
 import { codeOf } from "../system/errors.ts";
@@ -34,6 +35,7 @@ export interface ProxyParts extends Buyer {
   /** The hosts whose connections are opened up and whose invoices are paid. True for all. */
   hosts: true | HostPattern[];
   onRefusal(reason: Reason): void;
+  wouldResume(params: RequestParams): Promise<boolean>;
 }
 
 const LOOPBACK = "127.0.0.1";
@@ -110,14 +112,14 @@ export class RunProxy extends Server {
   override async onRequest(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const target = this.#targetOf(request);
     if (target instanceof RequestError) return this.failRequest(request, target);
-    const { gate, upstream, onRefusal } = this.#parts;
+    const { gate, upstream, onRefusal, wouldResume } = this.#parts;
     const { origin } = target;
     try {
       let reason: Reason | null | undefined = await this.#check(request, origin);
       if (request.socket.destroyed) return;
       if (!reason) {
         gate.watch(origin.origin, response);
-        const next = await forward({ ...target, request, response }, upstream, this.#opens(origin));
+        const next = await forward({ ...target, request, response }, upstream, this.#opens(origin), wouldResume);
         reason = next && "url" in next ? await this.#track(buy(next, response, this.#parts)) : next;
       }
       if (!reason) return;

@@ -44,7 +44,9 @@ export async function runPaying(
   const connect: ProxyParts["connect"] = (listeners) => openAgent({}, DEFAULT_AGENT, listeners);
   const gate = new HostGate(connect, pathsOf(dataDirOf(user)).config);
   const upstream = new Upstream(Object.values(roots).flat());
-  const proxy = new RunProxy({ ...options, authority, gate, upstream, connect });
+  const wouldResume: ProxyParts["wouldResume"] = (params) =>
+    withAgent({}, DEFAULT_AGENT, (call) => call("wouldResume", params)).catch(() => false);
+  const proxy = new RunProxy({ ...options, authority, gate, upstream, connect, wouldResume });
   const folder = mkdtempSync(join(tmpdir(), "purser-run-"));
   let ending: Ending;
   try {

@@ -27,10 +27,16 @@ export class Upload {
     this.#chunks = undefined;
   }
 
-  /** Undefined if it is too large. */
+  /** Undefined if it is too large, or has not all arrived. */
+  copy(): Buffer | undefined {
+    const isWhole = this.#request.complete && this.#request.readableLength === 0;
+    return isWhole && this.#chunks ? Buffer.concat(this.#chunks) : undefined;
+  }
+
+  /** Reads the rest, which no longer goes on. Undefined if it is too large. */
   async whole(): Promise<Buffer | undefined> {
     await finished(this.#request.unpipe().resume());
-    const body = this.#chunks && Buffer.concat(this.#chunks);
+    const body = this.copy();
     this.forget();
     return body;
   }

@@ -12,6 +12,7 @@ import type { Call, CallResult, PurchaseDeps, Result } from "./call.ts";
 import type { Services } from "./context.ts";
 import { Purchase, receiptFor, refusedResult, TOO_MANY_CALLS } from "./context.ts";
 import { endInterrupted, handoverOf } from "./keep.ts";
+import { lookUp } from "./match.ts";
 import { purchase } from "./purchase.ts";
 import { UnpaidReceipts } from "./unpaid-receipts.ts";
 
@@ -64,6 +65,18 @@ export class Purchases {
   /** Whether a call is waiting for this payment. */
   isAwaited(paymentId: string): boolean {
     return this.#services.callers.has(paymentId);
+  }
+
+  /** Whether this call would take up a payment that is already signed for. It sends nothing and records nothing. */
+  wouldResume(call: Call): boolean {
+    const request = (call.carrier ?? this.#services.carrier).read(call);
+    if ("code" in request) return false;
+    const it = new Purchase(this.#services, call, request);
+    try {
+      return ["join", "replay", "resend"].includes(lookUp(it).kind);
+    } finally {
+      it.release();
+    }
   }
 
   /** Refusals and failures are results. It rejects only on a bug. */

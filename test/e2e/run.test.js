@@ -15,7 +15,7 @@ import { listen } from "../rig/listen.js";
 import { CLI, ROOT } from "../rig/owner.js";
 import { buyThroughProxy, startRun, toProxy } from "../rig/run.js";
 import { atTerminal } from "../rig/terminal.js";
-import { as, REPLAYED, startHeld, store, test, until, usdc } from "./purchases.js";
+import { abandon, as, REPLAYED, startHeld, store, test, until, usdc } from "./purchases.js";
 
 const tls = await certificateFor(["127.0.0.1", "localhost", "shop.test"]);
 
@@ -161,6 +161,23 @@ print(httpx.get(sys.argv[1], timeout=None).text)`;
     controller.abort();
     await store(scene.caller, release);
     expect(await scene.caller.buy(scene.url, as("a"))).toMatchObject({ body: "sale 1 for Bearer a", ...REPLAYED });
+  });
+
+  test("a retry gets what was bought for it, though the merchant now refuses the request or is gone", async ({
+    newScene,
+    expect,
+  }) => {
+    const scene = await newScene({ through: "the proxy" });
+    const { caller, seller, url } = scene;
+    const order = (user) => as(user, { method: "POST", body: "the last one" });
+    for (const user of ["a", "b"]) await abandon(scene, order(user));
+    seller.onUnpaid = ({ response }) => response.writeHead(410).end("sold out");
+    const before = seller.requests.length;
+    const bodies = [];
+    for (const user of ["c", "a", "a"]) bodies.push((await caller.buy(url, order(user))).body);
+    expect([bodies, seller.requests.length - before]).toEqual([["sold out", "sale 1 for Bearer a", "sold out"], 3]);
+    seller.stop();
+    expect(await caller.buy(url, order("b"))).toMatchObject({ body: "sale 2 for Bearer b", ...REPLAYED });
   });
 
   test("a wait for the owner is shown, and a price over --max-usd is refused with the reason", async ({

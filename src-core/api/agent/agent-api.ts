@@ -50,6 +50,7 @@ export interface AgentApi {
   saveDownload(result: CallResult, response: CallResponse): Promise<string | undefined>;
   readAgain(receiptId: string): KeptAnswer | Unreadable;
   knowsIntent(intentId: string): boolean;
+  wouldResume(call: AgentCall): boolean;
   checkHost(url: URL): Refusal | undefined;
   runSpending(id: string): RunSpending;
   requestBudget(request: Omit<BudgetRequest, "agent" | "testOnly">): Promise<BudgetAnswerView>;
@@ -144,6 +145,8 @@ function workingApi(core: Core, client: Client): Methods {
     },
     knowsIntent: (intentId) =>
       ledger.payments.byIntent(intentId).some((payment) => isPaid(payment) && isOwn(asker(), payment)),
+    wouldResume: (call) =>
+      purchases.wouldResume({ ...call, agent: agentName(client), client: name, tightening: tightening() }),
     checkHost(url) {
       const rules = core.rules();
       return "code" in rules ? rules : rules.policies.map((policy) => checkSite(policy, siteOf(url))).find(Boolean);
@@ -201,6 +204,7 @@ function brokenApi(core: BrokenCore, client: Client): Methods {
     requestBudget: fail,
     find: fail,
     knowsIntent: () => false,
+    wouldResume: () => false,
     checkHost: refusal,
     runSpending: fail,
     receipts: fail,

@@ -91,6 +91,8 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
       given = z.number().parse(params.bytes);
     },
     knowsIntent: (params) => api.knowsIntent(z.string().parse(params.intentId)),
+    wouldResume: (input) =>
+      api.wouldResume({ ...callOf(requestParams.parse(input)), mode: "dry", caller: "program", signal: gone.signal }),
     content({ receiptId }) {
       if (fetching) throw new UserError("One connection carries one body.");
       fetching = true;
