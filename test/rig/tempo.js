@@ -10,12 +10,16 @@ import { oneSendAtATime, startAnvil } from "./chain.js";
 import { listen } from "./listen.js";
 import { randomAddress } from "./shop.js";
 
-/** anvil takes no time limit with eth_sendRawTransactionSync, and has no eth_fillTransaction that knows Tempo's fields. */
+/**
+ * For mppx's sake. anvil takes no time limit with eth_sendRawTransactionSync, and its hardfork estimates gas for no
+ * expiring nonce but 0. Without eth_fillTransaction, mppx's client fills a transaction in by itself.
+ */
 function asLiveNode({ request }) {
   return custom(
     {
       request({ method, params }) {
         if (method === "eth_fillTransaction") throw Object.assign(new Error("Method not found"), { code: -32601 });
+        if (method === "eth_estimateGas") return request({ method, params: [{ ...params[0], nonce: undefined }] });
         return request({ method, params: method === "eth_sendRawTransactionSync" ? params.slice(0, 1) : params });
       },
     },
@@ -53,7 +57,11 @@ export async function startTempoChain({ blockTime = 1 } = {}) {
     token,
     tokens: { [token.symbol]: token },
     transfer,
-    mint: (to, amount) => transfer(operator, to, amount),
+    async mint(to, amount) {
+      // anvil queues an ordinary transaction only if its sender has ether, though it then takes the fee in the token.
+      await client.setBalance({ address: to, value: 10n ** 18n });
+      return transfer(operator, to, amount);
+    },
     balanceOf: (owner) =>
       client.readContract({ address: token.address, abi: erc20Abi, functionName: "balanceOf", args: [owner] }),
     /** Broadcasts an unsponsored payload as a merchant would, and resolves with its receipt. */

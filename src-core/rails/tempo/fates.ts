@@ -72,7 +72,7 @@ export class Fates {
 
   async #wasMade(payment: ReservedPayment, blocks: BlockFinder, head: Block): Promise<boolean | null> {
     const { payer, nonce, validBefore } = payment.reservation;
-    const { token, amountAtomic } = payment.offer;
+    const { token } = payment.offer;
     const before = await blocks.block(await blocks.at(validBefore - TEMPO_LIFETIME_SECONDS.longest - 1));
     const after = await blocks.block(await blocks.after(validBefore));
     if (!before || !after || after.timestamp < validBefore) return null;
@@ -85,7 +85,8 @@ export class Fates {
     if (had !== null && has !== null) {
       const total = (transfers: Transfer[]): bigint => transfers.reduce((sum, { amount }) => sum + amount, 0n);
       const unlogged = had + total(await read(this.#incoming)) - total(left) - has;
-      return unlogged < amountAtomic ? false : null;
+      // The sums must agree exactly, since a deposit that is missing too would hide the payment.
+      return unlogged === 0n ? false : null;
     }
     // Without old balances, anybody's transfer just before these blocks shows that their logs are still kept.
     if (head.number - after.number < LAG_BLOCKS) return null;

@@ -7,7 +7,7 @@ import { readCharge } from "../evm/mpp-offer.ts";
 import { readToken } from "../evm/read-terms.ts";
 import { feeInToken } from "../evm/withdraw/gas-coin.ts";
 import { type OfferDetail, TRANSFER } from "./detail.ts";
-import { isSystemAddress } from "./system-addresses.ts";
+import { isNativeToken, isSystemAddress } from "./system-addresses.ts";
 
 /** The test network, which the method's spec gives to a challenge that names none. */
 const DEFAULT_CHAIN_ID = 42431;
@@ -37,6 +37,7 @@ export function readOffer(terms: Terms, tokens: readonly Token[], now: number): 
   const network = `eip155:${typeof chainId === "number" || typeof chainId === "string" ? chainId : ""}`;
   const token = checkDetails(details) ?? readToken(network, terms.request.currency, "currency", tokens);
   if (isFlaw(token)) return token;
+  if (!isNativeToken(token.address)) return flaw("unsupported_transfer_method", "This token is not a TIP-20 token.");
   const charge = readCharge(terms, token, now);
   if (isFlaw(charge)) return charge;
   if (isSystemAddress(charge.payTo)) return flaw("bad_payee", "`recipient` is one of Tempo's own contracts.");

@@ -1,7 +1,7 @@
 import type { Hex } from "viem";
 import { type ContractFunctionParameters, domainSeparator, pad, parseAbi, toEventSelector, toHex } from "viem";
 import * as z from "zod";
-import { type Address, lowerAddress, type Network, type Token } from "../../../money/catalog.ts";
+import { type Address, lowerAddress, type Network, networkOf, type Token } from "../../../money/catalog.ts";
 import { CALLS_PER_REQUEST, LAG_TRIES, LATEST_ONLY_CALLS, SECOND } from "../../../system/limits.ts";
 import { PERMIT2 } from "../contracts.ts";
 import { schemeOf } from "../schemes.ts";
@@ -80,8 +80,9 @@ function holdingCalls(payer: Address, token: Token): ContractFunctionParameters[
 
 function toHolding(token: Token, [balance, allowance, nonce, domain, decimals, assets]: unknown[]): EvmHolding {
   const amount = (value: unknown): bigint | null => (typeof value === "bigint" ? value : null);
+  const signsByDomain = networkOf(token.network).rail === "evm";
   const checks = [
-    ...(domain === undefined || !token.name ? [] : [domain === domainSeparator({ domain: tokenDomain(token) })]),
+    ...(domain === undefined || !signsByDomain ? [] : [domain === domainSeparator({ domain: tokenDomain(token) })]),
     ...(decimals === undefined ? [] : [decimals === token.decimals]),
   ];
   return {
