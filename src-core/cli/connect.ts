@@ -31,15 +31,21 @@ interface Options {
   header?: string[];
 }
 
-function serverOf({ server, name: given, header }: Options): EntryOptions["server"] {
+function serverOf(
+  { server, name: given, header }: Options,
+  known: { name: string; url: string }[],
+): EntryOptions["server"] {
   if (server === undefined) {
     if (given !== undefined || header) throw new UserError("--name and --header go with --server URL.");
     return undefined;
   }
+  if (header?.some((one) => !/^[^:\s]+\s*:/.test(one)))
+    throw new UserError('--header takes a name and a value, like "Authorization: Bearer KEY".');
   const { url, headers } = readRemoteServer(server, header?.join("\n"));
   // Clients put this before each tool's name, and model APIs take 64 characters in all.
   const name =
     given ??
+    known.find((one) => one.url === url)?.name ??
     new URL(url).hostname
       .replace(/^(www|mcp|api)\./, "")
       .replace(/\W+/g, "-")
@@ -50,9 +56,12 @@ function serverOf({ server, name: given, header }: Options): EntryOptions["serve
 }
 
 async function connect(id: string, options: Options): Promise<void> {
-  const { clientOf, connectClient, disconnectClient, snippetFor } = await import("../mcp-clients/connect.ts");
+  const { clientOf, connectClient, disconnectClient, serversOf, snippetFor } = await import(
+    "../mcp-clients/connect.ts"
+  );
   const [client, { mandate }] = [clientOf(id), options];
-  const entry = { mandate, server: serverOf(options) };
+  const servers = serversOf(id, process.env);
+  const entry = { mandate, server: serverOf(options, servers) };
   const what = entry.server ? `The server ${entry.server.name}` : "Purser";
   if (mandate !== undefined) await checkMandate(mandate);
   if (options.print) return void process.stdout.write(snippetFor(id, paths().dataDir, process.env, entry));
@@ -61,6 +70,13 @@ async function connect(id: string, options: Options): Promise<void> {
     : connectClient(id, paths().dataDir, process.env, entry);
   if (!options.remove && !isInstalled(client, process.env))
     warn(`${client.name} does not seem to be installed here. It will find Purser once it is.`);
+  // They are the same agent, so a mandate that missed them would hold it to nothing.
+  for (const server of entry.server ? [] : servers) {
+    if (options.remove)
+      warn(`The server ${server.name} still pays through Purser. Remove it with --server and its URL.`);
+    else if (mandate !== undefined && connectClient(id, paths().dataDir, process.env, { mandate, server }).changed)
+      say(`The server ${server.name} is held to the mandate too.`);
+  }
   if (!changed) return say(options.remove ? `${what} is not in ${path}` : `${what} is already in ${path}`);
   say(
     options.remove ? `${what} is removed from ${path}` : `${what} is added to ${path}`,

@@ -87,12 +87,16 @@ function entryFor(
   };
 }
 
-function read(client: McpClient, path: string, name: string): { text: string; entry: JsonObject | undefined } {
+function read(
+  client: McpClient,
+  path: string,
+  name: string,
+): { text: string; entry: JsonObject | undefined; all: JsonObject } {
   const text = existsSync(path) ? readText(path) : "";
   const servers = formatOf(client).parse(text)[client.section];
   if (servers !== undefined && !asObject(servers))
     throw new UserError(`has a "${client.section}" that is not an object`);
-  return { text, entry: asObject(asObject(servers)?.[name]) };
+  return { text, entry: asObject(asObject(servers)?.[name]), all: asObject(servers) ?? {} };
 }
 
 function change(
@@ -136,6 +140,20 @@ export function connectClient(
   return change(id, environment, options, (client, ...known) =>
     entryFor(client, dataDir, environment, options, ...known),
   );
+}
+
+/** The client's entries that put Purser in front of another server. A file that cannot be read has none. */
+export function serversOf(id: string, environment: Environment): { name: string; url: string }[] {
+  const client = clientOf(id);
+  try {
+    return Object.entries(read(client, client.configPath(environment), OWN_NAME).all).flatMap(([name, entry]) => {
+      const words = [asObject(entry)?.command, asObject(entry)?.args].flat().map(String);
+      const isOurs = words.some((word) => /purser-mcp(\.\w+)?$/.test(word)) && words.includes("--server");
+      return isOurs ? { name, url: words[words.indexOf("--server") + 1] ?? "" } : [];
+    });
+  } catch {
+    return [];
+  }
 }
 
 export function disconnectClient(id: string, environment: Environment, options: EntryOptions = {}): Connected {

@@ -6,7 +6,7 @@ import type { JsonObject } from "../invoice/offer.ts";
 import { messageOf, UserError } from "../system/errors.ts";
 import { editJsonText } from "../system/json-text.ts";
 
-/** A client's file. Each changes the entry of that name, which has only letters, digits, - and _, and leaves the rest of the text as it was. */
+/** A client's file. Each changes the entry of that name, and leaves the rest of the text as it was. */
 export interface Format {
   parse(text: string): JsonObject;
   write(text: string, section: string, name: string, entry: JsonObject | undefined): string;
@@ -33,7 +33,9 @@ export const toml: Format = {
     }
   },
   write(text, section, name, entry) {
-    const ownTable = new RegExp(String.raw`^\s*\[\s*mcp_servers\s*\.\s*["']?${name}["']?\s*[.\]]`);
+    const ownTable = new RegExp(
+      String.raw`^\s*\[\s*mcp_servers\s*\.\s*["']?${name.replace(/\W/g, "\\$&")}["']?\s*[.\]]`,
+    );
     let inOwnTable = false;
     const kept = text.split(/(?<=\n)/).filter((line) => {
       if (/^\s*\[/.test(line)) inOwnTable = ownTable.test(line);

@@ -47,8 +47,10 @@ const GRANTABLE = ["caps.perCallUsd", "caps.dailyUsd", "caps.perHostDailyUsd"];
 
 function withAdvice({ call }: Purchase, refusal: Refusal, { policies }: Rules): Refusal {
   const mayAsk = call.caller === "model" && GRANTABLE.includes(refusal.rule ?? "") && grantsLimit(policies) > 0n;
+  // A client in front of another server may not have Purser's own tools.
+  const how = call.carrier ? "for a grant" : "with request_budget";
   return mayAsk
-    ? { ...refusal, message: `${refusal.message} If the job needs more, you may ask them with request_budget.` }
+    ? { ...refusal, message: `${refusal.message} If the job needs more, you may ask them ${how}.` }
     : refusal;
 }
 

@@ -225,8 +225,9 @@ describe.concurrent("a paid MCP server behind purser-mcp --server", () => {
     });
     const shop = await listen(createServer(toNodeHandler(handler)));
     owner.onClose(shop.stop);
-    await owner.cli(["connect", "gemini", "--mandate", "research"]);
+    await owner.cli(["connect", "gemini", "--mandate", "earlier"]);
     await owner.cli(["connect", "gemini", "--server", shop.url, "--name", "tides", "-H", "X-Key: k"]);
+    await owner.cli(["connect", "gemini", "--mandate", "research"]);
     const taken = await owner.cli(["connect", "gemini", "--server", `${shop.url}/other`, "--name", "tides"]);
     const { purser, tides } = JSON.parse(readFileSync(join(owner.home, ".gemini/settings.json"))).mcpServers;
     expect([taken.code, purser.trust, tides.trust, tides.env.PURSER_MANDATE, tides.args]).toEqual([
@@ -250,5 +251,9 @@ describe.concurrent("a paid MCP server behind purser-mcp --server", () => {
     const params = { name: "forecast", arguments: { city: "Saint-Pol-de-Léon" } };
     const { content } = await client.request({ method: "tools/call", params });
     expect([content[0].text, await owner.paid()]).toEqual(["Saint-Pol-de-Léon k", usdc(0.01)]);
+    expect((await owner.cli(["connect", "gemini", "--remove"])).stderr).toContain("tides still pays");
+    expect((await owner.cli(["connect", "gemini", "--remove", "--server", shop.url])).stdout).toContain(
+      "tides is removed",
+    );
   });
 });
