@@ -43,6 +43,10 @@ async function run(command: string[], { agent, maxUsd, budget, host }: Options, 
   // Without `--`, a flag among the command's words is taken out of them and read as Purser's.
   if (!isDeepStrictEqual(process.argv.slice(-command.length), command))
     self.error("Put `--` before the command, and Purser's own options before that.");
+  // The policy may hold that name to a budget or a pause.
+  const named = process.env.PURSER_AGENT?.trim();
+  if (agent && named && agent !== named)
+    self.error(`PURSER_AGENT makes this the agent ${named}, which --agent cannot change.`);
   const { runPaying } = await import("../proxy/run.ts");
   const refusals = new Map<string, number>();
   try {
@@ -52,7 +56,11 @@ async function run(command: string[], { agent, maxUsd, budget, host }: Options, 
       budgetUsd: budget,
       hosts: host ?? true,
       onApproval: (url) => warn(`Waiting for the owner's approval in the Purser tray, to pay ${new URL(url).host}.`),
-      onRefusal: ({ code }) => refusals.set(code, (refusals.get(code) ?? 0) + 1),
+      onRefusal({ code, message }) {
+        // Many programs hide why a connection was refused.
+        if (code.startsWith("host_") && !refusals.has(code)) warn(message);
+        refusals.set(code, (refusals.get(code) ?? 0) + 1);
+      },
     });
     const refused = [...refusals].map(([code, count]) => `${count} ${code}`).join(", ");
     warn(`${describeSpending(spent)}${refused && ` Not served: ${refused}.`}`);

@@ -154,6 +154,12 @@ print(httpx.get(sys.argv[1], timeout=None).text)`;
     expect([stdout, await owner.paid()]).toEqual(["sale 1sale 2", usdc(0.02)]);
   });
 
+  test("--agent cannot shed the name that the environment gives", async ({ newOwner, expect }) => {
+    const owner = await newOwner({ env: { PURSER_AGENT: "limited" } });
+    const { code, stdout } = await owner.cli(["run", "--agent", "other", "--", "echo", "ran"]);
+    expect([code, stdout]).toEqual([2, ""]);
+  });
+
   test("a program that gives up takes its own purchase up again", async ({ newScene, expect }) => {
     const scene = await newScene({ through: "the proxy" });
     const controller = new AbortController();

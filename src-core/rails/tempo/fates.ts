@@ -14,6 +14,7 @@ import { isTransferOf, type Transfer } from "../evm/watch/evidence.ts";
 import { type BlockRange, LogRanges } from "../evm/watch/log-ranges.ts";
 import { askForLogs, nullIfRefused, toChainLog } from "../evm/watch/rpc-reader.ts";
 import type { RpcRequest } from "../evm/watch/rpc-request.ts";
+import { TRANSFER_EVENT } from "./transfers.ts";
 
 interface Fate {
   /** Null while the endpoint has shown neither. */
