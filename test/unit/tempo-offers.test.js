@@ -36,7 +36,10 @@ test.for([
   [{ details: { supportedModes: ["push"] } }, "unsupported_transfer_method"],
   [{ details: { feePayer: "true" } }, "bad_offer"],
   [{ details: { chainId: 1234 } }, "unsupported_network"],
-  [{ details: { chainId: 8453 }, currency: "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913" }, "unsupported_scheme"],
+  [
+    { details: { chainId: 8453 }, currency: "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913" },
+    "unsupported_transfer_method",
+  ],
   [{ recipient: "0xfeec000000000000000000000000000000000000" }, "bad_payee"],
   [{ amount: "0" }, "bad_amount"],
 ])("a Tempo challenge with %j is refused as %s", ([changes, cause]) => {
