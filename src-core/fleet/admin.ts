@@ -205,13 +205,12 @@ export class FleetAdmin {
     );
     const findings: { member: string; id: string; state: "lapsed" | "settled" }[] = [];
     for (const [network, holds] of Map.groupBy(rows, ({ terms }) => terms.network)) {
-      const payments = holds.map(
-        ({ terms }) =>
-          ({
-            offer: { transfer: terms.transfer, token: { address: terms.token } },
-            reservation: terms,
-          }) as unknown as ReservedPayment,
-      );
+      const payments = holds.map(({ id, terms }) => {
+        // Only raw balances are read, so the decimals do not matter.
+        const token = { network, address: terms.token, decimals: 0 };
+        const offer = { transfer: terms.transfer, token };
+        return { id, state: "sent", offer, reservation: terms } as unknown as ReservedPayment;
+      });
       const ask = (reader: ChainReader): ReturnType<typeof readDeepNonces> => readDeepNonces(reader, network, payments);
       const { timestamp, used } = await Promise.any(readers(network).map(ask)).catch(() => {
         throw new UserError(

@@ -3,6 +3,7 @@ import { tempo as mppxTempo } from "mppx/client";
 import { deserialize } from "ox/tempo/TxEnvelopeTempo";
 import { test as base, describe } from "vitest";
 import { createOwner, until, usdc } from "../rig/owner.js";
+import { formFleet, query, startPostgres } from "../rig/postgres.js";
 import { startRpcProxy } from "../rig/rpc-proxy.js";
 import { randomAddress } from "../rig/shop.js";
 import { startTempoChain, startTempoShop } from "../rig/tempo.js";
@@ -80,6 +81,8 @@ describe.concurrent("Tempo", () => {
       const theirs = Credential.deserialize(await client.createCredential({ challenge: ours.challenge, context: {} }));
       expect({ ...ours, payload: ours.payload.type }).toEqual({ ...theirs, payload: theirs.payload.type });
 
+      // The first byte says whether it waits for a sponsor, and the library reads both kinds into one shape.
+      expect(ours.payload.signature.slice(0, 4)).toBe(theirs.payload.signature.slice(0, 4));
       const [a, b] = [ours, theirs].map(({ payload }) => deserialize(payload.signature));
       const own = ["nonce", "gas", "maxFeePerGas", "maxPriorityFeePerGas", "validBefore", "signature", "feeToken"];
       const shared = (transaction) => Object.entries(transaction).filter(([field]) => !own.includes(field));
@@ -143,6 +146,39 @@ describe.concurrent("Tempo", () => {
     expect((await reaches(agent, result, "lapsed")).payment.amountUsd).toBe(0);
   });
 
+  test("an endpoint that fails on an expired payment's blocks does not silence the theft alarm", async ({
+    start,
+    expect,
+  }) => {
+    const { chain, shop, rpc, owner, agent } = await start({ ownChain: true, onPayment: keepPayment });
+    await agent.fetch(`${shop.url}/a`);
+    rpc.intercept = ({ method }) => (method === "eth_getLogs" ? { status: 503 } : undefined);
+    await chain.expire();
+    await chain.transfer(owner.address, randomAddress(), usdc(0.5));
+    await until(async () => (await agent.status()).unexplainedOutflows.length > 0);
+    expect((await agent.receipts())[0].payment.state).toBe("sent");
+  });
+
+  test("a fleet's admin settles and releases the holds of a member that is gone", async ({
+    start,
+    expect,
+    onTestFinished,
+  }) => {
+    const [postgres, { chain, shop, owner, agent }] = await Promise.all([startPostgres(), start({ ownChain: true })]);
+    onTestFinished(() => postgres.stop());
+    const adminUrl = await postgres.newDatabase();
+    await formFleet(adminUrl, [owner], {});
+    shop.onPayment = keepPayment;
+    for (const path of ["a", "b"]) await agent.fetch(`${shop.url}/${path}?sponsored=false`);
+    await owner.killCore();
+    await chain.settle(shop.payments[0].payload);
+    await chain.expire(60);
+    await chain.expire(5);
+    await query(adminUrl, "UPDATE purser.reservations SET moved_at = now() - interval '1 minute'");
+    const released = await owner.cli(["fleet", "release", adminUrl, "--json"]);
+    expect(released.json()).toEqual({ lapsed: 1, settled: 1, undecided: 0 });
+  });
+
   test("an endpoint that leaves out a payment's logs cannot lapse it", async ({ start, expect }) => {
     const { chain, shop, rpc, owner, agent } = await start({ ownChain: true });
     rpc.intercept = ({ method }) => (method === "eth_getLogs" ? { result: [] } : undefined);
@@ -162,7 +198,11 @@ describe.concurrent("Tempo", () => {
     expect,
   }) => {
     const policy = { approval: { thresholdUsd: 1 } };
-    const { chain, shop, owner, agent } = await start({ sponsored: false, policy });
+    const { chain, shop, rpc, owner, agent } = await start({ sponsored: false, policy });
+    // Only the transaction says whose fee it is, and two requests in three reach a backend that has yet to see it.
+    let asked = 0;
+    rpc.intercept = ({ method }) =>
+      method === "eth_getTransactionByHash" && ++asked % 3 ? { result: null } : undefined;
     await agent.fetch(`${shop.url}/first`);
     shop.onPayment = keepPayment;
     const result = await agent.fetch(`${shop.url}/a?price=0.2`);

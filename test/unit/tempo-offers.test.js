@@ -46,9 +46,10 @@ test.for([
   expect(read(changes)).toMatchObject({ cause });
 });
 
-test("a challenge that names no chain is for the test network, and its memo is the spec's example with no client", () => {
+test("a challenge that names no chain is for the main network, and its memo is the spec's example with no client", () => {
   const offer = read();
-  expect(offer).toMatchObject({ token: { network: "eip155:42431" }, maxFeeAtomic: 20_000n });
+  expect(offer).toMatchObject({ token: { network: "eip155:4217" }, maxFeeAtomic: 20_000n });
+  expect(read({ currency: "0x20c000000000000000000000b9537d11c60e8b50" }).token.symbol).toBe("USDC.e");
   expect(authorize(offer)).toMatchObject({
     nonce: `0xef1ed712011ece072f76bd8b82350e${"00".repeat(10)}1128fb265e760d`,
     validBefore: NOW / 1000 + 25,

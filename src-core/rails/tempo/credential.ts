@@ -12,6 +12,7 @@ const EXPIRING_NONCE_KEY = maxUint256;
 /** A signed Tempo transaction, which the merchant broadcasts. */
 export const credential: Rail["credential"] = async (offer, { payer, nonce, validBefore, detail }, sign) => {
   const { gas, maxFeePerGas } = detail as AuthorizationDetail;
+  const { sponsored } = offer.detail as OfferDetail;
   const token = offer.token.address as Hex;
   const args = [offer.payTo as Hex, offer.amountAtomic, nonce as Hex] as const;
   const transaction = from({
@@ -24,11 +25,13 @@ export const credential: Rail["credential"] = async (offer, { payer, nonce, vali
     gas: BigInt(gas),
     maxFeePerGas: BigInt(maxFeePerGas),
     // Null leaves room for the sponsor's signature, without which the transaction is void.
-    ...((offer.detail as OfferDetail).sponsored ? { feePayerSignature: null } : { feeToken: token }),
+    ...(sponsored ? { feePayerSignature: null } : { feeToken: token }),
   });
   const signature = fromHex(await sign({ envelope: encodeForSigning(transaction) }));
+  // Sponsors expect an envelope of its own, which names the sender. Some take any other for one that pays its own fee.
+  const envelope = sponsored ? ({ format: "feePayer", sender: payer as Hex } as const) : {};
   return {
-    payload: { type: "transaction", signature: serialize(transaction, { signature }) },
+    payload: { type: "transaction", signature: serialize(transaction, { signature, ...envelope }) },
     payer: getAddress(payer),
   };
 };

@@ -1,18 +1,18 @@
 import { type Hex, pad } from "viem";
 import { isHeld, type ReservedPayment } from "../../payment/payment.ts";
 import {
+  BACKLOG_RANGES_PER_PASS,
   LAG_BLOCKS,
   LAPSES_PER_PASS,
   LOG_SEARCH_WAIT_MS,
   SECOND,
-  STATE_CHECKS_PER_SEARCH,
   TEMPO_LIFETIME_SECONDS,
 } from "../../system/limits.ts";
 import { BlockFinder } from "../evm/watch/block-finder.ts";
-import type { Block, ChainReader } from "../evm/watch/chain-reader.ts";
-import { isTransferOf, type Transfer } from "../evm/watch/evidence.ts";
+import { type Block, type ChainReader, isRefusal, RpcError } from "../evm/watch/chain-reader.ts";
+import type { Transfer } from "../evm/watch/evidence.ts";
 import { type BlockRange, LogRanges } from "../evm/watch/log-ranges.ts";
-import { askForLogs, nullIfRefused, toChainLog } from "../evm/watch/rpc-reader.ts";
+import { askForLogs, toChainLog } from "../evm/watch/rpc-reader.ts";
 import type { RpcRequest } from "../evm/watch/rpc-request.ts";
 import { TRANSFER_EVENT } from "./transfers.ts";
 
@@ -30,36 +30,49 @@ interface Fate {
  */
 export class Fates {
   readonly #reader: ChainReader;
-  readonly #request: RpcRequest;
   readonly #outgoing: LogRanges;
   readonly #incoming: LogRanges;
+  readonly #anybodys: LogRanges;
   /** Tempo's blocks are final, so an answer stays true. */
   readonly #known = new Map<string, Fate>();
 
   constructor(reader: ChainReader, request: RpcRequest) {
     this.#reader = reader;
-    this.#request = request;
     this.#outgoing = new LogRanges(reader);
-    this.#incoming = new LogRanges({
-      ...reader,
-      async logs(payee, address, ...range) {
-        const topics = [TRANSFER_EVENT, null, pad(payee as Hex)];
-        return (await askForLogs(request, { address, topics }, ...range)).map(toChainLog);
-      },
-    });
+    const transfers = (topicsOf: (wallet: Hex) => unknown[]): LogRanges =>
+      new LogRanges({
+        ...reader,
+        async logs(wallet, address, ...range) {
+          const topics = [TRANSFER_EVENT, ...topicsOf(wallet as Hex)];
+          return (await askForLogs(request, { address, topics }, ...range)).map(toChainLog);
+        },
+      });
+    this.#incoming = transfers((wallet) => [null, pad(wallet)]);
+    this.#anybodys = transfers(() => []);
   }
 
-  /** Null for one that is still alive at `now`, in the chain's seconds, or has already been decided. */
-  async of(payments: readonly ReservedPayment[], now: number): Promise<(boolean | null)[]> {
+  /** Null for one that is still alive at `now`, in the chain's seconds, or has already been decided. It looks into `most` of them. */
+  async of(payments: readonly ReservedPayment[], now: number, most: number): Promise<(boolean | null)[]> {
     const isExpired = (payment: ReservedPayment): boolean => isHeld(payment) && payment.reservation.validBefore < now;
     const due = payments.filter((one) => isExpired(one) && (this.#known.get(one.id)?.nextAt ?? 0) <= now);
-    if (due.length > 0) {
-      const head = await this.#reader.head();
-      const blocks = new BlockFinder(this.#reader, head);
-      for (const payment of due.slice(0, STATE_CHECKS_PER_SEARCH))
-        this.#note(payment.id, await this.#wasMade(payment, blocks, head).catch(nullIfRefused), now);
-    }
+    if (due.length > 0) await this.#lookInto(due.slice(0, most), now);
     return payments.map((one) => (isExpired(one) ? (this.#known.get(one.id)?.wasMade ?? null) : null));
+  }
+
+  /** An endpoint that fails here only leaves payments undecided. The balances, and so the theft alarm, must go on. */
+  async #lookInto(payments: ReservedPayment[], now: number): Promise<void> {
+    const head = await this.#reader.head();
+    const blocks = new BlockFinder(this.#reader, head);
+    for (const payment of payments) {
+      try {
+        this.#note(payment.id, await this.#wasMade(payment, blocks, head), now);
+      } catch (error) {
+        if (!(error instanceof RpcError)) throw error;
+        this.#note(payment.id, null, now);
+        // It may take as long to fail for each of the others.
+        if (!isRefusal(error)) return;
+      }
+    }
   }
 
   #note(id: string, wasMade: boolean | null, now: number): void {
@@ -79,7 +92,7 @@ export class Fates {
     const range: BlockRange = [before.number + 1, after.number];
     const read = (ranges: LogRanges) => ranges.all(payer, [token.address], range) as Promise<Transfer[]>;
     const left = await read(this.#outgoing);
-    if (left.some((transfer) => transfer.memo === nonce && isTransferOf(payment, transfer))) return true;
+    if (left.some(({ memo }) => memo === nonce)) return true;
 
     const [had, has] = [await this.#balanceAt(before, payment), await this.#balanceAt(after, payment)];
     if (had !== null && has !== null) {
@@ -88,14 +101,20 @@ export class Fates {
       // The sums must agree exactly, since a deposit that is missing too would hide the payment.
       return unlogged === 0n ? false : null;
     }
-    // Without old balances, anybody's transfer just before these blocks shows that their logs are still kept.
     if (head.number - after.number < LAG_BLOCKS) return null;
-    const filter = { address: [token.address], topics: [TRANSFER_EVENT] };
-    for (let width = LAG_BLOCKS / 2; width <= 2 * (after.number - before.number) + LAG_BLOCKS; width *= 2) {
-      const first = Math.max(0, range[0] - width);
-      if ((await askForLogs(this.#request, filter, first, range[0])).length > 0) return false;
+    return (await this.#keepsLogs(payment, range)) ? false : null;
+  }
+
+  /** Anybody's transfer just before these blocks shows that their logs are still kept. A busy token has one in the first few. */
+  async #keepsLogs({ reservation, offer }: ReservedPayment, [first, last]: BlockRange): Promise<boolean> {
+    const oldest = Math.max(0, first - 2 * (last - first) - LAG_BLOCKS);
+    for (let [to, page] = [first, 0]; to >= oldest && page < BACKLOG_RANGES_PER_PASS; page++) {
+      const range: BlockRange = [Math.max(oldest, 2 * to - first - 1), to];
+      const { logs, read } = await this.#anybodys.next(reservation.payer, [offer.token.address], range, "newest");
+      if (logs.length > 0) return true;
+      to = read[0] - 1;
     }
-    return null;
+    return false;
   }
 
   /** Null if the endpoint answers from another block. */

@@ -9,8 +9,8 @@ import { feeInToken } from "../evm/withdraw/gas-coin.ts";
 import { type OfferDetail, TRANSFER } from "./detail.ts";
 import { isNativeToken, isSystemAddress } from "./system-addresses.ts";
 
-/** The test network, which the method's spec gives to a challenge that names none. */
-const DEFAULT_CHAIN_ID = 42431;
+/** For a challenge that names none. The spec says the test network, but services are written for mppx's client, which takes the main one. */
+const DEFAULT_CHAIN_ID = 4217;
 
 /** MPP's attribution memo: its tag and version, the realm, no client's name, and the challenge. */
 function memoOf({ realm = "", id = "" }: Record<string, string>): Hex {

@@ -1,3 +1,4 @@
+import { STATE_CHECKS_PER_SEARCH } from "../../system/limits.ts";
 import type { CreateReader } from "../evm/watch/endpoints.ts";
 import { createRpcReader } from "../evm/watch/rpc-reader.ts";
 import { Fates } from "./fates.ts";
@@ -14,7 +15,9 @@ export const createTempoReader: CreateReader = (network, name, request) => {
     ...reader,
     async state(payments, block, wallet) {
       const state = await reader.state([], block, wallet);
-      return { ...state, used: await fates.of(payments, state.timestamp) };
+      // A purchase may be waiting for the wallet's balances, and the next pass takes the rest.
+      const most = wallet ? STATE_CHECKS_PER_SEARCH : Infinity;
+      return { ...state, used: await fates.of(payments, state.timestamp, most) };
     },
   };
 };

@@ -1,6 +1,7 @@
 import { decodeFunctionData, type Hex, pad, toEventSelector } from "viem";
 import * as z from "zod";
 import { type Address, lowerAddress } from "../../money/catalog.ts";
+import { LAG_TRIES } from "../../system/limits.ts";
 import type { Transfer } from "../evm/watch/evidence.ts";
 import { askFor, askForLogs, hex, nullIfRefused, toChainLog } from "../evm/watch/rpc-reader.ts";
 import type { RpcRequest } from "../evm/watch/rpc-request.ts";
@@ -15,8 +16,11 @@ const transactionSchema = z.object({
 
 /** Whom a transaction set out to pay, if it is one transfer with a memo. */
 async function intentOf(request: RpcRequest, txHash: Hex): Promise<Pick<Transfer, "to" | "memo"> | undefined> {
-  const asked = askFor(request, transactionSchema.nullable(), "eth_getTransactionByHash", [txHash]);
-  const [call, ...others] = (await asked.catch(nullIfRefused))?.calls ?? [];
+  const ask = () => askFor(request, transactionSchema.nullable(), "eth_getTransactionByHash", [txHash]);
+  let transaction: z.output<typeof transactionSchema> | null = null;
+  // A backend that lags has yet to see it, and Purser's own fee would then look like a theft.
+  for (let tries = 0; !transaction && tries < LAG_TRIES; tries++) transaction = await ask().catch(nullIfRefused);
+  const [call, ...others] = transaction?.calls ?? [];
   if (!call || others.length > 0) return undefined;
   try {
     const [to, , memo] = decodeFunctionData({ abi: tokenAbi, data: call.input ?? call.data ?? "0x" }).args;
