@@ -63,6 +63,8 @@ export interface Finding {
    * `held`. The finding that ends that wait says `returned`.
    */
   rest?: "held" | "returned";
+  /** Its transaction failed: the network took its fee, and the merchant got nothing. */
+  feeOnly?: true;
 }
 
 /** What is bought, by whom, and at what price. It is fixed once the price is reserved. */
@@ -169,13 +171,19 @@ export function isPaid(payment: Payment): boolean {
   return isHeld(payment) || payment.state === "settled";
 }
 
+/** It is settled, and for more than the fee of a transaction that failed. */
+export function reachedMerchant({ state, finding }: Payment): boolean {
+  return state === "settled" && !finding?.feeOnly;
+}
+
 export function isDelivered({ delivery }: Payment): boolean {
   return delivery === "delivered" || delivery === "received";
 }
 
 /** The merchant took the money and, by its own fault, gave nothing. */
-export function isStrike({ state, finding, delivery, failure, sending }: Payment): boolean {
-  const tookMoney = state === "settled" && finding?.kind !== "counted";
+export function isStrike(payment: Payment): boolean {
+  const { finding, delivery, failure, sending } = payment;
+  const tookMoney = reachedMerchant(payment) && finding?.kind !== "counted";
   return tookMoney && delivery === "failed" && failure?.fault === "merchant" && !sending;
 }
 

@@ -20,6 +20,7 @@ import {
   isReserved,
   type Payment,
   type ReservedPayment,
+  reachedMerchant,
 } from "./payment.ts";
 import { asksTheSame, isSameRequest, type PaidRequest } from "./request.ts";
 
@@ -154,7 +155,7 @@ function matchUnanswered(payment: ReservedPayment, named: boolean, situation: Si
     const isUndecidable = isEarly || (left < 0 && chain === "unreadable");
     return isUndecidable && !payment.seenSpent ? "unverified" : { kind: "expiring", payment };
   }
-  if (payment.state !== "settled") return undefined;
+  if (!reachedMerchant(payment)) return undefined;
   if (!named && now - undeliveredSince(payment) >= REPAY_APPROVAL_MS) return undefined;
   if (!payment.lastTryUsed && canResend) return resend;
   return named ? { kind: "paid_for_nothing", payment } : "paid_before";

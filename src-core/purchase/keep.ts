@@ -44,6 +44,10 @@ function describeFailure(payment: Payment, { answer, broken, spool }: Arrival): 
       : `${payment.host} answered the payment with ${answer?.summary ?? `HTTP ${answer?.status}`}.`) + job;
   const retryAt = payment.failure?.retryAt;
   const when = retryAt ? ` Not before ${new Date(retryAt).toISOString()}, as the merchant asks.` : "";
+  if (payment.finding?.feeOnly) {
+    const next = `${what} The payment failed on the chain, and cost only the network's fee. The same call again is a new purchase.`;
+    return { outcome: "payment_rejected", next };
+  }
   if (payment.state === "settled") {
     const advice = payment.lastTryUsed
       ? "Do not repeat it: tell the owner, or use another source."

@@ -193,7 +193,7 @@ describe.concurrent("Tempo", () => {
     expect((await agent.status()).unexplainedOutflows).toEqual([]);
   });
 
-  test("a payment that fails on the chain costs its fee, which is counted and is no theft", async ({
+  test("a payment that fails on the chain costs its fee, which is counted, is no theft, and buys nothing", async ({
     start,
     expect,
   }) => {
@@ -205,13 +205,21 @@ describe.concurrent("Tempo", () => {
       method === "eth_getTransactionByHash" && ++asked % 3 ? { result: null } : undefined;
     await agent.fetch(`${shop.url}/first`);
     shop.onPayment = keepPayment;
-    const result = await agent.fetch(`${shop.url}/a?price=0.2`);
+    const buy = () => agent.fetch(`${shop.url}/a?price=0.2`, { intentId: "tides" });
+    const result = await buy();
     const txHash = await chain.transfer(owner.address, randomAddress(), usdc(0.9));
     const before = await owner.paid();
     expect(await chain.settle(shop.payments[1].payload)).toMatchObject({ status: "0x0" });
     const { payment } = await reaches(agent, result, "settled");
     expect(usdc(payment.amountUsd)).toBe((await owner.paid()) - before);
     expect((await verify(owner)).chain.differences).toEqual([expect.stringContaining(txHash)]);
+    expect(payment.settlementConfirmed).toBe(false);
+
+    // That transaction is spent, so the same call pays anew.
+    await chain.mint(owner.address, usdc(1));
+    shop.onPayment = undefined;
+    expect(await buy()).toMatchObject({ outcome: "paid_delivered" });
+    expect(await chain.balanceOf(shop.payTo)).toBe(usdc(0.21));
   });
 
   test("an idle pass asks for the newest block and the balances, and nothing else", async ({ start, expect }) => {

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { reachedMerchant } from "../../payment/payment.ts";
 import { utcDay } from "../../system/clock.ts";
 import { UserError } from "../../system/errors.ts";
 import { GUARD_TIMEOUT_MS } from "../../system/limits.ts";
@@ -47,7 +48,7 @@ export async function prepareOutcomeReport(
   const txRef = payment.state === "settled" ? txRefOf(payment) : null;
   const essence = (type: string): string | undefined => type.split(";")[0]?.trim().toLowerCase();
   const checks = {
-    settlementConfirmed: payment.state === "settled",
+    settlementConfirmed: reachedMerchant(payment),
     httpStatusClass: http && `${Math.floor(http.status / 100)}xx`,
     contentTypeOk: quote.mimeType && http?.contentType ? essence(quote.mimeType) === essence(http.contentType) : null,
     nonEmpty: (http?.bodyBytes ?? 0) > 0,

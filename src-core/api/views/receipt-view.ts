@@ -15,7 +15,7 @@ import type { Outflow } from "../../ledger/record.ts";
 import type { Entry } from "../../ledger/search.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
-import { countedMicroUsd, isDelivered, isHeld, type Payment, tallyOf } from "../../payment/payment.ts";
+import { countedMicroUsd, isDelivered, isHeld, type Payment, reachedMerchant, tallyOf } from "../../payment/payment.ts";
 import type { GuardResult, Receipt, RecordedQuote } from "../../payment/receipt.ts";
 import { inert } from "../../system/inert.ts";
 import { isOwn, sightOf, withhold } from "./discretion.ts";
@@ -109,7 +109,7 @@ function paymentView(receipt: Receipt, payment: Payment, showsIds: boolean): Rec
     heldAmountUsd: shown(held),
     repeatOf: isFirst ? null : reservation.receiptId,
     txRef: txRefOf(payment),
-    settlementConfirmed: state === "settled" && finding?.kind !== "imported" && finding?.kind !== "counted",
+    settlementConfirmed: reachedMerchant(payment) && finding?.kind !== "imported" && finding?.kind !== "counted",
     delivered: isDelivered(payment),
     merchantClaim: claim && { success: claim.success, txHash: claim.txHash },
     chainFinding: finding && { kind: finding.kind, block: finding.block, txHash: finding.txHash, ts: finding.at },

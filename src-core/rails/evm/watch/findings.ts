@@ -30,6 +30,7 @@ export class Findings {
     const holdsRest = payment.offer.scheme === "upto" && transfer.amount < payment.offer.amountAtomic && !isDeep;
     if (!known) {
       const found = this.#finding("transfer", payment, transfer.amount, transfer);
+      if (transfer.fee === transfer.amount) found.feeOnly = true;
       this.#decide(payment, "settled", holdsRest ? { ...found, rest: "held" } : found);
     } else if (finding.rest === "held" && !holdsRest)
       this.#decide(payment, "settled", { ...finding, rest: "returned" });
