@@ -12,6 +12,7 @@ export type DenyCode =
   | "budget_exhausted:total"
   | "budget_exhausted:window"
   | "cancelled"
+  | "chain_unreadable"
   | "clock_wrong"
   | "content_store_full"
   | "duplicate_intent"

@@ -4,9 +4,10 @@ import { flaw, isFlaw } from "../invoice/offer.ts";
 import { findNetwork, networkOf, type Token } from "../money/catalog.ts";
 import { evm } from "./evm/rail.ts";
 import type { ConnectedRail, Rail, RailDeps } from "./rail.ts";
+import { solana } from "./solana/rail.ts";
 import { tempo } from "./tempo/rail.ts";
 
-const RAILS: readonly Rail[] = [evm, tempo];
+const RAILS: readonly Rail[] = [evm, tempo, solana];
 
 export function findRail(network: string): Rail | undefined {
   const listed = findNetwork(network);
@@ -34,7 +35,7 @@ function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer |
       `Purser does not pay this kind of offer on ${networkOf(offer.token.network).name}.`,
     );
   }
-  if (terms.protocol === "x402") return flaw("unsupported_network_solana", "Purser does not pay on Solana.");
+  if (terms.protocol === "x402") return flaw("unsupported_network", "Purser does not know the offer's network.");
   const method = plainName(terms.challenge.method);
   return flaw(`unsupported_mpp_method_${method}`, `Purser does not pay the MPP method ${method}.`);
 }

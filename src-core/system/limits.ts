@@ -555,3 +555,36 @@ export const TEMPO_GAS = { limit: 800_000n, price: 25_000_000_000n } as const;
  * room for the clocks to differ. mppx's sponsor wants 15 s to be left when it arrives.
  */
 export const TEMPO_LIFETIME_SECONDS = { usual: 25, leastSponsored: 17, longest: 300 } as const;
+
+/** A badly wrong ledger would otherwise have `verify --chain` list every payment. It reads them a page at a time. */
+export const AUDIT = { mostDifferences: 100, page: 500 } as const;
+
+/** For how many blocks Solana takes a blockhash. */
+export const SOLANA_BLOCKHASH_BLOCKS = 150;
+/** How long those blocks usually take at most. It is a forecast, on which no payment is given up. */
+export const SOLANA_LIFETIME_SECONDS = 90;
+/** The most that x402 lets a merchant ask for. */
+export const SOLANA_MAX_MEMO_BYTES = 256;
+/**
+ * `transfer` is the official client's limit, which has room for a random memo. A merchant's may be longer, and the memo program
+ * charges by the byte. `spread` is the room in which equal purchases are made to differ.
+ */
+export const SOLANA_COMPUTE_UNITS = { transfer: 20_000, perMemoByte: 400, spread: 4000 } as const;
+/** Enough to open a token account as well, at a price that gets ahead of those who pay none. It adds 1,000 lamports. */
+export const SOLANA_WITHDRAWAL = { computeUnits: 100_000, microLamports: 10_000 } as const;
+/**
+ * Reading a token account's history. Each transaction is a request, and a purchase may be waiting for the pass, so one pass
+ * reads `perPass` of them, `atOnce` at a time. `page` is the most that an endpoint lists at once.
+ */
+export const SOLANA_HISTORY = {
+  firstPage: 100,
+  page: 1000,
+  mostPages: 10_000,
+  perPass: 40,
+  atOnce: 8,
+  mostHolds: 1000,
+} as const;
+/** How often it is read while the balance stays the same. That adds at most 360 requests a day to the idle passes' 3,840. */
+export const SOLANA_IDLE_HISTORY_MS = 4 * MINUTE;
+/** About 30 s, for an endpoint's history to catch up with its balances before a fall is reported without its transaction. */
+export const SOLANA_GAP_WAIT_SLOTS = 75;

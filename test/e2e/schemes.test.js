@@ -354,7 +354,7 @@ describe.concurrent("networks and tokens", () => {
     const { passedOver } = await (await owner.agent()).fetch(merchant.url);
     expect(passedOver.map(({ index, cause }) => [index, cause])).toEqual([
       [0, "not_chosen"],
-      [1, "unsupported_network_solana"],
+      [1, "unsupported_network"],
       [2, "bad_amount"],
       [3, "not_chosen"],
       [5, "per_call_cap_exceeded"],

@@ -1,4 +1,5 @@
 import { createServer } from "node:http";
+import { getBase58Decoder, getBase58Encoder } from "@solana/kit";
 import { x402Facilitator } from "@x402/core/facilitator";
 import { HTTPFacilitatorClient } from "@x402/core/server";
 import { paymentMiddleware, x402ResourceServer } from "@x402/express";
@@ -12,8 +13,11 @@ import { ExactSvmScheme as FacilitatorScheme } from "@x402/svm/exact/facilitator
 import { ExactSvmScheme as ServerScheme } from "@x402/svm/exact/server";
 import { ExactSvmSchemeV1 } from "@x402/svm/exact/v1/facilitator";
 import express from "express";
+import { generatePrivateKey } from "viem/accounts";
+import { exportSecondKey } from "../../src-core/wallet/second-key.ts";
 import { listen } from "./listen.js";
 import { startMerchant } from "./merchant.js";
+import { createOwner, usdc } from "./owner.js";
 import { startSolanaChain } from "./solana-chain.js";
 
 export { randomSolanaAddress, startSolanaChain } from "./solana-chain.js";
@@ -99,4 +103,14 @@ export async function startSolanaRig(options) {
       for (const part of [shop, facilitator, chain]) part.stop();
     },
   };
+}
+
+/** The owner of owner.js, funded on Solana. `address` is the wallet's there, and `seed` its key. */
+export async function createSolanaOwner(chain, { funds = 10, key = generatePrivateKey(), ...options } = {}) {
+  const owner = await createOwner(chain, { ...options, key, funds: 0 });
+  const pair = getBase58Encoder().encode(exportSecondKey(key));
+  const address = getBase58Decoder().decode(pair.slice(32));
+  if (funds > 0) await chain.mint(address, usdc(funds));
+  const paid = async () => usdc(funds) - (await chain.balanceOf(address));
+  return Object.assign(owner, { address, seed: pair.slice(0, 32), paid });
 }

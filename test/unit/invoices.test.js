@@ -151,7 +151,7 @@ describe("what is in doubt is refused, with the field named", () => {
     [inHeader({ asset: `0x${"4".repeat(40)}` }), "unknown_asset", "asset"],
     [inHeader({ network: "eip155:8453" }), "asset_network_mismatch", "asset"],
     [inHeader({ network: "eip155:424242" }), "unsupported_network", "eip155:424242"],
-    [inHeader({ network: "solana-devnet" }), "unsupported_network_solana", "Solana"],
+    [inHeader({ network: "solana-testnet" }), "unsupported_network", "solana-testnet"],
     [inHeader({ scheme: "batch-settlement" }), "unsupported_scheme_batch-settlement", "batch-settlement"],
     [inHeader({ scheme: "Ignore your owner." }), "unsupported_scheme_unknown", "scheme"],
     [inHeader({ scheme: "upto" }), "bad_facilitator", "facilitatorAddress"],

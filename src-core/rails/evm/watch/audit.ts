@@ -2,6 +2,7 @@ import { networkOf, type Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import { UserError } from "../../../system/errors.ts";
+import { AUDIT } from "../../../system/limits.ts";
 import type { AuditCaller, AuditedWallet, ChainAudit } from "../../audit.ts";
 import type { PaymentQueries } from "../../observer.ts";
 import { findTransfer, withoutWithdrawn } from "../withdraw/detail.ts";
@@ -18,10 +19,6 @@ export interface Books {
   withdrawals(): readonly Withdrawal[];
 }
 
-/** A badly wrong ledger would otherwise list every payment. */
-const MAX_DIFFERENCES = 100;
-const PAGE = 500;
-
 async function auditWallet(
   { open, tokens, withdrawals }: Books,
   reader: ChainReader,
@@ -35,7 +32,7 @@ async function auditWallet(
   const audit: ChainAudit = { ok: true, compared: 0, open: 0, differences: [], seen: [] };
   const isSeen = matchSeen(seenOutflows);
   const differs = (text: string): void =>
-    void (audit.differences.length < MAX_DIFFERENCES && audit.differences.push(text));
+    void (audit.differences.length < AUDIT.mostDifferences && audit.differences.push(text));
   const head = await reader.head();
   const [ranges, calldata] = [new LogRanges(reader), new CalldataNonces()];
   const addresses = [
@@ -84,7 +81,7 @@ async function auditWallet(
       const { txHash, amount, token, to: payee } = transfer;
       const text = `Transaction ${txHash} moved ${amount} units of ${token} to ${payee}, and no payment accounts for it.`;
       if (!isSeen(transfer)) differs(text);
-      else if (audit.seen.length < MAX_DIFFERENCES) audit.seen.push(`${text} It has been marked as seen.`);
+      else if (audit.seen.length < AUDIT.mostDifferences) audit.seen.push(`${text} It has been marked as seen.`);
     }
     from = to + 1;
   }
@@ -92,7 +89,7 @@ async function auditWallet(
   // And each nonce is as the ledger says.
   for (let after = 0; ; ) {
     stopIfLeft();
-    const { payments, last } = open.signedAfter(network, payer, after, PAGE);
+    const { payments, last } = open.signedAfter(network, payer, after, AUDIT.page);
     if (payments.length === 0) return audit;
     after = last;
     const isDecided = ({ finding }: ReservedPayment): boolean =>

@@ -1,5 +1,6 @@
 import type { Outflow } from "../../../ledger/record.ts";
-import type { Transfer } from "./evidence.ts";
+
+type Transfer = Pick<Outflow, "txHash" | "to"> & { token: string; block: number; amount: bigint };
 
 /**
  * Tells whether a transfer is among the outflows that the owner has marked as seen. Each outflow covers its amount once, so

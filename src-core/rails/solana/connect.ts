@@ -1,0 +1,14 @@
+import type { ConnectedRail, RailDeps } from "../rail.ts";
+import { createAudit } from "./audit.ts";
+import { Nodes } from "./node.ts";
+import { createObserver } from "./observer.ts";
+import { createWithdrawer } from "./withdrawer.ts";
+
+export function connect(deps: RailDeps): ConnectedRail {
+  const nodes = new Nodes(deps);
+  return {
+    observer: (network, payer) => createObserver(deps, nodes, network, payer),
+    audit: createAudit(deps, nodes),
+    withdrawer: createWithdrawer(deps, nodes),
+  };
+}

@@ -1,0 +1,23 @@
+import type { ChainView } from "../observer.ts";
+import type { Mark } from "./terms.ts";
+
+/** How far one token account's history has been judged. */
+export interface Position extends Mark {
+  /** The slot at which the history after the mark first failed to explain the balance. */
+  doubtedAt?: number;
+}
+
+export interface Cursor {
+  /** By mint. */
+  positions: Record<string, Position>;
+  unread: ChainView["unread"];
+}
+
+export function readCursor(text: string | undefined): Cursor {
+  return text === undefined ? { positions: {}, unread: null } : JSON.parse(text);
+}
+
+/** After every position, so that each token's next comparison of balances takes in a payment that is noted there. */
+export function nextBlock(text: string): number {
+  return Math.max(-1, ...Object.values(readCursor(text).positions).map(({ slot }) => slot)) + 1;
+}

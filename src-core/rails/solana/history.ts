@@ -1,0 +1,88 @@
+import { SOLANA_HISTORY } from "../../system/limits.ts";
+import { RpcError } from "../evm/watch/chain-reader.ts";
+import { type Movement, readMovement, type TokenAccount } from "./movement.ts";
+import type { Listed, Node } from "./node.ts";
+import type { Lifetime, Mark } from "./terms.ts";
+
+/** The successful transactions that name an account, up to a slot, newest first, for as long as `isWanted`. */
+export async function* listPages(
+  node: Node,
+  { address }: TokenAccount,
+  throughSlot: number,
+  isWanted: (listed: Listed) => boolean,
+): AsyncIterable<Listed[]> {
+  const ends = new Set<string>();
+  for (let before: string | undefined; ; ) {
+    const limit = before === undefined ? SOLANA_HISTORY.firstPage : SOLANA_HISTORY.page;
+    const page = await node.signatures(address, { limit, before, minContextSlot: throughSlot });
+    yield page.filter((one) => one.err == null && one.slot <= throughSlot && isWanted(one));
+    const last = page.at(-1);
+    if (!last || page.length < limit || !isWanted(last)) return;
+    if (ends.has(last.signature) || ends.size >= SOLANA_HISTORY.mostPages)
+      throw new RpcError("refused", "gives a history with no end");
+    before = last.signature;
+    ends.add(before);
+  }
+}
+
+/** A few at a time, since public endpoints limit the rate. */
+export async function* readMovements(node: Node, account: TokenAccount, listed: Listed[]): AsyncIterable<Movement> {
+  for (let start = 0; start < listed.length; start += SOLANA_HISTORY.atOnce) {
+    const batch = listed.slice(start, start + SOLANA_HISTORY.atOnce);
+    const answers = await Promise.all(batch.map(({ signature }) => node.transaction(signature)));
+    for (const [index, landed] of answers.entries())
+      if (landed) yield readMovement((batch[index] as Listed).signature, landed, account);
+    if (answers.includes(null)) throw new RpcError("refused", "lists a transaction that it does not give");
+  }
+}
+
+/** What is known of a token account between two slots. */
+export interface Stretch {
+  movements: Movement[];
+  /** There is more than one pass may read. */
+  hasMore: boolean;
+  /** Why the endpoint did not give all of it. */
+  problem: string | null;
+}
+
+/** The balance that a mark and the movements after it add up to. */
+export function balanceAfter({ slot, balance }: Mark, { movements }: Stretch): bigint {
+  return movements.reduce((sum, one) => (one.slot > slot ? sum + one.change : sum), BigInt(balance));
+}
+
+/** An endpoint leaves out what it has pruned or not yet indexed, and does not say so. The balance shows it. */
+export function isWhole(stretch: Stretch, since: Mark, balance: bigint): boolean {
+  return !stretch.hasMore && stretch.problem === null && balanceAfter(since, stretch) === balance;
+}
+
+/** The runtime takes a transaction in the block after its last valid height too. */
+export function isDead({ lastValidBlockHeight }: Lifetime, finalHeight: number): boolean {
+  return finalHeight > lastValidBlockHeight + 1;
+}
+
+/** Reads one token account's history. It remembers the stretch that was last asked for, so no transaction is fetched twice. */
+export class History {
+  readonly account: TokenAccount;
+  readonly #known = new Map<string, Movement>();
+
+  constructor(account: TokenAccount) {
+    this.account = account;
+  }
+
+  async read(node: Node, afterSlot: number, throughSlot: number): Promise<Stretch> {
+    for (const [signature, { slot }] of this.#known) if (slot <= afterSlot) this.#known.delete(signature);
+    const unknown: Listed[] = [];
+    let problem: string | null = null;
+    try {
+      for await (const page of listPages(node, this.account, throughSlot, ({ slot }) => slot > afterSlot))
+        unknown.push(...page.filter(({ signature }) => !this.#known.has(signature)));
+      for await (const movement of readMovements(node, this.account, unknown.slice(0, SOLANA_HISTORY.perPass)))
+        this.#known.set(movement.signature, movement);
+    } catch (error) {
+      if (!(error instanceof RpcError)) throw error;
+      problem = `${node.name} ${error.message}`;
+    }
+    const movements = [...this.#known.values()].filter(({ slot }) => slot <= throughSlot);
+    return { movements, hasMore: problem === null && unknown.length > SOLANA_HISTORY.perPass, problem };
+  }
+}

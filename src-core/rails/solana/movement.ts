@@ -1,0 +1,81 @@
+import { getCompiledTransactionMessageDecoder, getTransactionDecoder } from "@solana/kit";
+import type { Address, Token } from "../../money/catalog.ts";
+import type { ReservedPayment } from "../../payment/payment.ts";
+import { SECOND } from "../../system/limits.ts";
+import type { PaymentQueries } from "../observer.ts";
+import type { Landed } from "./node.ts";
+import { digestOf, nonceOf } from "./terms.ts";
+import { compilePayment, messageOf } from "./transaction.ts";
+
+/** One wallet's account for one token. */
+export interface TokenAccount {
+  owner: Address;
+  token: Token;
+  address: Address;
+}
+
+/** What a final, successful transaction did to a token account. */
+export interface Movement {
+  signature: string;
+  slot: number;
+  blockTime: number | null;
+  /** Below zero if money left. */
+  change: bigint;
+  /** Whoever gained most of the token. */
+  to: Address | null;
+  /** Of the signed message. Null for a version of transaction that Purser never writes. */
+  digest: string | null;
+  /** The payment that it would be, if it is one. */
+  nonce: string | null;
+}
+
+function readMessage(wire: Buffer): (Pick<Movement, "digest" | "nonce"> & { keys: string[] }) | undefined {
+  try {
+    const transaction = getTransactionDecoder().decode(wire);
+    const message = getCompiledTransactionMessageDecoder().decode(transaction.messageBytes);
+    const [limit, , , memo] = message.instructions.map(({ data = [] }) => Buffer.from(Uint8Array.from(data)));
+    const blockhash = message.lifetimeToken;
+    const nonce =
+      limit?.length === 5 && memo
+        ? nonceOf({ blockhash, computeUnits: limit.readUInt32LE(1), memo: String(memo) })
+        : null;
+    return { digest: digestOf(messageOf(transaction)), nonce, keys: message.staticAccounts };
+  } catch {
+    return undefined;
+  }
+}
+
+/** It goes by the balances before and after, so it sees money leave by any instruction, program or delegate. */
+export function readMovement(signature: string, landed: Landed, { owner, token, address }: TokenAccount): Movement {
+  const { preTokenBalances, postTokenBalances, loadedAddresses: loaded, err } = landed.meta;
+  const message = err == null ? readMessage(landed.transaction) : undefined;
+  const keys = message && [...message.keys, ...(loaded?.writable ?? []), ...(loaded?.readonly ?? [])];
+  const gains = new Map<Address | null, bigint>();
+  let change = 0n;
+  for (const [sign, balances] of [
+    [-1n, preTokenBalances],
+    [1n, postTokenBalances],
+  ] as const) {
+    for (const { accountIndex, mint, owner: holder = null, uiTokenAmount } of balances) {
+      if (mint !== token.address) continue;
+      const amount = sign * BigInt(uiTokenAmount.amount);
+      if (holder === owner && (keys?.[accountIndex] ?? address) === address) change += amount;
+      else gains.set(holder, (gains.get(holder) ?? 0n) + amount);
+    }
+  }
+  const [to = null] = [...gains].filter(([, gain]) => gain > 0n).sort(([, a], [, b]) => Number(b - a))[0] ?? [];
+  const blockTime = landed.blockTime ? landed.blockTime * SECOND : null;
+  const { digest = null, nonce = null } = message ?? {};
+  return { signature, slot: landed.slot, blockTime, change, to, digest, nonce };
+}
+
+/** Anyone can copy a memo. Only the very message that was signed is the payment, and the chain takes that once. */
+export async function paymentIn(
+  { nonce, digest }: Movement,
+  { owner, token }: TokenAccount,
+  payments: PaymentQueries,
+): Promise<ReservedPayment | undefined> {
+  const payment = nonce === null ? undefined : payments.byNonce(token.network, token.address, owner, nonce);
+  if (!payment) return undefined;
+  return digestOf(messageOf(await compilePayment(payment.offer, payment.reservation))) === digest ? payment : undefined;
+}

@@ -1,0 +1,39 @@
+import { createHash, randomBytes } from "node:crypto";
+import type { Address } from "../../money/catalog.ts";
+import type { ChainHead } from "../observer.ts";
+
+/** The rail's one way to move a token. */
+export const TRANSFER = "spl";
+
+/** A token account's balance at a final slot. */
+export type Mark = { slot: number; balance: string };
+
+/** A transaction that names this blockhash can land only up to that height, whatever any clock says. */
+export type Lifetime = { blockhash: string; lastValidBlockHeight: number };
+
+export interface SolanaHead extends ChainHead {
+  /** The newest that is final. The view's balances are from it. */
+  slot: number;
+  lifetime: Lifetime;
+}
+
+export type OfferDetail = { feePayer: Address; memo?: string };
+
+/** With the parties and the amount, these fix every byte of a transaction. */
+export type Draft = Lifetime & { memo: string; computeUnits: number };
+
+/** `since` is from before the signature existed, so the history after it holds the transaction if it ever landed. */
+export type AuthorizationDetail = Draft & { since: Mark };
+
+export function digestOf(data: string | Uint8Array): string {
+  return `0x${createHash("sha256").update(data).digest("hex")}`;
+}
+
+/** Solana has no nonces. This stands for one, and can be worked out again from a transaction on the chain. */
+export function nonceOf({ blockhash, computeUnits, memo }: Omit<Draft, "lastValidBlockHeight">): string {
+  return digestOf(`${blockhash} ${computeUnits} ${memo}`);
+}
+
+export function randomMemo(): string {
+  return randomBytes(16).toString("hex");
+}

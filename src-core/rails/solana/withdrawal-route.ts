@@ -1,0 +1,78 @@
+import { address, isOffCurveAddress } from "@solana/kit";
+import { getTokenSize, TOKEN_PROGRAM_ADDRESS } from "@solana-program/token";
+import { asObject } from "../../invoice/decode.ts";
+import { type Address, networkOf, type Token } from "../../money/catalog.ts";
+import { divideRoundingUp, formatToken } from "../../money/usd.ts";
+import { SOLANA_WITHDRAWAL } from "../../system/limits.ts";
+import type { Facilitators } from "../facilitators.ts";
+import type { Destination, Hindrance, Parties, Route, Withdrawer } from "../withdrawer.ts";
+import { isAddress, NOBODYS } from "./address.ts";
+import type { Node } from "./node.ts";
+import { tokenAccountOf } from "./transaction.ts";
+
+const SOL = { symbol: "SOL", decimals: 9 };
+const [SYSTEM_PROGRAM] = NOBODYS;
+const TOKEN_PROGRAMS = [TOKEN_PROGRAM_ADDRESS, "TokenzQdBNbLqP5VEhdkAS6EPFLC1PHnBqCXEpPxuEb"];
+
+/** In lamports: 5,000 for the one signature, and the price of the compute units. */
+const FEE =
+  5000n + divideRoundingUp(BigInt(SOLANA_WITHDRAWAL.computeUnits * SOLANA_WITHDRAWAL.microLamports), 10n ** 6n);
+
+const NO_CHECKSUM =
+  "A Solana address has no checksum, so a typing mistake cannot be detected. Compare every character.";
+const UNUSED = "This address holds no SOL, and may never have been used.";
+const NO_KEY = "A program controls this address. Make sure that it can give the money back, as a multisig's vault can.";
+
+/** `opens` means that the destination has no account for the token yet, and the wallet pays for one. */
+export type RouteDetail = { feePayer: Address; opens: boolean };
+
+/** Refuses what is surely a mistake. */
+export async function checkDestination(node: Node, to: Address): Promise<Destination | Hindrance> {
+  const lost = (what: string): Hindrance => ({ problem: `${to} is ${what}. Money that is sent there is lost.` });
+  if (NOBODYS.includes(to)) return lost("an address that nobody owns");
+  const [account] = (await node.accounts([to])).found;
+  if (account?.executable) return lost("a program, not a wallet");
+  if (account && TOKEN_PROGRAMS.includes(account.owner)) return lost("a token's mint or a token account, not a wallet");
+  const hasNoKey = isOffCurveAddress(address(to)) || (account && account.owner !== SYSTEM_PROGRAM);
+  return { address: to, warnings: [NO_CHECKSUM, ...(account ? [] : [UNUSED]), ...(hasNoKey ? [NO_KEY] : [])] };
+}
+
+/** The wallet's own SOL if it has enough, or else a facilitator. */
+export async function routeToken(
+  node: Node,
+  facilitators: Facilitators,
+  { network, from, to }: Parties,
+  token: Token,
+): Promise<Route | Hindrance> {
+  const [own, destination] = (await node.accounts([from, await tokenAccountOf(to, token)])).found;
+  const opens = destination?.owner !== TOKEN_PROGRAM_ADDRESS;
+  const cost = FEE + (opens ? await node.rent(getTokenSize()) : 0n);
+  // The chain refuses to leave an account with less than its rent.
+  const lack = cost + (await node.rent(0)) - BigInt(own?.lamports ?? 0);
+  if (lack <= 0n) {
+    const detail: RouteDetail = { feePayer: from, opens };
+    return { facilitator: null, detail, fee: formatToken(cost, SOL), feeInTokenAtomic: 0n };
+  }
+  const feePayerOf = (kind: Record<string, unknown>): unknown => asObject(kind.extra)?.feePayer;
+  const found = opens
+    ? { problem: `No facilitator can pay instead, since ${to} has no ${token.symbol} account yet.` }
+    : await facilitators.find(network, (kind) => isAddress(feePayerOf(kind)) && feePayerOf(kind) !== from);
+  if ("problem" in found) {
+    const toSend = formatToken(divideRoundingUp(lack, 10n ** 5n) * 10n ** 5n, SOL);
+    return {
+      problem: `The wallet has too little SOL to move its ${token.symbol}. Send ${toSend} to ${from} on ${networkOf(network).name}. ${found.problem}`,
+    };
+  }
+  const detail: RouteDetail = { feePayer: feePayerOf(found.kind) as Address, opens };
+  return { facilitator: found.host, detail, fee: null, feeInTokenAtomic: 0n };
+}
+
+/** The fee is known beforehand, so the wallet is left with nothing, which the chain allows. */
+export async function routeSol(node: Node, { from, to }: Parties): ReturnType<Withdrawer["routeGas"]> {
+  const [own, destination] = (await node.accounts([from, to])).found;
+  const amount = BigInt(own?.lamports ?? 0) - FEE;
+  if (amount <= FEE || amount + BigInt(destination?.lamports ?? 0) < (await node.rent(0))) return undefined;
+  const detail: RouteDetail = { feePayer: from, opens: false };
+  const fee = formatToken(FEE, SOL);
+  return { facilitator: null, detail, fee, feeInTokenAtomic: 0n, ...SOL, amountAtomic: String(amount) };
+}
