@@ -56,8 +56,9 @@ export class Withdrawing {
     return this.#deps.ledger.withdrawals.open().filter((one) => one.network === network && one.from === from);
   }
 
-  /** A signed transaction never expires, so one that does not go through can only be ended by another that excludes it. */
-  isStalled({ id, state, facilitator, createdAt }: Withdrawal): boolean {
+  /** On most chains a signed transaction never expires, so one that does not go through can only be ended by another that excludes it. */
+  isStalled({ id, network, state, facilitator, createdAt }: Withdrawal): boolean {
+    if (this.#deps.railOn(network).withdrawer.expires) return false;
     const isLate = Math.abs(this.#deps.clock.now() - createdAt) > WITHDRAWAL_LIFETIME_MS;
     return state === "sent" && facilitator === null && (isLate || this.hindranceOf(id) !== null);
   }

@@ -189,6 +189,8 @@ export function isStrike(payment: Payment): boolean {
 
 /** The last moment at which the money could move, or did. Rolling windows count a payment from here. */
 export function movedAt({ reservation, finding }: ReservedPayment): number {
+  // Where a payment ends by the chain's height, it can land after the time that was forecast.
+  if (finding?.kind === "transfer" && finding.blockTime !== null) return Math.max(reservation.at, finding.blockTime);
   return Math.max(
     reservation.at,
     Math.min(reservation.validBefore * SECOND, finding?.blockTime ?? finding?.at ?? Infinity),

@@ -45,6 +45,8 @@ export interface Withdrawer {
   route(parties: Parties, token: Token, amountAtomic: bigint): Promise<Route | Hindrance>;
   /** The route for a wallet's unused gas, if there is more of it than its transfer costs. */
   routeGas(parties: Parties): Promise<(Route & Pick<Withdrawal, "symbol" | "decimals" | "amountAtomic">) | undefined>;
+  /** Set where every transaction expires, so that none has to be replaced. */
+  expires?: true;
   /** Whether the chain can take at most one of the two. */
   excludes(route: Route, withdrawal: Withdrawal): boolean;
   /** Asks the chain about an open withdrawal, and sends it if it has yet to go through. However often, it is one transfer. */

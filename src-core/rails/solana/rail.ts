@@ -26,6 +26,7 @@ function connect(deps: RailDeps): ConnectedRail {
       route: async (...given) => (await load()).withdrawer.route(...given),
       routeGas: async (...given) => (await load()).withdrawer.routeGas(...given),
       advance: async (...given) => (await load()).withdrawer.advance(...given),
+      expires: true,
       excludes: () => false,
     },
   };
