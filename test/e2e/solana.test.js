@@ -114,6 +114,22 @@ describe.concurrent("on Solana", () => {
     expect([(await audit()).differences, (await agent.status()).unexplainedOutflows]).toEqual([[], []]);
   });
 
+  test("a withdrawal that never lands is one transaction, and fails once it is dead", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { chain, shop, owner, withdraw } = await setUp(onTestFinished);
+    chain.airdrop(owner.address, 10_000_000n);
+    const sent = [];
+    chain.overrides.sendTransaction = (_, wire) => {
+      if (sent.push(wire) === 2) chain.expire();
+      return "dropped";
+    };
+    const { code, stdout, stderr } = await withdraw(shop.payTo, "1");
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("expired")]);
+    expect([sent.length, new Set(sent).size, await owner.paid()]).toEqual([2, 1, 0n]);
+  });
+
   test("a replaced wallet's USDC and SOL go to its successor", async ({ expect, onTestFinished }) => {
     const { chain, owner } = await setUp(onTestFinished);
     chain.airdrop(owner.address, 10_000_000n);
