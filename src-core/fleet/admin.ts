@@ -204,7 +204,9 @@ export class FleetAdmin {
       "SELECT member, id, authorization_terms AS terms FROM purser.reservations WHERE state = 'held' AND moved_at < now()",
     );
     const findings: { member: string; id: string; state: "lapsed" | "settled" }[] = [];
-    for (const [network, holds] of Map.groupBy(rows, ({ terms }) => terms.network)) {
+    // Solana's holds have no nonce to read. They go on counting, as if they were spent.
+    const readable = rows.filter(({ terms }) => networkOf(terms.network).rail !== "solana");
+    for (const [network, holds] of Map.groupBy(readable, ({ terms }) => terms.network)) {
       const payments = holds.map(({ id, terms }) => {
         // Only raw balances are read, so the decimals do not matter.
         const token = { network, address: terms.token, decimals: 0 };

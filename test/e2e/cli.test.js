@@ -162,13 +162,12 @@ describe.concurrent("purser doctor", () => {
   test("finds a working set-up well", async ({ newOwner, expect }) => {
     const owner = await newOwner();
     await owner.agent();
-    await owner.tray();
+    await (await owner.tray()).call("setPassphrase", { passphrase: "a long enough one" });
     expect(await verdicts(owner)).toEqual({
       all: Object.fromEntries(
-        ["node", "core", "keychain", "policy", "rpc", "balance", "clock", "tray", "clients"].map((name) => [
-          name,
-          "ok",
-        ]),
+        ["node", "core", "keychain", "passphrase", "policy", "rpc", "balance", "clock", "tray", "clients"].map(
+          (name) => [name, "ok"],
+        ),
       ),
       unfixed: [],
     });

@@ -93,7 +93,7 @@ describe.concurrent("an endpoint with the habits of real ones", () => {
     await reaches(agent, unused, "lapsed");
     await statusWhen(({ problems }) => problems.some(({ code }) => code === "hold_undecided"));
     const tray = await owner.tray();
-    expect([(await owner.unlocked(["count-as-spent"])).stdout, (await agent.status()).holds.length]).toEqual([
+    expect([(await owner.cli(["count-as-spent"])).stdout, (await agent.status()).holds.length]).toEqual([
       expect.stringContaining("confirm it in the Purser tray"),
       1,
     ]);

@@ -1,0 +1,122 @@
+import { createServer } from "node:http";
+import { test as base, describe } from "vitest";
+import { secondSigner } from "../../src-core/wallet/second-key.ts";
+import { startRig } from "../rig/index.js";
+import { listen } from "../rig/listen.js";
+import { toBase64 } from "../rig/merchant.js";
+import { createOwner, until, usdc } from "../rig/owner.js";
+import { startSolanaRig } from "../rig/solana.js";
+import { startTempoChain, startTempoShop } from "../rig/tempo.js";
+import { reaches } from "./fixtures.js";
+
+/** The same promises on each rail, against its real merchant. Each gives a chain, a one-cent item, and a way to end what is open. */
+const RAILS = {
+  async EVM() {
+    const { chain, shop, stop } = await startRig();
+    // Past a payment's life, and then far enough for that block to be deep.
+    async function expire() {
+      for (const seconds of [310, 7])
+        await chain.client.increaseTime({ seconds }).then(() => chain.client.mine({ blocks: 1 }));
+    }
+    return { chain, item: `${shop.url}/tides`, expire, stop };
+  },
+  async Tempo() {
+    const chain = await startTempoChain();
+    const shop = await startTempoShop(chain);
+    return { chain, item: `${shop.url}/tides`, expire: chain.expire, stop: () => [shop.stop(), chain.stop()] };
+  },
+  async Solana() {
+    const { chain, shop, stop } = await startSolanaRig();
+    return {
+      chain,
+      item: `${shop.url}/item`,
+      expire: chain.expire,
+      stop,
+      accountOf: (key) => secondSigner(key).address,
+    };
+  },
+};
+
+const PAYMENT_HEADERS = ["payment-signature", "authorization"];
+const claims = (success) => ({
+  "payment-response": toBase64({ success, transaction: `0x${"ab".repeat(32)}` }),
+  "payment-receipt": toBase64({ status: success ? "success" : "failed", reference: `0x${"ab".repeat(32)}` }),
+});
+
+/** Stands before a real merchant. `onPaid(forward, response)` decides what becomes of a paid request; unset, it passes. */
+async function startFront(item) {
+  const front = { payments: [] };
+  const server = createServer(async ({ headers }, response) => {
+    const paid = PAYMENT_HEADERS.filter((name) => headers[name]).map((name) => [name, headers[name]]);
+    const forward = () => fetch(item, { headers: paid });
+    if (paid.length > 0) front.payments.push(paid[0][1]);
+    if (paid.length > 0 && front.onPaid) return front.onPaid(forward, response);
+    const answer = await forward();
+    response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(await answer.text());
+  });
+  return Object.assign(front, await listen(server));
+}
+
+const test = base.extend({
+  // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
+  async start({}, use) {
+    const ends = [];
+    await use(async (name) => {
+      const { chain, item, expire, stop, accountOf } = await RAILS[name]();
+      const [owner, front] = [await createOwner(chain, { funds: 0 }), await startFront(item)];
+      ends.push(owner.close, front.stop, stop);
+      const account = accountOf?.(owner.key) ?? owner.address;
+      await chain.mint(account, usdc(1));
+      const agent = await owner.agent();
+      const buy = (path, input) => agent.fetch(`${front.url}/${path}`, input);
+      const paid = async () => usdc(1) - (await chain.balanceOf(account));
+      /** What the ledger says once the chain has decided everything, and whether an audit agrees. */
+      async function books() {
+        const { day, problems } = await until(async () => {
+          const status = await agent.status();
+          return status.holds.length === 0 && status;
+        });
+        return { spentUsd: day.spentUsd, problems, audit: (await owner.cli(["verify", "--chain"])).code };
+      }
+      return { owner, front, agent, buy, paid, books, expire };
+    });
+    for (const end of ends) await end();
+  },
+});
+
+describe.concurrent.for(Object.keys(RAILS))("on %s", (rail) => {
+  test("retries and crashes send one payment, and two purchases are two", async ({ start, expect }) => {
+    const { owner, front, agent, buy, paid, books } = await start(rail);
+    front.onPaid = (_, response) => response.writeHead(500).end();
+    expect((await buy("a")).outcome).toBe("unknown_settlement");
+    front.onPaid = () => owner.killCore();
+    expect((await buy("a")).isError).toBe(true);
+    await until(() => agent.client.ping().catch(() => false));
+    front.onPaid = undefined;
+    expect((await buy("a")).outcome).toBe("paid_delivered");
+    expect([front.payments.length, new Set(front.payments).size, await paid()]).toEqual([3, 1, usdc(0.01)]);
+
+    expect((await buy("a")).outcome).toBe("paid_delivered");
+    front.onPaid = (forward) => forward().then(owner.killCore);
+    await buy("b", { intentId: "order" });
+    await until(() => agent.client.ping().catch(() => false));
+    front.onPaid = undefined;
+    expect(await books()).toEqual({ spentUsd: 0.03, problems: [], audit: 0 });
+    for (let tries = 0; tries < 2; tries++) await buy("b", { intentId: "order" });
+    expect([new Set(front.payments).size, await paid()]).toEqual([3, usdc(0.03)]);
+  });
+
+  test("the chain decides, whatever the merchant claims", async ({ start, expect }) => {
+    const { front, agent, buy, paid, books, expire } = await start(rail);
+    front.onPaid = (forward, response) => forward().then(() => response.writeHead(402, claims(false)).end("{}"));
+    const taken = await buy("taken");
+    front.onPaid = (_, response) => response.writeHead(200, claims(true)).end("a gift");
+    const untaken = await buy("untaken");
+    expect([taken.outcome, untaken.outcome]).toEqual([expect.not.stringMatching(/^paid_delivered/), "paid_delivered"]);
+    await reaches(agent, taken, "settled");
+    expect((await agent.status()).day).toMatchObject({ spentUsd: 0.01, heldUsd: 0.01 });
+    await expire();
+    await reaches(agent, untaken, "lapsed");
+    expect([await books(), await paid()]).toEqual([{ spentUsd: 0.01, problems: [], audit: 0 }, usdc(0.01)]);
+  });
+});
