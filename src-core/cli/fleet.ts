@@ -2,7 +2,6 @@ import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { FleetAdmin, FleetSpend, FleetStatus } from "../fleet/admin.ts";
 import { dollars } from "../ipc/display.ts";
-import { networkOf } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
 import { withOwner } from "./core-link.ts";
 import { loosen } from "./loosen.ts";
@@ -68,19 +67,11 @@ function describe({ day, paused, dailyCapUsd, members, byMember, byHost, overdue
 }
 
 async function release(url: string | undefined, options: JsonOption): Promise<void> {
-  const [{ createEndpoints }, { createTempoReader }, { createHttpTransport }, { systemResolver }] = await Promise.all([
-    import("../rails/evm/watch/endpoints.ts"),
-    import("../rails/tempo/reader.ts"),
+  const [{ createHttpTransport }, { systemResolver }] = await Promise.all([
     import("../net/http-transport.ts"),
     import("../net/address.ts"),
   ]);
-  const transport = createHttpTransport(systemResolver);
-  const counts = await asAdmin(url, (admin) =>
-    admin.release((policy) => (network) => {
-      const createReader = networkOf(network).rail === "tempo" ? createTempoReader : undefined;
-      return createEndpoints(transport, (id) => policy.networks.get(id), createReader)(network);
-    }),
-  );
+  const counts = await asAdmin(url, (admin) => admin.release(createHttpTransport(systemResolver)));
   print(counts, options, ({ lapsed, settled, undecided }) => [
     `${lapsed} holds lapsed and were released, ${settled} were spent, and the chain has not decided ${undecided}.`,
   ]);

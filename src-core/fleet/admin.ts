@@ -1,15 +1,13 @@
 import pg from "pg";
-import type { Offer } from "../invoice/offer.ts";
-import { type Address, networkOf, usesSecondKey } from "../money/catalog.ts";
+import { networkOf, usesSecondKey } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
-import type { ReservedPayment } from "../payment/payment.ts";
+import type { Transport } from "../net/transport.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
 import type { Policy } from "../policy/schema.ts";
-import type { ChainReader } from "../rails/evm/watch/chain-reader.ts";
-import { readDeepNonces } from "../rails/evm/watch/deep-nonces.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 import { FLEET_ADMIN_WAIT_MS } from "../system/limits.ts";
 import { describeDatabaseError, openPool } from "./database.ts";
+import { readEndings, type Terms } from "./endings.ts";
 import { createMemberRole, roleFor } from "./member-role.ts";
 import { limitsOf } from "./protocol.ts";
 import { FLEET_FORMATS, FLEET_FUNCTIONS, FLEET_SCHEMA, isKnownFormat, MEMBER_FUNCTIONS } from "./schema.ts";
@@ -31,15 +29,6 @@ export interface FleetStatus {
   byHost: FleetSpend[];
   /** Holds past their expiry that no member has reported on. */
   overdueHolds: number;
-}
-
-interface Terms {
-  network: string;
-  token: Address;
-  transfer: Offer["transfer"];
-  payer: Address;
-  nonce: string;
-  validBefore: number;
 }
 
 function policyOf(text: string): Policy {
@@ -196,32 +185,21 @@ export class FleetAdmin {
   }
 
   /** For members that are gone: asks the chain about each expired hold. One whose nonce is used counts in full. */
-  async release(
-    readersFor: (policy: Policy) => (network: string) => readonly ChainReader[],
-  ): Promise<{ lapsed: number; settled: number; undecided: number }> {
-    const readers = readersFor(policyOf(await this.policyText()));
+  async release(transport: Transport): Promise<{ lapsed: number; settled: number; undecided: number }> {
+    const policy = policyOf(await this.policyText());
     const { rows } = await this.#client.query<{ member: string; id: string; terms: Terms }>(
       "SELECT member, id, authorization_terms AS terms FROM purser.reservations WHERE state = 'held' AND moved_at < now()",
     );
     const findings: { member: string; id: string; state: "lapsed" | "settled" }[] = [];
-    // Solana's holds have no nonce to read. They go on counting, as if they were spent.
-    const readable = rows.filter(({ terms }) => networkOf(terms.network).rail !== "solana");
-    for (const [network, holds] of Map.groupBy(readable, ({ terms }) => terms.network)) {
-      const payments = holds.map(({ id, terms }) => {
-        // Only raw balances are read, so the decimals do not matter.
-        const token = { network, address: terms.token, decimals: 0 };
-        const offer = { transfer: terms.transfer, token };
-        return { id, state: "sent", offer, reservation: terms } as unknown as ReservedPayment;
-      });
-      const ask = (reader: ChainReader): ReturnType<typeof readDeepNonces> => readDeepNonces(reader, network, payments);
-      const { timestamp, used } = await Promise.any(readers(network).map(ask)).catch(() => {
+    for (const [network, holds] of Map.groupBy(rows, ({ terms }) => terms.network)) {
+      const endings = await readEndings(transport, policy, network, holds).catch(() => {
         throw new UserError(
           `${networkOf(network).name} cannot be read through the endpoints in the fleet's policy, so nothing was released.`,
         );
       });
-      for (const [index, { member, id, terms }] of holds.entries()) {
-        if (used[index]) findings.push({ member, id, state: "settled" });
-        else if (used[index] === false && timestamp > terms.validBefore) findings.push({ member, id, state: "lapsed" });
+      for (const [index, { member, id }] of holds.entries()) {
+        const state = endings[index];
+        if (state) findings.push({ member, id, state });
       }
     }
     await this.#client.query("SELECT FROM purser.fleet FOR UPDATE");

@@ -3,6 +3,7 @@ import { networkOf } from "../money/catalog.ts";
 import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import type { Facts, Spent } from "../policy/facts.ts";
 import type { Budget, Policy } from "../policy/schema.ts";
+import { TRANSFER, traceOf } from "../rails/solana/terms.ts";
 
 /** The JSON that passes between a member and the functions in schema.ts. Amounts are strings of micro-dollars. */
 
@@ -105,6 +106,7 @@ export function reservationOf(
       payer: reservation.payer,
       nonce: reservation.nonce,
       validBefore: reservation.validBefore,
+      trace: offer.transfer === TRANSFER ? traceOf(reservation) : undefined,
     },
   };
 }

@@ -56,7 +56,7 @@ export function isWhole(stretch: Stretch, since: Mark, balance: bigint): boolean
 }
 
 /** The runtime takes a transaction in the block after its last valid height too. */
-export function isDead({ lastValidBlockHeight }: Lifetime, finalHeight: number): boolean {
+export function isDead({ lastValidBlockHeight }: Pick<Lifetime, "lastValidBlockHeight">, finalHeight: number): boolean {
   return finalHeight > lastValidBlockHeight + 1;
 }
 

@@ -161,12 +161,14 @@ export class Node {
   }
 }
 
+type NodesDeps = Pick<RailDeps, "endpointUrls" | "transport">;
+
 /** A network's endpoints. One that the policy no longer lists keeps those that it last had, so that its holds still end. */
 export class Nodes {
-  readonly #deps: RailDeps;
+  readonly #deps: NodesDeps;
   readonly #known = new Map<string, { urls: readonly string[]; nodes: Node[] }>();
 
-  constructor(deps: RailDeps) {
+  constructor(deps: NodesDeps) {
     this.#deps = deps;
   }
 

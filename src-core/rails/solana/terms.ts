@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { Address } from "../../money/catalog.ts";
+import type { Authorization } from "../../payment/payment.ts";
 import type { ChainHead } from "../observer.ts";
 
 /** The rail's one way to move a token. */
@@ -24,6 +25,14 @@ export type Draft = Lifetime & { memo: string; computeUnits: number };
 
 /** `since` is from before the signature existed, so the history after it holds the transaction if it ever landed. */
 export type AuthorizationDetail = Draft & { since: Mark };
+
+/** With the nonce, this is enough to find out how a payment ended. It leaves out the memo, which may say what was bought. */
+export type Trace = Pick<AuthorizationDetail, "lastValidBlockHeight" | "since">;
+
+export function traceOf({ detail }: Authorization): Trace {
+  const { lastValidBlockHeight, since } = detail as AuthorizationDetail;
+  return { lastValidBlockHeight, since };
+}
 
 export function digestOf(data: string | Uint8Array): string {
   return `0x${createHash("sha256").update(data).digest("hex")}`;

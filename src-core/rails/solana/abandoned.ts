@@ -1,0 +1,68 @@
+import { type Address, TOKENS } from "../../money/catalog.ts";
+import { RpcError } from "../evm/watch/chain-reader.ts";
+import { History, isDead, isWhole, type Stretch } from "./history.ts";
+import type { Node, Nodes } from "./node.ts";
+import type { Trace } from "./terms.ts";
+import { tokenAccountOf } from "./transaction.ts";
+
+/** A hold whose ledger is out of reach, as a fleet knows it. */
+export interface Abandoned {
+  token: Address;
+  payer: Address;
+  nonce: string;
+  trace?: Trace;
+}
+
+type Ending = "settled" | "lapsed";
+
+/** Notes the endings that one endpoint proves. False if a hold is dead and its history was not enough to say how it ended. */
+async function readEndings(
+  node: Node,
+  network: string,
+  holds: Abandoned[],
+  endings: Map<Abandoned, Ending>,
+): Promise<boolean> {
+  const [{ slot, height }, firstSlot] = await Promise.all([node.height(), node.firstSlot()]);
+  let isEnough = true;
+  for (const ofAccount of Map.groupBy(holds, ({ payer, token }) => `${payer} ${token}`).values()) {
+    const { payer: owner, token: mint } = ofAccount[0] as Abandoned;
+    const token = TOKENS.find((one) => one.network === network && one.address === mint);
+    if (!token) continue;
+    const state = await node.state(owner, [token], slot);
+    const history = new History({ owner, token, address: await tokenAccountOf(owner, token) });
+    const earliest = Math.min(...ofAccount.map(({ trace }) => trace?.since.slot ?? state.slot));
+    let stretch: Stretch;
+    do stretch = await history.read(node, earliest, state.slot);
+    while (stretch.hasMore);
+    for (const hold of ofAccount) {
+      const { nonce, trace } = hold;
+      // Anyone can copy a memo, but only the wallet's key can take money out with it.
+      if (stretch.movements.some((one) => one.nonce === nonce && one.change < 0n)) endings.set(hold, "settled");
+      else if (!trace || !isDead(trace, height)) continue;
+      else if (trace.since.slot >= firstSlot && isWhole(stretch, trace.since, state.holdings.get(mint)?.balance ?? 0n))
+        endings.set(hold, "lapsed");
+      else isEnough = false;
+    }
+  }
+  return isEnough;
+}
+
+class Undecided extends Error {}
+
+/** How each hold ended, by the observer's rules, or undefined for one that the chain has not decided. It rejects if no endpoint answers. */
+export async function endingsOf(nodes: Nodes, network: string, holds: Abandoned[]): Promise<(Ending | undefined)[]> {
+  const endings = new Map<Abandoned, Ending>();
+  let wasRead = false;
+  async function askAboutRest(node: Node): Promise<void> {
+    const rest = holds.filter((hold) => !endings.has(hold));
+    const isEnough = await readEndings(node, network, rest, endings);
+    wasRead = true;
+    if (!isEnough) throw new RpcError("refused", "has no whole history");
+  }
+  try {
+    await nodes.onAny(network, askAboutRest, (reasons) => new Undecided(reasons));
+  } catch (error) {
+    if (!(wasRead && error instanceof Undecided)) throw error;
+  }
+  return holds.map((hold) => endings.get(hold));
+}
