@@ -1,5 +1,7 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createKeyPairSignerFromBytes, generateKeyPairSigner, getBase58Encoder } from "@solana/kit";
+import { AuthorityType, getSetAuthorityInstruction, TOKEN_PROGRAM_ADDRESS } from "@solana-program/token";
 import { describe, test } from "vitest";
 import { secondSigner } from "../../src-core/wallet/second-key.ts";
 import { until, usdc } from "../rig/owner.js";
@@ -21,6 +23,7 @@ async function setUp(onTestFinished, policy) {
     ...rig,
     owner,
     agent,
+    tray,
     shows,
     decided: () => shows(({ holds }) => holds.length === 0),
     audit: async () => (await owner.cli(["verify", "--chain", "--json"])).json().chain,
@@ -128,6 +131,104 @@ describe.concurrent("on Solana", () => {
     const { code, stdout, stderr } = await withdraw(shop.payTo, "1");
     expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("expired")]);
     expect([sent.length, new Set(sent).size, await owner.paid()]).toEqual([2, 1, 0n]);
+  });
+
+  test("a withdrawal that fails on the chain says so, without waiting for its blockhash to end", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { chain, shop, owner, withdraw } = await setUp(onTestFinished);
+    chain.airdrop(owner.address, 10_000_000n);
+    chain.overrides.sendTransaction = async (honest, _, config) => {
+      chain.overrides = {};
+      await chain.transfer(owner.seed, shop.payTo, usdc(10));
+      config.skipPreflight = true;
+      return honest();
+    };
+    const { code, stdout, stderr } = await withdraw(shop.payTo, "1");
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("failed on the chain")]);
+  });
+
+  test("nothing is withdrawn to an address whose token account is now another's", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { chain, shop, owner, withdraw } = await setUp(onTestFinished);
+    chain.airdrop(owner.address, 10_000_000n);
+    const robbed = await generateKeyPairSigner();
+    await chain.mint(robbed.address, 0n);
+    const handOver = { authorityType: AuthorityType.AccountOwner, owner: robbed, newAuthority: shop.payTo };
+    await chain.send([getSetAuthorityInstruction({ owned: await chain.tokenAccountOf(robbed.address), ...handOver })]);
+    const { stderr } = await withdraw(robbed.address, "1");
+    expect([await owner.paid(), stderr]).toEqual([0n, expect.stringContaining(`now belongs to ${shop.payTo}`)]);
+  });
+
+  test("a backup is both keys or neither, and another app imports the second as the same address", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { owner, tray } = await setUp(onTestFinished);
+    const [path, taken] = ["backup", "taken"].map((name) => join(owner.home, name));
+    await tray.call("backUpKey", { path });
+    const imported = await createKeyPairSignerFromBytes(
+      getBase58Encoder().encode(readFileSync(`${path}.solana`, "utf8").trim()),
+    );
+    const { solanaAddress } = (await owner.cli(["wallet", "show", "--json"])).json();
+    expect([readFileSync(path, "utf8").trim(), imported.address]).toEqual([owner.key, solanaAddress]);
+
+    writeFileSync(`${taken}.solana`, "another wallet's key");
+    await expect(tray.call("backUpKey", { path: taken })).rejects.toThrow("taken.solana exists");
+    expect([existsSync(taken), readFileSync(`${taken}.solana`, "utf8")]).toEqual([false, "another wallet's key"]);
+  });
+
+  test("an address keeps its case in a mandate, a search and the CSV", async ({ expect, onTestFinished }) => {
+    const { chain, shop, owner, merchant, decided } = await setUp(onTestFinished, ({ shop }) => ({
+      mandates: { shop: { payTo: shop.payTo } },
+    }));
+    // The last letter that is base58 in both cases, so that the twin is still 32 bytes.
+    const twinOf = (text) =>
+      text.replace(/[a-hjkmnp-z](?=[1-9ilo]*$)/i, (one) => (one < "a" ? one.toLowerCase() : one.toUpperCase()));
+    const twin = await merchant({ payTo: twinOf(shop.payTo) });
+    const bound = await owner.agent({ env: { PURSER_MANDATE: "shop" } });
+    expect((await bound.fetch(twin.url)).denyCode).toBe("mandate_payee_mismatch");
+    expect((await bound.fetch(`${shop.url}/item`)).outcome).toBe("paid_delivered");
+    await decided();
+    const { signature } = chain.landed.at(-1);
+    const finds = async (search) => (await bound.receipts({ search })).some(({ url }) => url.endsWith("/item"));
+    const texts = [shop.payTo, shop.payTo.slice(-12), signature];
+    expect(await Promise.all(texts.map(finds))).toEqual([true, true, true]);
+    expect(await Promise.all(texts.map(twinOf).map(finds))).toEqual([false, false, false]);
+    const { stdout } = await owner.cli(["receipts", "--csv"]);
+    for (const text of [shop.payTo, twin.payTo, signature]) expect(stdout).toContain(text);
+  });
+
+  test("a program that is named to pay the fee is refused by name", async ({ expect, onTestFinished }) => {
+    const { agent, merchant } = await setUp(onTestFinished);
+    const shop = await merchant({ extra: { feePayer: TOKEN_PROGRAM_ADDRESS } });
+    expect(JSON.stringify(await agent.fetch(shop.url))).toContain("extra.feePayer");
+  });
+
+  test("a replaced wallet's USDC waits for SOL, and what a payment held follows it, after a restart too", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { chain, owner, agent, merchant } = await setUp(onTestFinished);
+    await agent.fetch((await merchant({ onPaid: ({ response }) => response.writeHead(500).end() })).url);
+    await agent.close();
+    const { stdout, stderr } = await owner.unlocked(["wallet", "replace", "--key-file", "new.key", "--yes"]);
+    expect(stdout + stderr).toContain(`SOL to ${owner.address}`);
+    await owner.killCore();
+    chain.airdrop(owner.address, 10_000_000n);
+    const key = readFileSync(join(owner.home, "new.key"), "utf8").trim();
+    const { address } = secondSigner(key);
+    chain.overrides.sendTransaction = (honest) => {
+      chain.overrides = {};
+      return Promise.resolve(honest()).finally(chain.expire);
+    };
+    const next = await owner.agent({ env: { PURSER_PRIVATE_KEY: key } });
+    await until(() => chain.lamportsOf(address) > 7_000_000n, 40_000);
+    expect([await chain.balanceOf(address), chain.lamportsOf(owner.address)]).toEqual([usdc(10), 0n]);
+    expect((await next.status()).unexplainedOutflows).toEqual([]);
   });
 
   test("a replaced wallet's USDC and SOL go to its successor", async ({ expect, onTestFinished }) => {

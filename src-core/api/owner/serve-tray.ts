@@ -1,8 +1,7 @@
 import type { Link } from "../../ipc/link.ts";
 import type { OwnerNotices, TrayMethods } from "../../ipc/owner-methods.ts";
 import { usesSecondKey } from "../../money/catalog.ts";
-import { writeKeyFile } from "../../wallet/key-file.ts";
-import { exportSecondKey } from "../../wallet/second-key.ts";
+import { writeBackup } from "../../wallet/backup.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
 import { agentsView } from "../views/agents-view.ts";
@@ -49,10 +48,7 @@ export function serveTray(link: Link, maybeBroken: Core | BrokenCore): void {
     async backUpKey(params) {
       await methods.checkPassphrase(params);
       const [path, key] = [text(params, "path"), await core().wallet.revealKey()];
-      writeKeyFile(path, key);
-      // Purser makes this one again from the first. Another wallet app cannot.
-      if ([...(core().policies.accepted?.networks.keys() ?? [])].some(usesSecondKey))
-        writeKeyFile(`${path}.solana`, exportSecondKey(key));
+      writeBackup(path, key, [...(core().policies.accepted?.networks.keys() ?? [])].some(usesSecondKey));
       core().controls.keyBackedUp();
     },
     earlierWallets: () => core().wallet.earlier(),

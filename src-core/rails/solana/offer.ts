@@ -3,7 +3,7 @@ import { type Flaw, flaw, isFlaw, type Offer, type Terms } from "../../invoice/o
 import { checkDecimals, readLifetime, readPrice } from "../../invoice/terms.ts";
 import { findNetwork, type Token } from "../../money/catalog.ts";
 import { SOLANA_LIFETIME_SECONDS, SOLANA_MAX_MEMO_BYTES } from "../../system/limits.ts";
-import { isAddress, NOBODYS } from "./address.ts";
+import { isAddress, NOBODYS, PROGRAMS } from "./address.ts";
 import { type OfferDetail, TRANSFER } from "./terms.ts";
 
 function trimmed(value: unknown): unknown {
@@ -24,6 +24,8 @@ function readToken(networkName: string, asset: unknown, tokens: readonly Token[]
 function readDetail(feePayer: unknown, memo: unknown): OfferDetail | Flaw {
   if (!isAddress(feePayer) || NOBODYS.includes(feePayer))
     return flaw("bad_fee_payer", "`extra.feePayer` is missing or is not a Solana address.");
+  if (Object.values(PROGRAMS).includes(feePayer))
+    return flaw("bad_fee_payer", "`extra.feePayer` is a program, which cannot pay a fee.");
   if (memo == null || memo === "") return { feePayer };
   if (typeof memo === "string" && memo.isWellFormed() && Buffer.byteLength(memo) <= SOLANA_MAX_MEMO_BYTES)
     return { feePayer, memo };

@@ -20,9 +20,10 @@ import type { Offer } from "../../invoice/offer.ts";
 import type { Address, Token } from "../../money/catalog.ts";
 import type { Authorization } from "../../payment/payment.ts";
 import type { SignMessage } from "../../wallet/signer.ts";
+import { PROGRAMS } from "./address.ts";
 import type { AuthorizationDetail, Draft, OfferDetail } from "./terms.ts";
 
-const MEMO_PROGRAM = address("MemoSq4gqABAXKb96qnH8TysNcWxMyWCqXgDLGmfcHr");
+const MEMO_PROGRAM = address(PROGRAMS.memo);
 
 /** The associated token account: the one in which a wallet is paid, and the only one that Purser spends from. */
 export async function tokenAccountOf(owner: Address, token: Token): Promise<SolanaAddress> {

@@ -1,5 +1,5 @@
 import { address, isOffCurveAddress } from "@solana/kit";
-import { getTokenSize, TOKEN_PROGRAM_ADDRESS } from "@solana-program/token";
+import { getTokenDecoder, getTokenSize, TOKEN_PROGRAM_ADDRESS } from "@solana-program/token";
 import { asObject } from "../../invoice/decode.ts";
 import { type Address, networkOf, type Token } from "../../money/catalog.ts";
 import { divideRoundingUp, formatToken } from "../../money/usd.ts";
@@ -46,6 +46,10 @@ export async function routeToken(
 ): Promise<Route | Hindrance> {
   const [own, destination] = (await node.accounts([from, await tokenAccountOf(to, token)])).found;
   const opens = destination?.owner !== TOKEN_PROGRAM_ADDRESS;
+  // Thieves take over the token accounts of wallets that they rob, and a transfer does not ask whose account it is.
+  const holder = opens ? to : getTokenDecoder().decode(destination.data).owner;
+  if (holder !== to)
+    return { problem: `The ${token.symbol} account of ${to} now belongs to ${holder}, who would get the money.` };
   const cost = FEE + (opens ? await node.rent(getTokenSize()) : 0n);
   // The chain refuses to leave an account with less than its rent.
   const lack = cost + (await node.rent(0)) - BigInt(own?.lamports ?? 0);

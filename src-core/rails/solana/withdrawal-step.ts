@@ -76,6 +76,10 @@ export class WithdrawalSteps {
       return { type: "settled", finding: { ...found, takenAtomic: withdrawal.token ? amountAtomic : "0" } };
     }
     if (found === "coming") return undefined;
+    if (found === "failed") {
+      this.#histories.delete(id);
+      return { type: "failed", failure: "It failed on the chain, and only its fee was taken.", finding: null };
+    }
     if (!isDead(detail, height)) return this.#send(node, withdrawal, dispatch);
     if (found === "unknown" || (await node.firstSlot()) > detail.since.slot)
       return {
@@ -91,11 +95,14 @@ export class WithdrawalSteps {
     node: Node,
     { id, token, from, detail }: Withdrawal,
     slot: number,
-  ): Promise<{ block: number; txHash: string } | "coming" | "absent" | "unknown"> {
+  ): Promise<{ block: number; txHash: string } | "coming" | "failed" | "absent" | "unknown"> {
     const { signature, digest, since } = detail as SentDetail;
     const status = signature === null ? null : await node.status(signature);
-    if (signature !== null && status && status.err == null)
-      return status.confirmationStatus === "finalized" ? { block: status.slot, txHash: signature } : "coming";
+    if (signature !== null && status) {
+      if (status.confirmationStatus !== "finalized") return "coming";
+      // The chain takes a transaction once, even if it fails.
+      return status.err == null ? { block: status.slot, txHash: signature } : "failed";
+    }
     const state = await node.state(from, token ? [token] : [], slot);
     if (!token) return "absent";
     const history =
