@@ -1,9 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, test } from "vitest";
+import { FleetAdmin } from "../../src-core/fleet/admin.ts";
+import { systemResolver } from "../../src-core/net/address.ts";
+import { createHttpTransport } from "../../src-core/net/http-transport.ts";
 import { until, usdc } from "../rig/owner.js";
 import { formFleet, query, startPostgres } from "../rig/postgres.js";
-import { buildRelease } from "../rig/release.js";
+import { releasedFleetSchema } from "../rig/release.js";
 import { createSolanaOwner, startSolanaChain, startSolanaMerchant } from "../rig/solana.js";
 
 let postgres;
@@ -26,14 +29,11 @@ describe.concurrent("a fleet on Solana", () => {
     expect,
     onTestFinished,
   }) => {
-    const [{ chain, owner, merchant, adminUrl, rows }, release] = await Promise.all([
-      setUp(onTestFinished),
-      buildRelease(),
-    ]);
-    onTestFinished(release.remove);
-    writeFileSync(join(owner.home, "old.json"), "{}");
-    await release.cli(owner, ["fleet", "init", adminUrl, "--policy", "old.json"]);
-    const url = (await release.cli(owner, ["fleet", "add", adminUrl, "m0"])).stdout.trim();
+    const { chain, owner, merchant, adminUrl, rows } = await setUp(onTestFinished);
+    await query(adminUrl, await releasedFleetSchema());
+    const limits = { perCall: "10000", day: "10000", host: "10000", total: null, windows: [] };
+    await rows(`INSERT INTO purser.fleet (format, policy, limits) VALUES (1, '{}', '${JSON.stringify(limits)}')`);
+    const url = await FleetAdmin.run(adminUrl, (admin) => admin.add("m0"));
     const old = { id: crypto.randomUUID(), price: "5000", test: true, host: "old.test", lifetime: 60, answers: ["a"] };
     await query(url, `SELECT purser.reserve('${JSON.stringify(old)}', 1, false)`);
     expect((await owner.cli(["fleet", "join", "-"], { input: url })).code).toBe(0);
@@ -66,7 +66,7 @@ describe.concurrent("a fleet on Solana", () => {
     await agent.close();
     await owner.killCore();
     await rows("UPDATE purser.reservations SET moved_at = now()");
-    const release = async () => (await owner.cli(["fleet", "release", adminUrl, "--json"])).json();
+    const release = () => FleetAdmin.run(adminUrl, (admin) => admin.release(createHttpTransport(systemResolver)));
 
     // By the database's clock they are over, but the chain still takes them.
     expect(await release()).toEqual({ lapsed: 0, settled: 0, undecided: 2 });
@@ -75,7 +75,8 @@ describe.concurrent("a fleet on Solana", () => {
     chain.overrides.getSignaturesForAddress = () => [];
     expect(await release()).toEqual({ lapsed: 0, settled: 0, undecided: 2 });
     chain.overrides = {};
-    expect(await release()).toEqual({ lapsed: 1, settled: 1, undecided: 0 });
+    const { json } = await owner.cli(["fleet", "release", adminUrl, "--json"]);
+    expect(json()).toEqual({ lapsed: 1, settled: 1, undecided: 0 });
     expect(await rows("SELECT state FROM purser.reservations WHERE counted > 0")).toEqual([{ state: "settled" }]);
   });
 });

@@ -83,13 +83,18 @@ describe.concurrent("on Solana", () => {
     expect([(await agent.status()).day.spentUsd, await owner.paid()]).toEqual([0.01, usdc(0.01)]);
   });
 
-  test("another cluster's endpoint gets nothing signed, and a theft is named", async ({ expect, onTestFinished }) => {
-    const { chain, shop, owner, agent, audit } = await setUp(onTestFinished);
+  test("nothing is signed for another cluster or a program as fee payer, and a theft is named", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { chain, shop, owner, agent, merchant, audit } = await setUp(onTestFinished);
     chain.overrides.getGenesisHash = () => "5eykt4UsFv8P8NJdTREpY1vzqKqZKvdpKuc147dw2N9d";
     await owner.killCore();
     expect((await agent.fetch(`${shop.url}/item`)).denyCode).toBe("chain_unreadable");
     expect(JSON.stringify((await agent.status()).problems)).toContain("another cluster");
     chain.overrides = {};
+    const program = await merchant({ extra: { feePayer: TOKEN_PROGRAM_ADDRESS } });
+    expect(JSON.stringify(await agent.fetch(program.url))).toContain("`extra.feePayer` is a program");
     await agent.fetch(`${shop.url}/item`);
     const theft = await chain.transfer(owner.seed, shop.payTo, usdc(3));
     const outflows = await until(async () => {
@@ -133,23 +138,7 @@ describe.concurrent("on Solana", () => {
     expect([sent.length, new Set(sent).size, await owner.paid()]).toEqual([2, 1, 0n]);
   });
 
-  test("a withdrawal that fails on the chain says so, without waiting for its blockhash to end", async ({
-    expect,
-    onTestFinished,
-  }) => {
-    const { chain, shop, owner, withdraw } = await setUp(onTestFinished);
-    chain.airdrop(owner.address, 10_000_000n);
-    chain.overrides.sendTransaction = async (honest, _, config) => {
-      chain.overrides = {};
-      await chain.transfer(owner.seed, shop.payTo, usdc(10));
-      config.skipPreflight = true;
-      return honest();
-    };
-    const { code, stdout, stderr } = await withdraw(shop.payTo, "1");
-    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("failed on the chain")]);
-  });
-
-  test("nothing is withdrawn to an address whose token account is now another's", async ({
+  test("no withdrawal goes to a token account that is now another's, and one that fails says so at once", async ({
     expect,
     onTestFinished,
   }) => {
@@ -159,8 +148,17 @@ describe.concurrent("on Solana", () => {
     await chain.mint(robbed.address, 0n);
     const handOver = { authorityType: AuthorityType.AccountOwner, owner: robbed, newAuthority: shop.payTo };
     await chain.send([getSetAuthorityInstruction({ owned: await chain.tokenAccountOf(robbed.address), ...handOver })]);
-    const { stderr } = await withdraw(robbed.address, "1");
-    expect([await owner.paid(), stderr]).toEqual([0n, expect.stringContaining(`now belongs to ${shop.payTo}`)]);
+    const refused = await withdraw(robbed.address, "1");
+    expect([await owner.paid(), refused.stderr]).toEqual([0n, expect.stringContaining(`now belongs to ${shop.payTo}`)]);
+
+    chain.overrides.sendTransaction = async (honest, _, config) => {
+      chain.overrides = {};
+      await chain.transfer(owner.seed, shop.payTo, usdc(10));
+      config.skipPreflight = true;
+      return honest();
+    };
+    const { code, stdout, stderr } = await withdraw(shop.payTo, "1");
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("failed on the chain")]);
   });
 
   test("a backup is both keys or neither, and another app imports the second as the same address", async ({
@@ -200,12 +198,6 @@ describe.concurrent("on Solana", () => {
     expect(await Promise.all(texts.map(twinOf).map(finds))).toEqual([false, false, false]);
     const { stdout } = await owner.cli(["receipts", "--csv"]);
     for (const text of [shop.payTo, twin.payTo, signature]) expect(stdout).toContain(text);
-  });
-
-  test("a program that is named to pay the fee is refused by name", async ({ expect, onTestFinished }) => {
-    const { agent, merchant } = await setUp(onTestFinished);
-    const shop = await merchant({ extra: { feePayer: TOKEN_PROGRAM_ADDRESS } });
-    expect(JSON.stringify(await agent.fetch(shop.url))).toContain("extra.feePayer");
   });
 
   test("a replaced wallet's USDC waits for SOL, and what a payment held follows it, after a restart too", async ({

@@ -49,3 +49,9 @@ export async function buildRelease() {
     remove: () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }),
   };
 }
+
+/** The SQL with which the released version sets a fleet up. That file is plain JavaScript, and imports nothing. */
+export async function releasedFleetSchema() {
+  const { stdout } = await run("git", ["show", `${COMMIT}:src-core/fleet/schema.ts`], { cwd: ROOT });
+  return (await import(`data:text/javascript;base64,${Buffer.from(stdout).toString("base64")}`)).FLEET_SCHEMA;
+}
