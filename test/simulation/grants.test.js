@@ -1,10 +1,7 @@
 import { expect, test } from "vitest";
-import { simulate } from "./simulate.js";
+import { seedsUpTo, simulate } from "./simulate.js";
 
-/** SEEDS=20000 runs more, and SEED=123 replays one. */
-const seeds = process.env.SEED
-  ? [Number(process.env.SEED)]
-  : Array.from({ length: Number(process.env.SEEDS ?? 150) }, (_, seed) => seed);
+const seeds = seedsUpTo(150);
 
 const withGrants = (seed, sabotage) => simulate(seed, sabotage, { withGrants: true });
 

@@ -1,7 +1,3 @@
-import { toHex } from "viem";
-
-const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64");
-
 function respond(status, headers = {}, body = async function* () {}) {
   return { status, headers, body: body(), discard() {} };
 }
@@ -14,52 +10,21 @@ const untilAborted = (signal) =>
 /** Where a paid redirect leads. It never works. */
 const DEAD_END = "https://dead.example/";
 
-function readAuthorization({ payload }) {
-  const { authorization: exact, permit2Authorization: upto } = payload;
-  if (exact)
-    return {
-      nonce: exact.nonce,
-      to: exact.to.toLowerCase(),
-      amount: BigInt(exact.value),
-      validAfter: Number(exact.validAfter),
-      validBefore: Number(exact.validBefore),
-    };
-  const { nonce, witness, permitted, deadline } = upto;
-  return {
-    metered: true,
-    nonce: toHex(BigInt(nonce), { size: 32 }),
-    to: witness.to.toLowerCase(),
-    amount: BigInt(permitted.amount),
-    validAfter: Number(witness.validAfter),
-    validBefore: Number(deadline),
-  };
-}
-
 /** Merchants that take a payment and then do any of the things that real ones do. They keep every authorization that they see. */
-export function createMerchants(random, chain, token, goods) {
+export function createMerchants(random, chain, rail, goods) {
   const seen = new Map();
 
   function invoice(item) {
     // Now and then the price goes up, or the payee changes, between one request and the next.
     const amount = String(item.price + (random.chance(0.1) ? 20_000 : 0));
-    const payTo = `0x${(random.chance(0.1) ? "22" : "11").repeat(20)}`;
-    const offer = {
-      scheme: item.metered ? "upto" : "exact",
-      network: token.network,
-      asset: token.address,
-      amount,
-      payTo,
-      maxTimeoutSeconds: item.lifetime,
-      extra: { facilitatorAddress: payTo },
-    };
-    return respond(402, { "payment-required": encode({ x402Version: 2, accepts: [offer] }) });
+    return respond(402, rail.invoice(item, amount, rail.payees[random.chance(0.1) ? 1 : 0]));
   }
 
   function take(authorization, request, signal, later) {
     const { item, nonce } = authorization;
     if (merchants.areHonest || random.chance(0.55))
       chain.settle(authorization, authorization.metered ? authorization.amount / 2n : authorization.amount);
-    const claim = { "payment-response": encode({ success: random.chance(0.8) }) };
+    const claim = rail.claim(random.chance(0.8));
     const answerThen = (rest) =>
       respond(200, claim, async function* () {
         yield Buffer.from(JSON.stringify({ request, nonce }));
@@ -120,8 +85,8 @@ export function createMerchants(random, chain, token, goods) {
         if (url.href === DEAD_END) return later(() => respond(500));
         const item = goods.find((good) => good.url === url.href);
         const [request] = headers["x-trace-id"].split("#");
-        const header = headers["payment-signature"];
-        const shown = header && readAuthorization(JSON.parse(Buffer.from(header, "base64")));
+        const header = rail.paymentIn(headers);
+        const shown = header && rail.read(header);
         if (shown && !seen.has(shown.nonce)) seen.set(shown.nonce, { ...shown, item, request, requests: new Set() });
         const authorization = shown && seen.get(shown.nonce);
         authorization?.requests.add(request);

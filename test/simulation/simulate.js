@@ -4,22 +4,18 @@ import { ContentStore } from "../../src-core/content/store.ts";
 import { LedgerError } from "../../src-core/ledger/errors.ts";
 import { Ledger } from "../../src-core/ledger/ledger.ts";
 import { createSchema } from "../../src-core/ledger/schema.ts";
-import { TOKENS } from "../../src-core/money/catalog.ts";
 import { Approvals } from "../../src-core/owner/approvals.ts";
 import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
 import { Purchases } from "../../src-core/purchase/purchases.ts";
-import { createEvmObserver } from "../../src-core/rails/evm/watch/evm-observer.ts";
 import { Reconciler } from "../../src-core/rails/reconciler.ts";
-import { createChain } from "./chain.js";
 import { bootGrants, createGrantBook, GRANTING_POLICY, grantMoves } from "./grants.js";
 import { checkAnswer, checkAtRest, checkBoughtAgain, checkEveryStep, endedJobs } from "./invariants.js";
 import { createMerchants } from "./merchants.js";
+import { evm } from "./rails/evm.js";
 import { createRandom, createScheduler } from "./scheduler.js";
 
 const STEPS = 200;
 const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];
-const PAYER = `0x${"aa".repeat(20)}`;
-const [TOKEN] = TOKENS;
 const STRICT = { caps: { perCallUsd: 0.2, dailyUsd: 0.45, perHostDailyUsd: 0.3, totalUsd: 0.6 } };
 const LOOSE = {
   caps: { dailyUsd: 9, perHostDailyUsd: 9 },
@@ -38,9 +34,13 @@ const HABITS = [
   { latestOnly: "ignores", lagEvery: 5, logRange: 5 },
 ];
 
-function rulesOf(settings) {
-  const { policy } = parsePolicy(JSON.stringify(settings));
-  return { policies: [policy], accepted: policy, tokens: [TOKEN] };
+/** SEEDS=20000 runs more, and SEED=123 replays one. */
+export const seedsUpTo = (usual) =>
+  process.env.SEED ? [Number(process.env.SEED)] : [...Array(Number(process.env.SEEDS ?? usual)).keys()];
+
+function rulesOf({ token }, settings) {
+  const { policy } = parsePolicy(JSON.stringify({ ...settings, networks: { [token.network]: {} } }));
+  return { policies: [policy], accepted: policy, tokens: [token] };
 }
 
 const EMPTY_LEDGER = (() => {
@@ -62,7 +62,8 @@ const unlessDiskIsFull = (move) => () => {
 
 /** One life of the core: the real ledger, purchase path and reconciler, with everything that they wait for in the scheduler's hands. */
 function boot(world, db, sabotage) {
-  const { random } = world;
+  const { random, rail } = world;
+  const { token, payer } = rail;
   const scheduler = createScheduler(world.time);
   const { clock, later } = scheduler;
   const sync = () => {
@@ -75,7 +76,7 @@ function boot(world, db, sabotage) {
   // The invariants read every row many times a step. These come from the database, not from the ledger's own cache.
   const rows = new Map();
   const rowOf = (nonce) =>
-    rows.get(nonce) ?? rows.set(nonce, ledger.payments.byNonce(TOKEN.network, TOKEN.address, PAYER, nonce)).get(nonce);
+    rows.get(nonce) ?? rows.set(nonce, ledger.payments.byNonce(token.network, token.address, payer, nonce)).get(nonce);
   ledger.sql.run = (text, ...values) => {
     if (/_payments|ROLLBACK/.test(text)) rows.clear();
     if (world.disk.failures > 0 && text !== "ROLLBACK" && random.chance(text === "COMMIT" ? 0.5 : 0.02)) {
@@ -89,22 +90,23 @@ function boot(world, db, sabotage) {
     if (event.type === "reserved") world.jobsEndedBefore.set(id, endedJobs(world));
     return apply(id, event);
   };
-  const readers = [world.chain.reader(later)];
-  const signer = {
-    address: PAYER,
-    sign: () =>
-      later(() =>
-        !world.merchants.areHonest && random.chance(0.05) ? Promise.reject(new Error("the signer failed")) : "0x00",
-      ),
-  };
-  const reconciler = new Reconciler({
+  const reader = world.chain.reader(later);
+  const sign = () =>
+    later(() =>
+      !world.merchants.areHonest && random.chance(0.05)
+        ? Promise.reject(new Error("the signer failed"))
+        : rail.signature,
+    );
+  const account = { address: payer, sign, signHash: sign, signMessage: sign };
+  const signer = { ...account, second: account };
+  const watching = {
     ledger,
     clock,
-    accountsOn: () => [PAYER],
-    enabledNetworks: () => [TOKEN.network],
-    observerFor: (network, payer) =>
-      createEvmObserver({ network, payer, clock, tokens: () => [TOKEN], readers: () => readers }),
-  });
+    accountsOn: () => [payer],
+    enabledNetworks: () => [token.network],
+    observerFor: () => rail.observer(reader, clock),
+  };
+  const reconciler = new Reconciler(watching);
   const deps = {
     ledger,
     clock,
@@ -112,7 +114,7 @@ function boot(world, db, sabotage) {
     // Every body here is small, so the folder is never used.
     content: new ContentStore(ledger, "unused", clock, () => world.rules.accepted.content),
     carrier: createHttpCarrier((request) => {
-      if (request.headers["payment-signature"] && ledger.settings.get("paused")) world.sentWhilePaused = true;
+      if (rail.paymentIn(request.headers) && ledger.settings.get("paused")) world.sentWhilePaused = true;
       return world.merchants.transport(later)(request);
     }, clock),
     wallet: { address: signer.address, accountOn: () => signer.address, ready: () => signer },
@@ -120,14 +122,14 @@ function boot(world, db, sabotage) {
     summonOwner: async () => true,
   };
   const approvals = new Approvals(ledger, clock);
-  sabotage?.({ ledger, deps, reader: readers[0], approvals });
+  sabotage?.({ ledger, deps, reader, approvals, watching });
   const purchases = new Purchases(deps);
   purchases.tidy();
   const granting = world.grants && bootGrants(world.grants, deps, approvals);
   return { db, scheduler, ledger, rowOf, reconciler, purchases, approvals, calls: new Set(), ...granting };
 }
 
-function createWorld(seed, withGrants) {
+function createWorld(seed, withGrants, rail) {
   const random = createRandom(seed);
   // Within ten minutes of midnight.
   const time = { real: Date.UTC(2027, 0, 1) - random.below(600) * SECOND, skew: 0 };
@@ -136,13 +138,14 @@ function createWorld(seed, withGrants) {
     url: `https://shop${n % 2}.example/${n}`,
     price: random.pick([30_000, 60_000, 100_000, 100_000, 150_000]),
     lifetime: random.pick([20, 300]),
-    metered: random.chance(0.25),
+    metered: random.chance(0.25) && rail.meters,
     caller: random.pick(["model", "program"]),
     intentId: random.chance(0.4) ? `intent-${n}` : undefined,
   }));
-  const chain = Object.assign(createChain(time, TOKEN, PAYER), { habits: random.pick(HABITS) });
-  const merchants = createMerchants(random, chain, TOKEN, goods);
+  const chain = Object.assign(rail.createChain(time, random), { habits: random.pick(HABITS) });
+  const merchants = createMerchants(random, chain, rail, goods);
   return {
+    rail,
     random,
     time,
     goods,
@@ -150,7 +153,7 @@ function createWorld(seed, withGrants) {
     merchants,
     approved: new Map(),
     grants: withGrants ? createGrantBook() : undefined,
-    rules: rulesOf({ ...(withGrants ? GRANTING_POLICY : STRICT), content: { keepDays: random.pick([0, 7, 7]) } }),
+    rules: rulesOf(rail, { ...(withGrants ? GRANTING_POLICY : STRICT), content: { keepDays: random.pick([0, 7, 7]) } }),
     /** By request, the most programs that ever waited for it at once. */
     mostAtOnce: new Map(),
     /** By payment, the `endedJobs` when it was reserved. */
@@ -161,8 +164,8 @@ function createWorld(seed, withGrants) {
 }
 
 /** Runs one seed, and throws if an invariant breaks. `sabotage` may break a safeguard in each core as it starts. */
-export async function simulate(seed, sabotage, { withGrants = false } = {}) {
-  const world = createWorld(seed, withGrants);
+export async function simulate(seed, sabotage, { withGrants = false, rail = evm } = {}) {
+  const world = createWorld(seed, withGrants, rail);
   const { random, time, chain, merchants, goods } = world;
   let core = boot(world, new Database(EMPTY_LEDGER), sabotage);
   let bug;
@@ -202,7 +205,7 @@ export async function simulate(seed, sabotage, { withGrants = false } = {}) {
       .fetch({
         url: item.url,
         // The trace id changes with each try. It also tells the merchant whose call this is, which Purser does not look at.
-        headers: { authorization: user, "x-trace-id": `${request}#${random.below(1000)}` },
+        headers: { "x-api-key": user, "x-trace-id": `${request}#${random.below(1000)}` },
         ...{ intentId, agent, client: agent, caller: item.caller, mode: "pay", signal: controller.signal },
         tightening: { testOnly: false, mandate: null, maxMicroUsd: null },
         ...(item.caller === "program" && {
@@ -322,9 +325,12 @@ export async function simulate(seed, sabotage, { withGrants = false } = {}) {
     checkAtRest(world, core.ledger);
 
     // The owner lifts whatever was in the way, and the merchants mend their ways.
-    const outcomes = [...world.outcomes];
+    const outcomes = [
+      ...world.outcomes,
+      ...[...merchants.seen.keys()].map((nonce) => `ended ${core.rowOf(nonce).state}`),
+    ];
     core.ledger.transaction(() => core.ledger.settings.remove("paused"));
-    [world.rules, merchants.areHonest] = [rulesOf(LOOSE), true];
+    [world.rules, merchants.areHonest] = [rulesOf(rail, LOOSE), true];
     for (const request of new Set([...merchants.seen.values()].map((one) => one.request))) {
       const [url, agent, user] = request.split(" ");
       const item = goods.find((good) => good.url === url);

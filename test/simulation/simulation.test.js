@@ -1,10 +1,7 @@
 import { expect, test } from "vitest";
-import { simulate } from "./simulate.js";
+import { seedsUpTo, simulate } from "./simulate.js";
 
-/** SEEDS=20000 runs more, and SEED=123 replays one. */
-const seeds = process.env.SEED
-  ? [Number(process.env.SEED)]
-  : Array.from({ length: Number(process.env.SEEDS ?? 1000) }, (_, seed) => seed);
+const seeds = seedsUpTo(1000);
 
 test(`the promises hold under ${seeds.length} random interleavings`, { timeout: 0 }, async () => {
   const outcomes = new Set();

@@ -1,15 +1,13 @@
 import { STATE_CHECKS_PER_SEARCH } from "../../system/limits.ts";
+import type { ChainReader } from "../evm/watch/chain-reader.ts";
 import type { CreateReader } from "../evm/watch/endpoints.ts";
 import { createRpcReader } from "../evm/watch/rpc-reader.ts";
+import type { RpcRequest } from "../evm/watch/rpc-request.ts";
 import { Fates } from "./fates.ts";
 import { readTransfers } from "./transfers.ts";
 
-/** Blocks and balances are read as on any EVM chain. No contract says whether a payment was made, so the logs have to. */
-export const createTempoReader: CreateReader = (network, name, request) => {
-  const reader = {
-    ...createRpcReader(network, name, request),
-    logs: readTransfers.bind(null, request),
-  };
+/** No contract says whether a payment was made, so the logs have to. */
+export function withFates(reader: ChainReader, request: RpcRequest): ChainReader {
   const fates = new Fates(reader, request);
   return {
     ...reader,
@@ -20,4 +18,8 @@ export const createTempoReader: CreateReader = (network, name, request) => {
       return { ...state, used: await fates.of(payments, state.timestamp, most) };
     },
   };
-};
+}
+
+/** Blocks and balances are read as on any EVM chain. */
+export const createTempoReader: CreateReader = (network, name, request) =>
+  withFates({ ...createRpcReader(network, name, request), logs: readTransfers.bind(null, request) }, request);
