@@ -16,7 +16,9 @@ function describe({ fault, records, head, chain }: VerificationView): string[] {
   return [
     ...ledger,
     ...(chain.ok
-      ? [`${chain.compared} payments agree with the chain; ${chain.open} are still open.`]
+      ? [
+          `Every payment and withdrawal agrees with the chain. Payments compared: ${chain.compared}. Still open: ${chain.open}.`,
+        ]
       : chain.differences),
     ...chain.seen,
   ];
@@ -26,7 +28,7 @@ export function addLedger(program: Command): void {
   program
     .command("verify")
     .description("check that no record was edited, removed or reordered")
-    .option("--chain", "also compare every payment with the chain")
+    .option("--chain", "also compare every payment and withdrawal with the chain")
     .option("--json", "print JSON")
     .action(async (options: JsonOption & { chain?: boolean }) => {
       const progress = progressLine();

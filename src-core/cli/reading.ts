@@ -10,7 +10,7 @@ import { paths } from "./core-link.ts";
 
 export interface Reading {
   call: Caller<Pick<AgentMethods, "receipts" | "follow">>;
-  status(): Promise<StatusView>;
+  status(readBalances?: boolean): Promise<StatusView>;
   find(query: ServiceQuery): Promise<ServicesView>;
   closed: Promise<void>;
 }
@@ -28,7 +28,8 @@ export async function withReading<T>(
   try {
     return await work({
       call: (asOwner ?? agent.call) as Reading["call"],
-      status: () => (asOwner ? asOwner("status", { testOnly, mandate, payfetchDir }) : agent.call("status")),
+      status: (readBalances) =>
+        asOwner ? asOwner("status", { testOnly, mandate, payfetchDir, readBalances }) : agent.call("status"),
       find: (query) =>
         asOwner ? asOwner("find", { query, testOnly, mandate, payfetchDir, agent: name }) : agent.call("find", query),
       closed: (owner ?? agent).link.closed,

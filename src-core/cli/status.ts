@@ -71,5 +71,8 @@ export function addStatus(program: Command): void {
     .command("status")
     .description("today's spending, the wallet, and anything that stops payments")
     .option("--json", "print JSON")
-    .action(async (options: JsonOption) => print(await withReading(({ status }) => status()), options, describe));
+    // A person may have just sent money. A script that polls must not use up an endpoint's requests.
+    .action(async (options: JsonOption) =>
+      print(await withReading(({ status }) => status(!options.json)), options, describe),
+    );
 }

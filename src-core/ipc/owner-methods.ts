@@ -321,8 +321,10 @@ export interface HttpSettings {
 export interface CliMethods extends SharedOwnerMethods, WithdrawalMethods, Pick<AgentMethods, "receipts" | "follow"> {
   /** Names the only wallet that a client may now bring. No money moves. */
   switchWallet(params: { address: string; passphrase: string }): Promise<void>;
-  /** What a client with these settings would be told, with nothing withheld. */
-  status(params: Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir">): Promise<StatusView>;
+  /** What a client with these settings would be told, with nothing withheld. `readBalances` reads each network first. */
+  status(
+    params: Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir"> & { readBalances?: boolean },
+  ): Promise<StatusView>;
   /** Judged for a client with these settings, and with every agent's purchases. */
   find(
     params: { query: ServiceQuery } & Pick<ClientSettings, "testOnly" | "mandate" | "payfetchDir" | "agent">,

@@ -14,7 +14,7 @@ function QrCode({ text }: { text: string }): ReactElement {
       className="qr"
       viewBox={`0 0 ${size} ${size}`}
       role="img"
-      aria-label="The wallet's address as a QR code"
+      aria-label={`${text} as a QR code`}
       shapeRendering="crispEdges"
     >
       <rect width={size} height={size} fill="#fff" />
@@ -54,14 +54,15 @@ function Account({ state: { status, catalog }, address }: Props): ReactElement {
   );
   const withFaucet = networks.find(({ faucetUrl }) => faucetUrl);
   return (
-    <>
+    <section className="account">
       <div className="funding">
         <QrCode text={address} />
         <div className="stack">
           <p className="mono address">{address}</p>
           <p className="muted">
-            Send {[...symbols].join(" or ") || "USDC"} here, on a network below. Paying from it takes no{" "}
-            {address.startsWith("0x") ? "ETH" : "SOL"}.
+            Send {[...symbols].join(" or ") || "USDC"} here, only on{" "}
+            {networks.map(({ name }) => name).join(" or ") || "a network that your policy lists"}. Paying from it takes
+            no {address.startsWith("0x") ? "ETH" : "SOL"}.
           </p>
           <div className="row">
             <CopyButton text={address}>Copy address</CopyButton>
@@ -101,6 +102,6 @@ function Account({ state: { status, catalog }, address }: Props): ReactElement {
           );
         })}
       </ul>
-    </>
+    </section>
   );
 }

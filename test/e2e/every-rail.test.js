@@ -1,4 +1,6 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { test as base, describe } from "vitest";
 import { secondSigner } from "../../src-core/wallet/second-key.ts";
 import { startRig } from "../rig/index.js";
@@ -37,6 +39,8 @@ const RAILS = {
   },
 };
 
+const ONLY_IN_LIBRARY = { Tempo: "feePayerSignature", Solana: "SolanaError" };
+
 const PAYMENT_HEADERS = ["payment-signature", "authorization"];
 const claims = (success) => ({
   "payment-response": toBase64({ success, transaction: `0x${"ab".repeat(32)}` }),
@@ -61,12 +65,13 @@ const test = base.extend({
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
   async start({}, use) {
     const ends = [];
-    await use(async (name) => {
+    await use(async (name, prepare) => {
       const { chain, item, expire, stop, accountOf } = await RAILS[name]();
       const [owner, front] = [await createOwner(chain, { funds: 0 }), await startFront(item)];
       ends.push(owner.close, front.stop, stop);
       const account = accountOf?.(owner.key) ?? owner.address;
       await chain.mint(account, usdc(1));
+      await prepare?.(owner);
       const agent = await owner.agent();
       const buy = (path, input) => agent.fetch(`${front.url}/${path}`, input);
       const paid = async () => usdc(1) - (await chain.balanceOf(account));
@@ -78,7 +83,16 @@ const test = base.extend({
         });
         return { spentUsd: day.spentUsd, problems, audit: (await owner.cli(["verify", "--chain"])).code };
       }
-      return { owner, front, agent, buy, paid, books, expire };
+      return {
+        owner,
+        front,
+        agent,
+        buy,
+        paid,
+        books,
+        expire,
+        deposit: (dollars) => chain.mint(account, usdc(dollars)),
+      };
     });
     for (const end of ends) await end();
   },
@@ -106,8 +120,29 @@ describe.concurrent.for(Object.keys(RAILS))("on %s", (rail) => {
     expect([new Set(front.payments).size, await paid()]).toEqual([3, usdc(0.03)]);
   });
 
+  test("a core loads no other rail's library", async ({ start, expect }) => {
+    let list;
+    const { buy } = await start(rail, (owner) => {
+      const hook = join(owner.home, "hook.cjs");
+      list = join(owner.home, "loaded");
+      writeFileSync(
+        hook,
+        `require("node:module").registerHooks({ load(url, context, next) {
+          if (url.startsWith("file:")) require("node:fs").appendFileSync(${JSON.stringify(list)}, url + "\\n");
+          return next(url, context);
+        } });`,
+      );
+      return owner.serve([], { env: { NODE_OPTIONS: `--require ${hook}` } });
+    });
+    expect((await buy("a")).outcome).toBe("paid_delivered");
+    const files = readFileSync(list, "utf8").trim().split("\n");
+    const code = files.map((url) => readFileSync(new URL(url), "utf8")).join();
+    const loaded = Object.keys(ONLY_IN_LIBRARY).filter((name) => code.includes(ONLY_IN_LIBRARY[name]));
+    expect(loaded).toEqual(rail === "EVM" ? [] : [rail]);
+  });
+
   test("the chain decides, whatever the merchant claims", async ({ start, expect }) => {
-    const { front, agent, buy, paid, books, expire } = await start(rail);
+    const { owner, front, agent, buy, paid, books, expire, deposit } = await start(rail);
     front.onPaid = (forward, response) => forward().then(() => response.writeHead(402, claims(false)).end("{}"));
     const taken = await buy("taken");
     front.onPaid = (_, response) => response.writeHead(200, claims(true)).end("a gift");
@@ -118,5 +153,8 @@ describe.concurrent.for(Object.keys(RAILS))("on %s", (rail) => {
     await expire();
     await reaches(agent, untaken, "lapsed");
     expect([await books(), await paid()]).toEqual([{ spentUsd: 0.01, problems: [], audit: 0 }, usdc(0.01)]);
+
+    await deposit(5);
+    expect((await owner.cli(["status"])).stdout).toContain("5.99");
   });
 });

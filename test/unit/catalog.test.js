@@ -1,4 +1,5 @@
 import { DEFAULT_ASSETS, PERMIT2_ADDRESS, x402ExactPermit2ProxyAddress, x402UptoPermit2ProxyAddress } from "@x402/evm";
+import { SOLANA_DEVNET_CAIP2, SOLANA_MAINNET_CAIP2 } from "@x402/svm";
 import * as fc from "fast-check";
 import * as chains from "viem/chains";
 import { expect, test } from "vitest";
@@ -24,7 +25,12 @@ test("the catalog has every USDC of the official package, as it has it", () => {
 });
 
 test("no real network is marked as a test network", () => {
-  for (const { chainId, test: isTest, name } of NETWORKS) {
+  const onSolana = NETWORKS.filter(({ rail }) => rail === "solana");
+  expect(Object.fromEntries(onSolana.map(({ id, test }) => [id, test]))).toEqual({
+    [SOLANA_MAINNET_CAIP2]: false,
+    [SOLANA_DEVNET_CAIP2]: true,
+  });
+  for (const { chainId, test: isTest, name } of NETWORKS.filter((one) => !onSolana.includes(one))) {
     expect([name, isTest]).toEqual([
       name,
       Object.values(chains)

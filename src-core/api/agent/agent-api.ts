@@ -86,15 +86,15 @@ function agentName(client: Client): string {
     .toWellFormed();
 }
 
-/** Status waits for what it has never seen: the keychain, and each network's first reading. */
-export async function firstLook(core: Core, testOnly: boolean): Promise<void> {
+/** Status waits for what it has never seen: the keychain, and each network's first reading. `again` reads them all. */
+export async function firstLook(core: Core, testOnly: boolean, again = false): Promise<void> {
   const { wallet, reconciler } = core;
   if (!wallet.address) return;
   const unlocked = wallet.ready() ?? wallet.unlock();
   const look = async (network: string): Promise<unknown> => {
     if (!wallet.accountOn(network)) await unlocked;
     const account = wallet.accountOn(network);
-    return account && (reconciler.view(network, account) ?? reconciler.refresh(network, account));
+    return account && (again || !reconciler.view(network, account)) && reconciler.refresh(network, account);
   };
   await Promise.all([unlocked, ...payableNetworks(core, testOnly).map(look)]);
 }

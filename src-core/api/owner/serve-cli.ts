@@ -11,7 +11,7 @@ import { networkOf } from "../../money/catalog.ts";
 import { readMandateClaim } from "../../policy/signed-mandate.ts";
 import { auditChain } from "../../rails/audit.ts";
 import { UserError } from "../../system/errors.ts";
-import { type AgentApi, createAgentApi, OWNER } from "../agent/agent-api.ts";
+import { type AgentApi, createAgentApi, firstLook, OWNER } from "../agent/agent-api.ts";
 import { serviceQuery } from "../agent/arguments.ts";
 import { readingMethods } from "../agent/reading-methods.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
@@ -64,7 +64,10 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
     ...sharedMethods(core, "terminal"),
     ...withdrawalMethods(core, (passphrase) => working(core).passphrase.require(passphrase)),
     ...readingMethods(link, createAgentApi(core, OWNER)),
-    status: async (settings) => (await asClient(settings)).status(),
+    async status({ readBalances, ...settings }) {
+      if (readBalances && !("fault" in core)) await firstLook(core, settings.testOnly ?? false, true);
+      return (await asClient(settings)).status();
+    },
     find: async ({ query, ...settings }) => (await asClient(settings)).find(serviceQuery.parse(query), gone.signal),
     request: (params) => working(core).controls.request(loosening.parse(params.loosening), text(params, "passphrase")),
     async switchWallet(params) {
