@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Cookie } from "tough-cookie";
 import type { Clock } from "../system/clock.ts";
 import { COOKIES } from "../system/limits.ts";
@@ -43,13 +44,6 @@ async function sentTo(all: readonly Held[], url: URL, now: number, allPaths = fa
   // Left to itself the library would count Max-Age from the last use. It throws on a host that can have no cookies.
   const chosen = await jar.getCookies(url, { expire: false, allPaths, sort: true }).catch(() => []);
   return chosen.map((cookie) => live.find((held) => held.cookie === cookie) as Held);
-}
-
-/** Keeps the entries that were used last. */
-function remember<T>(entries: Map<string, T>, name: string, entry: T): void {
-  entries.delete(name);
-  entries.set(name, entry);
-  if (entries.size > COOKIES.jars) entries.delete(entries.keys().next().value as string);
 }
 
 /**
@@ -135,8 +129,8 @@ export class Jar {
 /** All cookies. They are in memory alone, and are no part of what makes two calls the same request. */
 export class Jars {
   readonly now: Clock["now"];
-  readonly #byHolder = new Map<string, readonly Held[]>();
-  readonly #byPayment = new Map<string, Jar>();
+  readonly #byHolder = new LRUCache<string, readonly Held[]>({ max: COOKIES.jars });
+  readonly #byPayment = new LRUCache<string, Jar>({ max: COOKIES.jars });
 
   constructor(clock: Clock) {
     this.now = () => clock.now();
@@ -149,23 +143,21 @@ export class Jars {
 
   /** Empty if the payment had no cookies, or they have been forgotten. */
   ofPayment(paymentId: string): Jar {
-    return this.#byPayment.get(paymentId) ?? this.open(null);
+    return this.#byPayment.peek(paymentId) ?? this.open(null);
   }
 
   /** For the call that sends this payment next. It replaces the jar of the call that asked for approval, even if it is empty. */
   keepFor(paymentId: string, jar: Jar): void {
     if (jar.isEmpty) this.#byPayment.delete(paymentId);
-    else remember(this.#byPayment, paymentId, jar);
+    else this.#byPayment.set(paymentId, jar);
   }
 
   passesOf(holder: string): readonly Held[] {
-    const passes = this.#byHolder.get(holder);
-    if (passes) remember(this.#byHolder, holder, passes);
-    return passes ?? [];
+    return this.#byHolder.get(holder) ?? [];
   }
 
   addPasses(holder: string, cookies: readonly Held[]): void {
     const live = merged(this.passesOf(holder), cookies).filter(({ expiresAt }) => expiresAt > this.now());
-    remember(this.#byHolder, holder, live);
+    this.#byHolder.set(holder, live);
   }
 }

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { closeSync, existsSync, openSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, statSync, writeFileSync } from "node:fs";
 import type { Link } from "../ipc/link.ts";
+import { draftOf } from "../system/draft.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 
 /** Where a command puts a body. */
@@ -15,10 +16,10 @@ export interface Destination {
 /** Opened before anything is paid, and put in place only when whole, so a failure costs neither money nor an older file. */
 function toFile(path: string): Destination {
   const isDevice = existsSync(path) && !statSync(path).isFile();
-  const partial = isDevice ? path : `${path}.${process.pid}.part`;
+  const draft = isDevice ? undefined : draftOf(path);
   let file: number;
   try {
-    file = openSync(partial, "w");
+    file = openSync(draft?.path ?? path, "w");
   } catch (error) {
     throw new UserError(`${path} cannot be written (${codeOf(error)}).`);
   }
@@ -29,10 +30,10 @@ function toFile(path: string): Destination {
     },
     async finish() {
       closeSync(file);
-      if (!isDevice) renameSync(partial, path);
+      draft?.putInPlace();
       return { bodyPath: path };
     },
-    abandon: () => void (isDevice || rmSync(partial, { force: true })),
+    abandon: () => draft?.discard(),
   };
 }
 

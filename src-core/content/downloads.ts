@@ -1,10 +1,12 @@
 import { hash } from "node:crypto";
 import { constants, createReadStream, lstatSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
-import { rename, rm, writeFile } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import mime from "mime/lite";
 import { Budget } from "../system/budget.ts";
 import type { Clock } from "../system/clock.ts";
+import { DRAFT_SUFFIX } from "../system/draft.ts";
+import { replaceFileFrom } from "../system/files.ts";
 import { FREE_DOWNLOADS, MEMORY_WAIT_MS, UNPAID_ON_DISK } from "../system/limits.ts";
 import { downloadsMode } from "../system/platform.ts";
 import type { Body } from "./body.ts";
@@ -58,7 +60,7 @@ export class Downloads {
     for (const name of readdirSync(folder).sort()) {
       const path = join(folder, name);
       const stat = name.startsWith(FREE) && statSync(path, { throwIfNoEntry: false });
-      if (name.endsWith(".part")) rmSync(path, { force: true });
+      if (name.endsWith(DRAFT_SUFFIX)) rmSync(path, { force: true });
       else if (stat) this.#note("", path, stat.size, stat.mtimeMs);
     }
     this.sweep();
@@ -105,15 +107,12 @@ export class Downloads {
   }
 
   async #write(path: string, body: Body): Promise<string | undefined> {
-    const partial = `${path}.part`;
     try {
       mkdirSync(this.#folder, { recursive: true, mode: downloadsMode(this.#isShared) });
       // The folder keeps out all but the group. The file may not have that group, if the folder's mode was ever changed.
-      await writeFile(partial, body.read(), { flag: "wx", mode: this.#isShared ? 0o644 : 0o600 });
-      await rename(partial, path);
+      await replaceFileFrom(path, body.read(), { flag: "wx", mode: this.#isShared ? 0o644 : 0o600 });
       return path;
     } catch {
-      await rm(partial, { force: true }).catch(() => {});
       return undefined;
     }
   }

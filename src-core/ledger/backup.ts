@@ -1,16 +1,17 @@
-import { chmodSync, linkSync, rmSync } from "node:fs";
+import { chmodSync, linkSync } from "node:fs";
 import Database from "better-sqlite3";
 import { maskUrls } from "../policy/mask-urls.ts";
+import { draftOf } from "../system/draft.ts";
 import { createSchema, LEDGER_TABLES } from "./schema.ts";
 
 const SETTINGS = "key, iif(key IN ('acceptedPolicy', 'fleetPolicy'), mask_urls(value), value)";
 
 /** Writes a consistent copy of the ledger. Kept content and the keys in URLs are never copied, so no page of the copy holds any. */
 export function backUp(ledgerPath: string, path: string): void {
-  const partial = `${path}.${process.pid}.part`;
-  const copy = new Database(partial);
+  const draft = draftOf(path);
+  const copy = new Database(draft.path);
   try {
-    chmodSync(partial, 0o600);
+    chmodSync(draft.path, 0o600);
     createSchema(copy);
     copy.prepare("ATTACH ? AS live").run(ledgerPath);
     copy.function("mask_urls", maskUrls);
@@ -24,9 +25,9 @@ export function backUp(ledgerPath: string, path: string): void {
     })();
     copy.close();
     // Unlike a rename, this refuses to replace a file.
-    linkSync(partial, path);
+    linkSync(draft.path, path);
   } finally {
     copy.close();
-    rmSync(partial, { force: true });
+    draft.discard();
   }
 }

@@ -1,15 +1,37 @@
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { createReadStream, existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { open, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { draftOf } from "./draft.ts";
 import { IS_WINDOWS } from "./platform.ts";
 
 /** Readers see the old file or the new one, never half of either. */
 export function replaceFile(path: string, data: string | Uint8Array, mode = 0o600): void {
-  const temporary = `${path}.${process.pid}.part`;
-  writeFileSync(temporary, data, { mode });
-  renameSync(temporary, path);
+  const draft = draftOf(path);
+  try {
+    writeFileSync(draft.path, data, { mode });
+    draft.putInPlace();
+  } catch (error) {
+    draft.discard();
+    throw error;
+  }
+}
+
+/** The same for what comes in pieces. The flag `wx` is for a folder in which others could put a link under the draft's name. */
+export async function replaceFileFrom(
+  path: string,
+  source: Iterable<Uint8Array> | AsyncIterable<Uint8Array | string>,
+  { mode = 0o600, flag = "w" }: { mode?: number; flag?: "w" | "wx" } = {},
+): Promise<void> {
+  const draft = draftOf(path);
+  try {
+    await writeFile(draft.path, source, { mode, flag });
+    draft.putInPlace();
+  } catch (error) {
+    draft.discard();
+    throw error;
+  }
 }
 
 /** Text as editors save it: UTF-8, or whatever a byte order mark says. */
@@ -29,13 +51,13 @@ export async function syncFile(path: string, flags = "r+"): Promise<void> {
   await file.sync().finally(() => file.close());
 }
 
+/** The same for a rename in this folder. Windows cannot open a folder, and journals its renames. */
+export async function syncFolder(path: string): Promise<void> {
+  if (!IS_WINDOWS) await syncFile(path, "r");
+}
+
 export async function hashFile(path: string): Promise<string> {
   const hash = createHash("sha256");
   await pipeline(createReadStream(path), hash);
   return hash.digest("hex");
-}
-
-/** The same for a rename in this folder. Windows cannot open a folder, and journals its renames. */
-export async function syncFolder(path: string): Promise<void> {
-  if (!IS_WINDOWS) await syncFile(path, "r");
 }

@@ -1,6 +1,3 @@
-import { createWriteStream, rmSync } from "node:fs";
-import { rename } from "node:fs/promises";
-import { pipeline } from "node:stream/promises";
 import * as z from "zod";
 import { readAgain } from "../../content/read-again.ts";
 import { type ListedReceipt, RECEIPT_STATUSES, type ReceiptMethods } from "../../ipc/receipt-methods.ts";
@@ -8,6 +5,7 @@ import type { Entry, ReceiptFilter } from "../../ledger/search.ts";
 import { statusOf } from "../../ledger/status.ts";
 import { parseHostPattern } from "../../policy/hosts.ts";
 import { UserError } from "../../system/errors.ts";
+import { replaceFileFrom } from "../../system/files.ts";
 import { MAX_CHART_DAYS, MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
 import { filterArguments, receiptQuery } from "../agent/arguments.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
@@ -49,20 +47,6 @@ function listed(entry: Entry): ListedReceipt {
   return { ...receiptView(entry, "owner"), status: statusOf(entry.receipt, entry.payment) };
 }
 
-/** A write that fails half way must not have replaced an earlier file. */
-async function writeWhole(
-  path: string,
-  source: Iterable<Uint8Array> | AsyncIterable<Uint8Array | string>,
-): Promise<void> {
-  const partial = `${path}.part`;
-  try {
-    await pipeline(source, createWriteStream(partial, { mode: 0o600 }));
-    await rename(partial, path);
-  } finally {
-    rmSync(partial, { force: true });
-  }
-}
-
 export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done: number) => void): ReceiptMethods {
   const core = (): Core => working(maybeBroken);
   const receipts: ReceiptMethods["receipts"] = async (params) => {
@@ -98,14 +82,14 @@ export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done
           onExported(done);
         },
       );
-      await writeWhole(path, lines);
+      await replaceFileFrom(path, lines);
       return written;
     },
     keptContent: (params) => keptContent(core(), text(params, "id")),
     async saveAnswer(params) {
       const answer = readAgain(core().ledger, core().content, text(params, "id"), "owner");
       if ("error" in answer) throw new UserError("This answer is no longer kept.");
-      await writeWhole(text(params, "path"), answer.body.read());
+      await replaceFileFrom(text(params, "path"), answer.body.read());
     },
     deleteContent: (params) => core().controls.deleteContent(text(params, "id")),
     dismissSetback: (params) => dismissSetback(core(), setbackParams.parse(params)),
