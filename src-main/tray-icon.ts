@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { app, Menu, type MenuItemConstructorOptions, Tray } from "electron";
-import { budgetDayNotes, dollars, ofCapToday, setbackHeadline, shortHost } from "../src-core/ipc/display.ts";
+import { budgetDayNotes, dollars, ofCapToday, setbackHeadline, shortHost, usedUsd } from "../src-core/ipc/display.ts";
 import type { OwnerState } from "../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../src-core/system/inert.ts";
 import { IS_MAC } from "../src-core/system/platform.ts";
@@ -50,7 +50,7 @@ function stateItems(state: OwnerState, { windows, alarms }: TrayParts): MenuItem
     : "Something needs attention…";
   return [
     {
-      label: `${dollars(day.spentUsd + day.heldUsd)} ${ofCapToday(status)}${test ? " (test money)" : ""}`,
+      label: `${dollars(usedUsd(day))} ${ofCapToday(status)}${test ? " (test money)" : ""}`,
       enabled: false,
     },
     ...budgetDayNotes(status).map((note) => ({ label: note, enabled: false })),
@@ -89,7 +89,7 @@ function waitingItems(snapshot: Snapshot, { approvals, windows }: TrayParts): Me
 function machineSummary(machine: MachineView): string {
   if (!machine.state) return LINK_LABELS[machine.link];
   const { status } = machine.state;
-  const spent = `${dollars(status.day.spentUsd + status.day.heldUsd)} ${ofCapToday(status)}`;
+  const spent = `${dollars(usedUsd(status.day))} ${ofCapToday(status)}`;
   return `${spent}${status.paused ? ", paused" : ""}${needsAttention(machine) ? ", needs attention" : ""}`;
 }
 

@@ -1,7 +1,8 @@
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
-import type { FleetAdmin, FleetSpend, FleetStatus } from "../fleet/admin.ts";
+import type { FleetAdmin, FleetStatus } from "../fleet/admin.ts";
 import { dollars } from "../ipc/display.ts";
+import type { TotalView } from "../ipc/views.ts";
 import { UserError } from "../system/errors.ts";
 import { withOwner } from "./core-link.ts";
 import { loosen } from "./loosen.ts";
@@ -39,7 +40,7 @@ async function policyText(file: string, current?: string): Promise<string> {
 }
 
 function describe({ day, paused, dailyCapUsd, members, byMember, byHost, overdueHolds }: FleetStatus): string[] {
-  const spend = (title: string, rows: FleetSpend[]): string[] =>
+  const spend = (title: string, rows: TotalView[]): string[] =>
     rows.length === 0
       ? []
       : [

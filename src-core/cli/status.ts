@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { dollars, otherAccounts } from "../ipc/display.ts";
+import { dollars, otherAccounts, usedUsd } from "../ipc/display.ts";
 import type { StatusView, TallyView } from "../ipc/views.ts";
 import { type JsonOption, print, table, time } from "./output.ts";
 import { withReading } from "./reading.ts";
@@ -25,7 +25,7 @@ function describe(status: StatusView): string[] {
       `Any ${span}`,
       `${dollars(remainingUsd)} of ${dollars(capUsd)} left${mandate ? ` (mandate ${mandate})` : ""}`,
     ]),
-    ...(grantedToday.spentUsd + grantedToday.heldUsd > 0
+    ...(usedUsd(grantedToday) > 0
       ? [["Under grants", `${tally({ ...grantedToday, remainingUsd: null, capUsd: null })} today, besides the above`]]
       : []),
     ...status.grants.map(({ agent, hosts, remainingUsd, amountUsd, expiresTs }) => [

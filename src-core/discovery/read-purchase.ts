@@ -1,5 +1,6 @@
 import { unescape as unescapeName } from "node:querystring";
 import type { Receipt } from "../payment/receipt.ts";
+import { isEverybodys } from "../payment/receipt.ts";
 import type { Entry } from "./listing-index.ts";
 import { newListing } from "./new-listing.ts";
 
@@ -24,11 +25,10 @@ export function entriesOf(receipt: Receipt): Entry[] {
     });
   const [outline, whole] = [listingWith(null), listingWith(quote.description)];
   if (!outline || !whole) return [];
-  // payfetch named no agents, so its history is everybody's.
-  const isEverybodys = notes.includes("imported");
-  if (privateTo === undefined && !isEverybodys) return [{ listing: whole, agent }];
+  const isShared = isEverybodys({ notes });
+  if (privateTo === undefined && !isShared) return [{ listing: whole, agent }];
   return [
-    { listing: outline, agent: isEverybodys ? undefined : agent, isOutline: true },
+    { listing: outline, agent: isShared ? undefined : agent, isOutline: true },
     ...(quote.description ? [{ listing: whole, agent, client: privateTo }] : []),
   ];
 }

@@ -1,4 +1,5 @@
 import pg from "pg";
+import type { TotalView } from "../ipc/views.ts";
 import { networkOf, usesSecondKey } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import type { Transport } from "../net/transport.ts";
@@ -12,21 +13,13 @@ import { createMemberRole, roleFor } from "./member-role.ts";
 import { limitsOf } from "./protocol.ts";
 import { FLEET_FORMATS, FLEET_FUNCTIONS, FLEET_SCHEMA, isKnownFormat, MEMBER_FUNCTIONS } from "./schema.ts";
 
-export interface FleetSpend {
-  key: string;
-  test: boolean;
-  payments: number;
-  spentUsd: number;
-  heldUsd: number;
-}
-
 export interface FleetStatus {
   day: string;
   paused: boolean;
   dailyCapUsd: number;
   members: string[];
-  byMember: FleetSpend[];
-  byHost: FleetSpend[];
+  byMember: TotalView[];
+  byHost: TotalView[];
   /** Holds past their expiry that no member has reported on. */
   overdueHolds: number;
 }
@@ -153,7 +146,7 @@ export class FleetAdmin {
         ARRAY(SELECT name FROM purser.members WHERE role IS NOT NULL ORDER BY name) AS members,
         (SELECT count(*)::integer FROM purser.reservations WHERE state = 'held' AND moved_at < now()) AS overdue
       FROM purser.fleet`);
-    const spendBy = async (column: "member" | "host"): Promise<FleetSpend[]> => {
+    const spendBy = async (column: "member" | "host"): Promise<TotalView[]> => {
       const { rows } = await this.#client.query<{
         key: string;
         test: boolean;

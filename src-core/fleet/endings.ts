@@ -1,6 +1,7 @@
 import type { Offer } from "../invoice/offer.ts";
 import { type Address, networkOf } from "../money/catalog.ts";
 import type { Transport } from "../net/transport.ts";
+import { hasLapsed } from "../payment/lapse.ts";
 import type { ReservedPayment } from "../payment/payment.ts";
 import type { Policy } from "../policy/schema.ts";
 import { readDeepNonces } from "../rails/evm/watch/deep-nonces.ts";
@@ -36,7 +37,7 @@ async function byNonces(
   const { timestamp, used } = await Promise.any(readers.map((reader) => readDeepNonces(reader, network, payments)));
   return holds.map(({ terms }, index) => {
     if (used[index]) return "settled";
-    return used[index] === false && timestamp > terms.validBefore ? "lapsed" : undefined;
+    return hasLapsed(terms, used[index], timestamp) ? "lapsed" : undefined;
   });
 }
 

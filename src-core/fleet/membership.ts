@@ -1,6 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import type { StatusView } from "../ipc/views.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { leftOf } from "../money/budget.ts";
 import { toUsd } from "../money/usd.ts";
 import type { ReservedPayment } from "../payment/payment.ts";
 import { decide } from "../policy/decide.ts";
@@ -93,8 +94,7 @@ export class Membership implements SharedBudget {
 
   leftToday(test: boolean): bigint | undefined {
     if (!this.#state || !this.policy) return undefined;
-    const left = this.policy.caps.dailyUsd - BigInt(this.#state[test ? "test" : "real"]);
-    return left > 0n ? left : 0n;
+    return leftOf(this.policy.caps.dailyUsd, BigInt(this.#state[test ? "test" : "real"]));
   }
 
   status(test: boolean): NonNullable<StatusView["fleet"]> {

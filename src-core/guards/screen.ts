@@ -1,10 +1,10 @@
 import { readBytes } from "../content/body.ts";
 import { parseObject } from "../invoice/decode.ts";
+import { least } from "../money/budget.ts";
 import { readSmallBody } from "../net/body.ts";
 import type { Transport } from "../net/transport.ts";
 import { countedMicroUsd } from "../payment/payment.ts";
 import type { GuardResult } from "../payment/receipt.ts";
-import { least } from "../policy/check-budgets.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { Call, CallResult, PurchaseDeps, Rules, Screening } from "../purchase/call.ts";
 import type { Clock } from "../system/clock.ts";
@@ -101,7 +101,7 @@ function policiesWith(id: GuardId, { accepted, policies }: Rules): Policy[] {
   return accepted.guards[id].enabled ? enabling : enabling.filter(({ ofFleet }) => ofFleet);
 }
 
-/** payfetch's trust and safety guards. */
+/** The trust and safety guards. */
 export function createScreen(deps: GuardDeps): NonNullable<PurchaseDeps["screen"]> {
   async function run(id: GuardId, call: Call, url: string, rules: Rules): Promise<GuardResult & Judgement> {
     const startedAt = deps.clock.now();

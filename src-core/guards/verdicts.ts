@@ -9,7 +9,7 @@ type Guards = Policy["guards"];
 export type Reply = { document: unknown } | { unavailable: string };
 
 export interface Judgement extends Pick<GuardResult, "verdict" | "detail"> {
-  /** Set when the payment is to be refused: payfetch's `guardBlockReason`. */
+  /** Set when the payment is to be refused. Results show it as `guardBlockReason`. */
   blocks: "danger" | "degraded" | "timeout" | "unavailable" | null;
 }
 

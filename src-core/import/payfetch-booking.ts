@@ -1,6 +1,6 @@
 import type { Ledger } from "../ledger/ledger.ts";
+import { least } from "../money/budget.ts";
 import type { Token } from "../money/catalog.ts";
-import { least } from "../policy/check-budgets.ts";
 import { MAX_USD, SECOND } from "../system/limits.ts";
 import type { PayfetchLine, PayfetchState } from "./payfetch-files.ts";
 import type { Imported } from "./payfetch-rows.ts";

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ImportReport } from "../ipc/owner-methods.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { importChoiceKey } from "../ledger/settings.ts";
 import { findNetwork } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import type { PolicyStore } from "../owner/policy-store.ts";
@@ -82,7 +83,7 @@ export async function importPayfetch(
   });
   const thirdParties = importPolicy(policies, dir, booking.paidOnBase, problem);
   ledger.transaction(() => {
-    if (thirdParties) ledger.settings.set(`payfetch ${dir}`, "imported");
+    if (thirdParties) ledger.settings.set(importChoiceKey(dir), "imported");
     if (booking.receipts > 0) ledger.noteOwner("import", `${booking.receipts} receipts from payfetch`);
   });
   await ledger.durable();

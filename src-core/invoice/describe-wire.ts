@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { asObject, merchantText } from "./decode.ts";
 import type { JsonObject, Wire } from "./offer.ts";
 
-/** The offer as the merchant wrote it, under payfetch's names. Nothing is decided on it. */
+/** The offer as the merchant wrote it, under the names that receipts show. Nothing is decided on it. */
 export interface Declared {
   rail: "x402" | "parallel" | "mpp";
   x402Version: 1 | 2 | null;

@@ -9,6 +9,11 @@ export function dollars(usd: number): string {
   return DOLLARS.format(usd);
 }
 
+/** What counts against a budget, for showing only. */
+export function usedUsd({ spentUsd, heldUsd }: { spentUsd: number; heldUsd: number }): number {
+  return spentUsd + heldUsd;
+}
+
 /** The words after today's spending. A policy that cannot be read has no cap to name. */
 export function ofCapToday({ day, problems }: Pick<StatusView, "day" | "problems">): string {
   return problems.some(({ code }) => code === "policy_config_invalid") ? "today" : `of ${dollars(day.capUsd)} today`;
@@ -25,7 +30,7 @@ export function budgetDayEnds({ date }: Pick<StatusView, "date">): string {
 
 /** What a figure for the budget's day leaves unsaid, a line each. */
 export function budgetDayNotes(status: Pick<StatusView, "date" | "grantedToday">): string[] {
-  const granted = status.grantedToday.spentUsd + status.grantedToday.heldUsd;
+  const granted = usedUsd(status.grantedToday);
   return [
     ...(granted > 0 ? [`Plus ${dollars(granted)} under grants`] : []),
     `Budget resets at ${budgetDayEnds(status)}`,

@@ -78,7 +78,7 @@ export interface BudgetForm {
   span: string;
 }
 
-export interface MandateForm {
+interface MandateForm {
   payTo?: string;
   hosts?: string[];
   maxPaymentUsd?: number;

@@ -1,3 +1,4 @@
+import { type Tally, usedOf } from "../money/budget.ts";
 import type { Grant } from "../payment/grant.ts";
 import { grantEndsAt, isInForce } from "../payment/grant.ts";
 import { type LiveGrant, patternsOf } from "../policy/grant.ts";
@@ -7,7 +8,7 @@ import type { GrantRecord } from "./record.ts";
 import { decodeRecord } from "./records.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
-import type { Tallies, Tally } from "./tallies.ts";
+import type { Tallies } from "./tallies.ts";
 
 /** Finds grants. The table only points at each one's newest record, so the hash chain is what says what it allows. */
 export class Grants {
@@ -55,7 +56,7 @@ export class Grants {
   live(now: number, deciding?: string): LiveGrant[] {
     return this.inState("given", now).flatMap((grant) => {
       const { id, agent, testOnly } = grant;
-      const [{ spent, held }, amountMicroUsd] = [this.tally(id), BigInt(grant.amountMicroUsd)];
+      const [tally, amountMicroUsd] = [this.tally(id), BigInt(grant.amountMicroUsd)];
       const hosts = patternsOf(grant);
       const terms = {
         hosts,
@@ -66,7 +67,7 @@ export class Grants {
       const approved =
         grant.paymentId && grant.paymentId !== deciding ? this.#payments.get(grant.paymentId) : undefined;
       const kept = approved?.state === "approved" ? approved.offer.priceMicroUsd : 0n;
-      return spent < amountMicroUsd ? { id, agent, testOnly, ...terms, usedMicroUsd: spent + held + kept } : [];
+      return tally.spent < amountMicroUsd ? { id, agent, testOnly, ...terms, usedMicroUsd: usedOf(tally) + kept } : [];
     });
   }
 

@@ -1,3 +1,4 @@
+import { usedOf } from "../money/budget.ts";
 import { lowerAddress } from "../money/catalog.ts";
 import { isHeld, isReserved, isStrike, movedAt, type Payment, tallyOf } from "../payment/payment.ts";
 import { resumableUntil } from "../payment/same-purchase.ts";
@@ -41,7 +42,7 @@ export function columnsOf(payment: Payment): Columns {
     day: reservation && Date.parse(reservation.day) / DAY,
     moved_at: isReserved(payment) ? movedAt(payment) : null,
     spent: settled ? spent : null,
-    counted: settled || holds(payment) ? spent + held : null,
+    counted: settled || holds(payment) ? usedOf({ spent, held }) : null,
     settled_block: settled ? (finding?.block ?? null) : null,
     standing: standingOf(payment),
     first_receipt: reservation && reservation.receiptId !== id ? keyOf(reservation.receiptId) : null,

@@ -30,6 +30,11 @@ export type SettingKey =
   | `imported-deny ${string}`
   | `cursor ${string}`;
 
+/** Set once the owner has imported this data directory of another tool, or chosen not to. Ledgers hold the key in this spelling. */
+export function importChoiceKey(dir: string | undefined): SettingKey {
+  return `payfetch ${dir}`;
+}
+
 /** Small facts that must survive a restart. */
 export class Settings {
   readonly #sql: Sql;

@@ -1,4 +1,5 @@
 import { mostAtomic } from "../invoice/offer.ts";
+import { type Tally, usedOf } from "../money/budget.ts";
 import type { Address, Token } from "../money/catalog.ts";
 import { isDelivered, isHeld, movedAt, type Payment, type ReservedPayment, tallyOf } from "../payment/payment.ts";
 import type { Spent, WindowScope } from "../policy/facts.ts";
@@ -8,11 +9,6 @@ import { fromBoth } from "./payment-row.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Settings } from "./settings.ts";
 import type { Sql } from "./sql.ts";
-
-export interface Tally {
-  spent: bigint;
-  held: bigint;
-}
 
 /** Payments that a wrong clock dated in the future. Their dates are in the records for good, so they count as made when they were found. */
 export interface Misdated {
@@ -58,8 +54,7 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
   if (!reservation) return [];
   const entries: [string, bigint][] = [];
   const tally = book(payment.test);
-  const { spent, held } = tallyOf(payment);
-  const counted = spent + held;
+  const counted = usedOf(tallyOf(payment));
   if (counted > 0n) {
     entries.push(
       ...inScopes(payment, payment.grantId === undefined ? ["total"] : ["total", `grant ${payment.grantId}`]),
@@ -184,10 +179,7 @@ export class Tallies {
     agent: string;
     now: number;
   }): Spent {
-    const used = (scope: string): bigint => {
-      const { spent, held } = this.of(test, scope);
-      return spent + held;
-    };
+    const used = (scope: string): bigint => usedOf(this.of(test, scope));
     return {
       day: used(`day ${day}`),
       host: used(`host ${day} ${host}`),

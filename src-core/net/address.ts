@@ -12,7 +12,7 @@ const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
 const NAT64 = ipaddr.parseCIDR("64:ff9b::/96");
 
 /** Only ordinary internet addresses are public. Whatever is reserved for anything else is not. */
-export function isPublicAddress(text: string): boolean {
+function isPublicAddress(text: string): boolean {
   const address = ipaddr.process(text);
   if (address.kind() === "ipv4") return address.range() === "unicast";
   // An IPv6-only network reaches all of IPv4 through this prefix, so the address inside decides.

@@ -5,6 +5,7 @@ import type { ContentStore } from "../content/store.ts";
 import type { Membership } from "../fleet/membership.ts";
 import type { Loosening } from "../ipc/owner-methods.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { importChoiceKey } from "../ledger/settings.ts";
 import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
 import type { Reconciler } from "../rails/reconciler.ts";
 import type { Clock } from "../system/clock.ts";
@@ -108,7 +109,7 @@ export class Controls {
         });
       case "skip_import":
         return ledger.transaction(() => {
-          ledger.settings.set(`payfetch ${loosening.dir}`, "skipped");
+          ledger.settings.set(importChoiceKey(loosening.dir), "skipped");
           ledger.noteOwner("import", "payfetch's ledger was left out");
         });
       case "leave_fleet":
@@ -171,7 +172,7 @@ export class Controls {
       case "count_as_spent":
         return this.#core.reconciler.undecided(1).length > 0;
       case "skip_import":
-        return ledger.settings.get(`payfetch ${loosening.dir}`) === undefined;
+        return ledger.settings.get(importChoiceKey(loosening.dir)) === undefined;
       case "leave_fleet":
         return fleet.joined;
     }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import type { Desktop } from "../ipc/hello.ts";
 import { type Environment, electronFlags } from "../system/platform.ts";
 
-export const PACKAGE_ROOT = join(import.meta.dirname, "..");
+const PACKAGE_ROOT = join(import.meta.dirname, "..");
 
 /** Where `purser tray` installs Electron for a package that came without it. */
 export function runtimeFolder(dataDir: string): string {

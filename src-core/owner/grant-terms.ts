@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { GrantInput } from "../ipc/views.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { least, leftOf } from "../money/budget.ts";
 import { formatUsd, toMicroUsd } from "../money/usd.ts";
 import type { GrantTerms } from "../payment/grant.ts";
-import { least } from "../policy/check-budgets.ts";
 import { grantsLimit } from "../policy/grant.ts";
 import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
@@ -47,8 +47,8 @@ export function readTerms(
 
 /** The most that a new grant may be. */
 export function roomForGrants(ledger: Ledger, policies: readonly Policy[], now: number): bigint {
-  const room = ledger.grants.live(now).reduce((left, grant) => left - grant.amountMicroUsd, grantsLimit(policies));
-  return room > 0n ? room : 0n;
+  const given = ledger.grants.live(now).reduce((sum, grant) => sum + grant.amountMicroUsd, 0n);
+  return leftOf(grantsLimit(policies), given);
 }
 
 /** Why a grant of this amount cannot be given now, if it cannot. */

@@ -1,8 +1,8 @@
 import type { GrantInput } from "../ipc/views.ts";
+import { least } from "../money/budget.ts";
 import { toMicroUsd, toUsd } from "../money/usd.ts";
 import type { Grant, GrantTerms } from "../payment/grant.ts";
 import { newId } from "../payment/new-id.ts";
-import { least } from "../policy/check-budgets.ts";
 import { patternsOf } from "../policy/grant.ts";
 import { formatHostPattern, matchesHost, siteOf } from "../policy/hosts.ts";
 import { asksOnlyThreshold, waitingForOwner } from "../purchase/ask.ts";

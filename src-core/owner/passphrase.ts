@@ -21,7 +21,7 @@ interface Guesses {
 }
 
 /** An agent's shell may be what reads this, so it does not say how one is set. */
-export const NO_PASSPHRASE =
+const NO_PASSPHRASE =
   "This needs the owner's passphrase, and none is set, so nothing was changed. Only the owner sets one: docs/passphrase.md says how.";
 
 function hashOf(text: string, { cost, salt }: Omit<Stored, "hash">): Promise<Buffer> {

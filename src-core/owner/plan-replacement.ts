@@ -1,4 +1,5 @@
 import type { MoveView, ReplacementPlan } from "../ipc/withdrawal-methods.ts";
+import { leftOf } from "../money/budget.ts";
 import { NETWORKS, networkOf, usesSecondKey } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
 import type { Emptying } from "./emptying.ts";
@@ -31,7 +32,7 @@ export async function planReplacement(
       const parties = { network, from, to, signsTransactions: true };
       const route = await railOn(network).withdrawer.route(parties, token, free).catch(explain);
       const fee = "problem" in route ? 0n : route.feeInTokenAtomic;
-      moves.push(moveView(token, free > fee ? free - fee : 0n, held, route));
+      moves.push(moveView(token, leftOf(free, fee), held, route));
       if ("problem" in route)
         warnings.push(
           `The ${token.symbol} on ${networkOf(network).name} cannot move yet. Until it has, agents cannot spend it, and whoever has the old key can.`,

@@ -1,4 +1,5 @@
 import type { Ledger } from "../ledger/ledger.ts";
+import { leftOf } from "../money/budget.ts";
 import { type Address, networkOf, type Token } from "../money/catalog.ts";
 import { newId } from "../payment/new-id.ts";
 import type { Withdrawal } from "../payment/withdrawal.ts";
@@ -83,7 +84,7 @@ export class Withdrawing {
       );
     const balance = holding.balance ?? 0n;
     const held = ledger.held("token", token, from) - (inPlaceOfOpen ? ledger.withdrawals.held(token, from) : 0n);
-    return { free: balance > held ? balance - held : 0n, held };
+    return { free: leftOf(balance, held), held };
   }
 
   /** Call it with no wait since `fundsOf`, so that no payment can have taken the same money. */

@@ -1,5 +1,6 @@
 import type { JsonObject, Offer, Wire } from "../invoice/offer.ts";
 import type { Claim } from "../invoice/read-claim.ts";
+import type { Tally } from "../money/budget.ts";
 import type { Address } from "../money/catalog.ts";
 import type { AskReason } from "../policy/facts.ts";
 import { APPROVAL_LIFETIME_MS, SECOND } from "../system/limits.ts";
@@ -10,7 +11,7 @@ export type PaymentState =
   "waiting" | "approved" | "denied" | "expired" | "reserved" | "released" | "sent" | "settled" | "lapsed";
 
 /** Where the answer is: `delivered` once the core has all of it, and `received` once a caller has. */
-export type Delivery = "none" | "failed" | "delivered" | "received";
+type Delivery = "none" | "failed" | "delivered" | "received";
 
 /** Whose doing it was that a payment brought no answer. Only the merchant's is a strike against its host. */
 export type Fault = "merchant" | "request" | "purser";
@@ -204,7 +205,7 @@ export function countedMicroUsd(payment: Payment): bigint {
 }
 
 /** What the payment takes from the budgets. */
-export function tallyOf(payment: Payment): { spent: bigint; held: bigint } {
+export function tallyOf(payment: Payment): Tally {
   const spent = payment.state === "settled" ? countedMicroUsd(payment) : 0n;
   const mayTakeAll = isHeld(payment) || payment.finding?.rest === "held";
   return { spent, held: mayTakeAll ? payment.offer.priceMicroUsd - spent : 0n };

@@ -117,6 +117,11 @@ export function draftReceipt(subject: ReceiptSubject): Receipt {
   };
 }
 
+/** The tool that it was imported from named no agents, so it is part of every agent's history. */
+export function isEverybodys({ notes }: Pick<Receipt, "notes">): boolean {
+  return notes.includes("imported");
+}
+
 /** Null for an offer whose merchant's own wording is no longer kept. */
 export function recordQuote(offer: Order["offer"]): RecordedQuote | null {
   const { scheme, token, payTo, amountAtomic, priceMicroUsd, lifetimeSeconds, description, wire } = offer;

@@ -2,10 +2,10 @@ import type { JsonObject } from "../invoice/offer.ts";
 import type { Address, Token } from "../money/catalog.ts";
 
 /** While it is `reserved` no signature has left the core. Once it is `sent`, only the chain can end it. */
-export type WithdrawalState = "reserved" | "sent" | "settled" | "failed";
+type WithdrawalState = "reserved" | "sent" | "settled" | "failed";
 
 /** What the chain showed, in a block that is deep enough to stay. */
-export interface WithdrawalFinding {
+interface WithdrawalFinding {
   block: number;
   txHash: string;
   /** By how much the token's balance fell: the amount if it settled, and any fee that was paid in the same token. */

@@ -1,3 +1,4 @@
+import { least, leftOf } from "../money/budget.ts";
 import { formatUsd } from "../money/usd.ts";
 import { settingsOfAgent } from "./agents.ts";
 import { mandateLimits } from "./check-mandate.ts";
@@ -13,10 +14,6 @@ interface Limit {
   used(): bigint;
   name: string;
   relief: string;
-}
-
-function left(cap: bigint, used: bigint): bigint {
-  return cap > used ? cap - used : 0n;
 }
 
 function limitsOn(policy: Policy, facts: Facts): Limit[] {
@@ -100,7 +97,7 @@ export function checkBudgets(policy: Policy, facts: Facts): Refusal | undefined 
   const price = facts.offer.priceMicroUsd;
   for (const { code, rule, cap, used, name, relief } of limitsOn(policy, facts)) {
     if (cap === null || cap === undefined) continue;
-    const remaining = left(cap, used());
+    const remaining = leftOf(cap, used());
     if (price <= remaining) continue;
     const message = `The price is ${formatUsd(price)}, and ${name} has ${formatUsd(remaining)} of ${formatUsd(cap)} left. ${relief}Only the owner can raise it.`;
     return { code, rule, message };
@@ -108,22 +105,29 @@ export function checkBudgets(policy: Policy, facts: Facts): Refusal | undefined 
   return undefined;
 }
 
-export interface Remaining {
+/** In micro-dollars. `total` is null where there is no lifetime cap. */
+interface Budgets {
   day: bigint;
   host: bigint;
   total: bigint | null;
 }
 
-export function least(amounts: readonly bigint[]): bigint {
-  return amounts.reduce((a, b) => (a < b ? a : b));
-}
-
-/** What the day, host and lifetime caps leave, under the strictest of the policies in force. */
-export function remainingBudgets(policies: readonly Policy[], spent: Pick<Spent, "day" | "host" | "total">): Remaining {
+/** The day, host and lifetime caps of the strictest of the policies in force, of which there must be one. */
+export function strictestCaps(policies: readonly Policy[]): Budgets {
   const totals = policies.flatMap(({ caps }) => caps.totalUsd ?? []);
   return {
-    day: left(least(policies.map(({ caps }) => caps.dailyUsd)), spent.day),
-    host: left(least(policies.map(({ caps }) => caps.perHostDailyUsd)), spent.host),
-    total: totals.length > 0 ? left(least(totals), spent.total) : null,
+    day: least(policies.map(({ caps }) => caps.dailyUsd)),
+    host: least(policies.map(({ caps }) => caps.perHostDailyUsd)),
+    total: totals.length > 0 ? least(totals) : null,
+  };
+}
+
+/** What those caps leave. */
+export function remainingBudgets(policies: readonly Policy[], spent: Pick<Spent, "day" | "host" | "total">): Budgets {
+  const { day, host, total } = strictestCaps(policies);
+  return {
+    day: leftOf(day, spent.day),
+    host: leftOf(host, spent.host),
+    total: total === null ? null : leftOf(total, spent.total),
   };
 }

@@ -1,7 +1,7 @@
+import { least } from "../money/budget.ts";
 import { networkOf } from "../money/catalog.ts";
 import { toMicroUsd } from "../money/usd.ts";
 import { MAX_USD } from "../system/limits.ts";
-import { least } from "./check-budgets.ts";
 import type { Facts } from "./facts.ts";
 import { type HostPattern, matchesHost, parseHostPattern } from "./hosts.ts";
 import type { Policy } from "./schema.ts";

@@ -11,8 +11,8 @@ import {
   SECOND,
   WITHDRAWAL_LIFETIME_MS,
 } from "../system/limits.ts";
-import { authorizationOf } from "./evm/watch/rpc-request.ts";
 import type { RailDeps } from "./rail.ts";
+import { authorizationOf } from "./rpc-request.ts";
 import type { Hindrance } from "./withdrawer.ts";
 
 const supported = z.object({ kinds: z.array(z.looseObject({})) });

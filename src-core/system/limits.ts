@@ -444,7 +444,7 @@ export const SEARCHER_IDLE_MS = 5 * MINUTE;
 
 // Guards
 
-/** payfetch's times: advice is not worth a long wait, and a verdict that can block is. */
+/** Advice is not worth a long wait, and a verdict that can block is. */
 export const GUARD_TIMEOUT_MS = { advisory: 2 * SECOND, enforce: 13 * SECOND } as const;
 
 // Notices

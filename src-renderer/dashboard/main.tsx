@@ -1,6 +1,6 @@
 import type { ReactElement } from "react";
 import { create } from "zustand";
-import { budgetDayNotes, dollars, ofCapToday } from "../../src-core/ipc/display.ts";
+import { budgetDayNotes, dollars, ofCapToday, usedUsd } from "../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { needsAttention, ownProblems, type Page, waitingIn } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
@@ -79,7 +79,7 @@ function Sidebar({ state, page }: { state: OwnerState; page: Page }): ReactEleme
   const [waiting, { machines }] = [waitingIn(snapshot).length, snapshot];
   const { day, paused, test, fleet } = status;
   const unsaved = useUnsaved((parts) => Object.keys(parts).length > 0);
-  const used = day.spentUsd + day.heldUsd;
+  const used = usedUsd(day);
   const { run, error } = useAction();
   return (
     <header className="sidebar">

@@ -1,7 +1,7 @@
 import { x402UptoPermit2ProxyABI, x402UptoPermit2ProxyAddress } from "@x402/evm";
 import { encodeFunctionData, toHex } from "viem";
 import { networkOf } from "../../src-core/money/catalog.ts";
-import { RpcError } from "../../src-core/rails/evm/watch/chain-reader.ts";
+import { RpcError } from "../../src-core/rails/rpc-error.ts";
 
 const FUNDS = 10n ** 12n;
 

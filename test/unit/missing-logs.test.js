@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { RpcError } from "../../src-core/rails/evm/watch/chain-reader.ts";
+import { RpcError } from "../../src-core/rails/rpc-error.ts";
 import { PAYEE } from "./in-memory-core.js";
 import { CHARGE, depth, MAXIMUM, watchedCore } from "./watched-core.js";
 

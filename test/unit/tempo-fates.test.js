@@ -1,6 +1,6 @@
 import { pad, toHex } from "viem";
 import { expect, test } from "vitest";
-import { RpcError } from "../../src-core/rails/evm/watch/chain-reader.ts";
+import { RpcError } from "../../src-core/rails/rpc-error.ts";
 import { Fates } from "../../src-core/rails/tempo/fates.ts";
 import { TRANSFER_EVENT } from "../../src-core/rails/tempo/transfers.ts";
 

@@ -7,6 +7,7 @@ import type { CliMethods, OwnerNotices, VerificationView } from "../../ipc/owner
 import { readAnchor } from "../../ledger/anchor.ts";
 import { explainLedgerError, LedgerError } from "../../ledger/errors.ts";
 import { EMPTY_HEAD } from "../../ledger/record.ts";
+import { importChoiceKey } from "../../ledger/settings.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { readMandateClaim } from "../../policy/signed-mandate.ts";
 import { auditChain } from "../../rails/audit.ts";
@@ -127,7 +128,7 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
       trayOpen: working(core).tray.isOpenHere,
       trayHasConnected: working(core).ledger.settings.get("trayHasConnected") !== undefined,
       agents: agents(),
-      payfetchChosen: working(core).ledger.settings.get(`payfetch ${payfetchDir}`) !== undefined,
+      payfetchChosen: working(core).ledger.settings.get(importChoiceKey(payfetchDir)) !== undefined,
     }),
   };
   serveRpc(link, methods, core.log);

@@ -1,4 +1,5 @@
 import type { AgentView } from "../../ipc/owner-methods.ts";
+import { usedOf } from "../../money/budget.ts";
 import { toUsd } from "../../money/usd.ts";
 import { settingsOfAgent } from "../../policy/agents.ts";
 import { AGENT_HISTORY_DAYS, DAY, MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
@@ -27,8 +28,10 @@ export async function agentsView({ ledger, reader, policies, clock }: Core, clie
       const today = ledger.tallies.of(test, `agent ${ledger.today()} ${name}`);
       const lately = totals.find((total) => total.key === name && total.test === test);
       return {
-        todayUsd: toUsd(today.spent + today.held),
-        latelyUsd: toUsd(BigInt(lately?.spentMicroUsd ?? 0) + BigInt(lately?.heldMicroUsd ?? 0)),
+        todayUsd: toUsd(usedOf(today)),
+        latelyUsd: toUsd(
+          usedOf({ spent: BigInt(lately?.spentMicroUsd ?? 0), held: BigInt(lately?.heldMicroUsd ?? 0) }),
+        ),
         payments: lately?.payments ?? 0,
       };
     };

@@ -1,10 +1,11 @@
 import { isCeiling, UPFRONT_WARNING } from "../../invoice/offer.ts";
 import type { ApprovalView } from "../../ipc/owner-methods.ts";
+import { least, leftOf } from "../../money/budget.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { formatToken, formatUsd, toUsd } from "../../money/usd.ts";
 import type { Payment } from "../../payment/payment.ts";
 import { approvalExpiresAt } from "../../payment/payment.ts";
-import { least, remainingBudgets } from "../../policy/check-budgets.ts";
+import { remainingBudgets } from "../../policy/check-budgets.ts";
 import type { AskReason } from "../../policy/facts.ts";
 import { isLoopback } from "../../policy/hosts.ts";
 import { railOf } from "../../rails/rails.ts";
@@ -74,7 +75,7 @@ export function approvalView(core: Core, payment: Payment): ApprovalView {
     test,
     payTo: railOf(offer.token.network).showAddress(offer.payTo),
     leftTodayUsd: toUsd(left),
-    leftAfterUsd: toUsd(left > offer.priceMicroUsd ? left - offer.priceMicroUsd : 0n),
+    leftAfterUsd: toUsd(leftOf(left, offer.priceMicroUsd)),
     reason,
     description: offer.description,
     history,

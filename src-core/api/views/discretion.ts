@@ -1,6 +1,6 @@
 import type { Asker } from "../../content/read-again.ts";
 import type { Payment } from "../../payment/payment.ts";
-import { draftReceipt, type Receipt, type RecordedQuote } from "../../payment/receipt.ts";
+import { draftReceipt, isEverybodys, type Receipt, type RecordedQuote } from "../../payment/receipt.ts";
 
 /**
  * How much of a call somebody may see.
@@ -18,8 +18,7 @@ export function isOwn(asker: Asker, { agent }: Pick<Payment, "agent">): boolean 
 
 export function sightOf(asker: Asker, receipt: Receipt): Sight {
   if (asker === "owner") return "all";
-  // payfetch named no agents, so its history is everybody's.
-  if (!isOwn(asker, receipt)) return receipt.notes.includes("imported") ? "outline" : "amount";
+  if (!isOwn(asker, receipt)) return isEverybodys(receipt) ? "outline" : "amount";
   return (receipt.privateTo ?? asker.client) === asker.client ? "all" : "outline";
 }
 

@@ -1,6 +1,7 @@
 import type { Asker } from "../../content/read-again.ts";
 import type { BudgetAnswerView, GrantView } from "../../ipc/views.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
+import { leftOf, usedOf } from "../../money/budget.ts";
 import { formatUsd, toUsd } from "../../money/usd.ts";
 import type { BudgetAnswer } from "../../owner/grant-requests.ts";
 import type { Grant } from "../../payment/grant.ts";
@@ -14,7 +15,7 @@ import { isOwn } from "./discretion.ts";
 /** Another agent's grant shows whose it is, where and how much, as its payments do. */
 export function grantView(ledger: Ledger, grant: Grant, asker: Asker): GrantView {
   const { id, state, agent, hosts, minutes, testOnly, createdAt } = grant;
-  const [{ spent, held }, amount, own] = [ledger.grants.tally(id), BigInt(grant.amountMicroUsd), isOwn(asker, grant)];
+  const [tally, amount, own] = [ledger.grants.tally(id), BigInt(grant.amountMicroUsd), isOwn(asker, grant)];
   return {
     grantId: own ? id : "",
     state,
@@ -24,9 +25,9 @@ export function grantView(ledger: Ledger, grant: Grant, asker: Asker): GrantView
     amountUsd: toUsd(amount),
     maxPriceUsd: toUsd(grant.maxPriceMicroUsd),
     minutes,
-    spentUsd: toUsd(spent),
-    heldUsd: toUsd(held),
-    remainingUsd: toUsd(amount - spent - held),
+    spentUsd: toUsd(tally.spent),
+    heldUsd: toUsd(tally.held),
+    remainingUsd: toUsd(leftOf(amount, usedOf(tally))),
     createdTs: createdAt,
     expiresTs: grantEndsAt(grant) || grant.changedAt,
     // One agent name may serve many people, so its words are for the owner alone.

@@ -1,11 +1,11 @@
 import { formatUnits } from "viem";
 import type { Asker } from "../../content/read-again.ts";
 import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
-import type { Tally } from "../../ledger/tallies.ts";
+import { least, leftOf, type Tally, usedOf } from "../../money/budget.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
 import { countedMicroUsd, isDelivered, tallyOf } from "../../payment/payment.ts";
-import { least } from "../../policy/check-budgets.ts";
+import { strictestCaps } from "../../policy/check-budgets.ts";
 import { PAUSED } from "../../policy/decide.ts";
 import type { MandateClaim, Tightening } from "../../policy/facts.ts";
 import type { Policy } from "../../policy/schema.ts";
@@ -46,11 +46,11 @@ export const EMPTY_STATUS: Omit<StatusView, "date" | "problems"> = {
   unexplainedOutflows: [],
 };
 
-function tallyView({ spent, held }: Tally, cap: bigint): TallyView {
+function tallyView(tally: Tally, cap: bigint): TallyView {
   return {
-    spentUsd: toUsd(spent),
-    heldUsd: toUsd(held),
-    remainingUsd: toUsd(cap > spent + held ? cap - spent - held : 0n),
+    spentUsd: toUsd(tally.spent),
+    heldUsd: toUsd(tally.held),
+    remainingUsd: toUsd(leftOf(cap, usedOf(tally))),
     capUsd: toUsd(cap),
   };
 }
@@ -145,12 +145,11 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
   const date = ledger.today();
   // A policy that cannot be read allows nothing.
   const cap = (of: (policy: Policy) => bigint): bigint => (policies.length > 0 ? least(policies.map(of)) : 0n);
-  const lifetimeCaps = policies.flatMap(({ caps }) => caps.totalUsd ?? []);
-  const total = tallyView(ledger.tallies.of(test, "total"), lifetimeCaps.length > 0 ? least(lifetimeCaps) : 0n);
-  const hostCap = cap(({ caps }) => caps.perHostDailyUsd);
+  const budgets = policies.length > 0 ? strictestCaps(policies) : { day: 0n, host: 0n, total: 0n };
+  const total = tallyView(ledger.tallies.of(test, "total"), budgets.total ?? 0n);
   const hosts = ledger.tallies
     .hostsOn(test, date)
-    .map((host) => [host, tallyView(ledger.tallies.of(test, `host ${date} ${host}`), hostCap)] as const);
+    .map((host) => [host, tallyView(ledger.tallies.of(test, `host ${date} ${host}`), budgets.host)] as const);
   const granted = ledger.tallies.of(test, `granted ${date}`);
   const payer = wallet.address;
   return {
@@ -158,11 +157,8 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
     test,
     paused: ledger.settings.get("paused") !== undefined,
     problems: problemsOf(core, networks, tightening),
-    day: tallyView(
-      ledger.tallies.of(test, `day ${date}`),
-      cap(({ caps }) => caps.dailyUsd),
-    ),
-    total: lifetimeCaps.length > 0 || policies.length === 0 ? total : { ...total, remainingUsd: null, capUsd: null },
+    day: tallyView(ledger.tallies.of(test, `day ${date}`), budgets.day),
+    total: budgets.total === null ? { ...total, remainingUsd: null, capUsd: null } : total,
     perHost: Object.fromEntries(hosts.sort(([, a], [, b]) => a.remainingUsd - b.remainingUsd).slice(0, MAX_LISTED)),
     windows: windowsOf(core, policies, test, tightening.mandate),
     grantedToday: { spentUsd: toUsd(granted.spent), heldUsd: toUsd(granted.held) },

@@ -26,7 +26,7 @@ export type AuthorizationDetail = {
 };
 
 /** A read-only contract call, and the meaning of its answer. */
-export interface Question<T> {
+interface Question<T> {
   call: ContractFunctionParameters;
   read(answer: unknown): T;
 }

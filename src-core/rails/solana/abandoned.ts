@@ -1,5 +1,5 @@
 import { type Address, TOKENS } from "../../money/catalog.ts";
-import { RpcError } from "../evm/watch/chain-reader.ts";
+import { RpcError } from "../rpc-error.ts";
 import { History, isDead, isWhole, type Stretch } from "./history.ts";
 import type { Node, Nodes } from "./node.ts";
 import type { Trace } from "./terms.ts";

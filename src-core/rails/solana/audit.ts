@@ -1,11 +1,9 @@
-import { networkOf } from "../../money/catalog.ts";
-import { UserError } from "../../system/errors.ts";
 import { AUDIT } from "../../system/limits.ts";
 import type { Audit, AuditCaller, AuditedWallet, ChainAudit } from "../audit.ts";
-import { RpcError } from "../evm/watch/chain-reader.ts";
-import { matchSeen } from "../evm/watch/seen-outflows.ts";
+import { AuditNotes, notCompared, stopIfLeft } from "../audit-notes.ts";
 import type { PaymentQueries } from "../observer.ts";
 import type { RailDeps } from "../rail.ts";
+import { RpcError } from "../rpc-error.ts";
 import { listPages, readMovements } from "./history.ts";
 import { paymentIn } from "./movement.ts";
 import type { Listed, Node, Nodes } from "./node.ts";
@@ -15,15 +13,11 @@ async function auditWallet(
   deps: RailDeps,
   node: Node,
   payments: PaymentQueries,
-  { network, payer, since, firstBlock, seenOutflows = [] }: AuditedWallet,
-  { hasLeft, progress }: AuditCaller,
+  wallet: AuditedWallet,
+  caller: AuditCaller,
 ): Promise<ChainAudit> {
-  const stopIfLeft = (): void => {
-    if (hasLeft()) throw new UserError("The comparison with the chain was stopped.");
-  };
-  const audit: ChainAudit = { ok: true, compared: 0, open: 0, differences: [], seen: [] };
-  const note = (list: string[], text: string): void => void (list.length < AUDIT.mostDifferences && list.push(text));
-  const isSeen = matchSeen(seenOutflows);
+  const { network, payer, since, firstBlock } = wallet;
+  const notes = new AuditNotes(wallet);
   const { slot: head } = await node.height();
   if (firstBlock !== null && (await node.firstSlot()) > firstBlock)
     throw new RpcError("refused", "has no history from as long ago as the first payment");
@@ -38,21 +32,18 @@ async function auditWallet(
   for (const token of tokens.values()) {
     const account = { owner: payer, token, address: await tokenAccountOf(payer, token) };
     for await (const page of listPages(node, account, head, isWanted)) {
-      stopIfLeft();
+      stopIfLeft(caller);
       for await (const movement of readMovements(node, account, page)) {
-        stopIfLeft();
+        stopIfLeft(caller);
         const { signature, slot, change, to, digest } = movement;
         const total = head - Math.min(firstBlock ?? slot, slot) + 1;
-        progress(network, head - slot, total);
+        caller.progress(network, head - slot, total);
         const own =
           (await paymentIn(movement, account, payments)) ??
           withdrawals().find(({ detail }) => detail.digest === digest);
         if (own) signatureOf.set(own.id, signature);
         if (own || change >= 0n) continue;
-        const text = `Transaction ${signature} moved ${-change} units of ${token.address}${to ? ` to ${to}` : ""}, and no payment accounts for it.`;
-        if (isSeen({ txHash: signature, to, token: token.address, block: slot, amount: -change }))
-          note(audit.seen, `${text} It has been marked as seen.`);
-        else note(audit.differences, text);
+        notes.unexplained({ txHash: signature, to, token: token.address, block: slot, amount: -change });
       }
     }
   }
@@ -62,23 +53,19 @@ async function auditWallet(
     const found = signatureOf.get(id) ?? null;
     if (found === txHash) return;
     const fact = found ? `transaction ${found} made it` : "the chain has no such transaction";
-    note(audit.differences, `${what} ${id} is ${state} in the ledger, and ${fact}.`);
+    notes.differs(`${what} ${id} is ${state} in the ledger, and ${fact}.`);
   };
   for (const { id, state, token, finding } of withdrawals()) {
     const isDecided = state === "failed" || (finding !== null && finding.block <= head);
     if (token && isDecided) compare("Withdrawal", id, state, finding?.txHash ?? null);
   }
   for (let after = 0; ; ) {
-    stopIfLeft();
+    stopIfLeft(caller);
     const page = payments.signedAfter(network, payer, after, AUDIT.page);
-    if (page.payments.length === 0) return audit;
+    if (page.payments.length === 0) return notes.result;
     after = page.last;
-    for (const { id, state, finding } of page.payments) {
-      if (state === "sent" || state === "reserved") audit.open++;
-      if (!finding || finding.kind === "imported" || finding.kind === "counted" || finding.block > head) continue;
-      audit.compared++;
-      compare("Payment", id, state, finding.txHash);
-    }
+    for (const { id, state, finding } of notes.count(page.payments, head))
+      compare("Payment", id, state, finding?.txHash ?? null);
   }
 }
 
@@ -92,8 +79,7 @@ export function createAudit(deps: RailDeps, nodes: Nodes): Audit {
       return await nodes.onAny(wallet.network, work, (reasons) => new Unreadable(reasons));
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
-      const differences = [`${networkOf(wallet.network).name} could not be compared: ${error.message}.`];
-      return { ok: false, compared: 0, open: 0, differences, seen: [] };
+      return notCompared(wallet, error.message);
     }
   };
 }

@@ -1,5 +1,5 @@
 import { SOLANA_HISTORY } from "../../system/limits.ts";
-import { RpcError } from "../evm/watch/chain-reader.ts";
+import { RpcError } from "../rpc-error.ts";
 import { type Movement, readMovement, type TokenAccount } from "./movement.ts";
 import type { Listed, Node } from "./node.ts";
 import type { Lifetime, Mark } from "./terms.ts";

@@ -7,10 +7,11 @@ import {
 } from "@solana-program/token";
 import * as z from "zod";
 import { type Address, networkOf, type Token } from "../../money/catalog.ts";
-import { RpcError } from "../evm/watch/chain-reader.ts";
-import { createRpcRequest, type RpcRequest } from "../evm/watch/rpc-request.ts";
+import { trackEndpoints } from "../endpoints.ts";
 import type { Holding } from "../observer.ts";
 import type { RailDeps } from "../rail.ts";
+import { RpcError } from "../rpc-error.ts";
+import type { RpcRequest } from "../rpc-request.ts";
 import { isAddress } from "./address.ts";
 import type { Lifetime } from "./terms.ts";
 import { tokenAccountOf } from "./transaction.ts";
@@ -163,13 +164,12 @@ export class Node {
 
 type NodesDeps = Pick<RailDeps, "endpointUrls" | "transport">;
 
-/** A network's endpoints. One that the policy no longer lists keeps those that it last had, so that its holds still end. */
+/** Each network's endpoints. */
 export class Nodes {
-  readonly #deps: NodesDeps;
-  readonly #known = new Map<string, { urls: readonly string[]; nodes: Node[] }>();
+  readonly #of: (network: string) => Node[];
 
-  constructor(deps: NodesDeps) {
-    this.#deps = deps;
+  constructor({ transport, endpointUrls }: NodesDeps) {
+    this.#of = trackEndpoints(transport, endpointUrls, (...endpoint) => new Node(...endpoint));
   }
 
   /** Tries each in turn. If none can do the work, `fail` makes the error from their reasons. */
@@ -191,15 +191,5 @@ export class Nodes {
   /** Has the others asked first from now on. */
   demote(network: string, node: Node): void {
     this.#of(network).sort((a, b) => Number(a === node) - Number(b === node));
-  }
-
-  #of(network: string): Node[] {
-    const { endpointUrls, transport } = this.#deps;
-    const last = this.#known.get(network);
-    const urls = endpointUrls(network) ?? last?.urls ?? [networkOf(network).rpcUrl];
-    if (last?.urls.join() === urls.join()) return last.nodes;
-    const nodes = urls.map((url) => new Node(network, new URL(url).host, createRpcRequest(transport, url)));
-    this.#known.set(network, { urls, nodes });
-    return nodes;
   }
 }

@@ -4,8 +4,8 @@ import { getCreateAssociatedTokenIdempotentInstructionAsync } from "@solana-prog
 import { fromBytes } from "ox/Base58";
 import type { Withdrawal, WithdrawalEnd } from "../../payment/withdrawal.ts";
 import { SOLANA_COMPUTE_UNITS, SOLANA_WITHDRAWAL } from "../../system/limits.ts";
-import { RpcError } from "../evm/watch/chain-reader.ts";
 import type { Facilitators } from "../facilitators.ts";
+import { RpcError } from "../rpc-error.ts";
 import type { Dispatch, Hindrance } from "../withdrawer.ts";
 import { History, isDead, isWhole } from "./history.ts";
 import type { Node } from "./node.ts";

@@ -1,4 +1,5 @@
 import { type Hex, pad } from "viem";
+import { hasExpired } from "../../payment/lapse.ts";
 import { isHeld, type ReservedPayment } from "../../payment/payment.ts";
 import {
   BACKLOG_RANGES_PER_PASS,
@@ -9,11 +10,12 @@ import {
   TEMPO_LIFETIME_SECONDS,
 } from "../../system/limits.ts";
 import { BlockFinder } from "../evm/watch/block-finder.ts";
-import { type Block, type ChainReader, isRefusal, RpcError } from "../evm/watch/chain-reader.ts";
+import { type Block, type ChainReader, isRefusal } from "../evm/watch/chain-reader.ts";
 import type { Transfer } from "../evm/watch/evidence.ts";
 import { type BlockRange, LogRanges } from "../evm/watch/log-ranges.ts";
 import { askForLogs, toChainLog } from "../evm/watch/rpc-reader.ts";
-import type { RpcRequest } from "../evm/watch/rpc-request.ts";
+import { RpcError } from "../rpc-error.ts";
+import type { RpcRequest } from "../rpc-request.ts";
 import { TRANSFER_EVENT } from "./transfers.ts";
 
 interface Fate {
@@ -53,7 +55,7 @@ export class Fates {
 
   /** Null for one that is still alive at `now`, in the chain's seconds, or has already been decided. It looks into `most` of them. */
   async of(payments: readonly ReservedPayment[], now: number, most: number): Promise<(boolean | null)[]> {
-    const isExpired = (payment: ReservedPayment): boolean => isHeld(payment) && payment.reservation.validBefore < now;
+    const isExpired = (payment: ReservedPayment): boolean => isHeld(payment) && hasExpired(payment.reservation, now);
     const due = payments.filter((one) => isExpired(one) && (this.#known.get(one.id)?.nextAt ?? 0) <= now);
     if (due.length > 0) await this.#lookInto(due.slice(0, most), now);
     return payments.map((one) => (isExpired(one) ? (this.#known.get(one.id)?.wasMade ?? null) : null));

@@ -2,7 +2,7 @@ import { STATE_CHECKS_PER_SEARCH } from "../../system/limits.ts";
 import type { ChainReader } from "../evm/watch/chain-reader.ts";
 import type { CreateReader } from "../evm/watch/endpoints.ts";
 import { createRpcReader } from "../evm/watch/rpc-reader.ts";
-import type { RpcRequest } from "../evm/watch/rpc-request.ts";
+import type { RpcRequest } from "../rpc-request.ts";
 import { Fates } from "./fates.ts";
 import { readTransfers } from "./transfers.ts";
 

@@ -4,11 +4,12 @@ import { type Address, lowerAddress } from "../../money/catalog.ts";
 import { LAG_TRIES } from "../../system/limits.ts";
 import type { Transfer } from "../evm/watch/evidence.ts";
 import { askFor, askForLogs, hex, nullIfRefused, toChainLog } from "../evm/watch/rpc-reader.ts";
-import type { RpcRequest } from "../evm/watch/rpc-request.ts";
+import type { RpcRequest } from "../rpc-request.ts";
 import { FEE_MANAGER } from "./system-addresses.ts";
 import { tokenAbi } from "./token-abi.ts";
 
-export const [TRANSFER_EVENT, MEMO_EVENT] = [toEventSelector(tokenAbi[1]), toEventSelector(tokenAbi[2])];
+export const TRANSFER_EVENT = toEventSelector(tokenAbi[1]);
+const MEMO_EVENT = toEventSelector(tokenAbi[2]);
 
 const transactionSchema = z.object({
   calls: z.array(z.object({ input: hex.nullish(), data: hex.nullish() })).nullish(),

@@ -1,5 +1,5 @@
 import { type ReactElement, useId } from "react";
-import { budgetDayNotes, dollars, ofCapToday } from "../../../src-core/ipc/display.ts";
+import { budgetDayNotes, dollars, ofCapToday, usedUsd } from "../../../src-core/ipc/display.ts";
 import type { RemoteState } from "../../../src-core/ipc/remote-methods.ts";
 import { LINK_LABELS, type MachineView } from "../../../src-main/bridge.ts";
 import { ask } from "../../shared/bridge.ts";
@@ -17,7 +17,7 @@ const TONES: Readonly<Record<MachineView["link"], Tone>> = {
 
 function Today({ status, run }: Pick<RemoteState, "status"> & Pick<Action, "run">): ReactElement {
   const { day, test, paused, problems, grants, fleetRemainingUsd } = status;
-  const used = day.spentUsd + day.heldUsd;
+  const used = usedUsd(day);
   const fleet = fleetRemainingUsd === null ? [] : [`Its fleet has ${dollars(fleetRemainingUsd)} left`];
   return (
     <>

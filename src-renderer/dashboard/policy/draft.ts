@@ -4,7 +4,7 @@ import { editsBetween, type Limits, limitsOf, limitValues, readUsd, showUsd } fr
 
 /** The forms hold what was typed. Only on saving does it become policy, which the core then checks. */
 
-export interface WindowDraft {
+interface WindowDraft {
   key: string;
   scope: "windows" | "perPayeeWindows";
   usd: string;

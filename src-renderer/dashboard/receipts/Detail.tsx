@@ -1,5 +1,5 @@
 import { type ReactElement, useEffect, useRef } from "react";
-import { dollars, shortHost } from "../../../src-core/ipc/display.ts";
+import { dollars, shortHost, usedUsd } from "../../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import type { ReceiptDetail } from "../../../src-core/ipc/receipt-methods.ts";
 import type { GrantView, ReceiptView } from "../../../src-core/ipc/views.ts";
@@ -95,9 +95,10 @@ function decidedBy({ rule, approval, denyCode, outcome }: ReceiptView): string |
   return rule && (RULES.find(([start]) => rule.startsWith(start))?.[1] ?? `The rule “${rule}”`);
 }
 
-function describeGrant({ amountUsd, spentUsd, heldUsd, hosts, state, expiresTs }: GrantView): string {
+function describeGrant(grant: GrantView): string {
+  const { amountUsd, hosts, state, expiresTs } = grant;
   const end = state === "given" && expiresTs > Date.now() ? "until" : "ended";
-  return `${dollars(spentUsd + heldUsd)} of ${dollars(amountUsd)} used at ${hosts.join(", ")}; ${end} ${moment(expiresTs)}`;
+  return `${dollars(usedUsd(grant))} of ${dollars(amountUsd)} used at ${hosts.join(", ")}; ${end} ${moment(expiresTs)}`;
 }
 
 function Facts({

@@ -1,5 +1,5 @@
 import type { ReactElement } from "react";
-import { budgetDayEnds, dollars, shortHost } from "../../../src-core/ipc/display.ts";
+import { budgetDayEnds, dollars, shortHost, usedUsd } from "../../../src-core/ipc/display.ts";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import type { BrowseFilter, MoneySummary } from "../../../src-core/ipc/receipt-methods.ts";
 import { ask } from "../../shared/bridge.ts";
@@ -81,7 +81,7 @@ export function Summary({
   const [money, other] = value?.money ?? [];
   const isToday = filter.sinceTs === today && filter.untilTs === midnight(today, 1);
   const dayEnds = budgetDayEnds(status);
-  const granted = status.grantedToday.spentUsd + status.grantedToday.heldUsd;
+  const granted = usedUsd(status.grantedToday);
   const differences = [
     ...(dayEnds === "midnight" ? [] : [`counts from ${dayEnds} to ${dayEnds} (midnight UTC)`]),
     ...(granted > 0 ? ["leaves out payments under grants"] : []),

@@ -1,6 +1,6 @@
 import { getBase58Decoder } from "@solana/kit";
 import { getMintEncoder, getTokenEncoder, TOKEN_PROGRAM_ADDRESS } from "@solana-program/token";
-import { RpcError } from "../../../src-core/rails/evm/watch/chain-reader.ts";
+import { RpcError } from "../../../src-core/rails/rpc-error.ts";
 
 const FUNDS = 10n ** 12n;
 const [BLOCK_MS, BLOCKHASH_BLOCKS, FINAL_AFTER] = [400, 150, 32];

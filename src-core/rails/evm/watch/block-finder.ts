@@ -1,5 +1,6 @@
 import { LAG_BLOCKS, LAG_TRIES } from "../../../system/limits.ts";
-import { type Block, type ChainReader, RpcError } from "./chain-reader.ts";
+import { RpcError } from "../../rpc-error.ts";
+import type { Block, ChainReader } from "./chain-reader.ts";
 
 /** Finds the blocks below one head, by number or by time. It assumes no block time, since networks change theirs. */
 export class BlockFinder {

@@ -3,6 +3,7 @@ import type { Address, Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import { messageOf } from "../../../system/errors.ts";
 import type { Holding } from "../../observer.ts";
+import { RpcError } from "../../rpc-error.ts";
 
 export interface Block {
   number: number;
@@ -32,17 +33,6 @@ export interface EvmHolding extends Holding {
   permitNonce: bigint | null;
   /** The wallet has code, which gives no answer when it is asked about a signature. */
   hasMuteCode?: boolean;
-}
-
-/** Its message is safe to show: it holds neither the endpoint's path, which may be a key, nor the endpoint's words. */
-export class RpcError extends Error {
-  /** `refused` means that the endpoint answered, and would not do this. */
-  readonly kind: "unreachable" | "rate_limited" | "refused";
-
-  constructor(kind: RpcError["kind"], message: string) {
-    super(message);
-    this.kind = kind;
-  }
 }
 
 /** What contracts said at one block. */

@@ -1,5 +1,6 @@
 import type { Hex } from "viem";
 import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
+import { hasExpired } from "../../../payment/lapse.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import type { Clock } from "../../../system/clock.ts";
 import { CHAIN_BEHIND_MS, SECOND } from "../../../system/limits.ts";
@@ -44,7 +45,7 @@ function viewOf({ head, tokens }: Pass, latest: Latest, search: LogSearch): Obse
     head,
     holdings: new Map(tokens.map(({ address }, index) => [address, latest.holdings[index] as EvmHolding])),
     logsProblem: latest.logsProblem ?? search.problem,
-    catchingUp: search.unsearched.some(({ reservation }) => reservation.validBefore < head.timestamp),
+    catchingUp: search.unsearched.some(({ reservation }) => hasExpired(reservation, head.timestamp)),
     unread: fromBlock === undefined || toBlock === undefined ? null : { fromBlock, toBlock },
   };
 }

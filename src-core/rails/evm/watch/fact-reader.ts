@@ -1,8 +1,10 @@
+import { hasExpired, hasLapsed } from "../../../payment/lapse.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import type { Clock } from "../../../system/clock.ts";
 import { DEEP_REORG_SECONDS, LIVE_SECONDS, NONCES_PER_PASS } from "../../../system/limits.ts";
+import { RpcError } from "../../rpc-error.ts";
 import { checkBalances, type Newest, wasAway, withStrays } from "./balance-check.ts";
-import { type Block, type ChainState, describeFailure, type EvmHolding, RpcError } from "./chain-reader.ts";
+import { type Block, type ChainState, describeFailure, type EvmHolding } from "./chain-reader.ts";
 import { type Balances, type Cursor, hasChanged, unknownAt } from "./cursor.ts";
 import { type Evidence, isTransferOf, NO_EVIDENCE } from "./evidence.ts";
 import type { Facts, NonceCheck } from "./facts.ts";
@@ -27,7 +29,7 @@ function withoutThoseIn(found: { payment: ReservedPayment }[]): (payment: Reserv
 
 /** With no answer about its nonce, an expired payment may have been made as well. */
 function mayBeSpent({ payment, used }: NonceCheck, head: Block): boolean {
-  return used ?? payment.reservation.validBefore < head.timestamp;
+  return used ?? hasExpired(payment.reservation, head.timestamp);
 }
 
 function balancesOf({ tokens, head }: Pass, { holdings }: ChainState, checks: NonceCheck[]): Balances {
@@ -83,7 +85,7 @@ export class FactReader {
       (hasChanged(last.pending ?? last.checked, current) ||
         (last.pending?.block.number ?? -1) > last.deep.number ||
         this.#inDoubt(pass, last.deep.number).length > 0);
-    const mayLapse = checks.some(({ payment, used }) => used === false && payment.reservation.validBefore < deepTime);
+    const mayLapse = checks.some(({ payment, used }) => hasLapsed(payment.reservation, used, deepTime));
     const isWaiting = mayLapse || lost.length > 0 || this.search.isDue;
     const isQuiet = last !== undefined && !isMoving && !isWaiting && !last.pending && !wasAway(last.checked, current);
     const deep = last && isQuiet ? last.deep : await this.#deep(pass);

@@ -10,7 +10,7 @@ export interface NonceCheck {
 }
 
 /** A balance fell by more than payments and logged transfers explain. */
-export interface Fall {
+interface Fall {
   token: Address;
   amount: bigint;
   /** The block by which it had. */

@@ -1,5 +1,6 @@
 import type { Outflow } from "../../../ledger/record.ts";
 import type { Address } from "../../../money/catalog.ts";
+import { hasLapsed } from "../../../payment/lapse.ts";
 import { SECOND } from "../../../system/limits.ts";
 import type { Judgement, PaymentQueries } from "../../observer.ts";
 import type { Block } from "./chain-reader.ts";
@@ -56,7 +57,7 @@ function judgeNonces({ checkedAt, due, lost }: LatestFacts, deep: Block, finding
   // A nonce that is unused now was unused at every earlier block, so no endpoint has to know the deep block's state.
   const unusedUntil = Math.min(deep.timestamp, checkedAt);
   for (const { payment, used } of due) {
-    if (used === false && unusedUntil > payment.reservation.validBefore) findings.lapse(payment, "expired", place);
+    if (hasLapsed(payment.reservation, used, unusedUntil)) findings.lapse(payment, "expired", place);
   }
   // The place that was noted stays, so that its transfer is known as Purser's own if it is read again.
   for (const { payment, used } of lost) if (used) findings.settleAtMaximum(payment, payment.finding ?? place);

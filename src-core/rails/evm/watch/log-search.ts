@@ -1,3 +1,4 @@
+import { hasExpired, hasLapsed } from "../../../payment/lapse.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import type { Clock } from "../../../system/clock.ts";
 import {
@@ -171,12 +172,12 @@ export class LogSearch {
     for (const { payment } of unfound.slice(0, STATE_CHECKS_PER_SEARCH)) {
       const { validAfter, validBefore } = payment.reservation;
       const canBeCancelled = ["eip3009", "permit2"].includes(payment.offer.transfer);
-      if (!canBeCancelled || payment.state !== "sent" || deep.timestamp <= validBefore) continue;
+      if (!canBeCancelled || payment.state !== "sent" || !hasExpired(payment.reservation, deep.timestamp)) continue;
       const before = await reader.state([payment], await blocks.at(validAfter - 1));
       const after = await reader.state([payment], await blocks.after(validBefore));
       if (
         (before.used[0] === true && before.timestamp < validAfter && !before.isLatest) ||
-        (after.used[0] === false && after.timestamp > validBefore)
+        hasLapsed(payment.reservation, after.used[0], after.timestamp)
       )
         voided.push({ payment, place: { block: deep.number, blockTime: null, txHash: null, logIndex: null } });
     }

@@ -3,13 +3,14 @@ import { type ContractFunctionParameters, domainSeparator, pad, parseAbi, toEven
 import * as z from "zod";
 import { type Address, lowerAddress, type Network, networkOf, type Token } from "../../../money/catalog.ts";
 import { CALLS_PER_REQUEST, LAG_TRIES, LATEST_ONLY_CALLS, SECOND } from "../../../system/limits.ts";
+import { RpcError } from "../../rpc-error.ts";
+import type { RpcRequest } from "../../rpc-request.ts";
 import { PERMIT2 } from "../contracts.ts";
 import { schemeOf } from "../schemes.ts";
 import { tokenDomain } from "../token-domain.ts";
 import { hasMuteCode, walletCodeCalls } from "../wallet-code.ts";
 import { type Answers, type Call, decodeAnswers, encodeCalls } from "./call-batch.ts";
-import { type ChainLog, type ChainReader, type EvmHolding, isRefusal, RpcError } from "./chain-reader.ts";
-import type { RpcRequest } from "./rpc-request.ts";
+import { type ChainLog, type ChainReader, type EvmHolding, isRefusal } from "./chain-reader.ts";
 
 const tokenAbi = parseAbi([
   "function balanceOf(address) view returns (uint256)",

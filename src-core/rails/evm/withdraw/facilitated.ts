@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { encodeFunctionData, getAddress, type Hex, zeroHash } from "viem";
 import type { Token } from "../../../money/catalog.ts";
+import { hasExpired } from "../../../payment/lapse.ts";
 import type { Withdrawal, WithdrawalEnd } from "../../../payment/withdrawal.ts";
 import { CLOCK_SKEW_SECONDS, SECOND, WITHDRAWAL_LIFETIME_MS } from "../../../system/limits.ts";
 import { Facilitators } from "../../facilitators.ts";
@@ -58,10 +59,11 @@ export class Facilitated {
     if (used === null) return { problem: `${node.endpoint.name} does not say whether it went through.` };
     if (!used && node.head.timestamp < validBefore) return this.#handOver(withdrawal, dispatch);
     const lastTry = this.#facilitators.lastHindrance(id);
-    if (!used && deep.timestamp <= validBefore) return lastTry;
+    const isOver = hasExpired({ validBefore }, deep.timestamp);
+    if (!used && !isOver) return lastTry;
 
     // The logs are read for an unused nonce too, since a backend that lags would call it unused.
-    const lastBlock = deep.timestamp > validBefore ? await node.blocks.after(validBefore) : deep.number;
+    const lastBlock = isOver ? await node.blocks.after(validBefore) : deep.number;
     const logs = await node.logs(from, token.address, fromBlock, Math.min(lastBlock, deep.number));
     const transfer = findTransfer(withdrawal, logs);
     if (transfer)
@@ -73,7 +75,7 @@ export class Facilitated {
     if (logs.some((log) => log.kind !== "transfer" && log.nonce === nonce))
       return failed("It was cancelled with the wallet's key. Unless you did that, the key has leaked.");
     if (!used) return failed(`It expired before it was settled. ${lastTry?.problem ?? ""}`.trim());
-    return deep.timestamp > validBefore
+    return isOver
       ? { problem: `${node.endpoint.name} does not give its transfer. Add an endpoint that has old logs to rpcUrl.` }
       : undefined;
   }

@@ -1,8 +1,9 @@
 import { networkOf, TOKENS } from "../../../money/catalog.ts";
 import { UserError } from "../../../system/errors.ts";
 import type { RailDeps } from "../../rail.ts";
+import { RpcError } from "../../rpc-error.ts";
 import type { Withdrawer } from "../../withdrawer.ts";
-import { describeFailure, RpcError } from "../watch/chain-reader.ts";
+import { describeFailure } from "../watch/chain-reader.ts";
 import type { Endpoint } from "../watch/endpoints.ts";
 import { readAddress } from "./destination.ts";
 import { sharesNonce } from "./detail.ts";

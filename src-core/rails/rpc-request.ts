@@ -1,17 +1,17 @@
 import { unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { parseObject } from "../../../invoice/decode.ts";
-import { readSmallBody } from "../../../net/body.ts";
-import type { Transport } from "../../../net/transport.ts";
+import { parseObject } from "../invoice/decode.ts";
+import { readSmallBody } from "../net/body.ts";
+import type { Transport } from "../net/transport.ts";
 import {
   LONGEST_RPC_TIMEOUT_MS,
   MAX_RPC_RESPONSE_BYTES,
   RPC_RETRY_WAITS_MS,
   RPC_TIMEOUT_MS,
   SECOND,
-} from "../../../system/limits.ts";
-import { RpcError } from "./chain-reader.ts";
+} from "../system/limits.ts";
+import { RpcError } from "./rpc-error.ts";
 
 export type RpcRequest = (method: string, params: unknown) => Promise<unknown>;
 

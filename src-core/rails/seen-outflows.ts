@@ -1,12 +1,12 @@
-import type { Outflow } from "../../../ledger/record.ts";
+import type { Outflow } from "../ledger/record.ts";
 
-type Transfer = Pick<Outflow, "txHash" | "to"> & { token: string; block: number; amount: bigint };
+export type OutgoingTransfer = Pick<Outflow, "txHash" | "to"> & { token: string; block: number; amount: bigint };
 
 /**
  * Tells whether a transfer is among the outflows that the owner has marked as seen. Each outflow covers its amount once, so
  * that it cannot excuse a second theft.
  */
-export function matchSeen(outflows: readonly Outflow[]): (transfer: Transfer) => boolean {
+export function matchSeen(outflows: readonly Outflow[]): (transfer: OutgoingTransfer) => boolean {
   const seen = outflows.map((outflow) => ({ ...outflow, left: BigInt(outflow.amountAtomic) }));
   return ({ txHash, to, token, block, amount }) => {
     const large = seen.filter(({ left }) => left >= amount);

@@ -1,0 +1,51 @@
+import { networkOf } from "../money/catalog.ts";
+import { isHeld, type Payment } from "../payment/payment.ts";
+import { UserError } from "../system/errors.ts";
+import { AUDIT } from "../system/limits.ts";
+import type { AuditCaller, AuditedWallet, ChainAudit } from "./audit.ts";
+import { matchSeen, type OutgoingTransfer } from "./seen-outflows.ts";
+
+function note(list: string[], text: string): void {
+  if (list.length < AUDIT.mostDifferences) list.push(text);
+}
+
+/** What any rail's audit of one wallet has found so far. */
+export class AuditNotes {
+  readonly result: ChainAudit = { ok: true, compared: 0, open: 0, differences: [], seen: [] };
+  readonly #isSeen: (transfer: OutgoingTransfer) => boolean;
+
+  constructor({ seenOutflows = [] }: AuditedWallet) {
+    this.#isSeen = matchSeen(seenOutflows);
+  }
+
+  differs(text: string): void {
+    note(this.result.differences, text);
+  }
+
+  unexplained(transfer: OutgoingTransfer): void {
+    const { txHash, amount, token, to } = transfer;
+    const text = `Transaction ${txHash} moved ${amount} units of ${token}${to ? ` to ${to}` : ""}, and no payment accounts for it.`;
+    if (this.#isSeen(transfer)) note(this.result.seen, `${text} It has been marked as seen.`);
+    else this.differs(text);
+  }
+
+  /** Counts these payments, and returns those to compare: the ones that the chain had decided by block `head`. */
+  count<T extends Payment>(payments: readonly T[], head: number): T[] {
+    const decided = payments.filter(
+      ({ finding }) => finding && finding.kind !== "imported" && finding.kind !== "counted" && finding.block <= head,
+    );
+    this.result.open += payments.filter(isHeld).length;
+    this.result.compared += decided.length;
+    return decided;
+  }
+}
+
+export function stopIfLeft({ hasLeft }: AuditCaller): void {
+  if (hasLeft()) throw new UserError("The comparison with the chain was stopped.");
+}
+
+/** The result where no endpoint could do it. */
+export function notCompared({ network }: AuditedWallet, reasons: string): ChainAudit {
+  const differences = [`${networkOf(network).name} could not be compared: ${reasons}.`];
+  return { ok: false, compared: 0, open: 0, differences, seen: [] };
+}
