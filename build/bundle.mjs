@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import { noticesFor } from "./notices.mjs";
+import { noteBundled } from "./note-bundled.mjs";
 
 /** Bundles the core, the command line, the library and the relay into dist/. It runs on Node 20 too, as `npm ci` may. */
 
@@ -17,6 +17,7 @@ const common = {
   platform: "node",
   outdir: "dist",
   logLevel: "warning",
+  metafile: true,
   // Less to read and to keep in memory. Names stay, so that a stack in the log can be followed.
   minifyWhitespace: true,
   minifySyntax: true,
@@ -31,7 +32,7 @@ const common = {
 mkdirSync("dist", { recursive: true });
 for (const name of readdirSync("dist")) if (/\.c?js$/.test(name)) rmSync(`dist/${name}`);
 
-const [core] = await Promise.all([
+const builds = await Promise.all([
   build({
     ...common,
     entryPoints: {
@@ -44,7 +45,6 @@ const [core] = await Promise.all([
       "keychain-helper": "src-core/wallet/keychain-helper.ts",
     },
     format: "esm",
-    metafile: true,
     target: "node22.12",
     // Every chunk lies in dist/ itself, so `import.meta.dirname` is the same folder in all of them.
     splitting: true,
@@ -74,5 +74,10 @@ const { outputFiles } = await build({
 const { describeServer } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0]?.text ?? "")}`);
 writeFileSync("dist/mcp-server.json", JSON.stringify(await describeServer()));
 
-const inWindows = ["react", "react-dom", "scheduler", "zustand"].map((name) => `node_modules/${name}`);
-writeFileSync("dist/LICENSES.txt", noticesFor([...Object.keys(core.metafile.inputs), ...inWindows]));
+const metafiles = builds.flatMap(({ metafile }) => metafile ?? []);
+const taken = metafiles.flatMap(({ outputs }) => Object.values(outputs)).flatMap(({ inputs }) => Object.keys(inputs));
+// A package that only passes on others' exports, as @solana/kit does, leaves no code, and advisories may still name it.
+const imported = metafiles
+  .flatMap(({ inputs }) => Object.entries(inputs))
+  .flatMap(([file, { imports }]) => (file.includes("node_modules/") ? [] : imports.map(({ path }) => path)));
+noteBundled("core", [...taken, ...imported]);

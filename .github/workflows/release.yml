@@ -23,7 +23,7 @@ jobs:
           node-version: 24
       - run: npm run build:desktop
       - if: runner.os == 'Linux'
-        run: npm run build:mcpb && npm pack --pack-destination release
+        run: npm run audit && npm run build:mcpb && npm pack --pack-destination release
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ runner.os }}

@@ -93,6 +93,7 @@ test("unpacked from the tar.gz, it trusts the system's authorities, pays, and op
 }) => {
   const folder = emptyFolder();
   await run("tar", ["-xzf", built(".tar.gz"), "--strip-components=1", "-C", folder]);
+  expect(readdirSync(join(folder, "resources/core/dist"))).toContain("sbom.cdx.json");
   const tls = await certificateFor(["127.0.0.1"]);
   const systemStore = { SSL_CERT_FILE: join(folder, "authorities.pem") };
   writeFileSync(systemStore.SSL_CERT_FILE, tls.cert);

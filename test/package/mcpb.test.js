@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { getMcpConfigForManifest } from "@anthropic-ai/mcpb";
 import manifest from "../../package.json" with { type: "json" };
@@ -11,6 +11,7 @@ test("the Claude Desktop bundle pays, and its advice on getting the tray works",
   const folder = emptyFolder();
   await run("mcpb", ["unpack", `release/purser-${manifest.version}.mcpb`, folder]);
   await run("mcpb", ["validate", join(folder, "manifest.json")]);
+  expect(existsSync(join(folder, "dist/sbom.cdx.json"))).toBe(true);
   const launch = await getMcpConfigForManifest({
     manifest: JSON.parse(readFileSync(join(folder, "manifest.json"))),
     extensionPath: folder,

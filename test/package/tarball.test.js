@@ -13,5 +13,6 @@ test("npm's tarball holds only the product, and all of it works", async ({ rig, 
     "package.json",
   ]);
   expect(files.filter((path) => /\b(test|rig)\b/.test(path))).toEqual([]);
+  expect(files).toContain("dist/sbom.cdx.json");
   await usePackage(await npmInstall(tarball), { rig, newOwner, expect });
 });
