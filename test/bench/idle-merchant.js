@@ -1,11 +1,12 @@
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
 import { finished, pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parseUnits } from "viem";
 import { TOKENS } from "../../src-core/money/catalog.ts";
 import { listen } from "../rig/listen.js";
 
-/** A merchant that checks and settles nothing, so that all that is timed is the client. `?usd=` is the price, `?mib=` or `?kib=` the size. */
+/** A merchant that checks and settles nothing, so that all that is timed is the client. `?usd=` is the price, `?mib=` or `?kib=` the size, and `?ms=` the distance. */
 
 const toBase64 = (value) => Buffer.from(JSON.stringify(value)).toString("base64");
 const { network, address, name, version } = TOKENS.find((token) => token.network === "eip155:84532");
@@ -16,6 +17,7 @@ const server = createServer({ keepAliveTimeout: 600_000 }, async (request, respo
   const { url, headers } = request;
   if (request.method === "POST") await finished(request.resume()).catch(() => {});
   const { href, searchParams } = new URL(url, `http://${headers.host}`);
+  if (searchParams.has("ms")) await sleep(Number(searchParams.get("ms")));
   if (!headers["payment-signature"] && !headers["x-payment"]) {
     const offer = {
       scheme: "exact",

@@ -5,6 +5,7 @@ import { calls } from "./speed/calls.js";
 import { desktop } from "./speed/desktop.js";
 import { find } from "./speed/find.js";
 import { history } from "./speed/history.js";
+import { jobs } from "./speed/jobs.js";
 import { launch } from "./speed/launch.js";
 import { loads } from "./speed/loads.js";
 import { memory } from "./speed/memory.js";
@@ -13,7 +14,7 @@ import { run } from "./speed/run.js";
 
 /** docs/performance.md gives the options and the method. */
 
-const PARTS = { calls, launch, desktop, memory, loads, history, find, rpc, run };
+const PARTS = { calls, jobs, launch, desktop, memory, loads, history, find, rpc, run };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
