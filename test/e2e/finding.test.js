@@ -174,13 +174,14 @@ describe.concurrent("finding services", () => {
 
     const { default: Database } = await import("better-sqlite3");
     const restartAfter = async (hours) => {
-      await owner.killCore();
       const db = new Database(index);
       db.prepare("UPDATE sources SET state = json_set(state, '$.triedAt', ?) WHERE source <> 'purchases'").run(
         Date.now() - hours * 3_600_000,
       );
       db.close();
+      await owner.killCore();
     };
+    await until(async () => (await search()).warnings.length === 0);
     Object.assign(catalog, { items: [item("new")], onRequest: ({ response }) => response.writeHead(403).end() });
     await restartAfter(25);
     const stale = await until(async () => [await search()].find(({ warnings }) => warnings.length > 0));

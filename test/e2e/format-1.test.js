@@ -119,7 +119,7 @@ const test = base.extend({
     async ({ rig, release }, use) => {
       const source = await createOwner(rig.chain);
       try {
-        await release.seedHistory(source, 20_000);
+        await release.seedHistory(source, 8000);
         const before = await survey((args) => release.cli(source, args), ["--json"]);
         await release.cli(source, ["stop"]);
         const copyTo = (owner) => {

@@ -170,6 +170,8 @@ describe.concurrent("Tempo", () => {
     await formFleet(adminUrl, [owner], {});
     shop.onPayment = keepPayment;
     for (const path of ["a", "b"]) await agent.fetch(`${shop.url}/${path}?sponsored=false`);
+    // Its client would start another core, which would end the holds by itself.
+    await agent.close();
     await owner.killCore();
     await chain.settle(shop.payments[0].payload);
     await chain.expire(60);

@@ -14,7 +14,7 @@ const payment = fc.record({
     scheme: fc.constantFrom("exact", "upto"),
     transfer: fc.constantFrom("eip3009", "permit2"),
     token: fc.oneof(
-      fc.constantFrom(...TOKENS),
+      fc.constantFrom(...TOKENS.filter(({ network }) => network.startsWith("eip155:"))),
       fc.string({ unit: "grapheme", maxLength: 2 }).map((version) => ({ ...TOKENS[0], version })),
     ),
     amountAtomic: fc.bigInt(0n, 2n ** 256n - 1n),

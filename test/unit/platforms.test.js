@@ -190,7 +190,11 @@ test("a keychain's Allow counts however late it comes, and calls meanwhile raise
   );
   const keychain = new Keychain(helper, () => ({}));
   onTestFinished(() => keychain.close());
-  const wallet = new Wallet({ settings: new Map([["keychainWallet", address]]) }, keychain, () => false);
+  const wallet = new Wallet(
+    { settings: new Map([["keychainWallet", address]]), owed: { write: (work) => work() } },
+    keychain,
+    () => false,
+  );
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   for (const _ of [1, 2]) {
     const unlocking = wallet.unlock();
