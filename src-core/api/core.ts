@@ -7,7 +7,6 @@ import type { Membership } from "../fleet/membership.ts";
 import type { ClientView } from "../ipc/owner-methods.ts";
 import type { Paths } from "../ipc/paths.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import type { Reader } from "../ledger/reader.ts";
 import type { Token } from "../money/catalog.ts";
 import type { Transport } from "../net/transport.ts";
 import type { Approvals } from "../owner/approvals.ts";
@@ -31,6 +30,7 @@ import type { Environment } from "../system/platform.ts";
 import type { Wallet } from "../wallet/wallet.ts";
 import type { Memory } from "./memory.ts";
 import type { Notices } from "./notices/notices.ts";
+import type { Reader } from "./reader.ts";
 
 /** The parts of a running core, as the ways in see them. `daemon/` puts them together. */
 

@@ -16,9 +16,8 @@ export async function sendBody(
   receiptId: string,
   isWhole: boolean,
 ): Promise<void> {
-  const tell = notify<BodyNotices>(link);
   const replayed = ageMs !== null && { "purser-replayed": "true", age: String(Math.floor(ageMs / SECOND)) };
-  tell("head", {
+  notify<BodyNotices>(link)("head", {
     url,
     status,
     headers: { ...headers, ...replayed, "purser-receipt": receiptId },
@@ -26,8 +25,7 @@ export async function sendBody(
   });
   for await (const chunk of body.read()) {
     if (link.socket.destroyed) return;
-    const base64 = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("base64");
-    if (!tell("chunk", { base64 })) await link.drained();
+    if (!link.sendBytes("chunk", chunk)) await link.drained();
   }
 }
 

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import { createServer } from "node:net";
 import * as z from "zod";
 import type { Stopping } from "../ipc/hello.ts";
@@ -86,13 +87,15 @@ export class Sockets {
   readonly #stoppers = new Map<Link, string>();
   readonly #connections = new Budget(CONNECTIONS);
   readonly #trays = new Set<Link>();
-  /** Connections that last for one command or one call of the library, and are not made again if they are cut. */
+  /** Connections that last for one command or a few calls of the library, and are not made again if they are cut. */
   readonly #commands = new Set<Link>();
   readonly #agents = new Map<Link, () => string>();
+  readonly #stopping = new AbortController();
 
   constructor(core: Core | BrokenCore, onStop: () => void) {
     this.#core = core;
     this.#onStop = onStop;
+    setMaxListeners(0, this.#stopping.signal);
   }
 
   get connections(): number {
@@ -109,6 +112,7 @@ export class Sockets {
   /** Takes no new connection. Those that are open go on. */
   stopListening(): void {
     for (const unlisten of this.#unlisteners.splice(0)) unlisten();
+    this.#stopping.abort();
   }
 
   /** So that a tray does not start another core at once. */
@@ -185,6 +189,7 @@ export class Sockets {
               link,
               apiFor(() => undefined),
               core.log,
+              this.#stopping.signal,
             ),
     };
   };

@@ -14,7 +14,7 @@ interface Options extends JsonOption {
 async function showAnswer(id: string, { output, json }: Options): Promise<void> {
   const destination = destinationFor(output, json);
   const { link, call } = await openOwner({
-    chunk: ({ base64 }) => writeChunk(destination, Buffer.from(base64, "base64"), link),
+    chunk: (chunk) => writeChunk(destination, chunk, link),
   });
   try {
     const kept = await call("content", { id });

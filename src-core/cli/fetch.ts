@@ -69,8 +69,7 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
       total = Number(headers["content-length"]) || 0;
       paying ||= headers["purser-replayed"] !== undefined;
     },
-    chunk({ base64 }) {
-      const chunk = Buffer.from(base64, "base64");
+    chunk(chunk) {
       bytes += chunk.length;
       if (showsBar) progress.show(bar(bytes, total));
       try {
@@ -133,12 +132,12 @@ function describeQuote({
 
 const HELP = `
 Exit status:
-  0  delivered, or free
+  0  delivered, free, or a dry run
   1  failed, and nothing was charged
-  2  the command was written wrongly
+  2  the command was written wrongly, or its --intent-id names another request
   3  refused, and nothing was charged
   4  waiting for the owner; run it again
-  5  not delivered, and charged or maybe charged; running it again never pays twice
+  5  not delivered, and charged or maybe charged; running it again soon does not pay twice
 
 Examples:
   purser fetch https://api.example.com/report --max-usd 0.05 -o report.pdf

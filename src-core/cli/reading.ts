@@ -9,7 +9,7 @@ import { openAgent } from "../library/connection.ts";
 import { paths } from "./core-link.ts";
 
 export interface Reading {
-  call: Caller<Pick<AgentMethods, "receipts" | "follow">>;
+  call: Caller<Pick<AgentMethods, "receipts" | "exportPage" | "follow">>;
   status(readBalances?: boolean): Promise<StatusView>;
   find(query: ServiceQuery): Promise<ServicesView>;
   closed: Promise<void>;

@@ -1,7 +1,7 @@
 import { pipeline } from "node:stream/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { exportReceipts } from "../api/views/export.ts";
 import { dollars } from "../ipc/display.ts";
+import { exportReceipts } from "../ipc/export.ts";
 import { CORE_GONE } from "../ipc/lines.ts";
 import type { AuditEvent, ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView } from "../ipc/views.ts";
 import { parseSpan } from "../policy/span.ts";
@@ -98,18 +98,13 @@ function list({
 }: Options): Promise<void> {
   const filter: ReceiptFilterView = { sinceTs: since, untilTs: until, host, agent, outcome, network, search };
   return withReading(async ({ call }) => {
-    const page = (query: ReceiptQuery): Promise<ReceiptsView<ReceiptView>> =>
-      call("receipts", { ...filter, ...query }) as Promise<ReceiptsView<ReceiptView>>;
-    if (!options.csv && !options.all)
-      return print(
-        await page({ limit: limit ?? (options.json ? undefined : 20), cursor, totalsBy: by }),
-        options,
-        describe,
-      );
+    if (!options.csv && !options.all) {
+      const query = { ...filter, limit: limit ?? (options.json ? undefined : 20), cursor, totalsBy: by };
+      return print((await call("receipts", query)) as ReceiptsView<ReceiptView>, options, describe);
+    }
     const progress = progressLine();
     const lines = exportReceipts(
-      options.csv ? "csv" : "json",
-      (next) => page({ cursor: next, limit: MAX_RECEIPTS_PER_PAGE }),
+      (next) => call("exportPage", { ...filter, format: options.csv ? "csv" : "json", cursor: next }),
       (done) => {
         if (!process.stdout.isTTY) progress.show(`${done.toLocaleString("en-US")} receipts`);
       },

@@ -1,11 +1,10 @@
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Budget, Lease } from "../system/budget.ts";
 import { type Clock, waitAtMost } from "../system/clock.ts";
 import { MAX_SMALL_BODY_BYTES, MAX_UNSTORED_BYTES, STALLED_READER_MS } from "../system/limits.ts";
-import type { Body } from "./body.ts";
+import { type Body, readRange } from "./body.ts";
 
 /** There is nowhere to put a body. The message is for the caller. */
 export class NoRoomError extends Error {
@@ -125,7 +124,7 @@ export class Spool implements Body {
 
   /** What is there now, from a position to the end of the file or of the tail. */
   #from(position: number): AsyncIterable<Uint8Array> | Uint8Array[] {
-    if (position < this.#written) return createReadStream(this.path, { start: position, end: this.#written - 1 });
+    if (position < this.#written) return readRange(this.path, position, this.#written);
     if (position < this.#tailStart) throw new NoRoomError();
     const chunks: Uint8Array[] = [];
     for (let [index, end] = [this.#tail.length - 1, this.size]; end > position; index--) {

@@ -1,3 +1,4 @@
+import type { ExportPage, ExportQuery } from "./export.ts";
 import type { ServiceQuery, ServicesView } from "./services.ts";
 import type {
   AuditEvent,
@@ -46,7 +47,7 @@ export interface RunSpending {
 export interface AgentMethods {
   /** The body arrives first, as `head` and `chunk` notices. Closing the connection cancels the call. */
   fetch(params: FetchParams): Promise<FetchView>;
-  /** The last byte of the last `fetch` has reached its reader. */
+  /** The last byte of the last `fetch` has reached its reader. The connection can then carry another. */
   received(): void;
   /** Its reader has been given this many bytes so far. It is sent as a notice. */
   given(params: { bytes: number }): void;
@@ -63,6 +64,7 @@ export interface AgentMethods {
   find(query: ServiceQuery): Promise<ServicesView>;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
+  exportPage(query: ExportQuery): Promise<ExportPage>;
   approvals(): PendingView[];
   pause(): Promise<void>;
   /** Starts `event` notices. */
@@ -72,12 +74,14 @@ export interface AgentMethods {
 export interface BodyNotices {
   /** `size` is there when all of the body had arrived before it was sent. */
   head: { url: string; status: number; headers: Record<string, string>; size?: number };
-  chunk: { base64: string };
+  chunk: Buffer;
 }
 
 export interface AgentNotices extends BodyNotices {
   progress: { stage: "approval" | "paying" };
   event: AuditEvent;
+  /** The core is on its way out, so a later call needs a new connection. */
+  stopping: object;
 }
 
 /** The MCP requests that a server may charge for. */

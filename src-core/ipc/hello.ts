@@ -1,6 +1,6 @@
 /** The first line on either socket, and the core's answer. Fields may be added; none changes or goes. */
 
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 /** A wallet that a client's configuration names. The client reads its own key file, so naming one proves having it. */
 export type WalletClaim =
@@ -61,5 +61,5 @@ export interface Stopping {
 export function protocolMismatch(client: number): string {
   return client > PROTOCOL
     ? "The running Purser core is older than this client. Run `purser stop`; the next call starts the new core."
-    : "The running Purser core is newer than this client. Restart the client, so that it runs the new Purser.";
+    : "The running Purser core is newer than this client. Upgrade the client's copy of Purser if it has its own, and restart it.";
 }

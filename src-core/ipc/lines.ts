@@ -9,8 +9,17 @@ export const TOO_LONG = `A message is over ${MAX_SOCKET_MESSAGE_BYTES / 1024 / 1
 /** Asked before each piece of a line is taken, with the line's length so far. Nothing is read until its promise resolves, and then it is asked again. */
 export type Pace = (bytes: number, isWhole: boolean) => Promise<unknown> | undefined;
 
+/** Called from `onLine`, it has the next `count` bytes handed over as they arrive, and not read as lines. */
+export type TakeBytes = (count: number, onBytes: (bytes: Buffer) => void) => void;
+
 /** Calls `onLine` for each line. One past the limit is dropped as it arrives, which readline cannot do. */
-export function readLines(stream: Readable, onLine: (line: string) => void, onTooLong: () => void, pace: Pace): void {
+export function readLines(
+  stream: Readable,
+  onLine: (line: string) => void,
+  onTooLong: () => void,
+  pace: Pace,
+): TakeBytes {
+  let frame: { left: number; onBytes: (bytes: Buffer) => void } | undefined;
   let parts: Buffer[] = [];
   let size = 0;
   let waiting: Promise<unknown> | undefined;
@@ -29,6 +38,13 @@ export function readLines(stream: Readable, onLine: (line: string) => void, onTo
   };
   stream.on("data", (chunk: Buffer) => {
     for (let start = 0; start < chunk.length; ) {
+      if (frame?.left) {
+        const bytes = chunk.subarray(start, start + frame.left);
+        start += bytes.length;
+        frame.left -= bytes.length;
+        frame.onBytes(bytes);
+        continue;
+      }
       const newline = chunk.indexOf(10, start);
       const end = newline < 0 ? chunk.length : newline;
       waiting ??= pace(size + end - start, newline >= 0)?.then(resume);
@@ -43,6 +59,9 @@ export function readLines(stream: Readable, onLine: (line: string) => void, onTo
       if (wasRead && (line.length > SHORT_MESSAGE_BYTES || line.trim() !== "")) onLine(line);
     }
   });
+  return (left, onBytes) => {
+    frame = { left, onBytes };
+  };
 }
 
 /** Parsing takes little more than a message's own size if it is mostly strings, and thirty times that if it is mostly brackets. */

@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { drained, type Pace, readLines } from "./lines.ts";
+import { drained, type Pace, readLines, type TakeBytes } from "./lines.ts";
 
 /**
  * Node closes a socket as soon as a write to it fails, and drops what is still unread. But a caller's last message before
@@ -15,6 +15,7 @@ function readOnAfterFailedWrites(socket: Socket): void {
 export class Link {
   readonly socket: Socket;
   readonly closed: Promise<void>;
+  readonly takeBytes: TakeBytes;
   /** Set by whoever has to read more slowly than the other side writes. */
   pace: Pace | undefined;
   readonly #early: string[] = [];
@@ -26,7 +27,7 @@ export class Link {
     socket.on("error", () => {});
     readOnAfterFailedWrites(socket);
     this.closed = new Promise((resolve) => socket.once("close", () => resolve()));
-    readLines(
+    this.takeBytes = readLines(
       socket,
       (line) => (this.#listener ? this.#listener(line) : this.#keep(line)),
       () => socket.destroy(),
@@ -61,6 +62,16 @@ export class Link {
     if (this.socket.writable) return this.socket.write(`${line}\n`, done);
     done?.();
     return true;
+  }
+
+  /** A notice whose parameter is bytes, which follow its line as they are. False when the other side is behind in reading. */
+  sendBytes(method: string, bytes: Uint8Array): boolean {
+    if (!this.socket.writable) return true;
+    this.socket.cork();
+    this.send({ jsonrpc: "2.0", method, bytesFollow: bytes.length });
+    this.socket.write(bytes);
+    this.socket.uncork();
+    return !this.socket.writableNeedDrain || this.socket.writableLength === 0;
   }
 
   drained(): Promise<void> {

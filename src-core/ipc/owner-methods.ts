@@ -318,7 +318,10 @@ export interface HttpSettings {
   tokens: { token: string; agent: string; mandate?: string }[];
 }
 
-export interface CliMethods extends SharedOwnerMethods, WithdrawalMethods, Pick<AgentMethods, "receipts" | "follow"> {
+export interface CliMethods
+  extends SharedOwnerMethods,
+    WithdrawalMethods,
+    Pick<AgentMethods, "receipts" | "exportPage" | "follow"> {
   /** Names the only wallet that a client may now bring. No money moves. */
   switchWallet(params: { address: string; passphrase: string }): Promise<void>;
   /** What a client with these settings would be told, with nothing withheld. `readBalances` reads each network first. */

@@ -23,9 +23,11 @@ export function rpcCaller<Api extends Methods<Api>, Notices = object>(
     link.send(request);
   });
   link.listen((line) => {
-    const message = parseLine(line) as JSONRPCResponse | { method: keyof Notices; params: never };
-    if ("method" in message) listeners[message.method]?.(message.params);
-    else client.receive(message);
+    const message = parseLine(line) as JSONRPCResponse | { method: keyof Notices; params: never; bytesFollow?: number };
+    if (!("method" in message)) return client.receive(message);
+    const listener = listeners[message.method] ?? ((): void => {});
+    if (message.bytesFollow === undefined) listener(message.params);
+    else link.takeBytes(message.bytesFollow, listener as (bytes: unknown) => void);
   });
   void link.closed.then(() => client.rejectAllPendingRequests(CORE_GONE));
   return async (method, ...[params]) => {

@@ -6,6 +6,7 @@ import { readKeyText } from "../ipc/key-text.ts";
 import type { Link } from "../ipc/link.ts";
 import { pathsOf } from "../ipc/paths.ts";
 import { type Caller, type Listeners, rpcCaller } from "../ipc/rpc.ts";
+import { KeptLink } from "./kept-link.ts";
 import type { ConnectionOptions } from "./options.ts";
 
 export const DAEMON = join(import.meta.dirname, "daemon.js");
@@ -13,9 +14,11 @@ export const DAEMON = join(import.meta.dirname, "daemon.js");
 export interface AgentConnection {
   link: Link;
   call: Caller<AgentMethods>;
+  /** Leaves the connection for a call that follows soon. Nothing may be under way on it. */
+  keep(): void;
 }
 
-/** A connection for one call or one stream. Nothing is kept open between calls, so a script ends by itself. */
+/** A connection for one call or one stream. */
 export async function openAgent(
   options: ConnectionOptions,
   defaultAgent: string,
@@ -33,8 +36,11 @@ export async function openAgent(
     testOnly: settings.testOnly || options.testMode,
   } as const;
   const dataDir = dataDirOf(options.dataDir ? { PURSER_DATA_DIR: options.dataDir } : process.env);
-  const { link } = await connectToCore(pathsOf(dataDir), greeting, DAEMON);
-  return { link, call: rpcCaller<AgentMethods, AgentNotices>(link, listeners) };
+  const name = JSON.stringify([dataDir, greeting]);
+  const kept =
+    (await KeptLink.take(name)) ?? new KeptLink(name, (await connectToCore(pathsOf(dataDir), greeting, DAEMON)).link);
+  const call = rpcCaller<AgentMethods, AgentNotices>(kept.link, { ...listeners, stopping: kept.retire });
+  return { link: kept.link, call, keep: () => kept.putBack() };
 }
 
 export async function withAgent<T>(
@@ -42,10 +48,13 @@ export async function withAgent<T>(
   defaultAgent: string,
   work: (call: Caller<AgentMethods>) => Promise<T>,
 ): Promise<T> {
-  const { link, call } = await openAgent(options, defaultAgent);
+  const { link, call, keep } = await openAgent(options, defaultAgent);
   try {
-    return await work(call);
-  } finally {
+    const result = await work(call);
+    keep();
+    return result;
+  } catch (error) {
     link.socket.destroy();
+    throw error;
   }
 }

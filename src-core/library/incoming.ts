@@ -51,9 +51,8 @@ export class Incoming {
       const size = head.size ?? Number(head.headers["content-length"]);
       if (head.status !== 402 && !(size <= BUFFER_BYTES) && !BODILESS.includes(head.status)) this.#resolve();
     },
-    chunk: ({ base64 }) => {
+    chunk: (chunk) => {
       if (this.isOver || this.head?.status === 402) return;
-      const chunk = Buffer.from(base64, "base64");
       this.#queue.push(chunk);
       this.#queued += chunk.length;
       this.#give();
@@ -82,8 +81,11 @@ export class Incoming {
     else this.#error = { error };
   }
 
-  succeed(): void {
+  /** `keepLink` is given the connection, unless the caller has closed it by leaving. */
+  succeed(keepLink?: () => void): void {
     if (this.isOver) return;
+    if (keepLink) this.#link = undefined;
+    keepLink?.();
     this.#end();
     for (const chunk of this.#queue.splice(0)) this.#controller?.enqueue(chunk);
     this.#controller?.close();

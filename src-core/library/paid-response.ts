@@ -13,6 +13,7 @@ export function paidResponse(
   options: ConnectionOptions,
   signal: AbortSignal,
   timeoutMs: number,
+  onResult: (result: FetchView) => void,
 ): Promise<Response> {
   let stage: string | undefined;
   let whole = false;
@@ -33,7 +34,7 @@ export function paidResponse(
   }, timeoutMs);
 
   async function run(): Promise<void> {
-    const { link, call } = await openAgent(options, "library", {
+    const { link, call, keep } = await openAgent(options, "library", {
       ...incoming.listeners,
       progress(progress) {
         stage = progress.stage;
@@ -53,6 +54,7 @@ export function paidResponse(
       const charged = stage === "paying" ? "maybe" : "no";
       throw new X402FetchError(charged === "no" ? "ENGINE_FAILED" : "SETTLEMENT_FAILED", messageOf(error), { charged });
     });
+    onResult(result);
     if (!incoming.head || incoming.head.status === 402 || result.bodyBytes === null) {
       link.socket.destroy();
       throw errorFor(result);
@@ -62,7 +64,7 @@ export function paidResponse(
     link.socket.resume();
     // Before the caller can ask again, or its next call would be given this same answer.
     await call("received").catch(() => {});
-    incoming.succeed();
+    incoming.succeed(keep);
   }
 
   signal.addEventListener("abort", onAbort);

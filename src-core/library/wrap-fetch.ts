@@ -8,6 +8,7 @@ import { withAgent } from "./connection.ts";
 import { X402FetchError, type X402FetchErrorCode } from "./errors.ts";
 import type { PaidFetch, PaidRequestInit, PaymentOptions } from "./options.ts";
 import { paidResponse } from "./paid-response.ts";
+import { isLeftToCaller, isPlain, Routes, routeOf } from "./routes.ts";
 
 /** Node's timers take no more. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
@@ -113,33 +114,58 @@ function unpaidByRun(fetch: typeof globalThis.fetch): typeof globalThis.fetch {
 /**
  * A `fetch` that pays a 402 through the Purser core, under the owner's policy. The given `fetch` makes the first request, and any
  * other answer passes through untouched. With `null` the core makes that one too, so a denied host gets no request at all.
+ * So it does with the global `fetch`, for a route that has only ever charged.
  */
 export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, given: PaymentOptions = {}): PaidFetch {
   const options = { ...given, privateKey: given.privateKey ?? (process.env.PARALLEL_PRIVATE_KEY || undefined) };
   const limits = limitsOf(options);
   const unpaid = fetch && unpaidByRun(fetch);
+  // Any other `fetch` may add to a request, so it has to see each one.
+  const routes = fetch === globalThis.fetch ? new Routes() : undefined;
+
+  async function throughCore(
+    request: Request,
+    named: Pick<FetchParams, "intentId" | "reason">,
+    route: string,
+  ): Promise<Response> {
+    const { url, method, headers, signal } = request;
+    const params = {
+      ...limits,
+      ...named,
+      url,
+      method,
+      headers: Object.fromEntries(headers),
+      bodyBase64: await bodyOf(request),
+    };
+    return paidResponse(params, options, signal, options.timeoutMs ?? MINUTE, ({ outcome, charged }) => {
+      if (outcome === "free") routes?.learn(route, "free");
+      else if (outcome === "paid_delivered" && charged === "yes") routes?.learn(route, "charges");
+      else routes?.forget(route);
+    });
+  }
 
   return async (input, { intentId, reason, ...init }: PaidRequestInit = {}) => {
+    const route = routeOf(input, init);
+    if (routes?.charges(route) && isPlain(input, init)) {
+      const request = new Request(input, init);
+      try {
+        return await throughCore(request, { intentId, reason }, route);
+      } catch (error) {
+        routes.forget(route);
+        if (!isLeftToCaller(error, request.method)) throw error;
+      }
+    }
     const kept = readsOnce(input, init) ? new Request(input, { ...init, duplex: "half" } as RequestInit) : undefined;
     // What was bought under an id is the core's to give again, even if the merchant is gone.
     const isBought = fetch && intentId !== undefined && (await knowsIntent(options, intentId));
     const first = unpaid && !isBought ? await (kept ? unpaid(kept.clone()) : unpaid(input, init)) : null;
     if (first && first.status !== 402) {
+      if (first.status < 400) routes?.learn(route, "free");
       void kept?.body?.cancel().catch(() => {});
       return first;
     }
-    const request = kept ?? new Request(input, init);
-    const params = {
-      ...limits,
-      url: request.url,
-      method: request.method,
-      headers: Object.fromEntries(request.headers),
-      bodyBase64: await bodyOf(request),
-      intentId,
-      reason,
-    };
     try {
-      const response = await paidResponse(params, options, request.signal, options.timeoutMs ?? MINUTE);
+      const response = await throughCore(kept ?? new Request(input, init), { intentId, reason }, route);
       void first?.body?.cancel().catch(() => {});
       return response;
     } catch (error) {

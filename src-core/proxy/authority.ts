@@ -2,6 +2,7 @@ import { KeyObject, randomUUID } from "node:crypto";
 import { isIP } from "node:net";
 import { createSecureContext, type SecureContext } from "node:tls";
 import * as x509 from "@peculiar/x509";
+import { LRUCache } from "lru-cache";
 import { RUN } from "../system/limits.ts";
 
 export interface Authority {
@@ -54,17 +55,15 @@ export async function createAuthority(): Promise<Authority> {
     return createSecureContext({ key, cert });
   }
 
-  const contexts = new Map<string, Promise<SecureContext>>();
+  const contexts = new LRUCache<string, Promise<SecureContext>>({
+    max: RUN.rememberedHosts,
+    memoMethod: createContext,
+  });
   return {
     certificate: await issue(issuer, own.publicKey, [
       new x509.BasicConstraintsExtension(true, 0, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.cRLSign, true),
     ]),
-    contextFor(host) {
-      if (contexts.size >= RUN.rememberedHosts) contexts.clear();
-      const context = contexts.get(host) ?? createContext(host);
-      contexts.set(host, context);
-      return context;
-    },
+    contextFor: (host) => contexts.memo(host),
   };
 }

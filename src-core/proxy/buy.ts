@@ -47,8 +47,7 @@ export async function buy(params: RequestParams, response: ServerResponse, buyer
         if (head.status === 402) demand = { head, chunks: [] };
         else handOver.begin(asAnswerTo(params.url, head));
       },
-      chunk({ base64 }) {
-        const chunk = Buffer.from(base64, "base64");
+      chunk(chunk) {
         if (demand) demand.chunks.push(chunk);
         else if (!handOver.write(chunk)) connection.link.socket.pause();
       },

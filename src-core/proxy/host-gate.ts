@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { LRUCache } from "lru-cache";
 import type { HostRefusal } from "../ipc/agent-methods.ts";
 import type { AgentConnection } from "../library/connection.ts";
 import { messageOf } from "../system/errors.ts";
@@ -10,7 +11,7 @@ export const CORE_UNAVAILABLE = "core_unavailable";
 export class HostGate {
   readonly #connect: () => Promise<AgentConnection>;
   readonly #policyFile: string;
-  readonly #allowedAt = new Map<string, number>();
+  readonly #allowedAt = new LRUCache<string, number>({ max: RUN.rememberedHosts });
   readonly #open = new Set<{ origin: string; cut(): void }>();
   readonly #timer = setInterval(() => this.#review(), RUN.hostCheckMs).unref();
   #connection: Promise<AgentConnection> | undefined;
@@ -30,7 +31,6 @@ export class HostGate {
     const refusal = await this.#ask(origin)
       .catch(() => this.#ask(origin))
       .catch((error: unknown) => ({ code: CORE_UNAVAILABLE, message: messageOf(error) }));
-    if (this.#allowedAt.size >= RUN.rememberedHosts) this.#allowedAt.clear();
     if (!refusal && stamp === this.#stamp) this.#allowedAt.set(origin, now);
     return refusal;
   }

@@ -15,6 +15,7 @@ import { CALLS, MAX_URL_LENGTH } from "../system/limits.ts";
 import type { Call, PurchaseDeps, Result, Rules, Screening } from "./call.ts";
 import { callFacts, offerFacts } from "./facts.ts";
 import type { Parked } from "./invoice.ts";
+import type { QuotedInvoices } from "./quoted.ts";
 import type { Sending } from "./send.ts";
 import type { SignInOutcome } from "./sign-in.ts";
 import type { UnpaidReceipts } from "./unpaid-receipts.ts";
@@ -58,6 +59,7 @@ export interface Services extends PurchaseDeps {
   callers: Map<string, Set<Purchase>>;
   /** Unpaid requests that outlasted a model's call, for the same call to pick up. */
   parked: Map<string, Parked>;
+  quoted: QuotedInvoices;
   unpaidReceipts: UnpaidReceipts;
   /** Aborted when the core is stopping. */
   stopping: AbortSignal;

@@ -144,7 +144,7 @@ function approvedInvoice({ offer, offeredAt, target }: Payment, now: number, cha
 
 /** An invoice with at least one offer that Purser can pay. An answer that asks for no payment ends the call. */
 export async function getInvoice(it: Purchase, { approved }: NewPurchase): Promise<Payable | Result> {
-  const { clock, carrier } = it.services;
+  const { clock, carrier, quoted } = it.services;
   const rules = it.rules();
   if ("kind" in rules) return rules;
   if (approved && it.call.mode === "pay") takeUpAsked(it, approved);
@@ -152,7 +152,9 @@ export async function getInvoice(it: Purchase, { approved }: NewPurchase): Promi
   const isOwn = approved && (approved.cookiesOf ?? it.call.client) === it.call.client;
   const seen = isOwn ? approvedInvoice(approved, clock.now(), it.chainNow(approved)) : undefined;
   if (approved && seen) it.openJar(carrier.jars.ofPayment(approved.id));
-  const known = seen ?? it.invoice;
+  const justQuoted = quoted.take(it);
+  // After an earlier payment for it, the request may well be free.
+  const known = seen ?? it.invoice ?? (it.earlier || approved ? undefined : justQuoted);
 
   let reply = known ?? (await sendUnpaid(it, rules));
   // One that waited for its call to come back may have gone stale.
@@ -175,5 +177,7 @@ export async function getInvoice(it: Purchase, { approved }: NewPurchase): Promi
   const { invoice } = reply;
   if (isFlaw(invoice) || invoice.offers.length === 0) return endUnpayable(it, reply);
   it.invoice = reply;
-  return { ...reply, invoice };
+  const payable = { ...reply, invoice };
+  quoted.keep(it, payable);
+  return payable;
 }

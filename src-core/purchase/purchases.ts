@@ -14,6 +14,7 @@ import { Purchase, receiptFor, refusedResult, TOO_MANY_CALLS } from "./context.t
 import { endInterrupted, handoverOf } from "./keep.ts";
 import { lookUp } from "./match.ts";
 import { purchase } from "./purchase.ts";
+import { QuotedInvoices } from "./quoted.ts";
 import { UnpaidReceipts } from "./unpaid-receipts.ts";
 
 /** Until a broken policy says how long a call may wait. */
@@ -52,6 +53,7 @@ export class Purchases {
       sendings: new Map(),
       callers: new Map(),
       parked: new Map(),
+      quoted: new QuotedInvoices(),
       unpaidReceipts: new UnpaidReceipts(deps.ledger),
       stopping: this.#stopping.signal,
     };

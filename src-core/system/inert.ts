@@ -14,7 +14,13 @@ export function inert<T>(value: T): T {
   if (typeof value === "string") return neutralise(value) as T;
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(inert) as T;
-  return Object.fromEntries(Object.entries(value).map(([key, child]) => [neutralise(key), inert(child)])) as T;
+  const copy: Record<string, unknown> = { ...(value as object) };
+  for (const key of Object.keys(copy)) {
+    const [name, child] = [neutralise(key), inert(copy[key])];
+    if (name !== key) delete copy[key];
+    copy[name] = child;
+  }
+  return copy as T;
 }
 
 /** JSON that a terminal cannot act on, and that parses to exactly the value. It is for what may hold a body. */

@@ -41,7 +41,11 @@ export const MAX_PAYMENT_HISTORY = 500;
 
 /** Each holds a socket; well under the open-file limit that Node raises itself to. Work that outlasts its call still counts. */
 export const CALLS = { pool: 512, reserve: 128, little: 32 };
-/** The library opens one for each call. */
+/** The library reuses a connection for this long. It is short, so that what a hello claimed of its wallet is checked anew. */
+export const KEPT_CONNECTION_MS = 2 * SECOND;
+/** How many routes a wrapped `fetch` remembers as charging or as free. */
+export const KNOWN_ROUTES = 1000;
+/** The library needs one for each call that is under way. */
 export const CONNECTIONS = { pool: 1024, reserve: 128, little: 32 };
 /**
  * The budget for bytes in flight. A byte costs several while it is parsed and sent, so this keeps a core under 600 MiB.
@@ -204,6 +208,8 @@ export const QUOTE_MEMORY_MS = 10 * MINUTE;
 
 /** An answer that nobody has received is kept this long, whatever the policy's limits. */
 export const SAFE_UNRECEIVED_MS = DAY;
+/** A body is read from its file this much at a time. Each call in flight may hold two such pieces. */
+export const FILE_READ_BYTES = 128 * KiB;
 /** Up to here a body is a row in the ledger's commit. Past it, a file is cheaper. */
 export const MAX_SMALL_BODY_BYTES = 128 * KiB;
 /** How much of an answer is held in memory for its caller when the disk will not take it. */
@@ -230,6 +236,8 @@ export const HOUSEKEEPING_MS = 15 * SECOND;
 // Approvals
 
 export const APPROVAL_LIFETIME_MS = HOUR;
+/** A quote's invoice may be paid by the next call for this long: a model's time to think, and little for a price to change in. */
+export const QUOTED_INVOICES = { freshMs: 10 * SECOND, clients: 100 };
 /** An older invoice is fetched again before it is paid. */
 export const INVOICE_FRESH_MS = 5 * MINUTE;
 export const DENIAL_STICKS_MS = 10 * MINUTE;

@@ -233,6 +233,8 @@ describe.concurrent("approval", () => {
     const known = { firstTime: false, delivered: 1, failed: 0, newPayee: true, lastPriceUsd: 0.01, higherPrice: true };
     expect((await agent.quote(merchant.url)).merchantHistory).toEqual(known);
     merchant.usd = "0.03";
+    // Without a call in between, the quote's own invoice would be paid.
+    await agent.quote(`${merchant.url}/other`);
     expect(await agent.fetch(merchant.url)).toMatchObject({
       outcome: "approval_queued",
       next: expect.stringContaining("higher than was just quoted"),

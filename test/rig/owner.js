@@ -11,6 +11,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { parseUnits } from "viem";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
+import { PROTOCOL } from "../../src-core/ipc/hello.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
 export const CLI = join(ROOT, "dist/purser.cjs");
@@ -84,7 +85,7 @@ export async function openSocket(path, hello) {
       else if (message.method) notices.push(message);
       else waiting.get(message.id)?.(message);
     });
-  socket.write(`${JSON.stringify({ protocol: 1, ...hello })}\n`);
+  socket.write(`${JSON.stringify({ protocol: PROTOCOL, ...hello })}\n`);
   const call = (method, params = {}) =>
     new Promise((resolve, reject) => {
       const id = waiting.size + 1;

@@ -3,6 +3,7 @@ import type { Asker, Unreadable } from "../../content/read-again.ts";
 import { readAgain, readOwnCopy } from "../../content/read-again.ts";
 import type { KeptAnswer } from "../../content/store.ts";
 import type { RunSpending } from "../../ipc/agent-methods.ts";
+import type { ExportPage, ExportQuery } from "../../ipc/export.ts";
 import type { ServiceQuery, ServicesView } from "../../ipc/services.ts";
 import type {
   AuditEvent,
@@ -12,6 +13,7 @@ import type {
   ReceiptsView,
   StatusView,
 } from "../../ipc/views.ts";
+import { importChoiceKey } from "../../ledger/settings.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
 import type { BudgetRequest } from "../../owner/grant-requests.ts";
@@ -30,7 +32,7 @@ import type { Memory } from "../memory.ts";
 import { auditEvent } from "../views/audit-event.ts";
 import { isOwn } from "../views/discretion.ts";
 import { budgetAnswerView } from "../views/grant-view.ts";
-import { listReceipts } from "../views/list-receipts.ts";
+import { filterFor, listReceipts } from "../views/list-receipts.ts";
 import { pendingView } from "../views/pending-view.ts";
 import { compactReceiptView } from "../views/receipt-view.ts";
 import { EMPTY_STATUS, payableNetworks, statusView } from "../views/status-view.ts";
@@ -57,6 +59,7 @@ export interface AgentApi {
   find(query: ServiceQuery, signal: AbortSignal): Promise<ServicesView>;
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
+  exportPage(query: ExportQuery): Promise<ExportPage>;
   approvals(): PendingView[];
   pause(): Promise<void>;
   /** Returns the function that ends it. */
@@ -109,7 +112,7 @@ function workingApi(core: Core, client: Client): Methods {
   const asker = (): Asker => (client.isOwner ? "owner" : { agent: agentName(client), client: name });
   const tightening = (): Tightening => {
     const unimported =
-      client.payfetchDir !== undefined && ledger.settings.get(`payfetch ${client.payfetchDir}`) === undefined;
+      client.payfetchDir !== undefined && ledger.settings.get(importChoiceKey(client.payfetchDir)) === undefined;
     const message = `This client is set up for payfetch, whose limits and spending in ${client.payfetchDir} have not been imported. Nothing is paid until the owner has chosen what to do with them; tell them so.`;
     return {
       testOnly: client.testOnly,
@@ -174,6 +177,8 @@ function workingApi(core: Core, client: Client): Methods {
       const list = await listReceipts(core.reader, query, asker());
       return query.compact ? { ...list, receipts: list.receipts.map(compactReceiptView) } : list;
     },
+    exportPage: (query) =>
+      core.reader.run("exportPage", query.format, filterFor(asker(), query), asker(), query.cursor),
     approvals: () => approvals.open().map((payment) => pendingView(ledger, payment, asker())),
     pause: () => core.controls.pause(),
     follow(listener) {
@@ -208,6 +213,7 @@ function brokenApi(core: BrokenCore, client: Client): Methods {
     checkHost: refusal,
     runSpending: fail,
     receipts: fail,
+    exportPage: fail,
     approvals: fail,
     pause: fail,
     follow: fail,

@@ -70,6 +70,12 @@ export const receiptQuery = z.strictObject({
   totalsBy: z.enum(["host", "day", "agent", "network"]).optional().describe("Give totals instead of receipts."),
 });
 
+export const exportQuery = z.strictObject({
+  ...filterArguments,
+  format: z.enum(["csv", "json"]),
+  cursor: receiptQuery.shape.cursor,
+});
+
 export const serviceQuery = z
   .strictObject({
     query: z.string().max(MAX_QUERY_LENGTH).describe('A few words for what you need, like "weather forecast".'),

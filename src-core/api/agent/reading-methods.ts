@@ -2,14 +2,15 @@ import type { AgentMethods } from "../../ipc/agent-methods.ts";
 import type { Link } from "../../ipc/link.ts";
 import { SHORT_MESSAGE_BYTES } from "../../system/limits.ts";
 import type { AgentApi } from "./agent-api.ts";
-import { receiptQuery } from "./arguments.ts";
+import { exportQuery, receiptQuery } from "./arguments.ts";
 
 /** Reading the records, which is the same on both sockets. How much is shown is up to `api`. */
-export function readingMethods(link: Link, api: AgentApi): Pick<AgentMethods, "receipts" | "follow"> {
+export function readingMethods(link: Link, api: AgentApi): Pick<AgentMethods, "receipts" | "exportPage" | "follow"> {
   let unfollow: (() => void) | undefined;
   void link.closed.then(() => unfollow?.());
   return {
     receipts: (query) => api.receipts(receiptQuery.parse(query)),
+    exportPage: (query) => api.exportPage(exportQuery.parse(query)),
     follow() {
       unfollow ??= api.follow((event) => {
         const line = JSON.stringify({ jsonrpc: "2.0", method: "event", params: event });

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { AgentMethods, AgentNotices } from "../../ipc/agent-methods.ts";
 import type { Link } from "../../ipc/link.ts";
+import type { FetchView } from "../../ipc/views.ts";
 import { findNetwork } from "../../money/catalog.ts";
 import type { Handover } from "../../purchase/call.ts";
 import { UserError } from "../../system/errors.ts";
@@ -42,45 +43,58 @@ function callOf(params: z.infer<typeof requestParams>): Omit<AgentCall, "mode" |
 }
 
 /** The agent socket for the library and the command line. */
-export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
+export function serveAgentRpc(link: Link, api: AgentApi, log: Log, stopping: AbortSignal): void {
   const tell = notify<AgentNotices>(link);
   const gone = new AbortController();
-  let fetching = false;
+  let isSending = false;
   let handover: Handover | undefined;
   let given = 0;
+  const tellOfStop = (): void => void tell("stopping", {});
+  if (stopping.aborted) tellOfStop();
+  stopping.addEventListener("abort", tellOfStop);
   void link.closed.then(() => {
+    stopping.removeEventListener("abort", tellOfStop);
     gone.abort();
     handover?.lost();
   });
 
+  /** Body notices name no call, and closing is how a call is cancelled. */
+  async function alone<T>(sendsBody: () => Promise<T>): Promise<T> {
+    if (isSending || handover) throw new UserError("One connection carries one body at a time.");
+    [isSending, given] = [true, 0];
+    try {
+      return await sendsBody();
+    } finally {
+      isSending = false;
+    }
+  }
+
+  async function fetch({ intentId, reason, dryRun, ...params }: z.infer<typeof fetchParams>): Promise<FetchView> {
+    let streamed: Promise<void> | undefined;
+    const result = await api.fetch({
+      ...callOf(params),
+      intentId,
+      reason,
+      mode: dryRun ? "dry" : "pay",
+      signal: gone.signal,
+      caller: "program",
+      patient: true,
+      onProgress: ({ stage }) => stage !== "download" && tell("progress", { stage }),
+      onAnswer(response, receiptId) {
+        streamed = sendBody(link, response, receiptId, false);
+        // It is awaited below, which may be much later.
+        streamed.catch(() => {});
+      },
+      bytesGiven: () => given,
+    });
+    handover = result.handover;
+    if (gone.signal.aborted) handover.lost();
+    else await (streamed ?? (result.response && sendBody(link, result.response, result.receipt.id, true)));
+    return fetchView(result);
+  }
+
   const methods: AgentMethods = {
-    async fetch(input) {
-      const { intentId, reason, dryRun, ...params } = fetchParams.parse(input);
-      // Body notices name no call, and closing is how a call is cancelled.
-      if (fetching) throw new UserError("One connection carries one fetch.");
-      fetching = true;
-      let streamed: Promise<void> | undefined;
-      const result = await api.fetch({
-        ...callOf(params),
-        intentId,
-        reason,
-        mode: dryRun ? "dry" : "pay",
-        signal: gone.signal,
-        caller: "program",
-        patient: true,
-        onProgress: ({ stage }) => stage !== "download" && tell("progress", { stage }),
-        onAnswer(response, receiptId) {
-          streamed = sendBody(link, response, receiptId, false);
-          // It is awaited below, which may be much later.
-          streamed.catch(() => {});
-        },
-        bytesGiven: () => given,
-      });
-      handover = result.handover;
-      if (gone.signal.aborted) handover.lost();
-      else await (streamed ?? (result.response && sendBody(link, result.response, result.receipt.id, true)));
-      return fetchView(result);
-    },
+    fetch: (input) => alone(() => fetch(fetchParams.parse(input))),
     // The caller goes on when this is answered, so a crash after that must not forget it.
     async received() {
       const committed = handover?.received();
@@ -93,11 +107,8 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
     knowsIntent: (params) => api.knowsIntent(z.string().parse(params.intentId)),
     wouldResume: (input) =>
       api.wouldResume({ ...callOf(requestParams.parse(input)), mode: "dry", caller: "program", signal: gone.signal }),
-    content({ receiptId }) {
-      if (fetching) throw new UserError("One connection carries one body.");
-      fetching = true;
-      return sendKept(link, receiptId, api.readAgain(z.string("`receiptId` must be text").parse(receiptId)));
-    },
+    content: ({ receiptId }) =>
+      alone(() => sendKept(link, receiptId, api.readAgain(z.string("`receiptId` must be text").parse(receiptId)))),
     quote: async (input) =>
       quoteResultView(
         await api.fetch({
@@ -119,7 +130,8 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log): void {
   const respond = createResponder(methods, log);
   const metered = new MeteredLink(link, api.memory, api.agent);
   metered.listen(async (message, holding) => {
-    if (message?.method === "receipts" && !(await holding.roomForResult())) return;
+    const isLarge = message?.method === "receipts" || message?.method === "exportPage";
+    if (isLarge && !(await holding.roomForResult())) return;
     respond(message).then(
       (response) => (response ? metered.send(response, holding) : holding.end()),
       () => link.socket.destroy(),

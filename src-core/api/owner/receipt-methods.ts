@@ -1,19 +1,18 @@
 import * as z from "zod";
 import { readAgain } from "../../content/read-again.ts";
-import { type ListedReceipt, RECEIPT_STATUSES, type ReceiptMethods } from "../../ipc/receipt-methods.ts";
-import type { Entry, ReceiptFilter } from "../../ledger/search.ts";
-import { statusOf } from "../../ledger/status.ts";
+import { exportReceipts } from "../../ipc/export.ts";
+import { RECEIPT_STATUSES, type ReceiptMethods } from "../../ipc/receipt-methods.ts";
+import type { ReceiptFilter } from "../../ledger/search.ts";
 import { parseHostPattern } from "../../policy/hosts.ts";
 import { UserError } from "../../system/errors.ts";
 import { replaceFileFrom } from "../../system/files.ts";
 import { MAX_CHART_DAYS, MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
 import { filterArguments, receiptQuery } from "../agent/arguments.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
-import { exportReceipts } from "../views/export.ts";
 import { grantView } from "../views/grant-view.ts";
 import { keptContent } from "../views/kept-content.ts";
 import { filterOf, summaryView } from "../views/list-receipts.ts";
-import { receiptView } from "../views/receipt-view.ts";
+import { listedReceipt } from "../views/receipt-view.ts";
 import { timelineOf } from "../views/timeline.ts";
 import { dismissSetback } from "./setbacks.ts";
 import { text } from "./shared-methods.ts";
@@ -43,19 +42,14 @@ function ledgerFilter({ status, agentPart, hostPart, ...rest }: z.infer<typeof b
   return { ...filterOf(rest), status, agentPart, hostPart: host };
 }
 
-function listed(entry: Entry): ListedReceipt {
-  return { ...receiptView(entry, "owner"), status: statusOf(entry.receipt, entry.payment) };
-}
-
 export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done: number) => void): ReceiptMethods {
   const core = (): Core => working(maybeBroken);
-  const receipts: ReceiptMethods["receipts"] = async (params) => {
-    const { cursor, limit, ...filter } = pageParams.parse(params);
-    const { entries, nextCursor } = await core().reader.run("page", ledgerFilter(filter), limit, cursor);
-    return { receipts: entries.map(listed), count: entries.length, nextCursor };
-  };
   return {
-    receipts,
+    async receipts(params) {
+      const { cursor, limit, ...filter } = pageParams.parse(params);
+      const { entries, nextCursor } = await core().reader.run("page", ledgerFilter(filter), limit, cursor);
+      return { receipts: entries.map(listedReceipt), count: entries.length, nextCursor };
+    },
     async receiptSummary(params) {
       const { filter, midnights } = summaryParams.parse(params);
       return summaryView(await core().reader.run("sums", ledgerFilter(filter), midnights));
@@ -66,7 +60,7 @@ export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done
       if (!detail) return null;
       const grant = ledger.grants.get(detail.payment?.grantId ?? "");
       return {
-        receipt: listed(detail),
+        receipt: listedReceipt(detail),
         timeline: timelineOf(detail.history),
         grant: grant ? grantView(ledger, grant, "owner") : null,
       };
@@ -75,8 +69,7 @@ export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done
       const { path, format, filter } = exportParams.parse(params);
       let written = 0;
       const lines = exportReceipts(
-        format,
-        (cursor) => receipts({ ...filter, cursor }),
+        (cursor) => core().reader.run("exportPage", format, ledgerFilter(filter), "dashboard", cursor),
         (done) => {
           written = done;
           onExported(done);

@@ -1,5 +1,6 @@
 import { stringify } from "csv-stringify/sync";
-import type { ReceiptsView, ReceiptView } from "../../ipc/views.ts";
+import type { ExportFormat } from "../../ipc/export.ts";
+import type { ReceiptView } from "../../ipc/views.ts";
 
 const COLUMNS: Readonly<Record<string, (receipt: ReceiptView) => string | number | null | undefined>> = {
   time: ({ ts }) => new Date(ts).toISOString(),
@@ -46,23 +47,12 @@ function toCsv(receipts: ReceiptView[], header: boolean): string {
   });
 }
 
-/** Every matching receipt as text, a page at a time, in flat memory. */
-export async function* exportReceipts(
-  format: "csv" | "json",
-  page: (cursor: string | undefined) => Promise<ReceiptsView<ReceiptView>>,
-  onProgress: (done: number) => void,
-): AsyncGenerator<string> {
-  let done = 0;
-  let cursor: string | undefined;
-  if (format === "json") yield "[";
-  do {
-    const { receipts, nextCursor } = await page(cursor);
-    if (format === "csv") yield toCsv(receipts, cursor === undefined);
-    else
-      yield receipts.map((receipt, index) => `${done + index === 0 ? "" : ","}\n${JSON.stringify(receipt)}`).join("");
-    done += receipts.length;
-    onProgress(done);
-    cursor = nextCursor ?? undefined;
-  } while (cursor !== undefined);
-  if (format === "json") yield "\n]\n";
+export function exportText(
+  format: ExportFormat,
+  receipts: ReceiptView[],
+  { isFirst, isLast }: { isFirst: boolean; isLast: boolean },
+): string {
+  if (format === "csv") return toCsv(receipts, isFirst);
+  const lines = receipts.map((receipt, index) => `${isFirst && index === 0 ? "" : ","}\n${JSON.stringify(receipt)}`);
+  return `${isFirst ? "[" : ""}${lines.join("")}${isLast ? "\n]\n" : ""}`;
 }

@@ -1,7 +1,6 @@
 import type { Asker } from "../../content/read-again.ts";
 import type { ReceiptSummary } from "../../ipc/receipt-methods.ts";
 import type { ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView, TotalView } from "../../ipc/views.ts";
-import type { Reader } from "../../ledger/reader.ts";
 import type { ReceiptFilter, Sum, Total } from "../../ledger/search.ts";
 import { findNetwork } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
@@ -9,6 +8,7 @@ import { parseHostPattern } from "../../policy/hosts.ts";
 import { UserError } from "../../system/errors.ts";
 import { inert } from "../../system/inert.ts";
 import { MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
+import type { Reader } from "../reader.ts";
 import { receiptView } from "./receipt-view.ts";
 
 export function filterOf({
@@ -31,6 +31,10 @@ export function filterOf({
     network: known?.id,
     search: search?.trim(),
   };
+}
+
+export function filterFor(asker: Asker, query: ReceiptFilterView): ReceiptFilter {
+  return { ...filterOf(query), ...(asker !== "owner" && { asker }) };
 }
 
 function sum(totals: Total[]): Omit<TotalView, "key" | "test"> {
@@ -79,7 +83,7 @@ export async function listReceipts(
   asker: Asker,
 ): Promise<ReceiptsView<ReceiptView>> {
   const limit = Math.max(1, Math.min(MAX_RECEIPTS_PER_PAGE, Math.floor(query.limit ?? 50)));
-  const filter = { ...filterOf(query), ...(asker !== "owner" && { asker }) };
+  const filter = filterFor(asker, query);
   if (query.totalsBy) {
     const groups = await reader.run("totals", filter, query.totalsBy);
     return {

@@ -1,5 +1,6 @@
 import { formatUnits } from "viem";
 import type { Asker } from "../../content/read-again.ts";
+import type { ListedReceipt } from "../../ipc/receipt-methods.ts";
 import type {
   BudgetsView,
   CompactReceiptView,
@@ -13,6 +14,7 @@ import type {
 import type { MerchantHistory } from "../../ledger/merchants.ts";
 import type { Outflow } from "../../ledger/record.ts";
 import type { Entry } from "../../ledger/search.ts";
+import { statusOf } from "../../ledger/status.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
 import { countedMicroUsd, isDelivered, isHeld, type Payment, reachedMerchant, tallyOf } from "../../payment/payment.ts";
@@ -160,6 +162,11 @@ export function receiptView({ receipt: whole, payment }: Entry, asker: Asker): R
     merchantText: merchantTextOf(receipt),
     ...(sight !== "all" && { withheld: true }),
   });
+}
+
+/** As the dashboard lists it. */
+export function listedReceipt(entry: Entry): ListedReceipt {
+  return { ...receiptView(entry, "owner"), status: statusOf(entry.receipt, entry.payment) };
 }
 
 export function compactReceiptView({

@@ -22,7 +22,9 @@ export async function calls({ chain, merchant, arm }) {
     );
     for (const name of Object.keys(ways).slice(1)) {
       reportRatio(`${name}: paid call / official`, alone[name], alone.official, "ms", { atMost: 1.7 });
-      reportRatio(`${name}: 320 calls, 32 at once / official`, together[name], together.official, "ms", { atMost: 1.1 });
+      reportRatio(`${name}: 320 calls, 32 at once / official`, together[name], together.official, "ms", {
+        atMost: 1.1,
+      });
     }
   } finally {
     await Promise.all([owner.close(), other?.close()]);

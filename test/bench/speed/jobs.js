@@ -26,7 +26,11 @@ export async function jobs({ chain, merchant }) {
     reportRatio("Library: a host 20 ms away / official", far.Library, far.official, "ms", { atMost: 1.1 });
     reportRatio("MCP: just after its quote, 20 ms away / official", far.quoted, far.official, "ms", { atMost: 0.65 });
 
-    const large = await interleave({ official: buying("official", "mib=256"), own: buying("Library", "mib=256") }, 3, 1);
+    const large = await interleave(
+      { official: buying("official", "mib=256"), own: buying("Library", "mib=256") },
+      3,
+      1,
+    );
     reportRatio("Library: a download of 256 MiB / official", large.own, large.official, "ms", { atMost: 2.5 });
 
     async function command() {

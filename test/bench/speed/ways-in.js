@@ -27,7 +27,11 @@ export async function waysIn(owner) {
       MCP: async (url) => delivered(await agent.fetch(url)),
       Library: async (url) => readAll(await library(url)),
       async HTTP(url) {
-        const request = { method: "POST", headers: { authorization: `Bearer ${TOKEN}` }, body: JSON.stringify({ url }) };
+        const request = {
+          method: "POST",
+          headers: { authorization: `Bearer ${TOKEN}` },
+          body: JSON.stringify({ url }),
+        };
         return delivered(await (await fetch(`${line.split(" ").at(-1)}/paid-fetch`, request)).json());
       },
     },

@@ -1,6 +1,6 @@
+import { explainLedgerError } from "../ledger/errors.ts";
 import { MAX_READER_THREADS, READER_IDLE_MS } from "../system/limits.ts";
 import { ThreadPool } from "../system/thread-pool.ts";
-import { explainLedgerError } from "./errors.ts";
 import type { ReaderJobs } from "./reader-thread.ts";
 
 /** Runs long reads on other threads, so that a search, an export or `verify` never holds up a payment. */
