@@ -54,6 +54,15 @@ const builds = await Promise.all([
   }),
   build({
     ...common,
+    entryPoints: { fetch: "src-core/cli/main-fetch.ts" },
+    format: "cjs",
+    target: "node22.12",
+    define: { "import.meta.dirname": "__dirname" },
+    supported: { "dynamic-import": false },
+    outExtension: { ".js": ".cjs" },
+  }),
+  build({
+    ...common,
     entryPoints: { purser: "src-core/cli/launch.ts", "purser-mcp": "mcp-entry/main.ts" },
     format: "cjs",
     target: "node12.22",

@@ -1,19 +1,7 @@
-import { Command, CommanderError } from "commander";
-import { codeOf, UserError } from "../system/errors.ts";
-import { VERSION } from "../system/version.ts";
-import { EXIT, warn } from "./output.ts";
-
-const program = new Command("purser")
-  .description("Lets AI agents pay for HTTP 402 resources from your wallet, under your policy.")
-  .version(VERSION)
-  .exitOverride()
-  .addHelpText(
-    "after",
-    "\nTo begin:\n  purser tray                    set everything up in the app, or\n  purser wallet create           make a wallet, and\n  purser connect claude-desktop  add Purser to a client",
-  );
+import { type AddCommands, runProgram } from "./program.ts";
 
 /** In the order of the help. Each adds the command of its name, and some add others too. */
-const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
+const COMMANDS: Record<string, () => Promise<AddCommands>> = {
   status: async () => (await import("./status.ts")).addStatus,
   receipts: async () => (await import("./receipts.ts")).addReceipts,
   find: async () => (await import("./find.ts")).addFind,
@@ -34,22 +22,6 @@ const COMMANDS: Record<string, () => Promise<(program: Command) => void>> = {
   doctor: async () => (await import("./doctor.ts")).addDoctor,
 };
 
-async function main(args: string[]): Promise<void> {
-  // Loading every command would take longer than running most of them.
-  const named = Object.entries(COMMANDS).find(([name]) => name === args[0]);
-  for (const add of await Promise.all(named ? [named[1]()] : Object.values(COMMANDS).map((load) => load())))
-    add(program);
-  await program.parseAsync(args, { from: "user" });
-}
-
-// A reader such as `head` that has had enough is no fault.
-process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 141 : EXIT.failed));
-
-main(process.argv.slice(2)).catch((error: unknown) => {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
-  else {
-    const isUsersToFix = error instanceof UserError || (error instanceof Error && "syscall" in error);
-    warn(isUsersToFix ? error.message : `Purser failed unexpectedly: ${error instanceof Error ? error.stack : error}`);
-    process.exitCode = EXIT.failed;
-  }
-});
+// Loading every command would take longer than running most of them.
+const named = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);
+runProgram((named.length > 0 ? named : Object.entries(COMMANDS)).map(([, load]) => load()));

@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline/promises";
 import { neutralise, toJson } from "../system/inert.ts";
 
 export interface JsonOption {
@@ -44,6 +43,7 @@ export function time(ts: number): string {
 
 /** False where there is nobody to ask. */
 export async function confirm(question: string): Promise<boolean> {
+  const { createInterface } = await import("node:readline/promises");
   const lines = createInterface({ input: process.stdin });
   process.stderr.write(`${question} [y/N] `);
   const { value } = await lines[Symbol.asyncIterator]().next();

@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs";
 import type { HeaderMap } from "../invoice/decode.ts";
-import { FILE_READ_BYTES } from "../system/limits.ts";
 
 /** The bytes of an answer, wherever they are. They can be read any number of times. */
 export interface Body {
@@ -18,13 +17,8 @@ export function bodyInMemory(bytes: Uint8Array): Body {
   return { size: bytes.length, read: (start = 0) => (start < bytes.length ? [bytes.subarray(start)] : []) };
 }
 
-/** The bytes from `start` up to `end`. */
-export function readRange(path: string, start: number, end = Infinity): AsyncIterable<Uint8Array> {
-  return createReadStream(path, { start, end: end - 1, highWaterMark: FILE_READ_BYTES });
-}
-
 export function bodyInFile(path: string, size: number): Body {
-  return { size, read: (start = 0) => readRange(path, start) };
+  return { size, read: (start = 0) => createReadStream(path, { start }) };
 }
 
 export async function readBytes(body: Body, start = 0, length = body.size): Promise<Buffer> {

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Budget, Lease } from "../system/budget.ts";
 import { type Clock, waitAtMost } from "../system/clock.ts";
-import { MAX_SMALL_BODY_BYTES, MAX_UNSTORED_BYTES, STALLED_READER_MS } from "../system/limits.ts";
-import { type Body, readRange } from "./body.ts";
+import { LARGE_PIECES, MAX_SMALL_BODY_BYTES, MAX_UNSTORED_BYTES, STALLED_READER_MS } from "../system/limits.ts";
+import type { Body } from "./body.ts";
 
 /** There is nowhere to put a body. The message is for the caller. */
 export class NoRoomError extends Error {
@@ -17,6 +18,8 @@ export class NoRoomError extends Error {
 export interface Room {
   /** Memory, for when the disk fails. */
   unstored: Budget;
+  /** The bodies that may move in large pieces. */
+  largePieces: Budget;
   /** For an answer that nobody paid for. Undefined when such answers have all the disk that they may. */
   takeDisk?(bytes: number): Lease | undefined;
 }
@@ -36,6 +39,7 @@ export class Spool implements Body {
   readonly #room: Room;
   readonly #disk: Lease[] = [];
   #memory: Lease | undefined;
+  #largePieces: Lease | undefined;
   #file: FileHandle | undefined;
   #diskFailed = false;
   /** How many of the first bytes are in the file. */
@@ -77,7 +81,7 @@ export class Spool implements Body {
       if (--this.#holders > 0) return;
       if (this.#file && !this.isKept) rm(this.path, { force: true }).catch(() => {});
       if (this.#diskFailed) [this.#tail, this.#tailStart] = [[], this.size];
-      for (const lease of [...this.#disk, this.#memory]) lease?.release();
+      for (const lease of [...this.#disk, this.#memory, this.#largePieces]) lease?.release();
     };
   }
 
@@ -92,7 +96,7 @@ export class Spool implements Body {
         this.size += chunk.length;
         onChunk();
         this.#notify();
-        if (this.size - this.#tailStart > MAX_SMALL_BODY_BYTES) await this.#makeRoom();
+        if (this.size - this.#tailStart > (this.#largePieceBytes ?? MAX_SMALL_BODY_BYTES)) await this.#makeRoom();
       }
     } finally {
       if (this.#written > 0) await this.#write();
@@ -122,9 +126,16 @@ export class Spool implements Body {
     }
   }
 
+  /** Each reader would hold pieces of its own, so they are large only for one. */
+  get #largePieceBytes(): number | undefined {
+    return this.#largePieces && !this.#diskFailed && this.#readers.size <= 1 ? LARGE_PIECES.bytes : undefined;
+  }
+
   /** What is there now, from a position to the end of the file or of the tail. */
   #from(position: number): AsyncIterable<Uint8Array> | Uint8Array[] {
-    if (position < this.#written) return readRange(this.path, position, this.#written);
+    const highWaterMark = this.#largePieceBytes;
+    if (position < this.#written)
+      return createReadStream(this.path, { start: position, end: this.#written - 1, highWaterMark });
     if (position < this.#tailStart) throw new NoRoomError();
     const chunks: Uint8Array[] = [];
     for (let [index, end] = [this.#tail.length - 1, this.size]; end > position; index--) {
@@ -155,7 +166,7 @@ export class Spool implements Body {
 
   /** With no disk and a full tail, only what every reader has had can go. */
   async #makeRoom(): Promise<void> {
-    const { unstored, takeDisk } = this.#room;
+    const { unstored, largePieces, takeDisk } = this.#room;
     if (takeDisk && !this.#diskFailed) {
       const lease = takeDisk(this.size - this.#written);
       if (!lease)
@@ -165,7 +176,10 @@ export class Spool implements Body {
       this.#disk.push(lease);
     }
     await this.#write();
-    if (!this.#diskFailed) return;
+    if (!this.#diskFailed) {
+      this.#largePieces ??= largePieces.tryTake("", 1);
+      return;
+    }
     // A body that is being read can do without memory, by going at its reader's pace. Any other waits for its turn.
     this.#memory ??=
       this.#readers.size > 0

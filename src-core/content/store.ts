@@ -7,7 +7,7 @@ import type { Policy } from "../policy/schema.ts";
 import { Budget } from "../system/budget.ts";
 import type { Clock } from "../system/clock.ts";
 import { hashFile, syncFile } from "../system/files.ts";
-import { DAY, HOUSEKEEPING_BATCH, KEPT_REQUEST_BYTES, MEMORY, UNPAID_ON_DISK } from "../system/limits.ts";
+import { DAY, HOUSEKEEPING_BATCH, KEPT_REQUEST_BYTES, LARGE_PIECES, MEMORY, UNPAID_ON_DISK } from "../system/limits.ts";
 import { type AnswerHead, type Body, bodyInFile, bodyInMemory } from "./body.ts";
 import { Spool } from "./spool.ts";
 
@@ -47,6 +47,7 @@ export class ContentStore {
   readonly #folder: string;
   readonly #clock: Clock;
   readonly #unstored: Budget;
+  readonly #largePieces = new Budget(LARGE_PIECES.bodies);
   readonly #unpaid = new Budget(UNPAID_ON_DISK);
   readonly #limits: () => Policy["content"] | undefined;
 
@@ -63,6 +64,7 @@ export class ContentStore {
   spool(receiptId: string, unpaidAgent?: string): Spool {
     return new Spool(join(this.#folder, receiptId), this.#clock, {
       unstored: this.#unstored,
+      largePieces: this.#largePieces,
       takeDisk: unpaidAgent === undefined ? undefined : (bytes) => this.#unpaid.tryTake(unpaidAgent, bytes),
     });
   }

@@ -3,10 +3,12 @@ import type { StatusView } from "./views.ts";
 
 /** Turning values into text for people, the same in the tray and on the command line. */
 
-const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 6 });
+/** It takes milliseconds to make, which a command that shows no amount should not pay. */
+let dollarFormat: Intl.NumberFormat | undefined;
 
 export function dollars(usd: number): string {
-  return DOLLARS.format(usd);
+  dollarFormat ??= new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 6 });
+  return dollarFormat.format(usd);
 }
 
 /** What counts against a budget, for showing only. */
@@ -19,12 +21,11 @@ export function ofCapToday({ day, problems }: Pick<StatusView, "day" | "problems
   return problems.some(({ code }) => code === "policy_config_invalid") ? "today" : `of ${dollars(day.capUsd)} today`;
 }
 
-const CLOCK = new Intl.DateTimeFormat("en-GB", { hour: "2-digit", minute: "2-digit" });
-
 /** Budgets count by the UTC day. This is when that ends, on the reader's own clock. */
 export function budgetDayEnds({ date }: Pick<StatusView, "date">): string {
   const end = new Date(date);
-  const time = CLOCK.format(end.setUTCDate(end.getUTCDate() + 1));
+  end.setUTCDate(end.getUTCDate() + 1);
+  const time = end.toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit" });
   return time === "00:00" ? "midnight" : time;
 }
 

@@ -15,9 +15,11 @@ function readOnAfterFailedWrites(socket: Socket): void {
 export class Link {
   readonly socket: Socket;
   readonly closed: Promise<void>;
-  readonly takeBytes: TakeBytes;
+  /** How many of the bytes that follow the last line have yet to arrive. */
+  bytesToCome = 0;
   /** Set by whoever has to read more slowly than the other side writes. */
   pace: Pace | undefined;
+  readonly #takeBytes: TakeBytes;
   readonly #early: string[] = [];
   #listener: ((line: string) => void) | undefined;
 
@@ -27,7 +29,7 @@ export class Link {
     socket.on("error", () => {});
     readOnAfterFailedWrites(socket);
     this.closed = new Promise((resolve) => socket.once("close", () => resolve()));
-    this.takeBytes = readLines(
+    this.#takeBytes = readLines(
       socket,
       (line) => (this.#listener ? this.#listener(line) : this.#keep(line)),
       () => socket.destroy(),
@@ -49,6 +51,15 @@ export class Link {
         resolve(line);
       });
       void this.closed.then(() => resolve(undefined));
+    });
+  }
+
+  /** For the listener to call when a line says that bytes follow it. */
+  takeBytes(count: number, onBytes: (bytes: Buffer) => void): void {
+    this.bytesToCome = count;
+    this.#takeBytes(count, (bytes) => {
+      this.bytesToCome -= bytes.length;
+      onBytes(bytes);
     });
   }
 

@@ -56,9 +56,11 @@ export class Payments {
 
   /** Oldest first. */
   resumable({ requestHash, asWritten }: PaidRequest): Payment[] {
-    const query =
-      "SELECT id FROM open_payments INDEXED BY open_payments_by_request WHERE request_hash IN (+?, +?) ORDER BY id";
-    return this.#selectIds(query, requestHash, asWritten.requestHash);
+    // For a list, SQLite would build a table on every call.
+    const query = "SELECT id FROM open_payments INDEXED BY open_payments_by_request WHERE request_hash = +?";
+    return [...new Set([requestHash, asWritten.requestHash])]
+      .flatMap((hash) => this.#selectIds(query, hash))
+      .sort((a, b) => (a.id < b.id ? -1 : 1));
   }
 
   /** Waiting or approved, oldest first. */

@@ -100,7 +100,8 @@ export class Incoming {
     this.#queued -= chunk.length;
     this.#given += chunk.length;
     // An SDK stops at the last event without waiting for the end, and its program may exit there and then.
-    if (this.#queue.length === 0) this.#link?.send({ jsonrpc: "2.0", method: "given", params: { bytes: this.#given } });
+    if (this.#queue.length === 0 && this.#link?.bytesToCome === 0)
+      this.#link.send({ jsonrpc: "2.0", method: "given", params: { bytes: this.#given } });
     if (this.#queued <= BUFFER_BYTES) this.#link?.socket.resume();
     this.#controller?.enqueue(chunk);
   }

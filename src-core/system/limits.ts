@@ -208,8 +208,8 @@ export const QUOTE_MEMORY_MS = 10 * MINUTE;
 
 /** An answer that nobody has received is kept this long, whatever the policy's limits. */
 export const SAFE_UNRECEIVED_MS = DAY;
-/** A body is read from its file this much at a time. Each call in flight may hold two such pieces. */
-export const FILE_READ_BYTES = 128 * KiB;
+/** A large body goes to its file and back much faster in large pieces. It holds about five, so only two bodies may at once. */
+export const LARGE_PIECES = { bytes: 2 * MiB, bodies: { pool: 2, reserve: 0, little: 0 } };
 /** Up to here a body is a row in the ledger's commit. Past it, a file is cheaper. */
 export const MAX_SMALL_BODY_BYTES = 128 * KiB;
 /** How much of an answer is held in memory for its caller when the disk will not take it. */
