@@ -5,7 +5,7 @@ import { type Dispatcher, ProxyAgent } from "undici";
 import type { RequestParams } from "../ipc/agent-methods.ts";
 import { PASS_HEADER } from "../ipc/run-environment.ts";
 import { siteOf } from "../policy/hosts.ts";
-import { MAX_REQUEST_BODY_BYTES } from "../system/limits.ts";
+import { MAX_REQUEST_BODY_BYTES, RUN } from "../system/limits.ts";
 import { findInvoice } from "./find-invoice.ts";
 import { endToEnd, hasBody, passHead, toHeaderMap } from "./headers.ts";
 import type { Reason } from "./refuse.ts";
@@ -78,6 +78,7 @@ export async function forward(
       body: upload?.stream,
       signal,
       responseHeaders: "raw",
+      highWaterMark: RUN.bufferBytes,
       // Otherwise the certificate would be checked against the Host header.
       servername: isIP(host) ? "" : host,
     } as Dispatcher.RequestOptions)

@@ -10,14 +10,14 @@ import {
 } from "node:http";
 import { Agent as SecureAgent } from "node:https";
 import { isIP, type Socket } from "node:net";
-import { connect as connectTls, TLSSocket } from "node:tls";
+import { connect as connectTls, TLSSocket, type TLSSocketOptions } from "node:tls";
 import { type PrepareRequestFunctionResult, RequestError, Server } from "proxy-chain";
 import { sameSecret } from "../api/same-secret.ts";
 import type { RequestParams } from "../ipc/agent-methods.ts";
 import { PASS_HEADER, PROXY_USER } from "../ipc/run-environment.ts";
 import { type HostPattern, matchesHost, siteOf } from "../policy/hosts.ts";
 import { codeOf } from "../system/errors.ts";
-import { MAX_RESPONSE_HEADER_BYTES } from "../system/limits.ts";
+import { MAX_RESPONSE_HEADER_BYTES, RUN } from "../system/limits.ts";
 import type { Authority } from "./authority.ts";
 import { type Buyer, buy } from "./buy.ts";
 import { forward } from "./forward.ts";
@@ -192,9 +192,10 @@ export class RunProxy extends Server {
         ? socket
         : new TLSSocket(socket, {
             isServer: true,
+            highWaterMark: RUN.bufferBytes,
             secureContext: await this.#parts.authority.contextFor(siteOf(secure).host),
             ALPNProtocols: ["http/1.1", "http/1.0"],
-          });
+          } as TLSSocketOptions);
     this.#origins.set(inner, kind === "http" ? new URL(`http://${authority}`) : secure);
     this.#inside.emit("connection", inner);
     inner.resume();

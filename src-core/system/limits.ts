@@ -540,6 +540,8 @@ export const RUN = {
   streamEndMs: 100,
   /** Once the command has ended, what it left running has this long to take a paid answer. */
   stopMs: 2 * SECOND,
+  /** How far a download may run ahead of its program, on each side of the proxy. Less makes it stop and start. */
+  bufferBytes: MiB,
   /** Runs inside one another. Each adds to every payment's row. */
   depth: 8,
 } as const;

@@ -27,7 +27,7 @@ const NO_WALLET: Refusal = {
 };
 
 const NOT_THE_OWNER =
-  "This client names a wallet, but the core has none, and only its owner may choose one. This client has not shown that it can read the owner's files. Remove the key from the client's configuration, and ask the owner to set a wallet up. If the client is the owner's and is older than the core, upgrade and restart it.";
+  "This client names a wallet, but the core has none, and only its owner may choose one. This client has not shown that it can read the owner's files. Remove the key from the client's configuration, and ask the owner to set a wallet up.";
 
 const NO_KEYCHAIN_HINT =
   "Unlock it and try again. On a machine with no keychain, run `purser wallet create --key-file FILE` and set PURSER_KEY_FILE to that file.";

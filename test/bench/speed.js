@@ -3,6 +3,7 @@ import { startChain } from "../rig/chain.js";
 import { reportMachine, startIdleMerchant } from "./measure.js";
 import { calls } from "./speed/calls.js";
 import { desktop } from "./speed/desktop.js";
+import { features } from "./speed/features.js";
 import { find } from "./speed/find.js";
 import { history } from "./speed/history.js";
 import { jobs } from "./speed/jobs.js";
@@ -14,7 +15,7 @@ import { run } from "./speed/run.js";
 
 /** docs/performance.md gives the options and the method. */
 
-const PARTS = { calls, jobs, launch, desktop, memory, loads, history, find, rpc, run };
+const PARTS = { calls, jobs, features, launch, desktop, memory, loads, history, find, rpc, run };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

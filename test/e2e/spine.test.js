@@ -181,7 +181,7 @@ describe.concurrent("the two sockets", () => {
     await (await owner.agent()).status();
     const refusal = async (protocol) =>
       (await openSocket(owner.file("agent/core.sock"), { channel: "rpc", protocol })).welcome.error;
-    expect(await refusal(0)).toContain("Restart the client");
+    expect(await refusal(0)).toContain("restart it");
     expect(await refusal(2)).toContain("purser stop");
   });
 

@@ -22,6 +22,7 @@ export async function buildRelease() {
 
   return {
     relay: join(folder, "dist/purser-mcp.cjs"),
+    command: join(folder, "dist/purser.cjs"),
     /** Rejects unless the command succeeds. */
     async cli(owner, args, { env, input = "" } = {}) {
       const running = node([join(folder, "dist/purser.cjs"), ...args], {
@@ -33,9 +34,9 @@ export async function buildRelease() {
       return { stdout, json: () => JSON.parse(stdout) };
     },
     /** Writes `count` settled purchases through the release's own ledger code. No core may be running. */
-    async seedHistory(owner, count) {
+    async seedHistory(owner, count, options = {}) {
       const contents = `import { seedHistory } from "./test/rig/history.js";
-        await seedHistory(${JSON.stringify(owner.dataDir)}, ${count});`;
+        await seedHistory(${JSON.stringify(owner.dataDir)}, ${count}, ${JSON.stringify(options)});`;
       await build({
         stdin: { contents, resolveDir: folder },
         outfile: join(folder, "seed.js"),
