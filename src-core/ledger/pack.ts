@@ -68,5 +68,6 @@ export function nameOf(key: Key): string {
 
 /** For finding a row by a long random text. Two texts may share one, so what is found has to be checked. */
 export function shortKeyOf(text: string): number {
-  return hash("sha256", text, "buffer").readIntBE(0, 6);
+  // Node gives a digest as text much faster than as a buffer.
+  return Buffer.from(hash("sha256", text).slice(0, 12), "hex").readIntBE(0, 6);
 }

@@ -8,7 +8,7 @@ import { MAX_PAYMENT_HISTORY } from "../system/limits.ts";
 import { TRANSACTION_ID } from "../system/shapes.ts";
 import type { Key, Packed } from "./pack.ts";
 import { keyOf, nameOf, shortKeyOf } from "./pack.ts";
-import { fromBoth } from "./payment-row.ts";
+import { decodePayment, fromBoth } from "./payment-row.ts";
 import { readPayment } from "./payments.ts";
 import type { PaymentRecord } from "./record.ts";
 import { decodeRecord, Records } from "./records.ts";
@@ -137,13 +137,6 @@ export class Search {
     );
   }
 
-  #entry(receipt: Receipt): Entry {
-    return {
-      receipt,
-      payment: receipt.paymentId === null ? null : (readPayment(this.#sql, receipt.paymentId) ?? null),
-    };
-  }
-
   /** Newest first. A cursor keeps its place while new receipts arrive. */
   page(filter: ReceiptFilter, limit: number, cursor?: string): Page {
     const [cursorTs, cursorSeq] = cursor?.split(".").map(Number) ?? [];
@@ -151,14 +144,20 @@ export class Search {
       ...receiptClauses(filter),
       ...(cursor === undefined ? [] : ["ts <= @cursorTs AND (ts < @cursorTs OR seq < @cursorSeq)"]),
     ];
-    const rows = this.#sql.rows<{ seq: number; ts: number; body: Packed }>(
-      `SELECT seq, ts, (SELECT body FROM records WHERE seq = receipts.seq) AS body
+    const payment = fromBoth((table) => `SELECT body FROM ${table} WHERE id = receipts.payment_id`);
+    const rows = this.#sql.rows<{ seq: number; ts: number; body: Packed; payment: Packed | null }>(
+      `SELECT seq, ts, (SELECT body FROM records WHERE seq = receipts.seq) AS body, (${payment}) AS payment
        FROM receipts WHERE ${clauses.join(" AND ")} ORDER BY ts DESC, seq DESC LIMIT @limit`,
       { ...parameters(filter), cursorTs, cursorSeq, limit: limit + 1 },
     );
     const last = rows.length > limit ? rows[limit - 1] : undefined;
     return {
-      entries: rows.slice(0, limit).map(({ body }) => this.#entry(decodeRecord(body))),
+      entries: rows
+        .slice(0, limit)
+        .map((row) => ({
+          receipt: decodeRecord<Receipt>(row.body),
+          payment: row.payment === null ? null : decodePayment(row.payment),
+        })),
       nextCursor: last ? `${last.ts}.${last.seq}` : null,
     };
   }
@@ -233,7 +232,8 @@ export class Search {
     const receipt = records.receipt(receiptId);
     if (!receipt) return null;
     return {
-      ...this.#entry(receipt),
+      receipt,
+      payment: receipt.paymentId === null ? null : (readPayment(this.#sql, receipt.paymentId) ?? null),
       history: receipt.paymentId === null ? [receipt] : records.about(receipt.paymentId, MAX_PAYMENT_HISTORY),
     };
   }

@@ -47,7 +47,7 @@ function wasMoved(db: Database, previous: Head): boolean {
 }
 
 function hasColumns(row: object | undefined, columns: Columns): boolean {
-  return Object.entries(columns).every(([name, value]) => isSameValue(value, (row as Columns | undefined)?.[name]));
+  return Object.keys(columns).every((name) => isSameValue(columns[name], (row as Columns | undefined)?.[name]));
 }
 
 function checkChain(db: Database, anchor: Head): { head: Head; fault: Fault | null } {
@@ -104,29 +104,28 @@ function agrees(payment: Payment, event: PaymentRecord | undefined): boolean {
   const sameState = event?.state === payment.state || (event?.state === "reserved" && payment.state === "sent");
   return (
     sameState &&
-    [hashTerms(payment), termsOf(payment)].includes(event.terms) &&
+    (event.terms === hashTerms(payment) || event.terms === termsOf(payment)) &&
     JSON.stringify(event.finding) === JSON.stringify(payment.finding)
   );
 }
 
 /** Budgets are read from the payments and their sums, so those must say what the chained records say. */
 function checkPayments(db: Database): Fault | null {
-  const lastEvent = db
-    .prepare<[Key], Packed>(
-      "SELECT body FROM records WHERE payment_id = ? AND tag <> 'receipt' ORDER BY seq DESC LIMIT 1",
-    )
-    .pluck();
+  const lastEvent = "SELECT body FROM records WHERE payment_id = p.id AND tag <> 'receipt' ORDER BY seq DESC LIMIT 1";
   const sums = new Map<string, bigint>();
   for (const [table, columns] of [
     ["open_payments", openColumnsOf],
     ["closed_payments", columnsOf],
   ] as const) {
-    for (const row of db.prepare<[], { id: Key; body: Packed }>(`SELECT * FROM ${table}`).iterate()) {
-      const [payment, event] = [readable(row.body), lastEvent.get(row.id)];
+    const rows = db.prepare<[], { id: Key; body: Packed; event: Packed | null }>(
+      `SELECT *, (${lastEvent}) AS event FROM ${table} p`,
+    );
+    for (const row of rows.iterate()) {
+      const payment = readable(row.body);
       if (
         !payment ||
         !hasColumns(row, columns(payment)) ||
-        !agrees(payment, event === undefined ? undefined : decodeRecord<PaymentRecord>(event))
+        !agrees(payment, row.event === null ? undefined : decodeRecord<PaymentRecord>(row.event))
       )
         return {
           kind: "payment",
