@@ -152,12 +152,10 @@ export class Search {
     );
     const last = rows.length > limit ? rows[limit - 1] : undefined;
     return {
-      entries: rows
-        .slice(0, limit)
-        .map((row) => ({
-          receipt: decodeRecord<Receipt>(row.body),
-          payment: row.payment === null ? null : decodePayment(row.payment),
-        })),
+      entries: rows.slice(0, limit).map((row) => ({
+        receipt: decodeRecord<Receipt>(row.body),
+        payment: row.payment === null ? null : decodePayment(row.payment),
+      })),
       nextCursor: last ? `${last.ts}.${last.seq}` : null,
     };
   }

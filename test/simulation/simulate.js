@@ -50,6 +50,8 @@ const EMPTY_LEDGER = (() => {
   return db.serialize();
 })();
 
+const NO_TIGHTENING = { testOnly: false, mandate: null, maxMicroUsd: null };
+
 const settleDown = () => new Promise(setImmediate);
 
 const unlessDiskIsFull = (move) => () => {
@@ -207,7 +209,7 @@ export async function simulate(seed, sabotage, { withGrants = false, rail = evm 
         // The trace id changes with each try. It also tells the merchant whose call this is, which Purser does not look at.
         headers: { "x-api-key": user, "x-trace-id": `${request}#${random.below(1000)}` },
         ...{ intentId, agent, client: agent, caller: item.caller, mode: "pay", signal: controller.signal },
-        tightening: { testOnly: false, mandate: null, maxMicroUsd: null },
+        tightening: NO_TIGHTENING,
         ...(item.caller === "program" && {
           onAnswer(response) {
             caller.streamed = read(response).catch(fail);
@@ -227,6 +229,19 @@ export async function simulate(seed, sabotage, { withGrants = false, rail = evm 
         calls.delete(caller);
         return outcome;
       })
+      .catch(fail);
+  }
+
+  /** The call may pay the quote's own invoice. A crash in between ends both. */
+  function quoteThenCall() {
+    const [item, agent, user] = [random.pick(goods), random.pick(["a", "b"]), random.pick(["x", "y"])];
+    const headers = { "x-api-key": user, "x-trace-id": `${item.url} ${agent} ${user}#quote` };
+    core.purchases
+      .fetch({
+        ...{ url: item.url, headers, agent, client: agent, caller: item.caller, mode: "quote" },
+        ...{ signal: new AbortController().signal, tightening: NO_TIGHTENING },
+      })
+      .then(() => call(item, { agent, user }))
       .catch(fail);
   }
 
@@ -277,6 +292,7 @@ export async function simulate(seed, sabotage, { withGrants = false, rail = evm 
   const moves = [
     [45, finishSome],
     [18, () => void call()],
+    [seed % 4 === 3 ? 10 : 0, quoteThenCall],
     [7, () => void core.reconciler.poll()],
     [6, unlessDiskIsFull(answerOwner)],
     [7, () => pass(random.pick([SECOND, 5 * SECOND, 30 * SECOND, 4 * MINUTE]))],
