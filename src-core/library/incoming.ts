@@ -53,7 +53,8 @@ export class Incoming {
     },
     chunk: (chunk) => {
       if (this.isOver || this.head?.status === 402) return;
-      this.#queue.push(chunk);
+      // Pieces of one read share a buffer, and a reader may transfer the buffer of a piece.
+      this.#queue.push(chunk.length === chunk.buffer.byteLength ? chunk : Buffer.from(new Uint8Array(chunk).buffer));
       this.#queued += chunk.length;
       this.#give();
       if (this.#queued <= BUFFER_BYTES) return;

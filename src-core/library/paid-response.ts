@@ -11,15 +11,17 @@ import type { ConnectionOptions } from "./options.ts";
 export function paidResponse(
   params: FetchParams,
   options: ConnectionOptions,
-  signal: AbortSignal,
+  request: Request,
   timeoutMs: number,
   onResult: (result: FetchView) => void,
 ): Promise<Response> {
+  const { signal } = request;
   let stage: string | undefined;
   let whole = false;
   const incoming = new Incoming(() => {
     clearTimeout(timer);
-    signal.removeEventListener("abort", onAbort);
+    // This holds the Request to the end. Once one is collected, its signal no longer follows the caller's.
+    request.signal.removeEventListener("abort", onAbort);
   });
   // Once the core may have been told that the body arrived, a retry would pay again, so the caller gets it.
   const onAbort = (): void => (whole ? incoming.succeed() : incoming.fail(signal.reason));

@@ -37,6 +37,9 @@ export function isPlain(input: string | URL | Request, init: RequestInit): boole
   );
 }
 
+/** The request was not sent, or got a 402. The last is what a core that is stopping says. */
+const NOT_CARRIED_OUT = ["invalid_request", "policy_config_invalid", "too_many_calls", "payment_in_progress"];
+
 /**
  * Whether a request that went straight to the core, and failed before any invoice, is left to the caller's own `fetch` after all.
  * It may be free this time, and what is free needs no core and no policy. One that may have had an effect is not sent again.
@@ -44,9 +47,12 @@ export function isPlain(input: string | URL | Request, init: RequestInit): boole
 export function isLeftToCaller(error: unknown, method: string): boolean {
   if (!(error instanceof X402FetchError) || error.charged !== "no") return false;
   const { code, result } = error;
-  if (!result) return code === "ENGINE_NOT_FOUND" || code === "NO_SIGNING_KEY";
   const isSafe = method === "GET" || method === "HEAD";
+  if (!result) return code === "ENGINE_NOT_FOUND" || code === "NO_SIGNING_KEY" || (isSafe && code === "ENGINE_FAILED");
+  const { outcome, denyCode, quote, passedOver } = result;
+  if (passedOver?.[0]?.cause === "not_x402") return true;
+  if (quote) return false;
   return (
-    result.passedOver?.[0]?.cause === "not_x402" || (isSafe && result.outcome === "policy_denied" && !result.quote)
+    NOT_CARRIED_OUT.includes(denyCode ?? outcome) || (isSafe && ["policy_denied", "fetch_error"].includes(outcome))
   );
 }

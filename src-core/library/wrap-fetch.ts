@@ -128,7 +128,7 @@ export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, give
     named: Pick<FetchParams, "intentId" | "reason">,
     route: string,
   ): Promise<Response> {
-    const { url, method, headers, signal } = request;
+    const { url, method, headers } = request;
     const params = {
       ...limits,
       ...named,
@@ -137,7 +137,7 @@ export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, give
       headers: Object.fromEntries(headers),
       bodyBase64: await bodyOf(request),
     };
-    return paidResponse(params, options, signal, options.timeoutMs ?? MINUTE, ({ outcome, charged }) => {
+    return paidResponse(params, options, request, options.timeoutMs ?? MINUTE, ({ outcome, charged }) => {
       if (outcome === "free") routes?.learn(route, "free");
       else if (outcome === "paid_delivered" && charged === "yes") routes?.learn(route, "charges");
       else routes?.forget(route);

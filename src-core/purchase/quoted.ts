@@ -3,8 +3,9 @@ import { QUOTED_INVOICES } from "../system/limits.ts";
 import type { Purchase } from "./context.ts";
 import { isFresh, type Payable } from "./invoice.ts";
 
-function nameOf({ call, request }: Purchase): string {
-  return `${call.caller} ${request.requestHash} ${request.headersHash} ${call.agent}`;
+/** As it was written, since an invoice may be bound to the bytes of the body. */
+function nameOf({ call, request: { asWritten } }: Purchase): string {
+  return `${call.caller} ${asWritten.requestHash} ${asWritten.headersHash} ${call.agent}`;
 }
 
 /**

@@ -1,5 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { describe } from "vitest";
 import { createClient, wrapFetchWithPayment } from "../../dist/index.js";
 import { ROOT } from "../rig/owner.js";
@@ -53,11 +57,42 @@ describe.concurrent("what saves a request or a connection changes no result", ()
   }) => {
     const [owner, merchant] = await Promise.all([newOwner(), newMerchant()]);
     const paidFetch = wrapFetchWithPayment(fetch, optionsOf(owner));
-    await textOf(paidFetch(merchant.url));
-    merchant.onUnpaid = ({ deliver }) => deliver(undefined, "free");
+    const look = async (path, method) => [
+      await textOf(paidFetch(merchant.url + path, { method })).catch(({ engineCode }) => engineCode),
+      ...requestsTo(merchant).filter((who, index, all) => who !== all[index - 1]),
+    ];
+    for (const route of [["/far"], ["/far", "POST"], ["/a"], ["/a", "POST"]]) await look(...route);
+    merchant.onUnpaid = ({ url, response, deliver }) => {
+      const hop = Number(url.split("?")[1] ?? 0);
+      if (url.startsWith("/far") && hop < 15) response.writeHead(303, { location: `/far?${hop + 1}` }).end();
+      else deliver(undefined, "free");
+    };
+
+    expect.soft(await look("/far")).toEqual(["free", "core", "own"]);
+    // It has reached the merchant, so it may have had its effect.
+    expect.soft(await look("/far", "POST")).toEqual(["TOO_MANY_REDIRECTS", "core"]);
     owner.edit({ deny: ["127.0.0.1"] });
-    requestsTo(merchant);
-    expect([await textOf(paidFetch(merchant.url)), ...requestsTo(merchant)]).toEqual(["free", "own"]);
+    expect.soft(await look("/a")).toEqual(["free", "own"]);
+    writeFileSync(join(owner.dataDir, "config.json"), "{");
+    expect.soft(await look("/a", "POST")).toEqual(["free", "own"]);
+  });
+
+  test("a call can be aborted after a garbage collection", async ({ newOwner, newMerchant, expect }) => {
+    const [asked, goOn] = [Promise.withResolvers(), Promise.withResolvers()];
+    const onUnpaid = ({ ask }) => {
+      asked.resolve();
+      return goOn.promise.then(ask);
+    };
+    const [owner, merchant] = await Promise.all([newOwner(), newMerchant({ onUnpaid })]);
+    const controller = new AbortController();
+    const call = textOf(wrapFetchWithPayment(null, optionsOf(owner))(merchant.url, { signal: controller.signal }));
+    await asked.promise;
+    await nextTurn();
+    setFlagsFromString("--expose-gc");
+    runInNewContext("gc")();
+    controller.abort();
+    goOn.resolve();
+    await expect(call).rejects.toMatchObject({ name: "AbortError" });
   });
 
   test("a kept connection serves only its own agent, and not a core that has gone", async ({
@@ -99,9 +134,14 @@ describe.concurrent("what saves a request or a connection changes no result", ()
       "core",
       "paid",
     ]);
+    // An invoice may be bound to the body's bytes, or priced by their number.
+    await agent.quote(merchant.url, { method: "POST", body: '{"a":1}' });
+    requestsTo(merchant);
+    await agent.fetch(merchant.url, { method: "POST", body: '{ "a": 1 }' });
+    expect(requestsTo(merchant)).toEqual(["core", "paid"]);
     merchant.onUnpaid = ({ ask }) => ask(undefined, { "set-cookie": "cart=1" });
     expect(await afterQuote(same)).toEqual(["core", "paid"]);
-    expect(await owner.paid()).toBe(usdc(0.07));
+    expect(await owner.paid()).toBe(usdc(0.08));
   });
 
   test("a merchant that turns its quoted price down is signed no more than that, and is asked afresh from then on", async ({
