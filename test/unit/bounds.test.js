@@ -151,7 +151,8 @@ describe("an answer", () => {
   test("that is free stops when free answers have all their room on disk, and gives it back", async () => {
     const [folder, clock] = [scratch(), createClock()];
     const disk = new Budget({ pool: 500_000, reserve: 0, little: 0 });
-    const room = { unstored: unstored(clock), takeDisk: (bytes) => disk.tryTake("agent", bytes) };
+    const largePieces = new Budget({ pool: 0, reserve: 0, little: 0 });
+    const room = { unstored: unstored(clock), largePieces, takeDisk: (bytes) => disk.tryTake("agent", bytes) };
     const [first, second, third] = ["1", "2", "3"].map((name) => new Spool(join(folder, name), clock, room));
     const release = first.hold();
     await first.fill(chunks, () => {});
