@@ -136,7 +136,7 @@ test("the window appears without taking the keyboard, and has it each time the o
   expect([await tray.isVisible("approval"), active()]).toEqual([true, "Purser"]);
   await tray.clickMenu("Review $0.25");
   const page = await tray.window("approval");
-  const isActive = () => active() === "Purser: approve a payment";
+  const isActive = () => active() === "Purser: approve a request";
   // Real keys, since Playwright's own reach a page whether or not it has the keyboard.
   const denyByKeyboard = async () => {
     await until(isActive);
@@ -153,7 +153,7 @@ test("the window appears without taking the keyboard, and has it each time the o
   await denyByKeyboard();
   await agent.fetch(`${rig.shop.url}/item?usd=0.3`);
   await button(page, "Approve $0.30").click({ trial: true });
-  execFileSync("xdotool", ["search", "--name", "Purser: approve a payment", "windowactivate"]);
+  execFileSync("xdotool", ["search", "--name", "Purser: approve a request", "windowactivate"]);
   await denyByKeyboard();
   expect((await agent.fetch(`${rig.shop.url}/item?usd=0.3`)).outcome).toBe("approval_denied");
 });
