@@ -239,7 +239,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     return this.transaction(() => {
       const [before, at] = [this.payments.get(paymentId), this.#clock.now()];
       const after = transition(before ?? null, { ...happening, paymentId, at });
-      storePayment(this.sql, before, after, at);
+      storePayment(this.sql, before, after, Math.min(at, this.blockTime(after.offer.token.network)));
       this.#cached.set(paymentId, after);
       this.tallies.apply(before, after);
       const { state, finding } = after;
@@ -251,7 +251,12 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     });
   }
 
-  /** Packs away some payments whose time for a retry has run out. None of them changes. True if there may be more. */
+  /** The time of the newest block that has been read, or Infinity if none has. No wrong clock can move it. */
+  blockTime(network: string): number {
+    return Number(this.settings.get(`block time ${network}`) ?? Infinity);
+  }
+
+  /** Packs away some payments whose time for a retry has run out, by this clock and by their chain's. None of them changes. True if there may be more. */
   closeFinished(): boolean {
     const now = this.#clock.now();
     const finished = this.payments.closable(now, HOUSEKEEPING_BATCH);

@@ -28,7 +28,8 @@ export type SettingKey =
   | `paid ${string}`
   | `sign-ins ${string}`
   | `imported-deny ${string}`
-  | `cursor ${string}`;
+  | `cursor ${string}`
+  | `block time ${string}`;
 
 /** Set once the owner has imported this data directory of another tool, or chosen not to. Ledgers hold the key in this spelling. */
 export function importChoiceKey(dir: string | undefined): SettingKey {

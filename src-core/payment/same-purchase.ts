@@ -52,6 +52,8 @@ export interface Situation {
   isQuiet(payment: Payment): boolean;
   /** The time on its chain, unless that has to be read first. */
   chainNow(payment: ReservedPayment): number | "unasked";
+  /** The time of the newest block that has been read on its chain. */
+  blockTime(payment: Payment): number;
   /** Whether this call has asked the chain about it, and if so whether the chain can be expected to decide. */
   chain(payment: ReservedPayment): "unasked" | "deciding" | "unreadable";
 }
@@ -203,6 +205,19 @@ function matchSigned(payment: ReservedPayment, named: boolean, situation: Situat
   return isSuperseded(payment, named, situation) ? undefined : matchUnanswered(payment, named, situation);
 }
 
+/**
+ * For a payment that brought its caller nothing, and whose time for a retry is over by this machine's clock. If no block has
+ * yet shown even its authorization to have expired, that clock may have jumped ahead.
+ */
+function matchUnproven(payment: ReservedPayment, named: boolean, situation: Situation): Match | Repeat | undefined {
+  const isOwed = reachedMerchant(payment) && resumableUntil(payment) > 0 && !payment.caughtUp;
+  if (!isOwed || situation.blockTime(payment) > payment.reservation.validBefore * SECOND) return undefined;
+  if (isSuperseded(payment, named, situation)) return undefined;
+  const chain = situation.chain(payment);
+  if (chain === "unasked") return { kind: "ask_chain", payment };
+  return chain === "unreadable" ? "unverified" : undefined;
+}
+
 /** A retry with a refreshed token cannot be told from another user's call, so a run of them goes to the owner. */
 function hasRunOfUncollected(situation: Situation): boolean {
   const { agent, now, byRequest } = situation;
@@ -242,7 +257,9 @@ export function samePurchase(situation: Situation): Match {
   const signed = [...named, ...(paid.length > 0 ? [] : others)].filter(isReserved).map((payment) => {
     const isNamed = named.includes(payment);
     const isAnothers = !isNamed && (payment.cookiesOf ?? situation.client) !== situation.client;
-    const match = isAnothers ? matchOthersCookies(payment, situation) : matchSigned(payment, isNamed, situation);
+    const match = isAnothers
+      ? matchOthersCookies(payment, situation)
+      : (matchSigned(payment, isNamed, situation) ?? matchUnproven(payment, isNamed, situation));
     return { payment, match };
   });
 

@@ -37,6 +37,7 @@ export function lookUp(it: Purchase): Match {
     hasCaller: (payment) => it.hasOtherCaller(payment),
     isKept: (payment) => content.delivered(payment) !== undefined,
     isQuiet: ({ id }) => sendings.get(id)?.isQuiet === true,
+    blockTime: ({ offer }) => ledger.blockTime(offer.token.network),
     chainNow(payment) {
       const { network } = payment.offer.token;
       const mustAsk = !it.chainReads.has(network) && time.read(network, payment.reservation.payer).isUnread;

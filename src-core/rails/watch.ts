@@ -15,7 +15,7 @@ import {
   POLL_OPEN_MS,
   SECOND,
 } from "../system/limits.ts";
-import type { ChainView, Observation, Observer, Reading } from "./observer.ts";
+import type { ChainHead, ChainView, Observation, Observer, Reading } from "./observer.ts";
 
 const NOTHING_SEEN: Observation["view"] = {
   head: null,
@@ -105,7 +105,7 @@ export class Watch {
     const { ledger, clock, observer } = this.#options;
     this.#isHurried = false;
     const observation = await observer.observe(ledger.payments, ledger.settings.get(this.#cursorKey));
-    this.#store(observation);
+    this.#store(observation, observation.view.head);
     [this.#failures, this.#isBusy] = [0, observation.isBusy];
     if (observation.view.head?.timestamp !== this.view?.head?.timestamp) this.#movedAt = clock.now();
     // A purchase may be waiting for this pass, and it has no need of older blocks.
@@ -118,9 +118,10 @@ export class Watch {
   }
 
   /** The judgement and the cursor are one transaction, so neither a crash nor a failed write skips a block. */
-  #store(reading: Reading): void {
-    const { ledger, clock } = this.#options;
+  #store(reading: Reading, head?: ChainHead | null): void {
+    const { ledger, clock, network } = this.#options;
     ledger.transaction(() => {
+      if (head) ledger.settings.set(`block time ${network}`, String(head.timestamp * SECOND));
       const { events, outflows } = reading.judge(clock.now());
       for (const { paymentId, event } of events) ledger.apply(paymentId, event);
       for (const outflow of outflows) if (!ledger.records.hasOutflow(outflow.id)) ledger.append(outflow);

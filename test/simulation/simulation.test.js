@@ -27,8 +27,12 @@ test(`the promises hold under ${seeds.length} random interleavings`, { timeout: 
   expect([...outcomes]).toEqual(expect.arrayContaining(seeds.length >= 1000 ? reached : []));
 });
 
-test("the promises hold when a paid 202 is undone just before its request is bought again", async () => {
-  expect((await simulate(1824)).outcomes).not.toEqual([]);
+test.for([
+  ["a paid 202 is undone just before its request is bought again", 1824],
+  ["the clock jumps a day ahead while the chain is down, and undoes a payment that brought nothing", 7076],
+  ["an uncollected payment settles while the clock is a day ahead, and is then undone", 12212],
+])("the promises hold when %s", async ([, seed]) => {
+  expect((await simulate(seed)).outcomes).not.toEqual([]);
 });
 
 const BROKEN = {
