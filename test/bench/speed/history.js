@@ -38,7 +38,8 @@ export async function history({ chain, merchant, receipts }) {
   const release = await buildRelease();
   const size = receipts.toLocaleString("en");
   try {
-    const ofYear = ({ address }) => ({ days: 365, payer: address.toLowerCase() });
+    // A real history lies behind the chain's newest block, and this chain begins at 0.
+    const ofYear = ({ address }) => ({ days: 365, payer: address.toLowerCase(), block: -2 - receipts });
     await seedHistory(owners.small.dataDir, 1000, ofYear(owners.small));
     await Promise.all([
       release.seedHistory(owners.released, receipts, ofYear(owners.released)),
