@@ -9,17 +9,15 @@ export const TOO_LONG = `A message is over ${MAX_SOCKET_MESSAGE_BYTES / 1024 / 1
 /** Asked before each piece of a line is taken, with the line's length so far. Nothing is read until its promise resolves, and then it is asked again. */
 export type Pace = (bytes: number, isWhole: boolean) => Promise<unknown> | undefined;
 
-/** Called from `onLine`, it has the next `count` bytes handed over as they arrive, and not read as lines. */
-export type TakeBytes = (count: number, onBytes: (bytes: Buffer) => void) => void;
+/** Filled in from `onLine`, it has the next `left` bytes handed over as they arrive, and not read as lines. */
+export interface Frame {
+  left: number;
+  onBytes(bytes: Buffer): void;
+}
 
 /** Calls `onLine` for each line. One past the limit is dropped as it arrives, which readline cannot do. */
-export function readLines(
-  stream: Readable,
-  onLine: (line: string) => void,
-  onTooLong: () => void,
-  pace: Pace,
-): TakeBytes {
-  let frame: { left: number; onBytes: (bytes: Buffer) => void } | undefined;
+export function readLines(stream: Readable, onLine: (line: string) => void, onTooLong: () => void, pace: Pace): Frame {
+  const frame: Frame = { left: 0, onBytes() {} };
   let parts: Buffer[] = [];
   let size = 0;
   let waiting: Promise<unknown> | undefined;
@@ -38,7 +36,7 @@ export function readLines(
   };
   stream.on("data", (chunk: Buffer) => {
     for (let start = 0; start < chunk.length; ) {
-      if (frame?.left) {
+      if (frame.left > 0) {
         const bytes = chunk.subarray(start, start + frame.left);
         start += bytes.length;
         frame.left -= bytes.length;
@@ -59,9 +57,7 @@ export function readLines(
       if (wasRead && (line.length > SHORT_MESSAGE_BYTES || line.trim() !== "")) onLine(line);
     }
   });
-  return (left, onBytes) => {
-    frame = { left, onBytes };
-  };
+  return frame;
 }
 
 /** Parsing takes little more than a message's own size if it is mostly strings, and thirty times that if it is mostly brackets. */

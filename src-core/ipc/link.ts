@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { drained, type Pace, readLines, type TakeBytes } from "./lines.ts";
+import { drained, type Frame, type Pace, readLines } from "./lines.ts";
 
 /**
  * Node closes a socket as soon as a write to it fails, and drops what is still unread. But a caller's last message before
@@ -15,11 +15,9 @@ function readOnAfterFailedWrites(socket: Socket): void {
 export class Link {
   readonly socket: Socket;
   readonly closed: Promise<void>;
-  /** How many of the bytes that follow the last line have yet to arrive. */
-  bytesToCome = 0;
   /** Set by whoever has to read more slowly than the other side writes. */
   pace: Pace | undefined;
-  readonly #takeBytes: TakeBytes;
+  readonly #frame: Frame;
   readonly #early: string[] = [];
   #listener: ((line: string) => void) | undefined;
 
@@ -29,7 +27,7 @@ export class Link {
     socket.on("error", () => {});
     readOnAfterFailedWrites(socket);
     this.closed = new Promise((resolve) => socket.once("close", () => resolve()));
-    this.#takeBytes = readLines(
+    this.#frame = readLines(
       socket,
       (line) => (this.#listener ? this.#listener(line) : this.#keep(line)),
       () => socket.destroy(),
@@ -56,11 +54,12 @@ export class Link {
 
   /** For the listener to call when a line says that bytes follow it. */
   takeBytes(count: number, onBytes: (bytes: Buffer) => void): void {
-    this.bytesToCome = count;
-    this.#takeBytes(count, (bytes) => {
-      this.bytesToCome -= bytes.length;
-      onBytes(bytes);
-    });
+    Object.assign(this.#frame, { left: count, onBytes });
+  }
+
+  /** How many of the bytes that follow the last line have yet to arrive. */
+  get bytesToCome(): number {
+    return this.#frame.left;
   }
 
   /** False when the other side is behind in reading. */

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { KNOWN_ROUTES, MAX_REQUEST_BODY_BYTES } from "../system/limits.ts";
-import { X402FetchError } from "./errors.ts";
+import { wasNoInvoice, X402FetchError } from "./errors.ts";
 
 /** What a wrapped `fetch` has learnt of each method and path, so that one that always charges is not first asked for its price twice. */
 export class Routes {
@@ -49,8 +49,8 @@ export function isLeftToCaller(error: unknown, method: string): boolean {
   const { code, result } = error;
   const isSafe = method === "GET" || method === "HEAD";
   if (!result) return code === "ENGINE_NOT_FOUND" || code === "NO_SIGNING_KEY" || (isSafe && code === "ENGINE_FAILED");
-  const { outcome, denyCode, quote, passedOver } = result;
-  if (passedOver?.[0]?.cause === "not_x402") return true;
+  const { outcome, denyCode, quote } = result;
+  if (wasNoInvoice(result)) return true;
   if (quote) return false;
   return (
     NOT_CARRIED_OUT.includes(denyCode ?? outcome) || (isSafe && ["policy_denied", "fetch_error"].includes(outcome))

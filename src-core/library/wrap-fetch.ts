@@ -5,7 +5,7 @@ import { findNetwork } from "../money/catalog.ts";
 import { messageOf } from "../system/errors.ts";
 import { MAX_REQUEST_BODY_BYTES, MINUTE } from "../system/limits.ts";
 import { withAgent } from "./connection.ts";
-import { X402FetchError, type X402FetchErrorCode } from "./errors.ts";
+import { wasNoInvoice, X402FetchError, type X402FetchErrorCode } from "./errors.ts";
 import type { PaidFetch, PaidRequestInit, PaymentOptions } from "./options.ts";
 import { paidResponse } from "./paid-response.ts";
 import { isLeftToCaller, isPlain, Routes, routeOf } from "./routes.ts";
@@ -169,7 +169,7 @@ export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, give
       void first?.body?.cancel().catch(() => {});
       return response;
     } catch (error) {
-      if (first && error instanceof X402FetchError && error.result?.passedOver?.[0]?.cause === "not_x402") return first;
+      if (first && error instanceof X402FetchError && wasNoInvoice(error.result)) return first;
       void first?.body?.cancel().catch(() => {});
       throw error;
     }

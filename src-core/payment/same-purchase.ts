@@ -11,6 +11,7 @@ import {
   TAKE_OVER_MS,
   UNCOLLECTED_WINDOW_MS,
 } from "../system/limits.ts";
+import { hasExpired } from "./lapse.ts";
 import {
   approvalExpiresAt,
   isAsked,
@@ -211,7 +212,7 @@ function matchSigned(payment: ReservedPayment, named: boolean, situation: Situat
  */
 function matchUnproven(payment: ReservedPayment, named: boolean, situation: Situation): Match | Repeat | undefined {
   const isOwed = reachedMerchant(payment) && resumableUntil(payment) > 0 && !payment.caughtUp;
-  if (!isOwed || situation.blockTime(payment) > payment.reservation.validBefore * SECOND) return undefined;
+  if (!isOwed || hasExpired(payment.reservation, situation.blockTime(payment) / SECOND)) return undefined;
   if (isSuperseded(payment, named, situation)) return undefined;
   const chain = situation.chain(payment);
   if (chain === "unasked") return { kind: "ask_chain", payment };

@@ -3,6 +3,7 @@ import type { AgentNotices, BodyNotices, RequestParams } from "../ipc/agent-meth
 import type { Listeners } from "../ipc/rpc.ts";
 import type { FetchView } from "../ipc/views.ts";
 import type { AgentConnection } from "../library/connection.ts";
+import { wasNoInvoice } from "../library/errors.ts";
 import { messageOf } from "../system/errors.ts";
 import { HandOver } from "./hand-over.ts";
 import { CORE_UNAVAILABLE } from "./host-gate.ts";
@@ -67,7 +68,7 @@ export async function buy(params: RequestParams, response: ServerResponse, buyer
     if (typeof result === "number" || result === null) return undefined;
     if (!response.headersSent) {
       if ("code" in result) return result;
-      if (!demand || result.passedOver?.[0]?.cause !== "not_x402") return reasonOf(result);
+      if (!demand || !wasNoInvoice(result)) return reasonOf(result);
       handOver.begin(asAnswerTo(params.url, demand.head));
       for (const chunk of demand.chunks) handOver.write(chunk);
     }

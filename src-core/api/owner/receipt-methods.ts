@@ -7,7 +7,7 @@ import { parseHostPattern } from "../../policy/hosts.ts";
 import { UserError } from "../../system/errors.ts";
 import { replaceFileFrom } from "../../system/files.ts";
 import { MAX_CHART_DAYS, MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
-import { filterArguments, receiptQuery } from "../agent/arguments.ts";
+import { exportQuery, filterArguments, receiptQuery } from "../agent/arguments.ts";
 import { type BrokenCore, type Core, working } from "../core.ts";
 import { grantView } from "../views/grant-view.ts";
 import { keptContent } from "../views/kept-content.ts";
@@ -28,7 +28,7 @@ const pageParams = browseFilter.extend({
   limit: z.int().min(1).max(MAX_RECEIPTS_PER_PAGE).default(MAX_RECEIPTS_PER_PAGE),
 });
 const summaryParams = z.strictObject({ filter: browseFilter, midnights: z.array(z.int()).max(MAX_CHART_DAYS + 1) });
-const exportParams = z.strictObject({ path: z.string(), format: z.enum(["csv", "json"]), filter: browseFilter });
+const exportParams = z.strictObject({ path: z.string(), format: exportQuery.shape.format, filter: browseFilter });
 const setbackParams = z.strictObject({
   kind: z.enum(["cap", "not_delivered"]),
   agent: z.string(),
