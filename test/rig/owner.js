@@ -34,8 +34,9 @@ export async function until(probe, timeoutMs = 120_000) {
 export function isRunning(pid) {
   try {
     process.kill(pid, 0);
-    // In a container nobody may collect an orphan that has ended.
-    return !existsSync(`/proc/${pid}/stat`) || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+    if (process.platform !== "linux") return true;
+    // In a container nobody may collect an orphan that has ended. Its sockets and locks are open until its last thread has gone.
+    return !/^State:\sZ.*^Threads:\s1$/ms.test(readFileSync(`/proc/${pid}/status`, "utf8"));
   } catch {
     return false;
   }
