@@ -5,6 +5,7 @@ import { readSmallBody } from "../net/body.ts";
 import type { Transport } from "../net/transport.ts";
 import { countedMicroUsd } from "../payment/payment.ts";
 import type { GuardResult } from "../payment/receipt.ts";
+import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { Call, CallResult, PurchaseDeps, Rules, Screening } from "../purchase/call.ts";
 import type { Clock } from "../system/clock.ts";
@@ -41,13 +42,14 @@ function questionFor(id: GuardId, { baseUrl, safety }: Policy["guards"], call: C
   return question;
 }
 
-async function ask(
-  deps: GuardDeps,
-  id: GuardId,
-  call: Call,
-  url: string,
-  policies: Policy[],
-): Promise<{ reply: Reply; cost: bigint }> {
+interface Asked {
+  reply: Reply;
+  cost: bigint;
+  /** The run's budget could not pay the guard's fee. An agent can set that budget, so the purchase stops whatever `onUnavailable` says. */
+  overBudget?: Refusal;
+}
+
+async function ask(deps: GuardDeps, id: GuardId, call: Call, url: string, policies: Policy[]): Promise<Asked> {
   const question = questionFor(id, (policies[0] as Policy).guards, call, url);
   const signal = AbortSignal.timeout(
     GUARD_TIMEOUT_MS[policies.some(({ guards }) => guards[id].mode === "enforce") ? "enforce" : "advisory"],
@@ -68,12 +70,13 @@ async function ask(
   } catch {
     return { reply: { unavailable: signal.aborted ? "timeout" : "fetch_failed" }, cost: 0n };
   }
-  // The fee is the policy's own expense, so it stands apart from the caller's mandate and inside every cap.
+  // The fee is the policy's own expense, so it stands apart from the caller's mandate and highest price, and inside every budget.
   const mandate = { kind: "verified", id: `guard:${id}`, limits: {} } as const;
   const tightening = {
     testOnly: call.tightening.testOnly,
     mandate,
     maxMicroUsd: null,
+    runs: call.tightening.runs?.map((run) => ({ ...run, maxMicroUsd: null })),
     agentDailyMicroUsd: budget,
     neverAsk: true,
   };
@@ -92,7 +95,11 @@ async function ask(
     paid.response && (await readBytes(paid.response.body, 0, MAX_INVOICE_BYTES).finally(paid.handover.received));
   const cost = paid.payment ? countedMicroUsd(paid.payment) : 0n;
   if (paid.response) return { reply: replyOf(paid.response.status, bytes), cost };
-  return { reply: { unavailable: signal.aborted ? "timeout" : "http_402" }, cost };
+  const reply: Reply = { unavailable: signal.aborted ? "timeout" : "http_402" };
+  const { denyCode: code, rule } = paid.receipt;
+  if (code !== "budget_exhausted:run") return { reply, cost };
+  const message = `The ${id} guard charges for its check. ${paid.next}`;
+  return { reply, cost, overBudget: { code, rule: rule ?? undefined, message } };
 }
 
 /** The policies that a guard answers to. Asking tells a third party, so an edit that awaits the owner cannot turn one on. */
@@ -103,15 +110,20 @@ function policiesWith(id: GuardId, { accepted, policies }: Rules): Policy[] {
 
 /** The trust and safety guards. */
 export function createScreen(deps: GuardDeps): NonNullable<PurchaseDeps["screen"]> {
-  async function run(id: GuardId, call: Call, url: string, rules: Rules): Promise<GuardResult & Judgement> {
+  async function run(
+    id: GuardId,
+    call: Call,
+    url: string,
+    rules: Rules,
+  ): Promise<GuardResult & Judgement & Pick<Asked, "overBudget">> {
     const startedAt = deps.clock.now();
     const policies = policiesWith(id, rules);
-    const { reply, cost } = await ask(deps, id, call, url, policies);
+    const { reply, cost, overBudget } = await ask(deps, id, call, url, policies);
     const judgements = policies.map(({ guards }) =>
       id === "trust" ? judgeTrust(guards.trust, reply) : judgeSafety(guards.safety, reply),
     );
     const strictest = judgements.find(({ blocks }) => blocks) ?? (judgements[0] as Judgement);
-    return { id, ...strictest, latencyMs: deps.clock.now() - startedAt, costMicroUsd: String(cost) };
+    return { id, ...strictest, latencyMs: deps.clock.now() - startedAt, costMicroUsd: String(cost), overBudget };
   }
 
   return (call, url, rules) => {
@@ -120,7 +132,9 @@ export function createScreen(deps: GuardDeps): NonNullable<PurchaseDeps["screen"
     );
     if (ids.length === 0) return undefined;
     return Promise.all(ids.map((id) => run(id, call, url, rules))).then((outcomes): Screening => {
-      const results = outcomes.map(({ blocks: _, ...result }) => result);
+      const results = outcomes.map(({ blocks: _, overBudget: __, ...result }) => result);
+      const refusal = outcomes.find(({ overBudget }) => overBudget)?.overBudget;
+      if (refusal) return { results, refusal };
       const blocking = outcomes.find(({ blocks }) => blocks);
       if (!blocking) return { results };
       const why =

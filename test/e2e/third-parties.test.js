@@ -159,6 +159,27 @@ describe.concurrent("the guards", () => {
     expect([service.payments.length, (await agent.status()).day.remainingUsd]).toEqual([1, 1.988]);
   });
 
+  test("a guard's fee is part of a run's budget, and a budget too small for it does not get round the guard", async ({
+    rig,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const trust = { enabled: true, mode: "enforce", onUnavailable: "proceed", dailyBudgetUsd: 1 };
+    const { service, owner } = await guarded({ newOwner, newMerchant }, { trust });
+    service.onUnpaid = ({ ask }) => ask();
+    service.offers = () => [service.offer({ amount: "20000" })];
+    const run = (...flags) => owner.cli(["run", ...flags, "--", "curl", "-sS", `${rig.shop.url}/tides`]);
+
+    const starved = await run("--budget", "0.015");
+    expect(starved.stdout).toContain("budget_exhausted:run");
+    expect([service.payments, await owner.paid()]).toEqual([[], 0n]);
+
+    const { stderr } = await run("--budget", "0.03", "--max-usd", "0.01");
+    expect(stderr).toContain("$0.03 of test money in 2 payments");
+    expect(service.payments).toHaveLength(1);
+  });
+
   test("purser report shows the signed report, and sends it only on a yes", async ({
     rig,
     newOwner,
