@@ -239,7 +239,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     return this.transaction(() => {
       const [before, at] = [this.payments.get(paymentId), this.#clock.now()];
       const after = transition(before ?? null, { ...happening, paymentId, at });
-      storePayment(this.sql, before, after, Math.min(at, this.blockTime(after.offer.token.network)));
+      storePayment(this.sql, before, after, this.provenNow());
       this.#cached.set(paymentId, after);
       this.tallies.apply(before, after);
       const { state, finding } = after;
@@ -256,9 +256,20 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
     return Number(this.settings.get(`block time ${network}`) ?? Infinity);
   }
 
-  /** Packs away some payments whose time for a retry has run out, by this clock and by their chain's. None of them changes. True if there may be more. */
+  /** The latest time that both this clock and a block have shown. Any network will do, since one that is switched off shows no more. */
+  provenNow(): number {
+    return Math.min(this.#clock.now(), Number(this.settings.get("provenTime") ?? Infinity));
+  }
+
+  noteBlock(network: string, time: number): void {
+    const latest = Math.max(time, Number(this.settings.get("provenTime") ?? 0));
+    this.settings.set(`block time ${network}`, String(time));
+    this.settings.set("provenTime", String(Math.min(latest, this.#clock.now())));
+  }
+
+  /** Packs away some payments whose time for a retry has run out. None of them changes. True if there may be more. */
   closeFinished(): boolean {
-    const now = this.#clock.now();
+    const now = this.provenNow();
     const finished = this.payments.closable(now, HOUSEKEEPING_BATCH);
     if (finished.length > 0)
       this.transaction(() => {

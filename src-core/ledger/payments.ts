@@ -84,9 +84,7 @@ export class Payments {
 
   /** Open payments to which nothing more is expected to happen. */
   closable(now: number, limit: number): Payment[] {
-    const blockTime = "SELECT CAST(value AS INTEGER) FROM settings WHERE key = 'block time ' || network";
-    const query = `SELECT body FROM open_payments WHERE closes_at <= ? AND closes_at <= coalesce((${blockTime}), closes_at) LIMIT ?`;
-    return this.#select(query, now, limit);
+    return this.#select("SELECT body FROM open_payments WHERE closes_at <= ? LIMIT ?", now, limit);
   }
 
   held(test: boolean, limit: number): ReservedPayment[] {

@@ -8,6 +8,7 @@ export type SettingKey =
   | "isBackup"
   | "lastDay"
   | "misdated"
+  | "provenTime"
   | "trayHasConnected"
   | "pairedTrays"
   | "passphrase"

@@ -44,6 +44,8 @@ export interface Situation {
   /** The payment that this call has already waited for. */
   own: Payment | undefined;
   now: number;
+  /** As much of `now` as a block has borne out. */
+  provenNow: number;
   find(paymentId: string): Payment | undefined;
   inFlight(payment: Payment): boolean;
   /** Another call waits for it, or is being handed its answer. */
@@ -206,13 +208,19 @@ function matchSigned(payment: ReservedPayment, named: boolean, situation: Situat
   return isSuperseded(payment, named, situation) ? undefined : matchUnanswered(payment, named, situation);
 }
 
+function matchEarlier(payment: ReservedPayment, named: boolean, situation: Situation): Match | Repeat | undefined {
+  const isAnothers = !named && (payment.cookiesOf ?? situation.client) !== situation.client;
+  return isAnothers ? matchOthersCookies(payment, situation) : matchSigned(payment, named, situation);
+}
+
 /**
- * For a payment that brought its caller nothing, and whose time for a retry is over by this machine's clock. If no block has
- * yet shown even its authorization to have expired, that clock may have jumped ahead.
+ * For a payment that asks nothing of a call by this machine's clock. If it still would by the time that blocks have shown, and
+ * none has shown even its authorization to have expired, that clock may have jumped ahead.
  */
 function matchUnproven(payment: ReservedPayment, named: boolean, situation: Situation): Match | Repeat | undefined {
-  const isOwed = reachedMerchant(payment) && resumableUntil(payment) > 0 && !payment.caughtUp;
-  if (!isOwed || hasExpired(payment.reservation, situation.blockTime(payment) / SECOND)) return undefined;
+  const mayHavePaid = isHeld(payment) || reachedMerchant(payment);
+  if (!mayHavePaid || hasExpired(payment.reservation, situation.blockTime(payment) / SECOND)) return undefined;
+  if (!matchEarlier(payment, named, { ...situation, now: situation.provenNow })) return undefined;
   if (isSuperseded(payment, named, situation)) return undefined;
   const chain = situation.chain(payment);
   if (chain === "unasked") return { kind: "ask_chain", payment };
@@ -257,11 +265,7 @@ export function samePurchase(situation: Situation): Match {
   const others = (own && !byRequest.some(({ id }) => id === own.id) ? [own, ...byRequest] : byRequest).filter(isOther);
   const signed = [...named, ...(paid.length > 0 ? [] : others)].filter(isReserved).map((payment) => {
     const isNamed = named.includes(payment);
-    const isAnothers = !isNamed && (payment.cookiesOf ?? situation.client) !== situation.client;
-    const match = isAnothers
-      ? matchOthersCookies(payment, situation)
-      : (matchSigned(payment, isNamed, situation) ?? matchUnproven(payment, isNamed, situation));
-    return { payment, match };
+    return { payment, match: matchEarlier(payment, isNamed, situation) ?? matchUnproven(payment, isNamed, situation) };
   });
 
   const steps = signed.flatMap(({ match }) => (typeof match === "object" ? match : []));

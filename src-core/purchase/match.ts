@@ -32,6 +32,7 @@ export function lookUp(it: Purchase): Match {
     byRequest: ledger.payments.resumable(it.request),
     own: it.ownId === undefined ? undefined : ledger.payments.get(it.ownId),
     now,
+    provenNow: ledger.provenNow(),
     find: (id) => ledger.payments.get(id),
     inFlight: ({ id, sending }) => sending !== null && sendings.has(id),
     hasCaller: (payment) => it.hasOtherCaller(payment),

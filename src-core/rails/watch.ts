@@ -121,7 +121,7 @@ export class Watch {
   #store(reading: Reading, head?: ChainHead | null): void {
     const { ledger, clock, network } = this.#options;
     ledger.transaction(() => {
-      if (head) ledger.settings.set(`block time ${network}`, String(head.timestamp * SECOND));
+      if (head) ledger.noteBlock(network, head.timestamp * SECOND);
       const { events, outflows } = reading.judge(clock.now());
       for (const { paymentId, event } of events) ledger.apply(paymentId, event);
       for (const outflow of outflows) if (!ledger.records.hasOutflow(outflow.id)) ledger.append(outflow);
