@@ -15,7 +15,7 @@ const DECISIONS = {
 const PRICE_IS = { maximum: "up to ", minimum: "from " };
 
 function describeService(service: ServiceView): string[] {
-  const { url, method, priceUsd, priceIs, network, decision, why, history, merchantText: text } = service;
+  const { url, method, priceUsd, priceIs, maxFeeUsd, network, decision, why, history, merchantText: text } = service;
   const price = priceUsd === null ? "not known" : `${priceIs ? PRICE_IS[priceIs] : ""}${dollars(priceUsd)}`;
   const lastPaid = history?.lastPriceUsd == null ? "" : `; last paid ${dollars(history.lastPriceUsd)} here`;
   const rows = Object.entries({
@@ -24,6 +24,7 @@ function describeService(service: ServiceView): string[] {
     "Its inputs": text.inputs,
     "Its example": [text.exampleQuery && `?${text.exampleQuery}`, text.exampleBody].filter(Boolean).join("  "),
     Price: network ? `${price} on ${findNetwork(network)?.name ?? network}` : price,
+    "Network fee": maxFeeUsd && `up to ${dollars(maxFeeUsd)}, included in the price`,
     Policy: why ? `${DECISIONS[decision]}. ${why}` : DECISIONS[decision],
     Before: history && `this host delivered ${history.delivered} and failed ${history.failed}${lastPaid}`,
   }).flatMap(([label, value]) => (value ? [["", label, value]] : []));

@@ -23,9 +23,8 @@ export async function followLedger(index: ListingIndex, ledger: Sql): Promise<vo
   const seen = new Set<string>();
   const newest = rows.flatMap(({ seq, body }) => {
     const receipt = decodeRecord<Receipt>(body);
-    const name = [receipt.url.split("?", 1), receipt.method, receipt.outcome, receipt.agent, receipt.privateTo].join(
-      " ",
-    );
+    const { url, method, outcome, agent, privateTo } = receipt;
+    const name = [url.replace(/\?[^#]*/, ""), method, outcome, agent, privateTo].join(" ");
     return receipt.quote && !seen.has(name) && seen.add(name) ? { seq, receipt } : [];
   });
   index.write(() => {

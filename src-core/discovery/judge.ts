@@ -1,6 +1,6 @@
 import type { ServiceView } from "../ipc/services.ts";
 import type { Token } from "../money/catalog.ts";
-import { toUsd } from "../money/usd.ts";
+import { formatUsd, toUsd } from "../money/usd.ts";
 import { isPrivateName } from "../net/address.ts";
 import { ASK_REASONS, type Decision, decide } from "../policy/decide.ts";
 import type { CallFacts, Facts } from "../policy/facts.ts";
@@ -11,7 +11,10 @@ import { callFacts, offerFacts } from "../purchase/facts.ts";
 import { priceOf } from "../rails/funds.ts";
 import type { ListedOffer, Listing } from "./listing.ts";
 
-export type Verdict = Pick<ServiceView, "priceUsd" | "priceIs" | "network" | "decision" | "denyCode" | "why">;
+export type Verdict = Pick<
+  ServiceView,
+  "priceUsd" | "priceIs" | "maxFeeUsd" | "network" | "decision" | "denyCode" | "why"
+>;
 
 export interface JudgeDeps extends Pick<PurchaseDeps, "ledger" | "clock" | "wallet" | "chain"> {
   rules: Rules | Refusal;
@@ -23,19 +26,31 @@ export interface JudgeDeps extends Pick<PurchaseDeps, "ledger" | "clock" | "wall
 interface Terms extends Pick<ListedOffer, "scheme" | "payTo"> {
   token: Token;
   price: bigint | undefined;
-  /** False where the listing names no token, and this one stands in for it. */
+  /** The part of the price that is the network's fee. */
+  fee?: bigint;
+  /** A fee that is not in the price, since the merchant may pay it. */
+  possibleFee?: bigint;
+  /** False where the listing does not show which token it means, and this one stands in for it. */
   isListed: boolean;
 }
 
 function termsOf({ chain, wallet, clock, networks }: JudgeDeps, listing: Listing, { tokens }: Rules): Terms[] {
-  const listed = listing.offers.flatMap(({ scheme, network, asset, payTo, amountAtomic }): Terms[] => {
+  const listed = listing.offers.flatMap((offer): Terms[] => {
+    const { scheme, network, asset, payTo, amountAtomic, maxFeeAtomic, possibleFeeAtomic, isGuess } = offer;
     const token = tokens.find((known) => known.network === network && known.address === asset);
     if (!token) return [];
     const view =
       token.vault && wallet.address && networks.includes(network) ? chain.view(network, wallet.address) : null;
-    const price =
-      amountAtomic === null ? undefined : priceOf({ token, amountAtomic: BigInt(amountAtomic) }, view, clock.now());
-    return [{ scheme, payTo, token, price, isListed: true }];
+    const worth = (amount?: string | null, fee = "0"): bigint | undefined =>
+      amount == null
+        ? undefined
+        : priceOf({ token, amountAtomic: BigInt(amount), maxFeeAtomic: BigInt(fee) }, view, clock.now());
+    const [price, fee, possibleFee] = [
+      worth(amountAtomic, maxFeeAtomic),
+      worth(maxFeeAtomic),
+      worth(possibleFeeAtomic),
+    ];
+    return [{ scheme, payTo, token, price, fee, possibleFee, isListed: !isGuess }];
   });
   if (listed.length > 0) return listed;
   const price = listing.dollars && BigInt(listing.dollars.microUsd);
@@ -90,6 +105,23 @@ function verdictOf(
   };
 }
 
+/** Only the live invoice says who pays a possible fee, so a verdict stands only if it is the same either way. */
+function withPossibleFee(
+  verdict: Pick<Verdict, "decision" | "denyCode" | "why">,
+  terms: Terms,
+  decideOn: (terms: Terms) => Decision,
+): typeof verdict {
+  const { price, possibleFee } = terms;
+  if (price === undefined || !possibleFee || verdict.decision === "would_deny") return verdict;
+  const added = `Unless the merchant pays the network's fee, up to ${formatUsd(possibleFee)} is added.`;
+  const dearer = decideOn({ ...terms, price: price + possibleFee }).verdict;
+  if (dearer === decideOn(terms).verdict) return { ...verdict, why: verdict.why ? `${verdict.why} ${added}` : added };
+  return {
+    decision: "unknown",
+    why: `${added} The policy would then ${dearer === "refuse" ? "refuse" : "ask the owner"}.`,
+  };
+}
+
 /** What `decide` says of a listing's terms. It only reads: no request is sent, and no quote or receipt is recorded. */
 export function judge(deps: JudgeDeps, listing: Listing, caller: Pick<Call, "agent" | "tightening">): Verdict {
   const { rules, ledger } = deps;
@@ -100,10 +132,8 @@ export function judge(deps: JudgeDeps, listing: Listing, caller: Pick<Call, "age
   if (listing.unpayable)
     return { priceUsd: null, ...denied({ code: "unsupported_terms", message: listing.unpayable }) };
   const known = callFacts(deps, caller, listing, rules);
-  const judged = termsOf(deps, listing, rules).map((terms) => ({
-    terms,
-    decision: decide(rules.policies, offerFacts(ledger, known, offerOf(terms))),
-  }));
+  const decideOn = (terms: Terms): Decision => decide(rules.policies, offerFacts(ledger, known, offerOf(terms)));
+  const judged = termsOf(deps, listing, rules).map((terms) => ({ terms, decision: decideOn(terms) }));
   // As in a purchase: the cheapest offer that is allowed, or else the one that came closest.
   const reach = ({ decision }: (typeof judged)[number]): number =>
     decision.verdict === "refuse" ? decision.path.length : 1000;
@@ -111,12 +141,15 @@ export function judge(deps: JudgeDeps, listing: Listing, caller: Pick<Call, "age
   const [{ terms, decision }] = judged.sort((a, b) => reach(b) - reach(a) || cost(a) - cost(b)) as [
     (typeof judged)[number],
   ];
-  const priceIs = terms.scheme === "upto" ? "maximum" : listing.dollars?.priceIs;
+  const { scheme, price, fee, possibleFee } = terms;
+  const isFloor = price !== undefined && possibleFee !== undefined;
+  const priceIs = scheme === "upto" || fee ? "maximum" : isFloor ? "minimum" : listing.dollars?.priceIs;
   const barred = checkAddress(rules, known);
   return {
-    priceUsd: terms.price === undefined ? null : toUsd(terms.price),
+    priceUsd: price === undefined ? null : toUsd(price),
     ...(priceIs && { priceIs }),
+    ...(fee !== undefined && { maxFeeUsd: toUsd(fee) }),
     ...(terms.isListed && { network: terms.token.network }),
-    ...(barred ? denied(barred) : verdictOf(terms, decision, listing)),
+    ...(barred ? denied(barred) : withPossibleFee(verdictOf(terms, decision, listing), terms, decideOn)),
   };
 }

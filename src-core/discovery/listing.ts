@@ -9,6 +9,12 @@ export interface ListedOffer {
   /** Null where the listing does not say. */
   payTo: string | null;
   amountAtomic: string | null;
+  /** The most that the network's fee takes on top, where the wallet is known to pay it. */
+  maxFeeAtomic?: string;
+  /** The same where the listing does not say who pays it. */
+  possibleFeeAtomic?: string;
+  /** The listing names only the token's address, and other networks have a token there too. */
+  isGuess?: true;
   /** Null too for a token whose worth is read from the chain. */
   microUsd: number | null;
 }

@@ -6,7 +6,7 @@ import { readAmount } from "../invoice/terms.ts";
 import type { Token } from "../money/catalog.ts";
 import { toMicroUsd, toUsd } from "../money/usd.ts";
 import { priceOf } from "../rails/funds.ts";
-import { findRail, readOffers } from "../rails/rails.ts";
+import { findRail, railOf, readOffers } from "../rails/rails.ts";
 import { MAX_LISTED_OFFERS, MAX_USD } from "../system/limits.ts";
 import type { ListedOffer, Listing } from "./listing.ts";
 import { listIn } from "./new-listing.ts";
@@ -60,7 +60,11 @@ function readMppOffer(
   if (currency == null) return [];
   const named = reachable.filter(({ address }) => address.toLowerCase() === String(currency).toLowerCase());
   if (named.length === 0) return [flaw("unknown_asset", "`currency` is not a token that Purser knows.")];
-  return named.map((token) => listed("exact", token, amountAtomic, null));
+  return named.map((token) => ({
+    ...listed("exact", token, amountAtomic, null),
+    possibleFeeAtomic: railOf(token.network).maxFeeAtomic?.(token).toString(),
+    ...(named.length > 1 && { isGuess: true }),
+  }));
 }
 
 /** Rounded up, as every price is. */

@@ -12,15 +12,15 @@ import { newListing } from "./new-listing.ts";
 export function entriesOf(receipt: Receipt): Entry[] {
   const { outcome, quote, agent, method, privateTo, notes, ts } = receipt;
   if (!quote || (outcome !== "paid_delivered" && outcome !== "paid_not_delivered")) return [];
-  const [url, tool] = (receipt.url.split("?", 1)[0] as string).split("#");
-  const { network, asset, payTo, amountAtomic } = quote;
+  const [url, tool] = receipt.url.replace(/\?[^#]*/, "").split("#");
+  const { network, asset, payTo, amountAtomic, maxFeeAtomic } = quote;
   const scheme = quote.scheme === "upto" ? "upto" : "exact";
   const listingWith = (description: string | null): Entry["listing"] | undefined =>
     newListing("purchases", {
       url,
       method,
       text: { tool: method === "MCP" && tool ? unescapeName(tool) : undefined, description },
-      offers: [{ scheme, network, asset, payTo, amountAtomic, microUsd: Number(quote.priceMicroUsd) }],
+      offers: [{ scheme, network, asset, payTo, amountAtomic, maxFeeAtomic, microUsd: Number(quote.priceMicroUsd) }],
       updatedAt: ts,
     });
   const [outline, whole] = [listingWith(null), listingWith(quote.description)];

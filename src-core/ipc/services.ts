@@ -26,6 +26,8 @@ export interface ServiceView {
   priceUsd: number | null;
   /** Set where the price is the most, or the least, that a call costs. */
   priceIs?: "maximum" | "minimum";
+  /** The most that the network's fee can be, where the wallet is known to pay it. The price includes it. */
+  maxFeeUsd?: number;
   network?: string;
   /** The policy's verdict on the listed terms. It is `unknown` where too few of them are listed. */
   decision: "would_pay" | "would_ask" | "would_deny" | "unknown";

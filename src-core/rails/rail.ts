@@ -51,6 +51,8 @@ export interface Rail {
   namespace: string;
   takes(terms: Terms): boolean;
   readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw;
+  /** The most that the network's fee can take from the wallet, if an invoice leaves it to the payer. Absent where none can. */
+  maxFeeAtomic?(token: Token): bigint;
   /** Whoever besides the payee gets a say in the money, so that an approval can be held to them. */
   otherParties(offer: Pick<Offer, "detail">): string[];
   /** Whether the chain has to be read just before this offer is authorized. */

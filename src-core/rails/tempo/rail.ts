@@ -2,7 +2,7 @@ import { evm } from "../evm/rail.ts";
 import type { Rail } from "../rail.ts";
 import { authorize } from "./authorize.ts";
 import { connect } from "./connect.ts";
-import { readOffer } from "./read-offer.ts";
+import { maxFeeAtomic, readOffer } from "./read-offer.ts";
 
 /** Tempo has Ethereum's accounts, blocks and logs, and its own transactions and tokens. */
 export const tempo: Rail = {
@@ -10,6 +10,7 @@ export const tempo: Rail = {
   namespace: evm.namespace,
   takes: (terms) => terms.protocol === "mpp" && terms.challenge.method === "tempo",
   readOffer,
+  maxFeeAtomic,
   otherParties: () => [],
   readsFirst: () => false,
   authorize,

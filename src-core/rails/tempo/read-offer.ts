@@ -30,6 +30,10 @@ function checkDetails({ splits, memo, supportedModes, feePayer }: JsonObject): F
   return undefined;
 }
 
+export function maxFeeAtomic(token: Token): bigint {
+  return feeInToken(token, TEMPO_GAS.limit * TEMPO_GAS.price);
+}
+
 export function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw {
   if (terms.protocol !== "mpp") throw new Error("Tempo is paid by MPP only");
   const details = asObject(terms.request.methodDetails) ?? {};
@@ -46,7 +50,7 @@ export function readOffer(terms: Terms, tokens: readonly Token[], now: number): 
     ...charge,
     transfer: TRANSFER,
     lifetimeSeconds: Math.min(charge.lifetimeSeconds, TEMPO_LIFETIME_SECONDS.usual),
-    ...(!sponsored && { maxFeeAtomic: feeInToken(token, TEMPO_GAS.limit * TEMPO_GAS.price) }),
+    ...(!sponsored && { maxFeeAtomic: maxFeeAtomic(token) }),
     detail: { memo: memoOf(terms.challenge), sponsored } satisfies OfferDetail,
   };
 }
