@@ -65,14 +65,18 @@ export function describeInputs(inputs: readonly Input[]): string {
     .join("; ");
 }
 
-/** An example is given whole or not at all, since a part of one would be sent as it stands. */
+/** An example is given whole or not at all, since one that was cut or cleaned would be sent as it stands. */
+function ifIntact(text: string, maxLength: number): string | undefined {
+  return text.length <= maxLength && shortText(text, maxLength) === text.replace(/\s+/g, " ").trim() ? text : undefined;
+}
+
 export function exampleBody(example: unknown): string | undefined {
   const text = typeof example === "string" ? example : JSON.stringify(example ?? {});
-  return text !== "{}" && text.length <= LISTING_LENGTHS.exampleBody ? text : undefined;
+  return text === "{}" ? undefined : ifIntact(text, LISTING_LENGTHS.exampleBody);
 }
 
 export function exampleQuery(example: unknown): string | undefined {
   const plain = Object.entries(asObject(example) ?? {}).filter(([, value]) => typeof value !== "object");
   const text = String(new URLSearchParams(plain.map(([name, value]): [string, string] => [name, String(value)])));
-  return text.length <= LISTING_LENGTHS.exampleQuery ? text : undefined;
+  return ifIntact(text, LISTING_LENGTHS.exampleQuery);
 }

@@ -16,6 +16,11 @@ export function shortText(value: unknown, maxLength: number): string | undefined
   return text.length > maxLength ? `${text.slice(0, maxLength - 1).toWellFormed()}…` : text;
 }
 
+/** Checked before it is parsed, which for a long host in Unicode takes minutes. */
+export function isShortUrl(value: unknown): value is string {
+  return typeof value === "string" && value.length <= LISTING_LENGTHS.url;
+}
+
 export function listIn(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
@@ -44,7 +49,7 @@ export interface Claimed extends Partial<Pick<Listing, "offers" | "dollars" | "u
 
 /** Every listing is made here. Undefined if it has no URL that could be fetched. */
 export function newListing(source: Listing["sources"][number], claimed: Claimed): Listing | undefined {
-  const url = typeof claimed.url === "string" ? URL.parse(claimed.url, claimed.base) : null;
+  const url = isShortUrl(claimed.url) ? URL.parse(claimed.url, claimed.base) : null;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
   url.hash = "";
   if (url.href.length > LISTING_LENGTHS.url) return undefined;

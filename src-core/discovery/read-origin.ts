@@ -1,10 +1,16 @@
 import { asObject } from "../invoice/decode.ts";
 import type { JsonObject } from "../invoice/offer.ts";
 import type { Token } from "../money/catalog.ts";
-import { MAX_LISTED_INPUTS, MAX_ORIGIN_LISTINGS, MAX_REFERENCE_HOPS } from "../system/limits.ts";
+import {
+  LISTING_LENGTHS,
+  MAX_LISTED_INPUTS,
+  MAX_ORIGIN_LISTINGS,
+  MAX_REFERENCE_HOPS,
+  MAX_REFERENCED_CHARACTERS,
+} from "../system/limits.ts";
 import { bodyPlace, describeInputs, exampleBody, type Input, inputsOf, type Resolve } from "./describe-inputs.ts";
 import type { Listing } from "./listing.ts";
-import { type Claimed, HTTP_METHODS, listIn, newListing, readEach } from "./new-listing.ts";
+import { type Claimed, HTTP_METHODS, isShortUrl, listIn, newListing, readEach, shortText } from "./new-listing.ts";
 import { parseDocument, readItem } from "./read-catalog.ts";
 import { readPaymentInfo } from "./read-prices.ts";
 
@@ -14,8 +20,19 @@ export interface SiteDocument {
   bytes: Uint8Array;
 }
 
+function sizeOf(node: JsonObject): number {
+  try {
+    return JSON.stringify(node).length;
+  } catch {
+    // It nests too deeply.
+    return Infinity;
+  }
+}
+
 /** Only references within the document are followed. Any other would be a request that the document chose. */
 function resolverOf(document: JsonObject): Resolve {
+  const sizes = new Map<JsonObject, number>();
+  let left = MAX_REFERENCED_CHARACTERS;
   return (value) => {
     let node = asObject(value);
     for (let hops = 0; typeof node?.$ref === "string"; hops++) {
@@ -25,6 +42,11 @@ function resolverOf(document: JsonObject): Resolve {
         (holder, step) => asObject(holder?.[step.replaceAll("~1", "/").replaceAll("~0", "~")]),
         document,
       );
+      if (!node) return undefined;
+      const size = sizes.get(node) ?? sizeOf(node);
+      sizes.set(node, size);
+      if (size > left) return undefined;
+      left -= size;
     }
     return node;
   };
@@ -48,17 +70,20 @@ function readInputs(item: JsonObject, operation: JsonObject, resolve: Resolve): 
   };
 }
 
-/** The URL that an operation's path is added to. */
-function serverOf(holders: JsonObject[], documentUrl: string): string {
+/** The URL that an operation's path is added to. Undefined if it is too long for a listing. */
+function serverOf(holders: JsonObject[], documentUrl: string): string | undefined {
   const { url = "/", variables } = holders.map(({ servers }) => asObject(listIn(servers)[0])).find(Boolean) ?? {};
-  const filled = String(url).replace(/\{(\w+)\}/g, (_, name: string) =>
-    String(asObject(asObject(variables)?.[name])?.default),
-  );
-  return new URL(filled, documentUrl).href.replace(/\/$/, "");
+  if (!isShortUrl(url)) return undefined;
+  const filled = url.replace(/\{(\w+)\}/g, (_, name: string) => {
+    const value = asObject(asObject(variables)?.[name])?.default;
+    return typeof value === "object" ? "" : String(value).slice(0, LISTING_LENGTHS.url + 1);
+  });
+  return isShortUrl(filled) ? new URL(filled, documentUrl).href.replace(/\/$/, "") : undefined;
 }
 
 function readOpenApi(document: JsonObject, url: string, tokens: readonly Token[]): Listing[] {
   const resolve = resolverOf(document);
+  const name = shortText(asObject(document.info)?.title, LISTING_LENGTHS.name);
   const paid = Object.entries(asObject(document.paths) ?? {}).flatMap(([path, given]) => {
     const item = resolve(given) ?? {};
     return HTTP_METHODS.flatMap((method) => {
@@ -72,11 +97,12 @@ function readOpenApi(document: JsonObject, url: string, tokens: readonly Token[]
     const said = [operation.summary, operation.description ?? info.description].filter(
       (one) => typeof one === "string",
     );
+    const server = serverOf([operation, item, document], url);
     return newListing("origin", {
-      url: serverOf([operation, item, document], url) + path,
+      url: server && server + path,
       method,
       text: {
-        name: asObject(document.info)?.title,
+        name,
         description: [...new Set(said)].join(": "),
         ...readInputs(item, operation, resolve),
       },

@@ -7,7 +7,7 @@ import type { Token } from "../money/catalog.ts";
 import { toMicroUsd, toUsd } from "../money/usd.ts";
 import { priceOf } from "../rails/funds.ts";
 import { findRail, railOf, readOffers } from "../rails/rails.ts";
-import { MAX_LISTED_OFFERS, MAX_USD } from "../system/limits.ts";
+import { LISTING_LENGTHS, MAX_LISTED_OFFERS, MAX_USD } from "../system/limits.ts";
 import type { ListedOffer, Listing } from "./listing.ts";
 import { listIn } from "./new-listing.ts";
 
@@ -69,6 +69,7 @@ function readMppOffer(
 
 /** Rounded up, as every price is. */
 function readDollars(value: unknown): number | undefined {
+  if (typeof value === "string" && value.length > LISTING_LENGTHS.price) return undefined;
   const usd = typeof value === "string" ? Number(/^\$?(\d+\.?\d*|\.\d+)$/.exec(value.trim())?.[1]) : value;
   if (typeof usd !== "number" || !(usd >= 0 && usd <= MAX_USD)) return undefined;
   const microUsd = toMicroUsd(usd);

@@ -425,6 +425,8 @@ export const ORIGIN_READINGS = { pool: 8, reserve: 2, little: 1 };
 export const MAX_ORIGIN_LISTINGS = 2000;
 /** An OpenAPI `$ref` may lead round in a circle. */
 export const MAX_REFERENCE_HOPS = 12;
+/** What one document's `$ref`s may lead to in all, as JSON. Without it, 4 MiB that refer to themselves take hours to read. */
+export const MAX_REFERENCED_CHARACTERS = 16 * MiB;
 /** In characters. A model pays for each, in every service that it is shown. A longer URL or example is left out. */
 export const LISTING_LENGTHS = {
   url: 500,
@@ -436,6 +438,7 @@ export const LISTING_LENGTHS = {
   input: 60,
   exampleQuery: 200,
   exampleBody: 300,
+  price: 40,
 } as const;
 export const MAX_LISTED_INPUTS = 30;
 export const MAX_LISTED_OFFERS = 24;

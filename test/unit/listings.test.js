@@ -1,8 +1,10 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { judge } from "../../src-core/discovery/judge.ts";
+import { readItem } from "../../src-core/discovery/read-catalog.ts";
 import { readSiteDocument } from "../../src-core/discovery/read-origin.ts";
 import { entriesOf } from "../../src-core/discovery/read-purchase.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
+import { MAX_REFERENCED_CHARACTERS } from "../../src-core/system/limits.ts";
 import { createCore, PAYEE } from "./in-memory-core.js";
 
 const [TEMPO, TEMPO_TEST] = ["eip155:4217", "eip155:42431"];
@@ -66,4 +68,46 @@ test("a token that has one address on two networks does not say which of them is
 test("a purchased tool keeps its name when its server's URL has a query", () => {
   const { url, text } = purchased({}, { method: "MCP", url: "https://a.example/mcp?key=sesame#forecast" });
   expect([url, text]).toEqual(["https://a.example/mcp", { tool: "forecast" }]);
+});
+
+test("an example is given as it was written, or not at all", () => {
+  const textOf = (words) => {
+    const input = { queryParams: { words }, body: { words: words.replaceAll(" ", "-") } };
+    return readItem({ resource: "https://a.example/", extensions: { bazaar: { info: { input } } } }, TOKENS).text;
+  };
+  expect(textOf("high tide")).toMatchObject({ exampleQuery: "words=high+tide", exampleBody: '{"words":"high-tide"}' });
+  expect(Object.keys(textOf("high tide ".repeat(12)))).toEqual(["inputs"]);
+});
+
+test("a schema that every operation refers to is read only so often", () => {
+  const properties = { text: { type: "string", description: "x ".repeat(500_000) } };
+  const requestBody = { content: { "application/json": { schema: { $ref: "#/Job" } } } };
+  const paths = Array.from({ length: 100 }, (_, n) => [`/${n}`, { post: { "x-payment-info": {}, requestBody } }]);
+  const listings = readSite({ paths: Object.fromEntries(paths), Job: { properties } });
+  const described = listings.filter(({ text }) => text.inputs).length;
+  expect([listings.length, described > 0, described <= MAX_REFERENCED_CHARACTERS / 1e6]).toEqual([100, true, true]);
+});
+
+test("a URL that is far too long is never parsed, which for a host in Unicode takes quadratic time", ({
+  onTestFinished,
+}) => {
+  const lengths = [];
+  const note = (text) => lengths.push(String(text).length);
+  const { parse } = URL;
+  const watching = {
+    construct: (Real, given) => note(given[0]) && new Real(...given),
+    get: (Real, name) => (name === "parse" ? (...given) => note(given[0]) && parse(...given) : Real[name]),
+  };
+  vi.stubGlobal("URL", new Proxy(URL, watching));
+  onTestFinished(() => vi.unstubAllGlobals());
+  const long = `https://${"潮".repeat(5000)}.example/`;
+  const servers = [{ url: long }, { url: "{a}".repeat(100), variables: { a: { default: "a".repeat(400) } } }];
+  expect(readSite({ resources: [long] })).toEqual([]);
+  for (const server of servers) expect(operation({}, { servers: [server] })).toBeUndefined();
+  expect(Math.max(0, ...lengths)).toBeLessThan(5000);
+});
+
+test("a price is a short figure, since a long run of digits takes quadratic time to refuse", () => {
+  expect(operation({ price: "0.01" }).dollars).toEqual({ microUsd: 10_000 });
+  expect(operation({ price: `${"0".repeat(1000)}.01` }).dollars).toBeUndefined();
 });
