@@ -3,7 +3,7 @@ import type { Site } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { Budget } from "../system/budget.ts";
 import { UserError } from "../system/errors.ts";
-import { ORIGIN_DOCUMENT, ORIGIN_READINGS } from "../system/limits.ts";
+import { MAX_ORIGIN_LISTINGS, ORIGIN_DOCUMENT, ORIGIN_READINGS } from "../system/limits.ts";
 import { Catalogs } from "./catalogs.ts";
 import { download, type Missed } from "./download.ts";
 import type { Ranked } from "./index-thread.ts";
@@ -60,7 +60,12 @@ export class Discovery {
       const found = await this.#search(question, documents);
       // A site that has only one of the documents is as it should be.
       const faults = missed.filter(({ status }) => status !== 404 && (found.published === 0 || status === 200));
-      return { ...found, warnings: [...new Set(faults.map(({ message }) => message))] };
+      const warnings = [...new Set(faults.map(({ message }) => message))];
+      if (found.isCut) {
+        const most = MAX_ORIGIN_LISTINGS.toLocaleString("en-US");
+        warnings.push(`The site lists more than ${most} services, and only the first ${most} were searched.`);
+      }
+      return { ...found, warnings };
     } finally {
       place.release();
     }

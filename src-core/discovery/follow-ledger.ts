@@ -3,6 +3,7 @@ import { EMPTY_HEAD, type Head } from "../ledger/record.ts";
 import { decodeRecord, Records } from "../ledger/records.ts";
 import type { Sql } from "../ledger/sql.ts";
 import type { Receipt } from "../payment/receipt.ts";
+import { productOf } from "../payment/request.ts";
 import { INDEXED_PURCHASES } from "../system/limits.ts";
 import { type ListingIndex, PURCHASES } from "./listing-index.ts";
 
@@ -24,7 +25,7 @@ export async function followLedger(index: ListingIndex, ledger: Sql): Promise<vo
   const newest = rows.flatMap(({ seq, body }) => {
     const receipt = decodeRecord<Receipt>(body);
     const { url, method, outcome, agent, privateTo } = receipt;
-    const name = [url.replace(/\?[^#]*/, ""), method, outcome, agent, privateTo].join(" ");
+    const name = [productOf(url), method, outcome, agent, privateTo].join(" ");
     return receipt.quote && !seen.has(name) && seen.add(name) ? { seq, receipt } : [];
   });
   index.write(() => {

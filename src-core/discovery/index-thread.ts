@@ -2,7 +2,7 @@ import { workerData } from "node:worker_threads";
 import Database from "better-sqlite3";
 import { Sql } from "../ledger/sql.ts";
 import type { Token } from "../money/catalog.ts";
-import { CATALOG, MAX_ORIGIN_LISTINGS } from "../system/limits.ts";
+import { CATALOG } from "../system/limits.ts";
 import { serveJobs } from "../system/thread-pool.ts";
 import { followLedger } from "./follow-ledger.ts";
 import { type Brief, ListingIndex, PURCHASES } from "./listing-index.ts";
@@ -19,6 +19,8 @@ export interface Ranked {
   candidates: Candidate[];
   /** How many services the origin's own documents list. */
   published: number;
+  /** They list more, which were not read. */
+  isCut?: boolean;
 }
 
 export interface IndexJobs {
@@ -71,10 +73,7 @@ function open(): IndexJobs {
         index.read(() => rank([...more, { index, holds, size: site ? 0 : index.count(search.catalogs) }], search));
       if (!site) return { candidates: rankWith(), published: 0 };
 
-      const { readSiteDocument } = await import("./read-origin.ts");
-      const listings = site.documents
-        .flatMap((one) => readSiteDocument(one, site.tokens))
-        .slice(0, MAX_ORIGIN_LISTINGS);
+      const { listings, isCut } = (await import("./read-origin.ts")).readSite(site.documents, site.tokens);
       // What one agent had read is for this search alone, so that it cannot plant listings for the others.
       const own = new ListingIndex(":memory:");
       try {
@@ -82,6 +81,7 @@ function open(): IndexJobs {
         return {
           candidates: rankWith({ index: own, holds: () => true, size: listings.length }),
           published: listings.length,
+          isCut,
         };
       } finally {
         own.close();

@@ -20,6 +20,19 @@ export interface SiteDocument {
   bytes: Uint8Array;
 }
 
+export interface Published {
+  listings: Listing[];
+  /** There were more entries than are read. */
+  isCut: boolean;
+}
+
+function readFirst<T>(entries: T[], read: (entry: T) => Listing | undefined): Published {
+  return {
+    listings: readEach(entries.slice(0, MAX_ORIGIN_LISTINGS), read),
+    isCut: entries.length > MAX_ORIGIN_LISTINGS,
+  };
+}
+
 function sizeOf(node: JsonObject): number {
   try {
     return JSON.stringify(node).length;
@@ -81,7 +94,7 @@ function serverOf(holders: JsonObject[], documentUrl: string): string | undefine
   return isShortUrl(filled) ? new URL(filled, documentUrl).href.replace(/\/$/, "") : undefined;
 }
 
-function readOpenApi(document: JsonObject, url: string, tokens: readonly Token[]): Listing[] {
+function readOpenApi(document: JsonObject, url: string, tokens: readonly Token[]): Published {
   const resolve = resolverOf(document);
   const name = shortText(asObject(document.info)?.title, LISTING_LENGTHS.name);
   const paid = Object.entries(asObject(document.paths) ?? {}).flatMap(([path, given]) => {
@@ -92,7 +105,7 @@ function readOpenApi(document: JsonObject, url: string, tokens: readonly Token[]
       return operation && isPaid && path.startsWith("/") ? [{ path, item, method, operation }] : [];
     });
   });
-  return readEach(paid.slice(0, MAX_ORIGIN_LISTINGS), ({ path, item, method, operation }) => {
+  return readFirst(paid, ({ path, item, method, operation }) => {
     const info = asObject(operation["x-payment-info"]) ?? {};
     const said = [operation.summary, operation.description ?? info.description].filter(
       (one) => typeof one === "string",
@@ -113,16 +126,23 @@ function readOpenApi(document: JsonObject, url: string, tokens: readonly Token[]
 }
 
 /** Its entries are URLs, perhaps after a method, or items as a catalog has them. */
-function readWellKnown({ resources }: JsonObject, url: string, tokens: readonly Token[]): Listing[] {
-  return readEach(listIn(resources).slice(0, MAX_ORIGIN_LISTINGS), (entry) => {
+function readWellKnown({ resources }: JsonObject, url: string, tokens: readonly Token[]): Published {
+  return readFirst(listIn(resources), (entry) => {
     if (typeof entry !== "string") return readItem(asObject(entry) ?? {}, tokens, url);
     const [, method, resource] = /^(?:([A-Z]+) )?((?:\/|https?:)\S*)$/.exec(entry.trim()) ?? [];
     return readItem({ resource, method }, tokens, url);
   });
 }
 
-/** The paid operations of an OpenAPI document, or the entries of a `/.well-known/x402`. */
-export function readSiteDocument({ url, bytes }: SiteDocument, tokens: readonly Token[]): Listing[] {
-  const document = parseDocument(bytes) ?? {};
-  return [...readOpenApi(document, url, tokens), ...readWellKnown(document, url, tokens)];
+/** The paid operations of a site's OpenAPI document, and the entries of its `/.well-known/x402`. */
+export function readSite(documents: SiteDocument[], tokens: readonly Token[]): Published {
+  const parts = documents.flatMap(({ url, bytes }) => {
+    const document = parseDocument(bytes) ?? {};
+    return [readOpenApi(document, url, tokens), readWellKnown(document, url, tokens)];
+  });
+  const all = readFirst(
+    parts.flatMap(({ listings }) => listings),
+    (listing) => listing,
+  );
+  return { listings: all.listings, isCut: [all, ...parts].some(({ isCut }) => isCut) };
 }

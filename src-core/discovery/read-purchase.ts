@@ -1,6 +1,7 @@
 import { unescape as unescapeName } from "node:querystring";
 import type { Receipt } from "../payment/receipt.ts";
 import { isEverybodys } from "../payment/receipt.ts";
+import { productOf } from "../payment/request.ts";
 import type { Entry } from "./listing-index.ts";
 import { newListing } from "./new-listing.ts";
 
@@ -12,7 +13,7 @@ import { newListing } from "./new-listing.ts";
 export function entriesOf(receipt: Receipt): Entry[] {
   const { outcome, quote, agent, method, privateTo, notes, ts } = receipt;
   if (!quote || (outcome !== "paid_delivered" && outcome !== "paid_not_delivered")) return [];
-  const [url, tool] = receipt.url.replace(/\?[^#]*/, "").split("#");
+  const [url, tool] = productOf(receipt.url).split("#");
   const { network, asset, payTo, amountAtomic, maxFeeAtomic } = quote;
   const scheme = quote.scheme === "upto" ? "upto" : "exact";
   const listingWith = (description: string | null): Entry["listing"] | undefined =>

@@ -1,4 +1,5 @@
 import type { Order, Payment } from "../payment/payment.ts";
+import { productOf } from "../payment/request.ts";
 import { AUTO_DENY_MS, QUOTE_MEMORY_MS, STRIKE_WINDOW_MS, STRIKES_TO_BLOCK } from "../system/limits.ts";
 import { fromBoth } from "./payment-row.ts";
 import type { Settings } from "./settings.ts";
@@ -19,9 +20,8 @@ function strikes(column: string, condition: string): string {
 
 const STRIKES_OF_HOST = `${strikes("moved_at", "host = +@host AND moved_at > +@since")} ORDER BY 1 DESC`;
 
-/** The query is left out: it names the question, and the path names the product. */
 function priceKey(method: string, url: string, agent?: string): string {
-  return `paid ${method} ${url.split("?", 1)[0]}${agent === undefined ? "" : ` ${agent}`}`;
+  return `paid ${method} ${productOf(url)}${agent === undefined ? "" : ` ${agent}`}`;
 }
 
 /** What the ledger knows of the hosts that it has paid. */

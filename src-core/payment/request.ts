@@ -24,3 +24,8 @@ export function isSameRequest(agent: string, request: PaidRequest, order: Order)
     requestHash === order.requestHash && headersHash === order.headersHash;
   return agent === order.agent && (isNamed(request) || isNamed(request.asWritten));
 }
+
+/** A recorded URL without its query, which names the question. The path names the product, with an MCP tool's name after a `#`. */
+export function productOf(url: string): string {
+  return url.replace(/\?[^#]*/, "");
+}

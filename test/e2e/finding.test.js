@@ -256,6 +256,19 @@ describe.concurrent("finding services", () => {
     expect(urls(await find(agent, "translate"))).toEqual([]);
   });
 
+  test.for([
+    [2000, []],
+    [2001, ["The site lists more than 2,000 services, and only the first 2,000 were searched."]],
+  ])(
+    "a site that lists %i services says so if some were left out",
+    async ([count, warnings], { newOwner, newCatalog, expect }) => {
+      const resources = Array.from({ length: count }, (_, n) => `/tides/${n}`);
+      const site = await newCatalog([], { documents: { "/.well-known/x402": { version: 1, resources } } });
+      const agent = await (await newOwner()).agent();
+      expect((await find(agent, "tides", { origin: site.url })).warnings).toEqual(warnings);
+    },
+  );
+
   test("a catalog on a denied host gets no request", async ({ newOwner, newCatalog, expect }) => {
     const catalog = await newCatalog();
     const owner = await newOwner({ policy: { catalogs: [catalog.url], deny: ["127.0.0.1"] } });

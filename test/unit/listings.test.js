@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { judge } from "../../src-core/discovery/judge.ts";
 import { readItem } from "../../src-core/discovery/read-catalog.ts";
-import { readSiteDocument } from "../../src-core/discovery/read-origin.ts";
+import { readSite } from "../../src-core/discovery/read-origin.ts";
 import { entriesOf } from "../../src-core/discovery/read-purchase.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
 import { MAX_REFERENCED_CHARACTERS } from "../../src-core/system/limits.ts";
@@ -16,12 +16,12 @@ function verdictOn(listing, policy = {}, network = TEMPO) {
   return judge({ ...core, rules: core.rules(), networks: [network] }, listing, { agent: "agent", tightening });
 }
 
-function readSite(document) {
-  return readSiteDocument({ url: "https://a.example/", bytes: Buffer.from(JSON.stringify(document)) }, TOKENS);
+function listingsOf(document) {
+  return readSite([{ url: "https://a.example/", bytes: Buffer.from(JSON.stringify(document)) }], TOKENS).listings;
 }
 
 function operation(info, more) {
-  return readSite({ paths: { "/x": { get: { "x-payment-info": info } } }, ...more })[0];
+  return listingsOf({ paths: { "/x": { get: { "x-payment-info": info } } }, ...more })[0];
 }
 
 function onTempo(symbol) {
@@ -83,7 +83,7 @@ test("a schema that every operation refers to is read only so often", () => {
   const properties = { text: { type: "string", description: "x ".repeat(500_000) } };
   const requestBody = { content: { "application/json": { schema: { $ref: "#/Job" } } } };
   const paths = Array.from({ length: 100 }, (_, n) => [`/${n}`, { post: { "x-payment-info": {}, requestBody } }]);
-  const listings = readSite({ paths: Object.fromEntries(paths), Job: { properties } });
+  const listings = listingsOf({ paths: Object.fromEntries(paths), Job: { properties } });
   const described = listings.filter(({ text }) => text.inputs).length;
   expect([listings.length, described > 0, described <= MAX_REFERENCED_CHARACTERS / 1e6]).toEqual([100, true, true]);
 });
@@ -102,7 +102,7 @@ test("a URL that is far too long is never parsed, which for a host in Unicode ta
   onTestFinished(() => vi.unstubAllGlobals());
   const long = `https://${"潮".repeat(5000)}.example/`;
   const servers = [{ url: long }, { url: "{a}".repeat(100), variables: { a: { default: "a".repeat(400) } } }];
-  expect(readSite({ resources: [long] })).toEqual([]);
+  expect(listingsOf({ resources: [long] })).toEqual([]);
   for (const server of servers) expect(operation({}, { servers: [server] })).toBeUndefined();
   expect(Math.max(0, ...lengths)).toBeLessThan(5000);
 });
@@ -110,4 +110,14 @@ test("a URL that is far too long is never parsed, which for a host in Unicode ta
 test("a price is a short figure, since a long run of digits takes quadratic time to refuse", () => {
   expect(operation({ price: "0.01" }).dollars).toEqual({ microUsd: 10_000 });
   expect(operation({ price: `${"0".repeat(1000)}.01` }).dollars).toBeUndefined();
+});
+
+test("each tool has its own last price when its server's URL has a query", () => {
+  const { merchants } = createCore().ledger;
+  const call = (end) => ({ test: true, host: "a.example", method: "MCP", url: `https://a.example/mcp${end}` });
+  const offer = (priceMicroUsd) => ({ payTo: PAYEE, priceMicroUsd });
+  merchants.noteDelivery({ ...call("?key=1#forecast"), offer: offer(10n), agent: "agent" }, 0);
+  merchants.noteDelivery({ ...call("?key=1#tides"), offer: offer(20n), agent: "agent" }, 0);
+  const lastPrice = (end) => merchants.history(call(end), offer(), "agent").lastPriceMicroUsd;
+  expect(["?key=1#forecast", "#tides", "?key=1#other"].map(lastPrice)).toEqual([10n, 20n, null]);
 });
