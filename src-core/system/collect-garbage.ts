@@ -1,28 +1,47 @@
-import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
+import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { COLLECT_GARBAGE, SECOND } from "./limits.ts";
+
+/** `allocated` counts garbage, and also shows what is put into pages that were freed earlier, which `resident` does not. */
+function sizes(): { resident: number; allocated: number } {
+  const { used_heap_size, external_memory } = getHeapStatistics();
+  return { resident: process.memoryUsage.rss(), allocated: used_heap_size + external_memory };
+}
+
+function startCollecting(): NodeJS.GCFunction {
+  setFlagsFromString("--expose-gc");
+  // Otherwise a collection returns before it has freed its buffers, and the next long message is added to them.
+  setFlagsFromString("--no-concurrent-array-buffer-sweeping");
+  return runInNewContext("gc");
+}
 
 /**
  * The budget bounds what a core holds. But on a machine with memory to spare V8 lets several times as much garbage pile
  * up, so a core that has grown collects it. This is for a process that is Purser's own, and not one that embeds it.
  */
 export function collectGarbageWhenLarge(): void {
-  const { aboveBytes, growthBytes, youngBytes, checkMs } = COLLECT_GARBAGE;
-  let collect: (() => void) | undefined = globalThis.gc;
-  let afterLast = 0;
+  const { aboveBytes, tightBytes, growthBytes, shrinkEveryMs, youngBytes, checkMs } = COLLECT_GARBAGE;
+  let collect: NodeJS.GCFunction | undefined;
+  let least = { resident: 0, allocated: 0 };
+  let shrunkAt = -Infinity;
   let mayGrow = true;
   const check = (): void => {
-    const resident = process.memoryUsage.rss();
-    afterLast = Math.min(afterLast, resident);
-    if (resident > Math.max(aboveBytes, afterLast + growthBytes)) {
-      if (!collect) setFlagsFromString("--expose-gc");
-      collect ??= runInNewContext("gc") as () => void;
-      collect();
-      afterLast = process.memoryUsage.rss();
+    const { resident, allocated } = sizes();
+    least = { resident: Math.min(least.resident, resident), allocated: Math.min(least.allocated, allocated) };
+    const isTight = resident > tightBytes;
+    const growth = isTight ? allocated - least.allocated : resident - least.resident;
+    if (resident > aboveBytes && growth > growthBytes) {
+      collect ??= startCollecting();
+      // An ordinary collection keeps the pages that it empties, and a long message cannot use those. Giving them back is slow.
+      if (isTight && performance.now() - shrunkAt > shrinkEveryMs) {
+        collect({ type: "major", flavor: "last-resort" });
+        shrunkAt = performance.now();
+      } else collect();
+      least = sizes();
     }
     // A core that a client starts has a flag for the young heap's size. In `purser serve` it is too late for that one.
     const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space")?.space_size ?? 0;
-    if (mayGrow !== young < youngBytes) {
+    if (mayGrow !== (young < youngBytes && !isTight)) {
       mayGrow = !mayGrow;
       setFlagsFromString(`--semi-space-growth-factor=${mayGrow ? 2 : 1}`);
     }

@@ -59,8 +59,15 @@ export const MEMORY = {
   /** Answers that the disk will not take. */
   unstored: { pool: 80 * MiB, reserve: 0, little: 0 },
 };
-/** Above what a burst of ordinary payments takes, so that those are never slowed. */
-export const COLLECT_GARBAGE = { aboveBytes: 350 * MiB, growthBytes: 32 * MiB, youngBytes: 20 * MiB, checkMs: 50 };
+/** Past `tightBytes` a core gives up some speed to stay small. A long run of ordinary payments levels off below it. */
+export const COLLECT_GARBAGE = {
+  aboveBytes: 350 * MiB,
+  growthBytes: 32 * MiB,
+  tightBytes: 380 * MiB,
+  shrinkEveryMs: 2 * SECOND,
+  youngBytes: 20 * MiB,
+  checkMs: 50,
+};
 /** Up to here a message needs no room in that budget, since the limits on calls and connections bound it. */
 export const SHORT_MESSAGE_BYTES = 64 * KiB;
 /** Longer messages that may be arriving on sockets at once: two, of different agents. */

@@ -7,6 +7,7 @@ import { RELAY } from "../../rig/owner.js";
 import { nextUrl, pay, peakMiB, report, richOwner } from "../measure.js";
 
 const MB = 1_000_000;
+const MOST_MIB = 600;
 const times = (count, make) => Promise.all(Array.from({ length: count }, make));
 
 function expectAll(results, isRight) {
@@ -86,7 +87,8 @@ export async function loads({ chain, merchant }) {
       const other = await owner.agent({ name: "other" });
       const relayMiB = await load({ owner, merchant, http });
       await pay(other, merchant);
-      report(label, peakMiB(owner.corePids().at(-1)), "MiB at the core's peak");
+      const peak = peakMiB(owner.corePids().at(-1));
+      report(label, peak, `MiB at the core's peak  target ${MOST_MIB}: ${peak < MOST_MIB ? "met" : "MISSED"}`);
       if (typeof relayMiB === "number") report("", relayMiB, "MiB at the relay's");
     } finally {
       await owner.close();
