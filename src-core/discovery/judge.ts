@@ -109,13 +109,14 @@ function verdictOf(
 function withPossibleFee(
   verdict: Pick<Verdict, "decision" | "denyCode" | "why">,
   terms: Terms,
+  decision: Decision,
   decideOn: (terms: Terms) => Decision,
 ): typeof verdict {
   const { price, possibleFee } = terms;
   if (price === undefined || !possibleFee || verdict.decision === "would_deny") return verdict;
   const added = `Unless the merchant pays the network's fee, up to ${formatUsd(possibleFee)} is added.`;
   const dearer = decideOn({ ...terms, price: price + possibleFee }).verdict;
-  if (dearer === decideOn(terms).verdict) return { ...verdict, why: verdict.why ? `${verdict.why} ${added}` : added };
+  if (dearer === decision.verdict) return { ...verdict, why: verdict.why ? `${verdict.why} ${added}` : added };
   return {
     decision: "unknown",
     why: `${added} The policy would then ${dearer === "refuse" ? "refuse" : "ask the owner"}.`,
@@ -150,6 +151,6 @@ export function judge(deps: JudgeDeps, listing: Listing, caller: Pick<Call, "age
     ...(priceIs && { priceIs }),
     ...(fee !== undefined && { maxFeeUsd: toUsd(fee) }),
     ...(terms.isListed && { network: terms.token.network }),
-    ...(barred ? denied(barred) : withPossibleFee(verdictOf(terms, decision, listing), terms, decideOn)),
+    ...(barred ? denied(barred) : withPossibleFee(verdictOf(terms, decision, listing), terms, decision, decideOn)),
   };
 }

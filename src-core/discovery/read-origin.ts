@@ -140,9 +140,9 @@ export function readSite(documents: SiteDocument[], tokens: readonly Token[]): P
     const document = parseDocument(bytes) ?? {};
     return [readOpenApi(document, url, tokens), readWellKnown(document, url, tokens)];
   });
-  const all = readFirst(
-    parts.flatMap(({ listings }) => listings),
-    (listing) => listing,
-  );
-  return { listings: all.listings, isCut: [all, ...parts].some(({ isCut }) => isCut) };
+  const all = parts.flatMap(({ listings }) => listings);
+  return {
+    listings: all.slice(0, MAX_ORIGIN_LISTINGS),
+    isCut: all.length > MAX_ORIGIN_LISTINGS || parts.some(({ isCut }) => isCut),
+  };
 }
