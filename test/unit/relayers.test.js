@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { TOKENS } from "../../src-core/money/catalog.ts";
 import { obstacleOf } from "../../src-core/rails/obstacle.ts";
+import { RelayerClient } from "../../src-core/rails/relayer-client.ts";
 import { Relayers } from "../../src-core/rails/relayers.ts";
 import { RELAYER_RETRY_MS, RELAYER_TURN_MS } from "../../src-core/system/limits.ts";
 
@@ -51,6 +52,28 @@ test("a transfer goes past every relayer that refuses it, and no further than th
   expect([await submit(), await submit()]).toEqual([undefined, undefined]);
   expect(given).toEqual(["refuser", "exhausted", "down", "honest"]);
 });
+
+test.for([
+  { location: "https://www.relayer.example/x", status: 308, isSent: true },
+  { location: "/x", status: 307, isSent: true },
+  { location: "/x", status: 302, isSent: false },
+  { location: "https://other.example/x", status: 308, isSent: false },
+  { location: "http://www.relayer.example/x", status: 308, isSent: false },
+  { location: "https://relayer.example:8443/x", status: 308, isSent: false },
+  { location: "/settle", status: 308, isSent: false },
+])(
+  "a transfer follows a redirect only within its relayer's site: $status to $location",
+  async ({ isSent, ...moved }) => {
+    const given = [];
+    async function transport({ url, body }) {
+      if (url.pathname !== "/x") return { ...answer(moved.status, {}), headers: moved, discard() {} };
+      given.push(JSON.parse(body).paymentPayload.payload);
+      return answer(200, { success: true });
+    }
+    const hindrance = await new RelayerClient(transport, "https://relayer.example").settle(BASE, { payload: TRANSFER });
+    expect({ isSent: !hindrance, given }).toEqual({ isSent, given: isSent ? [TRANSFER] : [] });
+  },
+);
 
 test("a relayer that hangs or lies has one turn, and then the next is asked", async () => {
   const { submit, given, wait } = setUp("silent", "liar", "honest");

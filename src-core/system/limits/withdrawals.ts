@@ -13,6 +13,8 @@ export const WITHDRAWAL_LIFETIME_MS = 2 * MINUTE;
 export const GAS_PERCENT = { limit: 120n, price: 125n, most: 300n } as const;
 /** A facilitator answers `settle` only once the transfer is in a block. */
 export const FACILITATOR_TIMEOUT_MS = { supported: 5 * SECOND, settle: 40 * SECOND } as const;
+/** Enough for a relayer's site to add `www.` and to move a path. */
+export const MAX_RELAYER_REDIRECTS = 3;
 /** How long one relayer has a transfer to itself, before the next is asked too. Several blocks on most networks. */
 export const RELAYER_TURN_MS = 8 * SECOND;
 /** Before the same relayer is given the same transfer again. */
