@@ -11,7 +11,7 @@ import {
 import type { ReserveReading, SignedTransfer } from "../rails/reserve-rail.ts";
 import { coalesce } from "../system/coalesce.ts";
 import { messageOf } from "../system/errors.ts";
-import { RESERVE_LOG_BLOCKS, RESERVE_POLL_MS } from "../system/limits.ts";
+import { LAG_BLOCKS, RESERVE_LOG_BLOCKS, RESERVE_POLL_MS } from "../system/limits.ts";
 import { stepsHome } from "./brake.ts";
 import { type ReserveDeps, railFor } from "./deps.ts";
 import { endAlarm, isLeft } from "./leaving.ts";
@@ -170,8 +170,9 @@ export class Keeper {
     this.#seen.set(nonce, { unusedAt, usedSince });
     if (seen.usedSince === undefined) this.hindrance = null;
     if (seconds - usedSince < depthSeconds) return;
-    // Several transfers share a nonce, so its log says which one it was.
-    const blocks: [number, number] = [unusedAt, Math.min(block, unusedAt + RESERVE_LOG_BLOCKS)];
+    // Several transfers share a nonce, so its log says which one it was. The node that called it unused may have been behind.
+    const first = Math.max(0, unusedAt - LAG_BLOCKS);
+    const blocks: [number, number] = [first, Math.min(block, first + RESERVE_LOG_BLOCKS)];
     const found = await railFor(this.#deps, this.token).find(transfer, blocks);
     // One that paid somebody else was signed by another hand.
     const isOwn = found !== null && (found?.to ?? transfer.to) === transfer.to;

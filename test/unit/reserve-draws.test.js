@@ -47,6 +47,23 @@ test.each([
   },
 );
 
+test("a draw's transaction is named, although the node that was asked about it was behind the newest block", async () => {
+  const core = setUp();
+  const { reserve: rail } = core.reserving.deps.railOn();
+  const { read } = rail;
+  let landedIn;
+  core.relay = (authorization) => {
+    landedIn ??= core.token.seconds();
+    core.clock.after(2000, () => core.token.send(authorization));
+  };
+  rail.read = async (...question) => ({ ...(await read(...question)), block: core.token.seconds() + 1 });
+  rail.find = async (_, [from, to]) =>
+    from <= landedIn && landedIn <= to ? { finding: { txHash: "0x01" } } : undefined;
+  await core.pay();
+  await core.pass(30);
+  expect(core.ledger.reserves.transfers()).toMatchObject([{ state: "settled", finding: { txHash: "0x01" } }]);
+});
+
 test("with no relayer picked, a quote does not count on the reserve", async () => {
   const core = setUp();
   core.reserving.deps.hasRelayer = () => false;
