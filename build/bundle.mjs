@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { LOWEST_NODE } from "../src-core/system/supported-node.mjs";
 import { noteBundled } from "./note-bundled.mjs";
@@ -18,7 +18,7 @@ const common = {
   lineLimit: 200,
   legalComments: "none",
   // Native code, and an SDK that few users need.
-  external: ["better-sqlite3", "@github/keytar", "@coinbase/cdp-sdk", "pg-native"],
+  external: ["better-sqlite3", "@coinbase/cdp-sdk", "pg-native"],
   // jsonc-parser's CommonJS build cannot be bundled.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
 };
@@ -70,6 +70,14 @@ const builds = await Promise.all([
 ]);
 
 for (const name of ["purser", "purser-mcp"]) chmodSync(`dist/${name}.cjs`, 0o755);
+
+// keytar looks for these beside the file that it is bundled into. As a dependency it could not be installed by a Windows user
+// whose folder has an accent, since its install script calls `cpSync`, which fails there.
+const PREBUILDS = "node_modules/@github/keytar/prebuilds";
+for (const system of readdirSync(PREBUILDS)) {
+  mkdirSync(`dist/prebuilds/${system}`, { recursive: true });
+  copyFileSync(`${PREBUILDS}/${system}/keytar.node`, `dist/prebuilds/${system}/keytar.node`);
+}
 
 const { outputFiles } = await build({
   ...common,

@@ -4,7 +4,7 @@ import manifest from "../package.json" with { type: "json" };
 
 export const RELEASE = "release";
 
-/** Of the two native modules, what is needed to run them. */
+/** Of better-sqlite3, what is needed to run it. */
 const NATIVE_PARTS = /^(package\.json|LICENSE.*|lib|prebuilds)$/;
 
 /** Starts a folder afresh, with a package.json and these parts of dist/. @param {string} folder @param {RegExp} leaveOut */
@@ -23,7 +23,7 @@ export function stageDist(folder, leaveOut) {
   });
 }
 
-/** Adds the native modules, with their binaries for every system. @param {string} folder */
+/** Adds the package's dependencies, with their binaries for every system. @param {string} folder */
 export function stageNativeModules(folder) {
   for (const name of Object.keys(manifest.dependencies)) {
     const source = join("node_modules", name);

@@ -13,7 +13,7 @@ export type KeychainReply = { accounts?: string[]; key?: string | null; error?: 
 /** keytar does not say why it could not load its native part, so that is loaded again to find out. */
 function whyUnloadable(error: unknown): string {
   try {
-    createRequire(import.meta.url)(`@github/keytar/prebuilds/${process.platform}-${process.arch}/keytar.node`);
+    createRequire(import.meta.url)(`./prebuilds/${process.platform}-${process.arch}/keytar.node`);
     return messageOf(error);
   } catch (cause) {
     return messageOf(cause);
