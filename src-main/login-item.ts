@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import type { App } from "electron";
 import { lastingPath, PassingPathError } from "../src-core/system/lasting-path.ts";
 import { APP_ID, appConfigFolder, type Environment } from "../src-core/system/platform.ts";
+import { remove } from "../src-core/system/remove.ts";
 
 export interface LoginItem {
   isOn(): boolean;
@@ -38,7 +39,7 @@ function inFile(file: string, text: string): LoginItem {
   return {
     isOn: () => existsSync(file),
     set(on) {
-      if (!on) return rmSync(file, { force: true });
+      if (!on) return remove(file);
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, text);
     },

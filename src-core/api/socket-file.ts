@@ -1,14 +1,15 @@
 import { once } from "node:events";
-import { chmodSync, renameSync, rmSync } from "node:fs";
+import { chmodSync, renameSync } from "node:fs";
 import type { Server } from "node:net";
 import { listenOnPipe } from "../ipc/pipe.ts";
 import { identityOf } from "../system/file-identity.ts";
 import { withSocketAddress } from "../system/platform.ts";
+import { remove } from "../system/remove.ts";
 
 /** Node deletes the name that a server was bound to when it closes, so the socket is bound to another and renamed. */
 async function listenOnFile(server: Server, path: string, mode: number): Promise<Server> {
   const bound = `${path}.${process.pid}`;
-  rmSync(bound, { force: true });
+  remove(bound);
   await withSocketAddress(bound, (address) => once(server.listen(address), "listening"));
   try {
     chmodSync(bound, mode);
@@ -30,7 +31,7 @@ export async function listenAt(
   const listener = await (platform === "win32" ? listenOnPipe(server, path) : listenOnFile(server, path, mode));
   const identity = identityOf(path);
   return () => {
-    if (identity && identityOf(path) === identity) rmSync(path, { force: true });
+    if (identity && identityOf(path) === identity) remove(path);
     listener.close();
   };
 }

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { constants, createReadStream, lstatSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { constants, createReadStream, lstatSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import mime from "mime/lite";
@@ -9,6 +9,7 @@ import { DRAFT_SUFFIX } from "../system/draft.ts";
 import { replaceFileFrom } from "../system/files.ts";
 import { FREE_DOWNLOADS, MEMORY_WAIT_MS, UNPAID_ON_DISK } from "../system/limits.ts";
 import { downloadsMode } from "../system/platform.ts";
+import { remove } from "../system/remove.ts";
 import type { Body } from "./body.ts";
 
 /** A merchant chooses the type, so only types that a double click cannot run get their extension. */
@@ -60,7 +61,7 @@ export class Downloads {
     for (const name of readdirSync(folder).sort()) {
       const path = join(folder, name);
       const stat = name.startsWith(FREE) && statSync(path, { throwIfNoEntry: false });
-      if (name.endsWith(DRAFT_SUFFIX)) rmSync(path, { force: true });
+      if (name.endsWith(DRAFT_SUFFIX)) remove(path);
       else if (stat) this.#note("", path, stat.size, stat.mtimeMs);
     }
     this.sweep();

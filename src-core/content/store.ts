@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Key, keyOf, nameOf } from "../ledger/pack.ts";
@@ -9,6 +9,7 @@ import type { Clock } from "../system/clock.ts";
 import { coalesce } from "../system/coalesce.ts";
 import { hashFile, syncFile } from "../system/files.ts";
 import { DAY, HOUSEKEEPING_BATCH, KEPT_REQUEST_BYTES, LARGE_PIECES, UNPAID_ON_DISK } from "../system/limits.ts";
+import { remove } from "../system/remove.ts";
 import { type AnswerHead, type Body, bodyInFile, bodyInMemory } from "./body.ts";
 import { Overflow } from "./overflow.ts";
 import { Spool } from "./spool.ts";
@@ -141,7 +142,7 @@ export class ContentStore {
   remove(paymentId: string): boolean {
     const rows = this.#ledger.sql.rows<Row>(`${ROW} WHERE payment_id = ?`, keyOf(paymentId));
     // The owner is told if a file stays.
-    for (const row of rows) if (row.inFile) rmSync(join(this.#folder, row.receipt_id), { force: true });
+    for (const row of rows) if (row.inFile) remove(join(this.#folder, row.receipt_id));
     this.#delete(rows);
     return rows.length > 0;
   }
@@ -191,7 +192,7 @@ export class ContentStore {
       this.#ledger.sql.column<string>("SELECT receipt_id FROM content INDEXED BY content_files WHERE body IS NULL"),
     );
     for (const name of existsSync(this.#folder) ? readdirSync(this.#folder) : [])
-      if (!known.has(name)) this.#discard(name, { recursive: true });
+      if (!known.has(name)) this.#discard(name);
   }
 
   #size(): number {
@@ -218,11 +219,11 @@ export class ContentStore {
   }
 
   /** A file that cannot be removed now, as when a virus scanner has it open, is tried again at the next start. */
-  #discard(name: string, options?: { recursive: true }): void {
+  #discard(name: string): void {
     const path = join(this.#folder, name);
     this.#overflow.unwritten.get(path)?.discard();
     try {
-      rmSync(path, { force: true, ...options });
+      remove(path);
     } catch {}
   }
 

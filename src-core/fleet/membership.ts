@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { StatusView } from "../ipc/views.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { leftOf } from "../money/budget.ts";
@@ -14,6 +14,7 @@ import { coalesce } from "../system/coalesce.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { FLEET_POLL_MS, FLEET_REPORT_BATCH } from "../system/limits.ts";
+import { remove } from "../system/remove.ts";
 import type { Database } from "./database.ts";
 import {
   changeOf,
@@ -140,7 +141,7 @@ export class Membership implements SharedBudget {
     });
     this.joined = false;
     this.policy = this.#state = this.#failure = undefined;
-    rmSync(this.#urlFile, { force: true });
+    remove(this.#urlFile);
   }
 
   check(facts: Facts, intentId: string | null): Promise<Refusal | undefined> {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import * as z from "zod/mini";
@@ -9,6 +9,7 @@ import { codeOf, UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { neutralise } from "../system/inert.ts";
 import { MAX_MACHINE_NAME_LENGTH, MAX_MACHINES } from "../system/limits.ts";
+import { remove } from "../system/remove.ts";
 import { Session } from "./session.ts";
 import { newTrayKey, type TrayKey } from "./signing.ts";
 import { type Address, readDestination } from "./ssh.ts";
@@ -93,13 +94,13 @@ export async function pairMachine(
   }
   mkdirSync(paths.machines, { recursive: true, mode: 0o700 });
   replaceFile(fileOf(paths, machine.id), JSON.stringify(machine));
-  if (earlier) rmSync(fileOf(paths, earlier.id), { force: true });
+  if (earlier) remove(fileOf(paths, earlier.id));
   return machine;
 }
 
 /** The key is deleted whatever happens, which is what ends the pairing. False if the machine could not be told. */
 export async function unpairMachine(paths: Paths, machine: Machine): Promise<boolean> {
-  rmSync(fileOf(paths, machine.id), { force: true });
+  remove(fileOf(paths, machine.id));
   const session = new Session(machine, machine.key, { start: true });
   return session.ready
     .then(() => session.act("unpair"))

@@ -1,5 +1,5 @@
-import { rmSync } from "node:fs";
 import { moveFile } from "./busy-file.ts";
+import { remove } from "./remove.ts";
 
 /** How the name of every draft ends. */
 export const DRAFT_SUFFIX = ".part";
@@ -23,6 +23,6 @@ export function draftOf(destination: string): Draft {
   return {
     path,
     putInPlace: (waitMs) => moveFile(path, destination, waitMs),
-    discard: () => rmSync(path, { force: true }),
+    discard: () => remove(path),
   };
 }

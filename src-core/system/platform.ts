@@ -1,6 +1,7 @@
-import { existsSync, mkdtempSync, openSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdtempSync, openSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { remove } from "./remove.ts";
 
 /** Everything that differs between operating systems, apart from the tray's login item. */
 
@@ -22,7 +23,7 @@ export async function withSocketAddress<T>(path: string, use: (address: string) 
     symlinkSync(dirname(path), join(detour, "d"));
     return await use(join(detour, "d", basename(path)));
   } finally {
-    rmSync(detour, { recursive: true });
+    remove(detour);
   }
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { parseLine } from "../ipc/lines.ts";
@@ -6,6 +6,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { type Address, lowerAddress } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile, syncFile, syncFolder } from "../system/files.ts";
+import { remove } from "../system/remove.ts";
 import { makeKeyFolder } from "./retired-keys.ts";
 
 /** Each replacement is also noted in a file, so that restoring an older ledger cannot make a leaked key pay again. */
@@ -50,7 +51,7 @@ export async function retire(ledger: Ledger, folder: string, what: Retirement, o
     });
   } catch (error) {
     // The owner is told that it failed, so no later core may finish it.
-    rmSync(path, { force: true });
+    remove(path);
     throw error;
   }
   onEntered();
