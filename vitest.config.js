@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
+import { isMet, NotRunReporter } from "./test/rig/needs.js";
 
 const project = (name, more) => ({
   extends: true,
@@ -31,15 +32,15 @@ export default defineConfig({
     // Every file's worker loads the same large libraries.
     env: { NODE_COMPILE_CACHE: join(import.meta.dirname, "node_modules/.cache/compiled") },
     sequence: { sequencer: LongestFirst },
+    setupFiles: ["test/rig/track-test.js"],
+    reporters: ["default", new NotRunReporter()],
     projects: [
       // Loading the source afresh for each file would add more than half to their time. A test puts back whatever global it changes.
       project("unit", { isolate: false, unstubEnvs: true }),
       project("simulation"),
       project("e2e", { setupFiles: [REAL_TIME] }),
       // These drive X11 and the GNOME keyring.
-      ...(process.platform === "linux"
-        ? [project("desktop", { setupFiles: ["test/rig/own-desktop.js", REAL_TIME] })]
-        : []),
+      ...(isMet("linux") ? [project("desktop", { setupFiles: ["test/rig/own-desktop.js", REAL_TIME] })] : []),
     ],
   },
 });

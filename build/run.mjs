@@ -15,8 +15,12 @@ import {
   run,
   runOnDesktop,
 } from "./toolchain.mjs";
+import { needWine } from "./wine.mjs";
 
 /** The npm scripts that have to work from a fresh clone. Each installs what it needs first. */
+
+/** They need nothing but Node and the packages. */
+const QUICK_TESTS = ["unit/", "e2e/spine", "e2e/library.", "e2e/http", "e2e/cli", "e2e/crashes"];
 
 /** @type {Record<string, (args: string[]) => void>} */
 const TASKS = {
@@ -26,6 +30,8 @@ const TASKS = {
   },
   test(args) {
     if (args.length === 0) run("npm", "run", "--silent", "check");
+    // Other systems run what they can with what they have, as test/needs.js says.
+    if (!IS_LINUX) return run("vitest", "run", ...args);
     needPostgres();
     needPgBouncer();
     needNtfy();
@@ -35,6 +41,23 @@ const TASKS = {
     needDebianPackages(["python3-aiohttp", "default-jdk-headless", "golang-go"]);
     needDebianPackages(["wget", "php-cli", "php-curl", "liblwp-protocol-https-perl"]);
     runOnDesktop("vitest", "run", ...args);
+  },
+  "test:quick"() {
+    run("npm", "run", "--silent", "check");
+    run("vitest", "run", ...QUICK_TESTS);
+  },
+  "test:windows"(args) {
+    const onWindows = IS_LINUX ? needWine() : run;
+    onWindows("npm", "test", "--", ...args);
+    if (args.length === 0)
+      onWindows(
+        "node",
+        "node_modules/vitest/vitest.mjs",
+        "run",
+        "--config",
+        "test/package/vitest.config.js",
+        "windows",
+      );
   },
   "test:package"(args) {
     needDebianPackages(["7zip", "curl"]);

@@ -2,10 +2,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { describe } from "vitest";
+import { beforeEach, describe } from "vitest";
 import { configOf, Database } from "../../src-core/fleet/database.ts";
 import { FLEET_CONNECTIONS, FLEET_TIMEOUT_MS } from "../../src-core/system/limits.ts";
 import { certificateFor } from "../rig/certificate.js";
+import { isMet, needs } from "../rig/needs.js";
 import {
   atPort,
   formFleet,
@@ -18,6 +19,8 @@ import {
 } from "../rig/postgres.js";
 import { buildRelease } from "../rig/release.js";
 import { test as base, finished, reaches, until } from "./fixtures.js";
+
+beforeEach(() => needs("postgres"));
 
 const test = base.extend({
   postgres: [
@@ -34,9 +37,6 @@ const test = base.extend({
 const verdict = ({ denyCode, outcome }) => denyCode ?? outcome;
 const PAID = "paid_delivered";
 const ROOMY = { caps: { dailyUsd: 50, perHostDailyUsd: 50 } };
-
-/** Debian's PgBouncer is the one that the toolchain installs. */
-const HAS_PGBOUNCER = process.platform === "linux";
 
 async function fleetOf({ postgres, newOwner, newMerchant, adminUrl: given }, size, policy, viaPort) {
   const owners = await Promise.all(Array.from({ length: size }, () => newOwner({ policy: ROOMY })));
@@ -171,32 +171,34 @@ describe.concurrent("a member's patience with its database", () => {
 });
 
 describe.concurrent("a fleet behind a pooler", () => {
-  test.runIf(HAS_PGBOUNCER)(
-    "keeps its cap through PgBouncer in transaction mode, and every admin command works there",
-    async ({ postgres, newOwner, newMerchant, expect }) => {
-      const pooler = await startPgBouncer(await postgres.newDatabase());
-      try {
-        const adminUrl = pooler.through("postgres://admin:admin-secret@127.0.0.1");
-        const { buy, admin, merchant, counted, urls } = await fleetOf({ adminUrl, newOwner, newMerchant }, 2, {
-          caps: { dailyUsd: 0.2 },
-        });
-        const verdicts = await Promise.all(Array.from({ length: 30 }, (_, n) => buy(n % 2)));
-        expect([verdicts.toSorted(), merchant.nonces().length, await counted()]).toEqual([
-          [...Array(10).fill("budget_exhausted:day"), ...Array(20).fill(PAID)],
-          20,
-          200_000,
-        ]);
-        // The pooler hands these connections to others, so nothing may be left on them.
-        const left = "SELECT current_setting('statement_timeout') AS timeout, count(*) FROM pg_prepared_statements";
-        expect((await query(urls[0], left)).rows).toEqual([{ timeout: "0", count: "0" }]);
-        for (const command of [["status"], ["policy"], ["upgrade"], ["release"], ["remove", "m1"], ["pause"]])
-          expect(await admin(...command)).toMatchObject({ code: 0, stderr: "" });
-        expect([await buy(0), await buy(1)]).toEqual(["paused", "fleet_unavailable"]);
-      } finally {
-        await pooler.stop();
-      }
-    },
-  );
+  test("keeps its cap through PgBouncer in transaction mode, and every admin command works there", async ({
+    postgres,
+    newOwner,
+    newMerchant,
+    expect,
+  }) => {
+    const pooler = await startPgBouncer(await postgres.newDatabase());
+    try {
+      const adminUrl = pooler.through("postgres://admin:admin-secret@127.0.0.1");
+      const { buy, admin, merchant, counted, urls } = await fleetOf({ adminUrl, newOwner, newMerchant }, 2, {
+        caps: { dailyUsd: 0.2 },
+      });
+      const verdicts = await Promise.all(Array.from({ length: 30 }, (_, n) => buy(n % 2)));
+      expect([verdicts.toSorted(), merchant.nonces().length, await counted()]).toEqual([
+        [...Array(10).fill("budget_exhausted:day"), ...Array(20).fill(PAID)],
+        20,
+        200_000,
+      ]);
+      // The pooler hands these connections to others, so nothing may be left on them.
+      const left = "SELECT current_setting('statement_timeout') AS timeout, count(*) FROM pg_prepared_statements";
+      expect((await query(urls[0], left)).rows).toEqual([{ timeout: "0", count: "0" }]);
+      for (const command of [["status"], ["policy"], ["upgrade"], ["release"], ["remove", "m1"], ["pause"]])
+        expect(await admin(...command)).toMatchObject({ code: 0, stderr: "" });
+      expect([await buy(0), await buy(1)]).toEqual(["paused", "fleet_unavailable"]);
+    } finally {
+      await pooler.stop();
+    }
+  });
 
   test.for([
     ["Neon", neonRule, "admin"],
@@ -339,7 +341,7 @@ describe.concurrent("a fleet", () => {
         cli: async (...command) => ({ code: 0, ...(await release.cli(owner, ...command)) }),
       });
       await formFleet(adminUrl, release ? owners.map(asReleased) : owners, {});
-      if (HAS_PGBOUNCER) {
+      if (isMet("debian")) {
         const pooler = await startPgBouncer(adminUrl);
         owners[0].onClose(pooler.stop);
         await owners[0].cli(["stop"]);

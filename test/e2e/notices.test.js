@@ -29,7 +29,7 @@ const noticesCheck = async (owner) =>
   (await owner.cli(["doctor", "--json"])).json().checks.find(({ name }) => name === "notices");
 
 // The toolchain installs ntfy's server on Linux alone. The tests take turns: beside the other's requests with a token, one without was once let in.
-describe.runIf(process.platform === "linux")("a real ntfy server", () => {
+describe("a real ntfy server", () => {
   test("is told of a payment, a budget and a cap with no tray open, and an answer withdraws the notice", async ({
     rig,
     ntfy,

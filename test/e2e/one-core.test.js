@@ -13,9 +13,10 @@ import {
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { generatePrivateKey } from "viem/accounts";
-import { describe, vi } from "vitest";
+import { beforeEach, describe, vi } from "vitest";
 import { createClient } from "../../dist/index.js";
 import { startServer } from "../../dist/server.js";
+import { needs } from "../rig/needs.js";
 import { isRunning, openSocket } from "../rig/owner.js";
 import { test, until, usdc } from "./fixtures.js";
 
@@ -47,7 +48,9 @@ async function slowMerchant(newMerchant) {
 }
 
 // Windows lets nobody move or delete a file that is open.
-describe.concurrent.skipIf(process.platform === "win32")("a core whose files are taken from it", () => {
+describe.concurrent("a core whose files are taken from it", () => {
+  beforeEach(() => needs("unix"));
+
   test.for([
     ["its directory is swapped for a copy", (owner) => swapForCopy(owner.dataDir)],
     ["its ledger is deleted", removeLedger],

@@ -8,6 +8,7 @@ import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { describe } from "vitest";
 import { buyThroughPayRoute, CALLERS, TOKEN } from "../rig/callers.js";
+import { needs } from "../rig/needs.js";
 import { ROOT } from "../rig/owner.js";
 import { PYTHON } from "../rig/programs.js";
 import { buyThroughProxy, startRun } from "../rig/run.js";
@@ -71,6 +72,7 @@ describe.concurrent("/pay/URL", () => {
     ["Java's HttpClient", "java", [source("Post.java")]],
     ["Go", "go", ["run", source("post.go")]],
   ])("%s pays", async ([, command, args], { newScene, expect }) => {
+    needs("debian");
     const { owner, seller, caller, url } = await newScene({ through });
     const { stdout } = await promisify(execFile)(command, [...args, `${caller.front}/pay/${url}/a%2Fb?q=1`, TOKEN]);
     const [{ method, url: path, body }] = seller.sales;

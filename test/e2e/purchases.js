@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { CALLERS, resultOf } from "../rig/callers.js";
+import { needs } from "../rig/needs.js";
 import { CLI, ROOT } from "../rig/owner.js";
 import { startSeller } from "../rig/seller.js";
 import { test as base, until } from "./fixtures.js";
@@ -87,6 +88,7 @@ export function buyInAnotherProcess(owner, order, signal) {
 
 /** Runs a command for which the disk is full once any one file reaches this size. */
 export function spawnOnSmallDisk(owner, kibibytes, args) {
+  needs("unix");
   const command = ["-c", `ulimit -f ${kibibytes}; exec "$@"`, "bash", process.execPath, CLI, ...args];
   const child = spawn("bash", command, { env: owner.env, cwd: owner.home });
   owner.onClose(() => child.kill("SIGKILL"));

@@ -1,12 +1,15 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe } from "vitest";
+import { beforeEach, describe } from "vitest";
 import { TOKEN } from "../rig/callers.js";
 import { certificateFor } from "../rig/certificate.js";
+import { needs } from "../rig/needs.js";
 import { ROOT } from "../rig/owner.js";
 import { PYTHON } from "../rig/programs.js";
 import { test, until, usdc } from "./purchases.js";
+
+beforeEach(() => needs("debian"));
 
 const tls = await certificateFor(["127.0.0.1", "localhost"]);
 const node = (name, call) =>

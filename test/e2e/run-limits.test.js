@@ -1,8 +1,11 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { describe } from "vitest";
+import { beforeEach, describe } from "vitest";
+import { needs } from "../rig/needs.js";
 import { CLI, ROOT } from "../rig/owner.js";
 import { test, usdc } from "./purchases.js";
+
+beforeEach(() => needs("unix"));
 
 const LIBRARY = `import { wrapFetchWithPayment } from ${JSON.stringify(pathToFileURL(join(ROOT, "dist/index.js")).href)};
   await wrapFetchWithPayment(null, { agent: "app" })(process.argv[1]).then((paid) => paid.text());`;

@@ -1,11 +1,14 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { join } from "node:path";
-import { describe } from "vitest";
+import { beforeEach, describe } from "vitest";
 import { certificateFor } from "../rig/certificate.js";
 import { listen } from "../rig/listen.js";
+import { needs } from "../rig/needs.js";
 import { buyThroughProxy, startRun } from "../rig/run.js";
 import { test } from "./fixtures.js";
+
+beforeEach(() => needs("unix"));
 
 const tls = await certificateFor(["127.0.0.1"]);
 

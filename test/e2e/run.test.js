@@ -9,14 +9,17 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
-import { describe } from "vitest";
+import { beforeEach, describe } from "vitest";
 import { certificateFor } from "../rig/certificate.js";
 import { listen } from "../rig/listen.js";
+import { needs } from "../rig/needs.js";
 import { CLI, ROOT } from "../rig/owner.js";
 import { PYTHON } from "../rig/programs.js";
 import { buyThroughProxy, startRun, toProxy } from "../rig/run.js";
 import { atTerminal } from "../rig/terminal.js";
 import { abandon, as, REPLAYED, startHeld, store, test, until, usdc } from "./purchases.js";
+
+beforeEach(() => needs("unix"));
 
 const tls = await certificateFor(["127.0.0.1", "localhost", "shop.test"]);
 

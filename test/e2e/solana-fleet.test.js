@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, test } from "vitest";
+import { afterAll, beforeEach, describe, test } from "vitest";
 import { FleetAdmin } from "../../src-core/fleet/admin.ts";
 import { systemResolver } from "../../src-core/net/address.ts";
 import { createHttpTransport } from "../../src-core/net/http-transport.ts";
@@ -10,10 +10,10 @@ import { releasedFleetSchema } from "../rig/release.js";
 import { createSolanaOwner, startSolanaChain, startSolanaMerchant } from "../rig/solana.js";
 
 let postgres;
-beforeAll(async () => {
-  postgres = await startPostgres();
+beforeEach(async () => {
+  postgres ??= await startPostgres();
 });
-afterAll(() => postgres.stop());
+afterAll(() => postgres?.stop());
 
 async function setUp(onTestFinished) {
   const chain = await startSolanaChain({ finality: 0 });

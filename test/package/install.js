@@ -1,8 +1,9 @@
-import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, readlinkSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
+import { text } from "node:stream/consumers";
+import spawn from "cross-spawn";
 import { onTestFinished } from "vitest";
 import { ROOT } from "../rig/owner.js";
 
@@ -10,11 +11,11 @@ export { test, until, usdc } from "../e2e/fixtures.js";
 
 /** Resolves with what the program printed, and rejects with that if it fails. */
 export async function run(command, args, options) {
-  try {
-    return (await promisify(execFile)(command, args, { cwd: ROOT, maxBuffer: 2 ** 26, ...options })).stdout;
-  } catch (error) {
-    throw new Error(`${error.message}\n${error.stdout}`);
-  }
+  // Node's own spawn does not find npm.cmd.
+  const child = spawn(command, args, { cwd: ROOT, stdio: ["ignore", "pipe", "pipe"], ...options });
+  const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  if (code !== 0) throw new Error(`${command} ${args.join(" ")} ended with ${code}:\n${stderr}\n${stdout}`);
+  return stdout;
 }
 
 export function emptyFolder() {

@@ -8,11 +8,13 @@ import { json } from "node:stream/consumers";
 import { TOOLS } from "../../build/toolchain.mjs";
 import { homeVariables } from "./home.js";
 import { listen } from "./listen.js";
+import { needs } from "./needs.js";
 import { until } from "./owner.js";
 import { freePort } from "./postgres.js";
 
 /** A real ntfy server on loopback, which takes nothing without its one access token. */
 export async function startNtfy() {
+  needs("debian");
   const dir = mkdtempSync(join(tmpdir(), "purser-ntfy-"));
   const [config, address] = [join(dir, "server.yml"), `127.0.0.1:${await freePort()}`];
   const token = `tk_${"0123456789".repeat(3).slice(1)}`;

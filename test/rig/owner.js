@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -11,6 +10,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { parseUnits } from "viem";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
+import { dial } from "../../src-core/ipc/connect.ts";
 import { PROTOCOL } from "../../src-core/ipc/hello.ts";
 import { homeVariables } from "./home.js";
 
@@ -75,7 +75,7 @@ export async function connectAgent({
 
 /** Speaks to one of the core's sockets directly. */
 export async function openSocket(path, hello) {
-  const socket = connect(path).on("error", () => {});
+  const socket = (await dial(path)).on("error", () => {});
   const waiting = new Map();
   const notices = [];
   const welcomed = Promise.withResolvers();

@@ -7,6 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
+import { needs } from "./needs.js";
 import { until } from "./owner.js";
 
 /** Runs SQL on a connection of its own. */
@@ -46,6 +47,7 @@ export function atPort(url, port) {
  * Without `fsync` it still keeps every commit through its own crash, and a disk that other tests keep busy cannot stall it.
  */
 export async function startPostgres({ tls, fsync = "off" } = {}) {
+  needs("postgres");
   const { dir, user, file } = serverHome();
   await promisify(execFile)(
     "initdb",
@@ -111,6 +113,7 @@ export async function startPostgres({ tls, fsync = "off" } = {}) {
  * Apart from where it listens and how it looks passwords up, every setting is the default.
  */
 export async function startPgBouncer(adminUrl) {
+  needs("debian");
   const { dir, user, file } = serverHome();
   const [target, port] = [new URL(adminUrl), await freePort()];
   const settings = `

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createClient, wrapFetchWithPayment } from "../../dist/index.js";
 import { AGENT, libraryOptions } from "./callers.js";
+import { needs } from "./needs.js";
 import { buyThroughProxy, startRun } from "./run.js";
 
 /**
@@ -81,7 +82,8 @@ function callOf(owner, child, signal, roundTrip) {
 export const throughCore = (owner) => createClient(libraryOptions(owner)).receipts({ limit: 1 });
 
 /** `command(url, request)` is run with the variables of one `purser run`, which outlives it. */
-const underRun = (command) => async (owner) => {
+const underRun = (need, command) => async (owner) => {
+  needs(need);
   const { proxy } = await startRun(owner, ["--agent", AGENT]);
   async function roundTrip() {
     // The proxy answers a wrong password by itself.
@@ -134,7 +136,7 @@ export const PROGRAMS = {
     },
   }),
 
-  "curl under purser run": underRun((url, request) => [
+  "curl under purser run": underRun("unix", (url, request) => [
     "curl",
     "-sN",
     ...(request.flags ?? []),
@@ -142,7 +144,7 @@ export const PROGRAMS = {
     url,
   ]),
 
-  "Python under purser run": underRun((url, request) => [
+  "Python under purser run": underRun("debian", (url, request) => [
     PYTHON,
     join(import.meta.dirname, "ask.py"),
     JSON.stringify({ url, ...request }),

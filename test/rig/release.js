@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { build } from "esbuild";
+import { needs } from "./needs.js";
 import { ROOT } from "./owner.js";
 
 /** 0.1.0 wrote ledger format 1, and 0.2.0 format 2. */
@@ -17,6 +18,7 @@ const run = promisify(execFile);
 
 /** Builds a released version from this repository's history, in a scratch folder. A shallow clone does not have it. */
 export async function buildRelease(version = "0.1.0") {
+  needs("git");
   const folder = mkdtempSync(join(tmpdir(), "purser-release-"));
   const node = (args, options) => run(process.execPath, args, { cwd: folder, maxBuffer: Infinity, ...options });
   await run("git", ["archive", "--output", join(folder, "source.tar"), COMMITS[version]], { cwd: ROOT });
@@ -58,6 +60,7 @@ export async function buildRelease(version = "0.1.0") {
 
 /** The SQL with which 0.1.0 sets a fleet up. That file is plain JavaScript, and imports nothing. */
 export async function releasedFleetSchema() {
+  needs("git");
   const { stdout } = await run("git", ["show", `${COMMITS["0.1.0"]}:src-core/fleet/schema.ts`], { cwd: ROOT });
   return (await import(`data:text/javascript;base64,${Buffer.from(stdout).toString("base64")}`)).FLEET_SCHEMA;
 }

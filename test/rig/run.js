@@ -4,16 +4,19 @@ import { request as send } from "node:http";
 import { createInterface } from "node:readline";
 import { buffer } from "node:stream/consumers";
 
+const PRINT_AND_WAIT =
+  "console.log(JSON.stringify([process.env.HTTP_PROXY, process.env.NODE_EXTRA_CA_CERTS])); process.stdin.resume()";
+
 /** Starts a `purser run` whose command only prints its environment and waits, so that a test can be the program. */
 export async function startRun(owner, flags = [], env = {}) {
-  const command = ["sh", "-c", 'echo "$HTTP_PROXY $NODE_EXTRA_CA_CERTS"; cat'];
+  const command = [process.execPath, "-e", PRINT_AND_WAIT];
   const child = owner.spawn(["run", ...flags, "--", ...command], { env });
   const run = { child, said: "" };
   child.stderr.on("data", (chunk) => (run.said += chunk));
   const closed = once(child, "close");
   const [line] = await Promise.race([once(createInterface({ input: child.stdout }), "line"), closed]);
   if (typeof line !== "string") throw new Error(`The run ended: ${run.said}`);
-  const [proxy, roots] = line.split(" ");
+  const [proxy, roots] = JSON.parse(line);
   /** Resolves with all that the run said. */
   async function end() {
     child.stdin.end();

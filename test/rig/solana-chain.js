@@ -3,8 +3,8 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import * as kit from "@solana/kit";
 import * as token from "@solana-program/token";
-import { FailedTransactionMetadata, LiteSVM } from "litesvm";
 import { listen } from "./listen.js";
+import { needs } from "./needs.js";
 
 const CLUSTERS = {
   "solana-devnet": {
@@ -52,7 +52,10 @@ export const randomSolanaAddress = () => base58(randomBytes(32));
  * addresses are modelled here. A block comes every `blockMs`, and is final `finality` blocks later.
  */
 export async function startSolanaChain({ slug = "solana-devnet", blockMs = 400, finality = 1 } = {}) {
+  needs("solana");
   const { genesisHash, mint } = CLUSTERS[slug];
+  // Not at the top, so that a file with other tests too still loads on Windows.
+  const { FailedTransactionMetadata, LiteSVM } = await import("litesvm");
   const svm = new LiteSVM().withBlockhashCheck(false).withTransactionHistory(0n);
   const operator = await kit.generateKeyPairSigner();
   const [startedAt, blockhashes, landed, versions] = [Date.now(), new Map(), [], new Map()];

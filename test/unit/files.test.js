@@ -1,14 +1,26 @@
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  globSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { remove } from "../../src-core/system/remove.ts";
+import { needs } from "../rig/needs.js";
 
 const FILES = new URL("../../src-core/system/files.ts", import.meta.url).href;
 
-test.runIf(process.platform !== "win32").for(["replaceFile(path, data)", "replaceFileFrom(path, [data])"])(
+test.for(["replaceFile(path, data)", "replaceFileFrom(path, [data])"])(
   "a write that only partly fits fails, keeps the old file and leaves nothing behind: %s",
   (call) => {
+    needs("unix");
     const folder = mkdtempSync(join(tmpdir(), "purser-files-"));
     onTestFinished(() => rmSync(folder, { recursive: true }));
     const path = join(folder, "config.json");
@@ -25,3 +37,21 @@ test.runIf(process.platform !== "win32").for(["replaceFile(path, data)", "replac
     expect(readFileSync(path, "utf8")).toBe("old");
   },
 );
+
+test("a folder with an accent is removed whole, and what a link in it points to stays", () => {
+  const home = mkdtempSync(join(tmpdir(), "purser-remove-"));
+  const at = (...parts) => join(home, ...parts);
+  for (const folder of ["café/inner", "other"]) mkdirSync(at(folder), { recursive: true });
+  for (const file of ["café/inner/clé", "other/kept"]) writeFileSync(at(file), "");
+  symlinkSync(at("other"), at("café/link"), "junction");
+  remove(at("café"));
+  remove(at("café"));
+  expect([readdirSync(home), readdirSync(at("other"))]).toEqual([["other"], ["kept"]]);
+  remove(home);
+});
+
+test("the product never calls Node's rmSync or cpSync, which fail on Windows where a path has an accent", () => {
+  const sources = globSync("{src-core,src-main,mcp-entry}/**/*.ts");
+  expect(sources.length).toBeGreaterThan(100);
+  expect(sources.filter((file) => /\b(rm|cp)Sync\(/.test(readFileSync(file, "utf8")))).toEqual([]);
+});

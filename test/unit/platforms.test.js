@@ -16,6 +16,7 @@ import { appUserModelId, claudeDesktopConfig, isGuestOfElectron } from "../../sr
 import { Keychain } from "../../src-core/wallet/keychain.ts";
 import { Wallet } from "../../src-core/wallet/wallet.ts";
 import { loginItem } from "../../src-main/login-item.ts";
+import { needs } from "../rig/needs.js";
 import { isRunning, until } from "../rig/owner.js";
 
 let home;
@@ -83,7 +84,8 @@ describe.for(["linux", "win32"])("a core that is started as on %s", (platform) =
   const parentOf = (pid) => Number(readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ")[1]);
   const descendsFromUs = (pid) => pid === process.pid || (pid > 1 && descendsFromUs(parentOf(pid)));
 
-  test.runIf(process.platform === "linux")("leaves its client's process tree, and lives on", async () => {
+  test("leaves its client's process tree, and lives on", async () => {
+    needs("linux");
     const file = put("pid");
     const script = put(
       "a core.cjs",

@@ -13,11 +13,13 @@ import { newTrayKey } from "../../src-core/remote/signing.ts";
 import { isRefusedLogin, spawnSsh } from "../../src-core/remote/ssh.ts";
 import { HOUR, MAX_URL_LENGTH, REMOTE_LINK } from "../../src-core/system/limits.ts";
 import { MachineAlerts } from "../../src-main/machine-alerts.ts";
+import { needs } from "../rig/needs.js";
 
-const REAL_SSH = execFileSync("sh", ["-c", "command -v ssh"], { encoding: "utf8" }).trim();
+const realSsh = () => execFileSync("sh", ["-c", "command -v ssh"], { encoding: "utf8" }).trim();
 
 /** A home whose `ssh` is this script, so that nothing is connected to. */
 function homeWithSsh(script) {
+  needs("unix");
   const home = mkdtempSync(join(tmpdir(), "purser-link-"));
   const write = (name, lines) => writeFileSync(join(home, name), `#!/bin/sh\n${lines}\n`, { mode: 0o755 });
   write("ssh", script);
@@ -46,7 +48,7 @@ test.for([
   ["me@[::1]", "me", "::1", 22],
   ["me@[::1]:2222", "me", "::1", 2222],
 ])("ssh understands %s, with no URI, which 7.6 does not read", async ([destination, user, host, port]) => {
-  const { home } = homeWithSsh(`echo "$@" > "$HOME/args"; exec ${REAL_SSH} -G -F /dev/null "$@"`);
+  const { home } = homeWithSsh(`echo "$@" > "$HOME/args"; exec ${realSsh()} -G -F /dev/null "$@"`);
   const settings = (await text(spawnSsh({ destination }, {}).stdout)).split("\n");
   expect(settings).toEqual(expect.arrayContaining([`user ${user}`, `hostname ${host}`, `port ${port}`]));
   expect(readFileSync(join(home, "args"), "utf8")).not.toContain("ssh://");

@@ -15,6 +15,7 @@ import { Keychain } from "../../src-core/wallet/keychain.ts";
 import { KeychainProgram } from "../../src-core/wallet/keychain-program.ts";
 import { Wallet } from "../../src-core/wallet/wallet.ts";
 import { homeVariables } from "../rig/home.js";
+import { needs } from "../rig/needs.js";
 import { until } from "../rig/owner.js";
 import { createCore } from "./in-memory-core.js";
 
@@ -53,7 +54,9 @@ test("the ledger asks macOS to empty the drive's cache", () => {
   expect(asked).toBe(1);
 });
 
-describe.skipIf(process.platform === "win32")("the keychain's helper", () => {
+describe("the keychain's helper", () => {
+  beforeEach(() => needs("unix"));
+
   /** Another core's program has read the key before. Each run of it leaves a line. */
   function scene(platform, script = `exec "${process.execPath}" "$@"`) {
     const helper = put("helper.cjs", `process.stdout.write('{"key":"${KEY}"}')`);

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Runs a Windows command line under Wine, inside the Debian root $1, in the folder $2 of that root.
+# It has processes and a loopback of its own, so nothing outlives it and nothing reaches the network.
+set -euo pipefail
+
+if [ "$1" != --inside ]; then
+  exec unshare --mount --net --pid --kill-child bash "$0" --inside "$@"
+fi
+root=$2 folder=$3
+shift 3
+
+PATH=$PATH:/usr/sbin
+ip link set lo up
+mount -t proc proc "$root/proc"
+mount --rbind /dev "$root/dev"
+mount -t tmpfs tmpfs "$root/tmp"
+echo "127.0.0.1 localhost $(hostname)" >"$root/etc/hosts"
+
+# node.exe cannot write to a Unix pipe, so its output goes through a file.
+: >"$root/tmp/output"
+# Wine saves the registry that wineboot makes only when its server ends.
+chroot "$root" sh -ec 'wineboot -i; wineserver -w; wineserver -p; cd "$0"; exec wine cmd /c "$@"' "$folder" "$@" </dev/null >>"$root/tmp/output" 2>&1 &
+tail --pid $! -s 0.2 -n +1 -f "$root/tmp/output"
+wait $!
