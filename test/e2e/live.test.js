@@ -185,7 +185,7 @@ describe.concurrent("npm run test:live", () => {
 
   test("says where the money is when it is stopped halfway, and sends it back from there", async ({ person }) => {
     const run = person.start();
-    await until(async () => (await person.balance()) === 0n);
+    await until(async () => (await person.balance()) < usdc(0.1));
     // On Windows this ends it at once, as a power cut would.
     run.child.kill("SIGINT");
     const { code, stderr } = await run.ended;

@@ -9,12 +9,14 @@ import { createScratch, openScratch, removeScratch } from "./scratch.js";
 import { survey } from "./survey.js";
 
 const EXIT = { passed: 0, failed: 1, refused: 2, interrupted: 130 };
+/** PowerShell keeps the `--` from plain `npm`. */
+const NPM = process.platform === "win32" ? "npm.cmd" : "npm";
 
 function howToRecover({ folder, network }) {
   return [
     `The run's wallet key and reserve phrase are in ${folder}`,
     "This sends back any test money that they hold. Add the run's --rpc-url, --facilitator and --relayer, if it had any:",
-    `  npm run test:live -- --network ${network} --recover "${folder}"`,
+    `  ${NPM} run test:live -- --network ${network} --recover "${folder}"`,
   ].join("\n");
 }
 
