@@ -15,6 +15,8 @@ import { startAnvil } from "../rig/chain.js";
 import { homeVariables } from "../rig/home.js";
 import { listen } from "../rig/listen.js";
 import { ROOT } from "../rig/owner.js";
+import { startSolanaChain } from "../rig/solana-chain.js";
+import { startTempoChain } from "../rig/tempo.js";
 import { test as base, until, usdc } from "./fixtures.js";
 
 const FUNDS = usdc(0.13);
@@ -74,7 +76,6 @@ const test = base.extend({
       key,
       address,
       start,
-      catalog,
       run: (...options) => start(...options).ended,
       balance: () => chain.balanceOf(address),
       kept: () => readdirSync(temp).filter((name) => name.startsWith("purser-live-")),
@@ -196,6 +197,20 @@ describe.concurrent("npm run test:live", () => {
 
     const recovery = await person.run({ "--key-file": [], "--recover": folder });
     expect({ code: recovery.code, balance: await person.balance() }).toEqual({ code: 0, balance: FUNDS });
+  });
+
+  test("asks Tempo's and Solana's endpoints too, with no key", async ({ person }) => {
+    const chains = (await Promise.all([startTempoChain(), startSolanaChain()])).map(person.own);
+    const endpoints = chains.map(({ slug, url }) => `${slug}=${url}`);
+    const { code, rows } = await person.run({ "--key-file": [], "--survey-only": true, "--endpoint": endpoints });
+    expect(code).toBe(1);
+    expect(rows).toMatchObject([
+      // anvil has Tempo's pathUSD, and lacks the catalog's second token.
+      { result: "FAILED", detail: expect.stringContaining("is not the OUSD of Tempo Moderato") },
+      { result: "passed", detail: expect.stringContaining("Final slot") },
+      { result: "passed", detail: "`Serves base-sepolia`" },
+      { result: "passed", detail: expect.stringContaining("Read to its end") },
+    ]);
   });
 
   test("refuses real money, another token and a key among its arguments", async ({ person }) => {
