@@ -74,6 +74,7 @@ const TASKS = {
     const tests = ["vitest", "run", "--config", "test/clients/vitest.config.js", ...args];
     run("unshare", ...apart, "sh", "-c", withLoopback, "sh", ...tests);
   },
+  "test:live": (args) => run("node", "test/live/run.js", ...args),
   audit: (args) => run("node", "build/audit.mjs", ...args),
   bench: (args) => runOnDesktop("node", "test/bench/speed.js", ...args),
   "bench:drain": (args) => run("node", "test/bench/drain.js", ...args),
