@@ -6,6 +6,7 @@ import { withSocketAddress } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
 import type { RemoteServer, Stopping } from "./hello.ts";
 import { type ClientSettings, type Desktop, type Hello, PROTOCOL, type WalletClaim, type Welcome } from "./hello.ts";
+import { refuseIfLent } from "./lent-folder.ts";
 import { parseLine } from "./lines.ts";
 import { Link } from "./link.ts";
 import { readOwnerProof } from "./owner-proof.ts";
@@ -149,6 +150,7 @@ export async function connectToCore(
       if (isStopping) giveUpAt = Math.min(performance.now() + CORE_START_TIMEOUT_MS, startedAt + STOPPING_CORE_MS);
       // The core that held the lock may have been on its way out.
       if (!core || (core.ended === "" && performance.now() > startAgainAt)) {
+        refuseIfLent(paths);
         onStarting?.();
         core = await startCore(coreScript, paths.dataDir, process.env);
         startAgainAt = performance.now() + SECOND;

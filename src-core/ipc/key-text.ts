@@ -23,6 +23,9 @@ export function readKeyFile(path: string): `0x${string}` {
     if (error instanceof UserError) throw error;
     // A key pasted in place of the path must not end up in a log.
     const name = /[0-9a-f]{64}/i.test(path) ? "(a key was given in place of a path)" : path;
-    throw new UserError(`The key file ${name} cannot be read (${codeOf(error)}).`);
+    // A container's secret keeps the owner that it has on the host.
+    const uid = codeOf(error) === "EACCES" ? process.getuid?.() : undefined;
+    const hint = uid === undefined ? "" : ` It has to belong to user ${uid}, who runs Purser.`;
+    throw new UserError(`The key file ${name} cannot be read (${codeOf(error)}).${hint}`);
   }
 }
