@@ -1,6 +1,15 @@
 import { defineConfig } from "vitest/config";
 
+const canMount = process.platform === "linux" && process.getuid() === 0;
+if (!canMount) console.log("container.test.js is left out: it mounts file systems, which needs root on Linux.");
+
 export default defineConfig({
-  // One file at a time, since packing reads dist/ and may write it.
-  test: { include: ["test/package/*.test.js"], fileParallelism: false, testTimeout: 600_000, hookTimeout: 600_000 },
+  test: {
+    include: ["test/package/*.test.js"],
+    exclude: canMount ? [] : ["test/package/container.test.js"],
+    // One file at a time, since packing reads dist/ and may write it.
+    fileParallelism: false,
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
+  },
 });
