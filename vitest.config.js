@@ -1,3 +1,5 @@
+import { realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
@@ -29,8 +31,12 @@ export default defineConfig({
     hookTimeout: 120_000,
     maxWorkers: 2,
     maxConcurrency: 4,
-    // Every file's worker loads the same large libraries.
-    env: { NODE_COMPILE_CACHE: join(import.meta.dirname, "node_modules/.cache/compiled") },
+    env: {
+      // Every file's worker loads the same large libraries.
+      NODE_COMPILE_CACHE: join(import.meta.dirname, "node_modules/.cache/compiled"),
+      // It is behind a link on a Mac, and may be a short name on Windows. Tests compare paths.
+      [process.platform === "win32" ? "TEMP" : "TMPDIR"]: realpathSync.native(tmpdir()),
+    },
     sequence: { sequencer: LongestFirst },
     setupFiles: ["test/rig/track-test.js"],
     reporters: ["default", new NotRunReporter()],

@@ -1,19 +1,12 @@
 import { execFileSync } from "node:child_process";
-import {
-  chmodSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { describe } from "vitest";
+import { needs } from "../rig/needs.js";
 import { connectAgent } from "../rig/owner.js";
+import { isPrivate } from "../rig/private-file.js";
 import { test, usdc } from "./fixtures.js";
 
 const textOf = (owner, path) => readFileSync(join(owner.home, path), "utf8");
@@ -145,7 +138,7 @@ describe.concurrent("purser connect", () => {
     chmodSync(join(owner.home, path), 0o644);
     await connect("cursor");
     const files = readdirSync(join(owner.home, ".cursor")).map((name) => join(owner.home, ".cursor", name));
-    if (process.platform !== "win32") expect(files.filter((file) => statSync(file).mode & 0o077)).toEqual([]);
+    expect(files.filter((file) => !isPrivate(file))).toEqual([]);
 
     await owner.cli(["status"]);
     const tray = await owner.tray();
@@ -156,6 +149,7 @@ describe.concurrent("purser connect", () => {
   });
 
   test("a file that git would commit is left with no secret", async ({ newOwner, expect }) => {
+    needs("git");
     const [owner, path] = [await newOwner(), ".cursor/mcp.json"];
     const dotfiles = join(owner.home, "dotfiles");
     mkdirSync(join(dotfiles, "cursor"), { recursive: true });

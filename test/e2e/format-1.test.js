@@ -4,6 +4,7 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync } from "nod
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe } from "vitest";
 import { CALLERS } from "../rig/callers.js";
+import { needs } from "../rig/needs.js";
 import { createOwner, openSocket } from "../rig/owner.js";
 import { buildRelease } from "../rig/release.js";
 import { startSeller } from "../rig/seller.js";
@@ -211,6 +212,7 @@ describe.concurrent("upgrading a long ledger", () => {
     newOwner,
     expect,
   }) => {
+    needs("unix");
     const owner = long.copyTo(await newOwner());
     // This command starts the core, so it is the first to be answered.
     const problems = problemsOf(owner);

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -9,7 +9,9 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { describe } from "vitest";
 import { wrapFetchWithPayment } from "../../dist/index.js";
 import { listen } from "../rig/listen.js";
+import { needs } from "../rig/needs.js";
 import { connectAgent, ROOT } from "../rig/owner.js";
+import { isPrivate } from "../rig/private-file.js";
 import { test, until, usdc } from "./fixtures.js";
 
 const TOKEN = "a-token-for-the-tests";
@@ -130,16 +132,17 @@ describe.concurrent("purser serve --http", () => {
     const path = owner.file("private/http-tokens.json");
     const tokens = JSON.parse(readFileSync(path));
     const as = (token) => buy({ url: `${rig.shop.url}/tides` }, { authorization: `Bearer ${token}` });
-    expect([
-      (await as(tokens["mandate:small"])).code,
-      (await as(tokens.default)).status,
-      statSync(path).mode & 0o777,
-    ]).toEqual(["intent_amount_exceeds", 200, 0o600]);
+    expect([(await as(tokens["mandate:small"])).code, (await as(tokens.default)).status, isPrivate(path)]).toEqual([
+      "intent_amount_exceeds",
+      200,
+      true,
+    ]);
   });
 
   test.for(["its own core", "a core that was running"])(
     "on %s, SIGTERM finishes what is in flight",
     async (whose, { newOwner, newMerchant, expect }) => {
+      needs("unix");
       const owner = await newOwner();
       if (whose !== "its own core") await owner.cli(["status"]);
       const gate = Promise.withResolvers();

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe } from "vitest";
 import { createClient, wrapFetchWithPayment } from "../../dist/index.js";
 import { CALLERS, EVERY_CALLER, libraryOptions } from "../rig/callers.js";
+import { needs } from "../rig/needs.js";
 import {
   abandon,
   allSettled,
@@ -79,6 +80,7 @@ describe.concurrent("what was paid for reaches its caller", () => {
   });
 
   test("SIGKILL after the answer arrived and before the caller had it loses nothing", async ({ newScene, expect }) => {
+    needs("unix");
     const scene = await newScene();
     const { owner, caller } = scene;
     const urls = [1, 2].map((n) => `${scene.url}/${n}`);

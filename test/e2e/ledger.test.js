@@ -6,6 +6,7 @@ import Database from "better-sqlite3";
 import { describe } from "vitest";
 import { pack, unpack } from "../../src-core/ledger/pack.ts";
 import { seedHistory } from "../rig/history.js";
+import { needs } from "../rig/needs.js";
 import { CLI } from "../rig/owner.js";
 import { test, until, usdc } from "./fixtures.js";
 
@@ -128,6 +129,7 @@ describe.concurrent("a ledger that cannot be trusted", () => {
     newMerchant,
     expect,
   }) => {
+    needs("unix");
     const [owner, merchant] = [await newOwner(), await newMerchant()];
     // No file of this core's may pass 1 MB, which its write-ahead log soon does.
     const core = spawn("bash", ["-c", 'ulimit -f 1000; exec "$@"', "bash", process.execPath, CLI, "serve"], {

@@ -5,6 +5,7 @@ import { describe } from "vitest";
 import { createClient, wrapFetchWithPayment } from "../../dist/index.js";
 import { AGENT, buyThroughLibrary, CALLERS, libraryOptions } from "../rig/callers.js";
 import { homeVariables } from "../rig/home.js";
+import { needs } from "../rig/needs.js";
 import { connectAgent } from "../rig/owner.js";
 import { connectBridge, said, startPaidMcp } from "../rig/paid-mcp.js";
 import { namesAsHeaders, namesAsVariables, PROGRAMS, PYTHON, requestFlags } from "../rig/programs.js";
@@ -54,6 +55,7 @@ const PROCESSES = {
   "purser fetch": async (owner, env, url, { intentId, ...request }) =>
     (await owner.cli(["fetch", url, "--intent-id", intentId, ...requestFlags(request)], { env })).stdout,
   async "purser run"(owner, env, url, { intentId, ...request }) {
+    needs("unix");
     const flags = requestFlags({ ...request, headers: { ...request.headers, ...namesAsHeaders({ intentId }) } });
     return (await owner.cli(["run", "--", "curl", "-s", ...flags, url], { env })).stdout;
   },
@@ -151,6 +153,7 @@ describe.concurrent("a purchase that its caller left", () => {
 
 describe.concurrent("an Idempotency-Key", () => {
   test("lets a batch under purser run be killed and start again from the top", async ({ newScene, expect }) => {
+    needs("debian");
     const BATCH = `import sys, urllib.request
 for n in range(1, 9):
     request = urllib.request.Request(sys.argv[1], b'{"q":"tides"}', {"Idempotency-Key": f"key-{n}"})

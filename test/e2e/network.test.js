@@ -1,5 +1,5 @@
 import { hash, randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
@@ -8,6 +8,7 @@ import { describe } from "vitest";
 import { certificateFor } from "../rig/certificate.js";
 import { listen } from "../rig/listen.js";
 import { openSocket } from "../rig/owner.js";
+import { isPrivate } from "../rig/private-file.js";
 import { finished, test, until } from "./fixtures.js";
 
 const redirectTo =
@@ -211,8 +212,8 @@ describe.concurrent("what comes back", () => {
       expect([
         result.body,
         readFileSync(result.bodyPath).equals(Buffer.from(body)),
-        statSync(result.bodyPath).mode & 0o777,
-      ]).toEqual([undefined, true, 0o600]);
+        isPrivate(result.bodyPath),
+      ]).toEqual([undefined, true, true]);
       expect(result.bodyPreview).toBe(typeof body === "string" ? body.slice(0, 4096) : undefined);
     }
     const picture = randomBytes(2000);

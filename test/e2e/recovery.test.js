@@ -7,7 +7,6 @@ import {
   readFileSync,
   renameSync,
   rmSync,
-  statSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -16,7 +15,9 @@ import { Encrypter } from "age-encryption";
 import Database from "better-sqlite3";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { describe } from "vitest";
+import { isMet, needs } from "../rig/needs.js";
 import { PASSPHRASE } from "../rig/owner.js";
+import { isPrivate } from "../rig/private-file.js";
 import { PYTHON } from "../rig/programs.js";
 import { test as base, until } from "./fixtures.js";
 
@@ -74,10 +75,7 @@ describe.concurrent("a recovery file", () => {
     const file = join(owner.home, "recovery.age");
     expect((await owner.cli(["backup", file, "--with-keys"])).stderr).toContain("none is set");
     expect((await owner.unlocked(["backup", file, "--with-keys", "--yes"])).code).toBe(0);
-    expect([readFileSync(file, "latin1").includes(owner.key.slice(2)), statSync(file).mode & 0o777]).toEqual([
-      false,
-      0o600,
-    ]);
+    expect([readFileSync(file, "latin1").includes(owner.key.slice(2)), isPrivate(file)]).toEqual([false, true]);
     await buy(0.04);
     await until(async () => (await status(owner)).holds.length === 0);
     await owner.cli(["stop"]);
@@ -117,6 +115,7 @@ describe.concurrent("a recovery file", () => {
     await owner.unlocked(["backup", "second.age", "--with-keys"]);
     expect(await warnings(owner)).toEqual([]);
 
+    needs("debian");
     await promisify(execFile)(PYTHON, ["-c", TYPE_TO_AGE, inHome("second.age"), inHome("opened"), PASSPHRASE]);
     const [line, ledger] = readFileSync(inHome("opened"), "latin1").split("\n");
     expect(JSON.parse(line)).toMatchObject({
@@ -187,7 +186,9 @@ describe.concurrent("a restore", () => {
       [inHome("absent"), "ENOENT"],
     ])
       await expect(tried(path), path).rejects.toThrow(cause);
-    await expect(tray.call("restore", { path: good, passphrase: PASSPHRASE })).rejects.toThrow("--key-file");
+    // Only on Linux can a test be kept away from the real keychain.
+    if (isMet("linux"))
+      await expect(tray.call("restore", { path: good, passphrase: PASSPHRASE })).rejects.toThrow("--key-file");
     const left = readdirSync(fresh.file("private")).filter((name) => /restor|recovery|retired/.test(name));
     expect([left, existsSync(fresh.keyFile), (await status(fresh)).wallet]).toEqual([[], false, null]);
 

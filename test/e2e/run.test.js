@@ -62,6 +62,7 @@ print(urllib.request.urlopen(sys.argv[1], context=strict).read().decode())
 with requests.Session() as session:
     for _ in range(2): print(session.post(sys.argv[1], json={"q": 1}).text)
 print(httpx.get(sys.argv[1], timeout=None).text)`;
+    needs("debian");
     const JS = "for (const _ of [1, 2]) console.log(await (await fetch(process.argv[1])).text())";
     const { stdout, stderr, code } = await script(
       trusting(owner),
@@ -229,6 +230,7 @@ print(httpx.get(sys.argv[1], timeout=None).text)`;
   });
 
   test("streams, uploads, WebSockets, git and npm pass through, and leave no record", async ({ newOwner, expect }) => {
+    needs("git");
     const owner = trusting(await newOwner());
     const at = (...parts) => join(owner.home, ...parts);
     mkdirSync(at("package"));

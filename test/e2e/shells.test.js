@@ -9,7 +9,8 @@ import { test, usdc } from "./fixtures.js";
 describe.concurrent("with the arguments that PowerShell passes on", () => {
   test("`purser run` needs no `--`, and the command keeps its flags", async ({ rig, newOwner, expect }) => {
     const owner = await newOwner();
-    const paid = await owner.cli(["run", "--budget", "0.50", "curl", "-s", `${rig.shop.url}/tides`]);
+    const script = "fetch(process.argv[1]).then((answer) => answer.text()).then(console.log)";
+    const paid = await owner.cli(["run", "--budget", "0.50", "node", "-e", script, `${rig.shop.url}/tides`]);
     expect([paid.stdout, await owner.paid()]).toEqual([expect.stringContaining("highTide"), usdc(0.01)]);
     expect((await owner.cli(["run", process.execPath, "--version"])).stdout.trim()).toBe(process.version);
     const own = await owner.cli(["run", "--", process.execPath, "-p", "process.argv[1]", "--", "--host"]);

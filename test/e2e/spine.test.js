@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { generatePrivateKey } from "viem/accounts";
 import { describe } from "vitest";
 import { isRunning, openSocket } from "../rig/owner.js";
+import { isPrivate } from "../rig/private-file.js";
 import { reaches, test, until, usdc } from "./fixtures.js";
 
 describe.concurrent("paying the official merchant", () => {
@@ -171,9 +172,7 @@ describe.concurrent("the two sockets", () => {
       ]).toEqual([path, []]);
     }
     // The rig wrote the one, and Node keeps its compiled code in the other.
-    expect(paths.filter((path) => !/config\.json$|compile-cache/.test(path) && statSync(path).mode & 0o077)).toEqual(
-      [],
-    );
+    expect(paths.filter((path) => !/config\.json$|compile-cache/.test(path) && !isPrivate(path))).toEqual([]);
   });
 
   test("a version mismatch says which side to restart", async ({ newOwner, expect }) => {
@@ -264,7 +263,10 @@ describe.concurrent("the wallet that a client names", () => {
     await expect(owner.agent({ env: { PURSER_KEY_FILE: path } })).rejects.toThrow(
       "PURSER_PRIVATE_KEY and PURSER_KEY_FILE each name a wallet",
     );
-    await expect(owner.agent({ env: { PURSER_PRIVATE_KEY: "", PURSER_KEY_FILE: path } })).rejects.toThrow("chmod 600");
+    if (!isPrivate(path))
+      await expect(owner.agent({ env: { PURSER_PRIVATE_KEY: "", PURSER_KEY_FILE: path } })).rejects.toThrow(
+        "chmod 600",
+      );
     await expect(owner.agent({ env: { PURSER_PRIVATE_KEY: `${owner.key}0` } })).rejects.toThrow(
       /^(?!.*[0-9a-f]{32}).*PURSER_PRIVATE_KEY does not hold a private key/,
     );

@@ -3,6 +3,7 @@ import { text } from "node:stream/consumers";
 import { recoverTypedDataAddress } from "viem";
 import { describe } from "vitest";
 import { startCdp } from "../rig/cdp.js";
+import { needs } from "../rig/needs.js";
 import { startSignInShop } from "../rig/sign-in-shop.js";
 import { reaches, test, usdc } from "./fixtures.js";
 
@@ -165,6 +166,7 @@ describe.concurrent("the guards", () => {
     newMerchant,
     expect,
   }) => {
+    needs("unix");
     const trust = { enabled: true, mode: "enforce", onUnavailable: "proceed", dailyBudgetUsd: 1 };
     const { service, owner } = await guarded({ newOwner, newMerchant }, { trust });
     service.onUnpaid = ({ ask }) => ask();

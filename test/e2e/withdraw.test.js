@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -9,7 +9,9 @@ import { startServer } from "../../dist/server.js";
 import { startCdp } from "../rig/cdp.js";
 import { startChain } from "../rig/chain.js";
 import { listen } from "../rig/listen.js";
+import { isMet } from "../rig/needs.js";
 import { openSocket } from "../rig/owner.js";
+import { isPrivate } from "../rig/private-file.js";
 import { test as base, until, usdc } from "./fixtures.js";
 
 const newAddress = () => privateKeyToAddress(generatePrivateKey());
@@ -349,7 +351,7 @@ describe.concurrent("a replacement", () => {
     await until(async () => (await agent.status()).holds.length === 0);
     // With no keychain, the default changes nothing. Only on Linux can a test be kept away from the real one.
     const env = { DBUS_SESSION_BUS_ADDRESS: `unix:path=${join(owner.home, "no-bus")}` };
-    if (process.platform === "linux")
+    if (isMet("linux"))
       expect((await owner.unlocked(["wallet", "replace", "--yes"], { env })).stderr).toContain("--key-file FILE");
 
     const { code, stdout, address } = await replace();
@@ -360,7 +362,7 @@ describe.concurrent("a replacement", () => {
     expect(await chain.balanceOf(address)).toBe(usdc(9.98));
     expect([(await agent.status()).day.remainingUsd, (await agent.receipts()).length]).toEqual([1.98, 2]);
     const kept = owner.file(`private/retired-keys/${owner.address.toLowerCase()}.key`);
-    expect([readFileSync(kept, "utf8").trim(), statSync(kept).mode & 0o777]).toEqual([owner.key, 0o600]);
+    expect([readFileSync(kept, "utf8").trim(), isPrivate(kept)]).toEqual([owner.key, true]);
 
     await agent.close();
     await owner.cli(["stop"]);

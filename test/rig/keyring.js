@@ -3,10 +3,12 @@ import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { needs } from "./needs.js";
 import { until } from "./owner.js";
 
 /** A real gnome-keyring on a session bus of its own, with its files in the owner's scratch home. */
 export async function startKeyring(owner) {
+  needs("linux");
   const runtime = join(owner.home, "run");
   mkdirSync(runtime, { recursive: true, mode: 0o700 });
   const address = `unix:path=${join(runtime, "bus")}`;
