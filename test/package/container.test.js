@@ -132,7 +132,10 @@ test("agents pay by the socket and over HTTP, and reach nothing of the owner's",
   });
   const bought = await call("tools/call", { name: "paid_fetch", arguments: { url: tides, responseMode: "file" } });
   expect(await succeeds(relay.exec("cat", bought.structuredContent.bodyPath))).toContain("highTide");
-  expect(await server.paid()).toBe(usdc(0.03));
+  // A run's proxy asks the merchant itself first, so this agent needs the network that the merchant is on.
+  const unchanged = ["purser", "run", "--", "node", "-e", `fetch("${tides}").then((r) => r.text()).then(console.log)`];
+  expect(await server.run("socket-agent", unchanged, { network_mode: "service:loopback" })).toContain("highTide");
+  expect(await server.paid()).toBe(usdc(0.04));
 
   const owners = [
     "/run/secrets/wallet_key",
