@@ -31,6 +31,8 @@ export default defineConfig({
     hookTimeout: 120_000,
     maxWorkers: 2,
     maxConcurrency: 4,
+    // Each test makes its own mocks. Clearing all of them as one test starts would empty those of the tests that run beside it.
+    clearMocks: false,
     env: {
       // Every file's worker loads the same large libraries.
       NODE_COMPILE_CACHE: join(import.meta.dirname, "node_modules/.cache/compiled"),
