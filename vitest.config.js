@@ -15,7 +15,7 @@ const REAL_TIME = "test/rig/not-at-midnight.js";
  * Long files start first and the short unit tests last, so that both workers end together. The desktop runs beside the
  * simulation, which takes one core and no more, and not beside tests that start many processes at once.
  */
-const ORDER = ["simulation/", "desktop/", "e2e/chaos", "e2e/fleet", "e2e/chain", "e2e/", "unit/"];
+const ORDER = ["simulation/", "desktop/", "e2e/chaos", "e2e/fleet", "e2e/live", "e2e/chain", "e2e/", "unit/"];
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {

@@ -22,6 +22,11 @@ import { needWine } from "./wine.mjs";
 /** They need nothing but Node and the packages. */
 const QUICK_TESTS = ["unit/", "e2e/spine", "e2e/library.", "e2e/http", "e2e/cli", "e2e/crashes"];
 
+/** The others that lean on the system: its files, pipes and processes. Wine takes too long over all the rest. */
+const SYSTEM_TESTS = ["retries", "connect", "shells", "one-core", "recovery", "upgrade", "bundled"].map(
+  (name) => `e2e/${name}.`,
+);
+
 /** @type {Record<string, (args: string[]) => void>} */
 const TASKS = {
   start() {
@@ -47,17 +52,12 @@ const TASKS = {
     run("vitest", "run", ...QUICK_TESTS);
   },
   "test:windows"(args) {
-    const onWindows = IS_LINUX ? needWine() : run;
-    onWindows("npm", "test", "--", ...args);
-    if (args.length === 0)
-      onWindows(
-        "node",
-        "node_modules/vitest/vitest.mjs",
-        "run",
-        "--config",
-        "test/package/vitest.config.js",
-        "windows",
-      );
+    if (IS_LINUX) return needWine()("npm", "run", "test:windows", "--", ...args);
+    if (process.platform !== "win32") fail("It runs on Windows, or under Wine on Linux.");
+    if (args.length > 0) return run("vitest", "run", ...args);
+    run("npm", "run", "--silent", "check");
+    run("vitest", "run", ...QUICK_TESTS, ...SYSTEM_TESTS);
+    run("vitest", "run", "--config", "test/package/vitest.config.js", "windows");
   },
   "test:package"(args) {
     needDebianPackages(["7zip", "curl"]);
