@@ -1,7 +1,8 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Receipt } from "../payment/receipt.ts";
+import { downloadsIn } from "./downloads.ts";
 
 /** SQLite's word for no limit. */
 const ALL = -1;
@@ -14,5 +15,5 @@ export function copiesOf(ledger: Ledger, folder: string, receipt: Receipt): stri
     const bare = name.replace(/^free-/, "");
     return [...bare.matchAll(/[.-]|$/g)].some(({ index }) => ids.has(bare.slice(0, index)));
   };
-  return (existsSync(folder) ? readdirSync(folder) : []).filter(isCopy).map((name) => join(folder, name));
+  return (existsSync(folder) ? downloadsIn(folder) : []).filter(isCopy).map((name) => join(folder, name));
 }

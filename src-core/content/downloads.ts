@@ -41,6 +41,11 @@ function isFileOfSize(path: string, size: number): boolean {
   }
 }
 
+/** Purser makes no folder among the downloads. One that is there is somebody's work, such as an archive that they unpacked. */
+export function downloadsIn(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? [] : entry.name));
+}
+
 /** A download is the caller's own copy. Deleting one, or the whole folder, loses nothing that Purser keeps. */
 export class Downloads {
   readonly #folder: string;
@@ -58,7 +63,7 @@ export class Downloads {
     this.#limits = limits;
     this.#copying = new Budget(UNPAID_ON_DISK, clock);
     // Names begin with the receipt's id, which sorts by time.
-    for (const name of readdirSync(folder).sort()) {
+    for (const name of downloadsIn(folder).sort()) {
       const path = join(folder, name);
       const stat = name.startsWith(FREE) && statSync(path, { throwIfNoEntry: false });
       if (name.endsWith(DRAFT_SUFFIX)) remove(path);
