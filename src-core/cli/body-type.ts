@@ -13,6 +13,13 @@ function isJson(text: string): boolean {
   }
 }
 
+/** A body that was given no type. Windows PowerShell saves UTF-8 with a byte order mark, which many JSON parsers refuse. */
+export function withType(body: Buffer): { body: Buffer; type: string } {
+  const type = typeOfBody(body);
+  const isMarkedJson = type === "application/json" && body.toString("hex", 0, 3) === "efbbbf";
+  return { body: isMarkedJson ? body.subarray(3) : body, type };
+}
+
 /** The type of a body that was given none. JSON that a shell has damaged would buy a useless answer, so it throws. */
 export function typeOfBody(body: Buffer): string {
   const encoding = encodingOf(body);

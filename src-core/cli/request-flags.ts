@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { RequestParams } from "../ipc/agent-methods.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 import { MAX_REQUEST_BODY_BYTES } from "../system/limits.ts";
-import { typeOfBody } from "./body-type.ts";
+import { withType } from "./body-type.ts";
 import type { FormFlag } from "./form-body.ts";
 
 export interface RequestFlags {
@@ -96,8 +96,9 @@ async function bodyOf(
     data.map((text) => (text.startsWith("@") ? readInput(text.slice(1)) : Buffer.from(text))),
   );
   const body = Buffer.concat(parts.flatMap((part, index) => (index > 0 ? [Buffer.from("&"), part] : part)));
+  if (givenType !== undefined) return { body, type: givenType };
   // A body that is too large has been cut, so nothing can be told from it.
-  return { body, type: givenType ?? (body.length < TOO_MANY_BYTES ? typeOfBody(body) : "application/octet-stream") };
+  return body.length < TOO_MANY_BYTES ? withType(body) : { body, type: "application/octet-stream" };
 }
 
 export async function requestOf(

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { typeOfBody } from "../../src-core/cli/body-type.ts";
+import { requestOf } from "../../src-core/cli/request-flags.ts";
 import { readKeyFile } from "../../src-core/ipc/key-text.ts";
 import { startCore } from "../../src-core/ipc/start-core.ts";
 import { openChecked } from "../../src-core/ledger/open.ts";
@@ -191,6 +192,16 @@ describe("a body with no type", () => {
     ["q=tides", "application/x-www-form-urlencoded"],
     [[0x7b, 0xff, 0x00], "application/x-www-form-urlencoded"],
   ])("%j is %s", ([body, type]) => expect(typeOfBody(Buffer.from(body))).toBe(type));
+
+  test("loses the byte order mark that Windows PowerShell saves before JSON, and only then", async () => {
+    const sent = async (text, header) => {
+      const { bodyBase64 } = await requestOf("https://shop.example", { data: [`@${put("body", text)}`], header });
+      return Buffer.from(bodyBase64, "base64").toString();
+    };
+    expect(await sent('\ufeff{"q":"marée"}\r\n')).toBe('{"q":"marée"}\r\n');
+    expect(await sent("\ufeffa,b")).toBe("\ufeffa,b");
+    expect(await sent("\ufeff[1]", ["Content-Type: text/plain"])).toBe("\ufeff[1]");
+  });
 
   test.for([
     ["Windows PowerShell's argument", "{q:tides}", "not valid JSON"],
