@@ -1,3 +1,4 @@
+import type { AgentMethods } from "../ipc/agent-methods.ts";
 import { connectToCore } from "../ipc/connect.ts";
 import { dataDirOf, walletOf } from "../ipc/environment.ts";
 import type { Link } from "../ipc/link.ts";
@@ -24,6 +25,16 @@ export async function openOwner(
   } as const;
   const { link } = await connectToCore(paths(), greeting, DAEMON);
   return { link, call: rpcCaller<CliMethods, OwnerNotices>(link, listeners) };
+}
+
+/** It shows none of the environment's settings, so a key that is retired, missing or another wallet's cannot keep payments going. */
+export async function pausePayments(): Promise<void> {
+  const { link } = await connectToCore(paths(), { channel: "rpc", agent: "cli" }, DAEMON);
+  try {
+    await rpcCaller<AgentMethods>(link)("pause");
+  } finally {
+    link.socket.destroy();
+  }
 }
 
 export async function withOwner<T>(

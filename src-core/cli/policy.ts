@@ -5,7 +5,7 @@ import { withAgent } from "../library/connection.ts";
 import { parseHostPattern } from "../policy/hosts.ts";
 import { UserError } from "../system/errors.ts";
 import { toJson } from "../system/inert.ts";
-import { paths, withOwner } from "./core-link.ts";
+import { paths, pausePayments, withOwner } from "./core-link.ts";
 import { loosen, requestLoosening } from "./loosen.ts";
 import { confirm, EXIT, type JsonOption, print, say, table } from "./output.ts";
 import { type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
@@ -81,7 +81,7 @@ export function addPolicy(program: Command): void {
     .command("pause")
     .description("stop all signing at once")
     .action(async () => {
-      await withAgent({}, "cli", (call) => call("pause"));
+      await pausePayments();
       say("Payments are paused.");
     });
   loosening("resume")

@@ -77,6 +77,17 @@ describe.concurrent("while paused", () => {
     expect((await client.callTool({ name: "ask" })).content).toEqual([{ type: "text", text: "file:///tides" }]);
   });
 
+  test.for([
+    ["another wallet's key", { PURSER_PRIVATE_KEY: `0x${"11".repeat(32)}` }],
+    ["a key file that is gone", { PURSER_PRIVATE_KEY: "", PURSER_KEY_FILE: "gone.key" }],
+  ])("nothing is paid, even if the shell that paused names %s", async ([, env], { rig, newOwner, expect }) => {
+    const owner = await newOwner();
+    const agent = await owner.agent();
+    expect(await owner.cli(["pause"], { env })).toMatchObject({ code: 0, stderr: "" });
+    expect((await agent.fetch(`${rig.shop.url}/tides`)).denyCode).toBe("paused");
+    expect(await owner.paid()).toBe(0n);
+  });
+
   test("a run's command makes its own free requests, and is paid for nothing", async ({ rig, newOwner, expect }) => {
     const owner = await newOwner();
     await owner.cli(["pause"]);
