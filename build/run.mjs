@@ -52,12 +52,12 @@ const TASKS = {
     run("vitest", "run", ...QUICK_TESTS);
   },
   "test:windows"(args) {
-    if (IS_LINUX) return needWine()("npm", "run", "test:windows", "--", ...args);
-    if (process.platform !== "win32") fail("It runs on Windows, or under Wine on Linux.");
-    if (args.length > 0) return run("vitest", "run", ...args);
-    run("npm", "run", "--silent", "check");
-    run("vitest", "run", ...QUICK_TESTS, ...SYSTEM_TESTS);
-    run("vitest", "run", "--config", "test/package/vitest.config.js", "windows");
+    if (process.platform === "darwin") fail("It runs on Windows, or under Wine on Linux.");
+    const onWindows = IS_LINUX ? needWine() : run;
+    if (args.length > 0) return onWindows("npm", "test", "--", ...args);
+    onWindows("npm", "run", "test:quick");
+    for (const tests of [SYSTEM_TESTS, ["--config", "test/package/vitest.config.js", "windows"]])
+      onWindows("node", "node_modules/vitest/vitest.mjs", "run", ...tests);
   },
   "test:package"(args) {
     needDebianPackages(["7zip", "curl"]);

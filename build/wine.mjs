@@ -16,6 +16,7 @@ const NODE = "/opt/node";
 const NPM_CACHE = "/opt/npm-cache";
 /** Bounds a hang, which Wine can add to any test's own. */
 const TIMEOUT_MS = 60 * 60_000;
+const WINE_CRASHED = 75;
 
 /** @param {string} path */
 const onDriveZ = (path) => `Z:${path.replaceAll("/", "\\")}`;
@@ -98,13 +99,18 @@ export function needWine() {
   };
   return (...command) => {
     const args = ["build/wine.sh", root, PROJECT, ...command];
-    const { status, error } = spawnSync("bash", args, {
-      env,
-      stdio: "inherit",
-      timeout: TIMEOUT_MS,
-      killSignal: "SIGKILL",
-    });
-    if (error) fail(`Wine did not finish: ${error.message}`);
-    if (status !== 0) process.exit(status ?? 1);
+    for (let tries = 1; ; tries++) {
+      const { status, error } = spawnSync("bash", args, {
+        env,
+        stdio: "inherit",
+        timeout: TIMEOUT_MS,
+        killSignal: "SIGKILL",
+      });
+      if (error) fail(`Wine did not finish: ${error.message}`);
+      if (status === 0) return;
+      if (status !== WINE_CRASHED) process.exit(status ?? 1);
+      if (tries === 3) fail("Wine's server crashed three times.");
+      console.log("Wine's server crashed, which says nothing of the tests. Starting this step again.");
+    }
   };
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a Windows command line under Wine, inside the Debian root $1, in the folder $2 of that root.
 # It has processes and a loopback of its own, so nothing outlives it and nothing reaches the network.
+# It exits with 75 if Wine itself crashed.
 set -euo pipefail
 
 if [ "$1" != --inside ]; then
@@ -16,9 +17,21 @@ mount --rbind /dev "$root/dev"
 mount -t tmpfs tmpfs "$root/tmp"
 echo "127.0.0.1 localhost $(hostname)" >"$root/etc/hosts"
 
+# Wine saves the registry that wineboot makes only when its server ends.
+[ -e "$root$WINEPREFIX/system.reg" ] || chroot "$root" sh -c 'wineboot -i; wineserver -w'
+chroot "$root" wineserver --foreground --persistent &
+server=$!
+until [ -S "$(echo "$root"/tmp/wine*/server-*/socket)" ]; do sleep 0.1; done
+
 # node.exe cannot write to a Unix pipe, so its output goes through a file.
 : >"$root/tmp/output"
-# Wine saves the registry that wineboot makes only when its server ends.
-chroot "$root" sh -ec 'wineboot -i; wineserver -w; wineserver -p; cd "$0"; exec wine cmd /c "$@"' "$folder" "$@" </dev/null >>"$root/tmp/output" 2>&1 &
-tail --pid $! -s 0.2 -n +1 -f "$root/tmp/output"
-wait $!
+chroot "$root" env --chdir "$folder" wine cmd /c "$@" </dev/null >>"$root/tmp/output" 2>&1 &
+command=$!
+tail --pid $command -s 0.2 -n +1 -f "$root/tmp/output" &
+output=$!
+
+wait -n -p ended $server $command && status=0 || status=$?
+# Its programs would hang for ever.
+if [ "$ended" = $server ]; then exit 75; fi
+wait $output
+exit $status
