@@ -23,9 +23,7 @@ import { needWine } from "./wine.mjs";
 const QUICK_TESTS = ["unit/", "e2e/spine", "e2e/library.", "e2e/http", "e2e/cli", "e2e/crashes"];
 
 /** The others that lean on the system: its files, pipes and processes. Wine takes too long over all the rest. */
-const SYSTEM_TESTS = ["retries", "connect", "shells", "one-core", "recovery", "upgrade", "bundled"].map(
-  (name) => `e2e/${name}.`,
-);
+const SYSTEM_TESTS = ["retries", "connect", "shells", "one-core", "recovery", "upgrade"].map((name) => `e2e/${name}.`);
 
 /** @type {Record<string, (args: string[]) => void>} */
 const TASKS = {

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import type { App } from "electron";
 import { lastingPath, PassingPathError } from "../src-core/system/lasting-path.ts";
 import { APP_ID, appConfigFolder, type Environment } from "../src-core/system/platform.ts";
-import { remove } from "../src-core/system/remove.ts";
+import { removeFile } from "../src-core/system/remove.ts";
 
 export interface LoginItem {
   isOn(): boolean;
@@ -39,7 +39,7 @@ function inFile(file: string, text: string): LoginItem {
   return {
     isOn: () => existsSync(file),
     set(on) {
-      if (!on) return remove(file);
+      if (!on) return removeFile(file);
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, text);
     },

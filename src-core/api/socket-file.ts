@@ -4,12 +4,12 @@ import type { Server } from "node:net";
 import { listenOnPipe } from "../ipc/pipe.ts";
 import { identityOf } from "../system/file-identity.ts";
 import { withSocketAddress } from "../system/platform.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 
 /** Node deletes the name that a server was bound to when it closes, so the socket is bound to another and renamed. */
 async function listenOnFile(server: Server, path: string, mode: number): Promise<Server> {
   const bound = `${path}.${process.pid}`;
-  remove(bound);
+  removeFile(bound);
   await withSocketAddress(bound, (address) => once(server.listen(address), "listening"));
   try {
     chmodSync(bound, mode);
@@ -31,7 +31,7 @@ export async function listenAt(
   const listener = await (platform === "win32" ? listenOnPipe(server, path) : listenOnFile(server, path, mode));
   const identity = identityOf(path);
   return () => {
-    if (identity && identityOf(path) === identity) remove(path);
+    if (identity && identityOf(path) === identity) removeFile(path);
     listener.close();
   };
 }

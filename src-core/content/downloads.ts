@@ -9,7 +9,7 @@ import { DRAFT_SUFFIX } from "../system/draft.ts";
 import { replaceFileFrom } from "../system/files.ts";
 import { FREE_DOWNLOADS, MEMORY_WAIT_MS, UNPAID_ON_DISK } from "../system/limits.ts";
 import { downloadsMode } from "../system/platform.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 import type { Body } from "./body.ts";
 
 /** A merchant chooses the type, so only types that a double click cannot run get their extension. */
@@ -66,7 +66,7 @@ export class Downloads {
     for (const name of downloadsIn(folder).sort()) {
       const path = join(folder, name);
       const stat = name.startsWith(FREE) && statSync(path, { throwIfNoEntry: false });
-      if (name.endsWith(DRAFT_SUFFIX)) remove(path);
+      if (name.endsWith(DRAFT_SUFFIX)) removeFile(path);
       else if (stat) this.#note("", path, stat.size, stat.mtimeMs);
     }
     this.sweep();

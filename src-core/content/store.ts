@@ -9,7 +9,7 @@ import type { Clock } from "../system/clock.ts";
 import { coalesce } from "../system/coalesce.ts";
 import { hashFile, syncFile } from "../system/files.ts";
 import { DAY, HOUSEKEEPING_BATCH, KEPT_REQUEST_BYTES, LARGE_PIECES, UNPAID_ON_DISK } from "../system/limits.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile, removeTree } from "../system/remove.ts";
 import { type AnswerHead, type Body, bodyInFile, bodyInMemory } from "./body.ts";
 import { Overflow } from "./overflow.ts";
 import { Spool } from "./spool.ts";
@@ -142,7 +142,7 @@ export class ContentStore {
   remove(paymentId: string): boolean {
     const rows = this.#ledger.sql.rows<Row>(`${ROW} WHERE payment_id = ?`, keyOf(paymentId));
     // The owner is told if a file stays.
-    for (const row of rows) if (row.inFile) remove(join(this.#folder, row.receipt_id));
+    for (const row of rows) if (row.inFile) removeFile(join(this.#folder, row.receipt_id));
     this.#delete(rows);
     return rows.length > 0;
   }
@@ -192,7 +192,7 @@ export class ContentStore {
       this.#ledger.sql.column<string>("SELECT receipt_id FROM content INDEXED BY content_files WHERE body IS NULL"),
     );
     for (const name of existsSync(this.#folder) ? readdirSync(this.#folder) : [])
-      if (!known.has(name)) this.#discard(name);
+      if (!known.has(name)) this.#discard(name, removeTree);
   }
 
   #size(): number {
@@ -219,7 +219,7 @@ export class ContentStore {
   }
 
   /** A file that cannot be removed now, as when a virus scanner has it open, is tried again at the next start. */
-  #discard(name: string): void {
+  #discard(name: string, remove = removeFile): void {
     const path = join(this.#folder, name);
     this.#overflow.unwritten.get(path)?.discard();
     try {

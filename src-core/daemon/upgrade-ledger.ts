@@ -14,7 +14,7 @@ import { moveFile } from "../system/busy-file.ts";
 import { systemClock } from "../system/clock.ts";
 import { codeOf } from "../system/errors.ts";
 import { syncFile, syncFolder } from "../system/files.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 
 /** A format 2 ledger takes under half the room of its format 1 original, which stays until the copy is whole. */
 const ROOM_NEEDED = 0.5;
@@ -49,7 +49,7 @@ async function keepUncollected(
 ): Promise<string | undefined> {
   if (old.path === null) return undefined;
   const spool = content.spool(old.receiptId);
-  remove(spool.path);
+  removeFile(spool.path);
   // What could not be read shows in the hash.
   await spool.fill(createReadStream(old.path), () => {}).catch(() => {});
   if (!spool.place || spool.isUnwritten) throw new NoRoomError();
@@ -70,7 +70,7 @@ export async function upgradeLedger(
   signal: AbortSignal,
 ): Promise<void> {
   const next = `${paths.ledger}.next`;
-  remove(next);
+  removeFile(next);
   const needed = statSync(paths.ledger).size * ROOM_NEEDED + 1024 ** 2;
   const { bavail, bsize } = statfsSync(paths.private);
   if (bavail * bsize < needed) throw diskFull(needed);
@@ -113,7 +113,7 @@ export async function upgradeLedger(
   } finally {
     db?.close();
     old.close();
-    remove(next);
+    removeFile(next);
   }
-  for (const path of moved) if (path) remove(path);
+  for (const path of moved) if (path) removeFile(path);
 }

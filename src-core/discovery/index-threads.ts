@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { codeOf, UserError } from "../system/errors.ts";
 import { READER_IDLE_MS, SEARCHER_IDLE_MS } from "../system/limits.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 import { ThreadPool } from "../system/thread-pool.ts";
 import type { IndexJobs, IndexPaths } from "./index-thread.ts";
 
@@ -54,6 +54,6 @@ export class IndexThreads {
   /** The next job starts an empty index. */
   async discard(): Promise<void> {
     await this.close();
-    for (const suffix of ["", "-wal", "-shm"]) remove(this.#path + suffix);
+    for (const suffix of ["", "-wal", "-shm"]) removeFile(this.#path + suffix);
   }
 }

@@ -14,7 +14,7 @@ import { coalesce } from "../system/coalesce.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { FLEET_POLL_MS, FLEET_REPORT_BATCH } from "../system/limits.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 import type { Database } from "./database.ts";
 import {
   changeOf,
@@ -141,7 +141,7 @@ export class Membership implements SharedBudget {
     });
     this.joined = false;
     this.policy = this.#state = this.#failure = undefined;
-    remove(this.#urlFile);
+    removeFile(this.#urlFile);
   }
 
   check(facts: Facts, intentId: string | null): Promise<Refusal | undefined> {

@@ -13,7 +13,7 @@ import { priceOf } from "../rails/funds.ts";
 import type { Reconciler } from "../rails/reconciler.ts";
 import type { Clock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 import type { Wallet } from "../wallet/wallet.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Passphrase } from "./passphrase.ts";
@@ -148,7 +148,7 @@ export class Controls {
     if (!receipt) throw new UserError(`There is no receipt ${receiptId}.`);
     const payment = ledger.payments.get(receipt.paymentId ?? "");
     const copies = copiesOf(ledger, paths.downloads, receipt);
-    for (const path of copies) remove(path);
+    for (const path of copies) removeFile(path);
     const wasKept = payment !== undefined && content.remove(payment.id);
     if (!wasKept && copies.length === 0) return false;
     ledger.transaction(() => {

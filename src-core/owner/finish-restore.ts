@@ -4,7 +4,7 @@ import type { Paths } from "../ipc/paths.ts";
 import { DEFAULT_POLICY_TEXT } from "../policy/schema.ts";
 import { moveFile } from "../system/busy-file.ts";
 import { rewriteUserFile, syncFile, syncFolder } from "../system/files.ts";
-import { remove } from "../system/remove.ts";
+import { removeTree } from "../system/remove.ts";
 
 /** Where the parts of a restore lie in its folder, until a core that starts moves them into place. */
 export function stagedIn(folder: string): Record<"ledger" | "config" | "fleet" | "before", string> {
@@ -22,7 +22,7 @@ export function mayTakePolicy({ config }: Paths): boolean {
  * again, so after a kill the next core finishes it. The ledger that was here is moved aside.
  */
 export async function finishRestore(paths: Paths): Promise<void> {
-  remove(paths.scratch);
+  removeTree(paths.scratch);
   if (!existsSync(paths.restoring)) return;
   const staged = stagedIn(paths.restoring);
   if (existsSync(staged.ledger)) {
@@ -41,5 +41,5 @@ export async function finishRestore(paths: Paths): Promise<void> {
     await syncFolder(paths.private);
   }
   if (existsSync(staged.before)) moveFile(staged.before, join(paths.private, `before-restore-${Date.now()}`));
-  remove(paths.restoring);
+  removeTree(paths.restoring);
 }

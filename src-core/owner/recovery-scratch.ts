@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import type { Paths } from "../ipc/paths.ts";
 import { UserError } from "../system/errors.ts";
-import { remove } from "../system/remove.ts";
+import { removeTree } from "../system/remove.ts";
 
 /** Lends the one private folder in which a ledger's copy lies unencrypted. A core that starts removes what a kill left there. */
 export async function withScratch<T>({ scratch, restoring }: Paths, work: (folder: string) => Promise<T>): Promise<T> {
@@ -11,6 +11,6 @@ export async function withScratch<T>({ scratch, restoring }: Paths, work: (folde
   try {
     return await work(scratch);
   } finally {
-    remove(scratch);
+    removeTree(scratch);
   }
 }

@@ -9,7 +9,7 @@ import { outsideRun, RUN_VARIABLE, type RunNote, runNoteOf } from "../ipc/run-en
 import { openAgent, withAgent } from "../library/connection.ts";
 import { formatHostPattern } from "../policy/hosts.ts";
 import { RUN } from "../system/limits.ts";
-import { remove } from "../system/remove.ts";
+import { removeTree } from "../system/remove.ts";
 import { createAuthority } from "./authority.ts";
 import { type Ending, runChild } from "./child.ts";
 import { childEnvironment, writeBundles } from "./child-environment.ts";
@@ -68,7 +68,7 @@ export async function runPaying(
     const settings = writeSettings(folder, user, { wget, php: bundles.CURL_CA_BUNDLE ?? "" });
     ending = await runChild(command, childEnvironment(user, proxy.url, { ...bundles, ...settings }, runs));
   } finally {
-    remove(folder);
+    removeTree(folder);
     await proxy.stop(RUN.stopMs);
     await Promise.all([gate.close(), upstream.close()]);
   }

@@ -9,7 +9,7 @@ import { codeOf, UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { neutralise } from "../system/inert.ts";
 import { MAX_MACHINE_NAME_LENGTH, MAX_MACHINES } from "../system/limits.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 import { Session } from "./session.ts";
 import { newTrayKey, type TrayKey } from "./signing.ts";
 import { type Address, readDestination } from "./ssh.ts";
@@ -94,13 +94,13 @@ export async function pairMachine(
   }
   mkdirSync(paths.machines, { recursive: true, mode: 0o700 });
   replaceFile(fileOf(paths, machine.id), JSON.stringify(machine));
-  if (earlier) remove(fileOf(paths, earlier.id));
+  if (earlier) removeFile(fileOf(paths, earlier.id));
   return machine;
 }
 
 /** The key is deleted whatever happens, which is what ends the pairing. False if the machine could not be told. */
 export async function unpairMachine(paths: Paths, machine: Machine): Promise<boolean> {
-  remove(fileOf(paths, machine.id));
+  removeFile(fileOf(paths, machine.id));
   const session = new Session(machine, machine.key, { start: true });
   return session.ready
     .then(() => session.act("unpair"))

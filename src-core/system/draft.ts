@@ -1,5 +1,5 @@
 import { moveFile } from "./busy-file.ts";
-import { remove } from "./remove.ts";
+import { removeFile } from "./remove.ts";
 
 /** How the name of every draft ends. */
 export const DRAFT_SUFFIX = ".part";
@@ -23,6 +23,6 @@ export function draftOf(destination: string): Draft {
   return {
     path,
     putInPlace: (waitMs) => moveFile(path, destination, waitMs),
-    discard: () => remove(path),
+    discard: () => removeFile(path),
   };
 }

@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync, openSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { remove } from "./remove.ts";
+import { removeTree } from "./remove.ts";
 
 /** Everything that differs between operating systems, apart from the tray's login item. */
 
@@ -23,7 +23,7 @@ export async function withSocketAddress<T>(path: string, use: (address: string) 
     symlinkSync(dirname(path), join(detour, "d"));
     return await use(join(detour, "d", basename(path)));
   } finally {
-    remove(detour);
+    removeTree(detour);
   }
 }
 

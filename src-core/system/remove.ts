@@ -2,17 +2,21 @@ import { lstatSync, readdirSync, rmdirSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "./errors.ts";
 
-/**
- * Removes a file, or a folder with all that is in it, if it is there. Links are not followed.
- * On Windows, `rmSync` of Node 23 to 24.13 removes nothing and reports nothing when the path has an accent, as many users' folders do.
- */
-export function remove(path: string): void {
+/** On Windows, `rmSync` of Node 23 to 24.13 removes nothing and reports nothing when a path has an accent, as many users' folders do. */
+
+/** It need not be there. A folder is an error. */
+export function removeFile(path: string): void {
   try {
-    if (lstatSync(path).isDirectory()) {
-      for (const name of readdirSync(path)) remove(join(path, name));
-      rmdirSync(path);
-    } else unlinkSync(path);
+    unlinkSync(path);
   } catch (error) {
     if (codeOf(error) !== "ENOENT") throw error;
   }
+}
+
+/** Removes a file, or a folder with all that is in it. Links are not followed. Only for places where nobody else can write. */
+export function removeTree(path: string): void {
+  if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+    for (const name of readdirSync(path)) removeTree(join(path, name));
+    rmdirSync(path);
+  } else removeFile(path);
 }

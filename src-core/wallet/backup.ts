@@ -1,5 +1,5 @@
 import type { Hex } from "viem";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 import { writeKeyFile } from "./key-file.ts";
 import { exportSecondKey } from "./second-key.ts";
 
@@ -10,7 +10,7 @@ export function writeBackup(path: string, key: Hex, withSecond: boolean): void {
     if (withSecond) writeKeyFile(`${path}.solana`, exportSecondKey(key));
   } catch (error) {
     // The owner is told that it failed, and would not know that a copy of the key was left there.
-    remove(path);
+    removeFile(path);
     throw error;
   }
 }

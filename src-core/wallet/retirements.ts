@@ -6,7 +6,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { type Address, lowerAddress } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile, syncFile, syncFolder } from "../system/files.ts";
-import { remove } from "../system/remove.ts";
+import { removeFile } from "../system/remove.ts";
 import { makeKeyFolder } from "./retired-keys.ts";
 
 /** Each replacement is also noted in a file, so that restoring an older ledger cannot make a leaked key pay again. */
@@ -51,7 +51,7 @@ export async function retire(ledger: Ledger, folder: string, what: Retirement, o
     });
   } catch (error) {
     // The owner is told that it failed, so no later core may finish it.
-    remove(path);
+    removeFile(path);
     throw error;
   }
   onEntered();

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { describe } from "vitest";
+import { needs } from "../rig/needs.js";
 import { CLI, ROOT } from "../rig/owner.js";
 import { test } from "./purchases.js";
 
@@ -26,6 +27,7 @@ describe.concurrent("a program that has the library bundled into it", () => {
       const run = async () => (await promisify(execFile)(process.execPath, [outfile, url], { env })).stdout;
       expect(await run()).toContain("Start a core with `purser serve`");
       mkdirSync(join(owner.home, link, ".."));
+      needs("links");
       symlinkSync(target, join(owner.home, link), "junction");
       expect(await run()).toBe("sale 1\n");
     },

@@ -153,6 +153,7 @@ describe.concurrent("purser connect", () => {
     const [owner, path] = [await newOwner(), ".cursor/mcp.json"];
     const dotfiles = join(owner.home, "dotfiles");
     mkdirSync(join(dotfiles, "cursor"), { recursive: true });
+    needs("links");
     symlinkSync(join(dotfiles, "cursor"), join(owner.home, ".cursor"), "junction");
     await owner.cli(["connect", "cursor", "--server", "https://mcp.example.com"]);
     const [secret] = secretsIn(owner, path);

@@ -176,6 +176,7 @@ describe.concurrent("the wallet of a core that has none", () => {
     // What a container with only agent/ mounted sees.
     const dataDir = join(owner.home, "container");
     mkdirSync(dataDir);
+    needs("links");
     symlinkSync(owner.file("agent"), join(dataDir, "agent"), "junction");
     const inContainer = (privateKey) => createClient({ dataDir, privateKey }).status();
     if (process.platform !== "win32") await expect(inContainer(key)).rejects.toThrow("only its owner");

@@ -160,7 +160,12 @@ describe.concurrent("a reserve", () => {
     // Records are compressed, so they are also searched as they were written.
     const records = files
       .filter((path) => /(ledger|backup)\.db$/.test(path))
-      .flatMap((path) => new Database(path, { readonly: true }).prepare("SELECT body FROM records").pluck().all())
+      .flatMap((path) => {
+        const db = new Database(path, { readonly: true });
+        const bodies = db.prepare("SELECT body FROM records").pluck().all();
+        db.close();
+        return bodies;
+      })
       .map((body) => Buffer.from(unpack(body)));
     expect(records.filter((record) => record.includes('"type":"signed"'))).toHaveLength(4);
     const outputs = [withdrawn, renewed].map(({ stdout, stderr }) => Buffer.from(stdout + stderr));

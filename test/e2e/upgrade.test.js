@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import { connectAgent, isRunning, ROOT } from "../rig/owner.js";
@@ -6,10 +6,15 @@ import { buildRelease } from "../rig/release.js";
 import { test, until, usdc } from "./fixtures.js";
 
 /** This build under an earlier version number. Returns its relay. */
-function installOlder(folder) {
+function installOlder(owner) {
+  // From there it finds the installed packages.
+  const folder = mkdtempSync(join(ROOT, "node_modules/.cache/older-"));
+  owner.onClose(() => rmSync(folder, { recursive: true }));
   const dist = join(folder, "dist");
-  cpSync(join(ROOT, "dist"), dist, { recursive: true, filter: (path) => !/dist.(types|tray|bundled)/.test(path) });
-  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"), "junction");
+  cpSync(join(ROOT, "dist"), dist, {
+    recursive: true,
+    filter: (path) => !/dist.(types|tray|bundled|prebuilds)/.test(path),
+  });
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
   for (const name of readdirSync(dist))
     writeFileSync(

@@ -77,6 +77,7 @@ function createSteps(settings, { chain, purser, merchant, addresses, asOwner }) 
         const before = await held();
         const result = await fetchItem("broken");
         check(result.payment?.state === "sent" && merchant.nonces.broken.size === 1, explain(result));
+        check((await held()) > before, "The payment is open, and its price is not held.");
         await reaches(result, "lapsed", settings.lapseSeconds);
         check((await held()) <= before, "The payment lapsed, and its price is still held.");
         return { detail: `${show(PRICE)} was held, and came back` };
@@ -118,6 +119,7 @@ function createSteps(settings, { chain, purser, merchant, addresses, asOwner }) 
     async verify() {
       const { ok, fault, chain: compared } = await purser.json("verify", "--chain");
       check(ok, fault?.message ?? compared.differences.join(" "));
+      check(compared.compared > 0, "No payment was compared with the chain.");
       const { unexplainedOutflows } = await purser.json("status");
       check(unexplainedOutflows.length === 0, "The theft alarm rang.");
       return { detail: `${compared.compared} payments agree with the chain, and no alarm rang` };

@@ -1,11 +1,25 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { spawnSync } from "node:child_process";
+import { symlinkSync, unlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 
 /** PURSER_TEST_AS=darwin leaves out what a Mac would. */
 const SYSTEM = process.env.PURSER_TEST_AS ?? process.platform;
 
 const has = (program) => !spawnSync(program, ["--version"]).error;
 const isUnix = () => SYSTEM !== "win32";
+
+function canLink() {
+  const link = join(tmpdir(), `purser-link-${process.pid}`);
+  try {
+    symlinkSync(tmpdir(), link, "junction");
+    unlinkSync(link);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 /** What some tests need beyond Node, and whether a Mac or Windows has it. */
 const NEEDS = {
@@ -14,9 +28,10 @@ const NEEDS = {
     "a program that is installed from Debian or conda-forge, such as Python, Java, PgBouncer or ntfy",
     () => false,
   ],
-  unix: ["Unix: its sh and curl, signals, file modes or links", isUnix],
+  unix: ["Unix: its sh and curl, signals or links to files", isUnix],
   solana: ["litesvm, the Solana runtime, which has no build for Windows", isUnix],
   postgres: ["PostgreSQL's initdb on the PATH, and Unix's signals to stop it", () => isUnix() && has("initdb")],
+  links: ["links to folders, which Wine cannot make", canLink],
   git: ["git on the PATH", () => has("git")],
 };
 

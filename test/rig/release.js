@@ -23,6 +23,7 @@ export async function buildRelease(version = "0.1.0") {
   const node = (args, options) => run(process.execPath, args, { cwd: folder, maxBuffer: Infinity, ...options });
   await run("git", ["archive", "--output", join(folder, "source.tar"), COMMITS[version]], { cwd: ROOT });
   await run("tar", ["-xf", "source.tar"], { cwd: folder });
+  needs("links");
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"), "junction");
   await node(["build/bundle.mjs"]);
 

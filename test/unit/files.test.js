@@ -12,7 +12,7 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { remove } from "../../src-core/system/remove.ts";
+import { removeTree } from "../../src-core/system/remove.ts";
 import { needs } from "../rig/needs.js";
 
 const FILES = new URL("../../src-core/system/files.ts", import.meta.url).href;
@@ -43,11 +43,12 @@ test("a folder with an accent is removed whole, and what a link in it points to 
   const at = (...parts) => join(home, ...parts);
   for (const folder of ["café/inner", "other"]) mkdirSync(at(folder), { recursive: true });
   for (const file of ["café/inner/clé", "other/kept"]) writeFileSync(at(file), "");
+  needs("links");
   symlinkSync(at("other"), at("café/link"), "junction");
-  remove(at("café"));
-  remove(at("café"));
+  removeTree(at("café"));
+  removeTree(at("café"));
   expect([readdirSync(home), readdirSync(at("other"))]).toEqual([["other"], ["kept"]]);
-  remove(home);
+  removeTree(home);
 });
 
 test("the product never calls Node's rmSync or cpSync, which fail on Windows where a path has an accent", () => {

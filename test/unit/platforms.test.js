@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -52,6 +52,7 @@ describe("under Claude Desktop's own Electron", () => {
   });
 
   test("with no app, a Node that is new enough is found off the PATH, or the owner is told what to install", async () => {
+    needs("unix");
     put("dist/purser.cjs");
     const script = put("dist/daemon.js");
     put(".nvm/versions/node/v18/bin/node", "#!/bin/sh\nexit 1");
@@ -112,10 +113,8 @@ describe.for(["linux", "win32"])("a core that is started as on %s", (platform) =
 // Elsewhere a pipe's name is a relative path, so the same code runs on a socket file in the current folder.
 describe("a Windows pipe", () => {
   const before = process.cwd();
-  beforeEach(() => {
-    process.chdir(home);
-    return () => process.chdir(before);
-  });
+  beforeEach(() => process.chdir(home));
+  afterEach(() => process.chdir(before));
   const listen = () => {
     const echo = createServer((socket) => {
       const link = new Link(socket);
@@ -123,7 +122,7 @@ describe("a Windows pipe", () => {
     });
     return listenAt(echo, join(home, "core.sock"), 0o600, "win32");
   };
-  const pipes = () => readdirSync(home).filter((name) => name.includes("pipe"));
+  const pipeName = () => `\\\\.\\pipe\\purser-${readFileSync("core.sock", "utf8").slice(0, 64)}`;
 
   test("carries lines to the core, under a name that is new at each start", async () => {
     const names = new Set();
@@ -132,7 +131,7 @@ describe("a Windows pipe", () => {
       const link = new Link(await dial(join(home, "core.sock"), "win32"));
       link.sendLine("hello");
       expect(await link.nextLine()).toBe("hello");
-      names.add(pipes()[0]);
+      names.add(pipeName());
       link.socket.destroy();
       stop();
       expect(await dial(join(home, "core.sock"), "win32")).toBeUndefined();
@@ -142,7 +141,7 @@ describe("a Windows pipe", () => {
 
   test("that another program took over from a dead core counts as no core, and hears only a challenge", async () => {
     const stop = await listen();
-    const [[name], left] = [pipes(), readFileSync("core.sock")];
+    const [name, left] = [pipeName(), readFileSync("core.sock")];
     stop();
     writeFileSync("core.sock", left);
     const heard = [];

@@ -15,7 +15,10 @@ import { HOUR, MAX_URL_LENGTH, REMOTE_LINK } from "../../src-core/system/limits.
 import { MachineAlerts } from "../../src-main/machine-alerts.ts";
 import { needs } from "../rig/needs.js";
 
-const realSsh = () => execFileSync("sh", ["-c", "command -v ssh"], { encoding: "utf8" }).trim();
+function realSsh() {
+  needs("unix");
+  return execFileSync("sh", ["-c", "command -v ssh"], { encoding: "utf8" }).trim();
+}
 
 /** A home whose `ssh` is this script, so that nothing is connected to. */
 function homeWithSsh(script) {

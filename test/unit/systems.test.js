@@ -36,6 +36,7 @@ function put(path, content = "", mode = 0o700) {
 
 function link(path, target) {
   mkdirSync(dirname(join(home, path)), { recursive: true });
+  needs("links");
   symlinkSync(join(home, target), join(home, path), "junction");
 }
 
