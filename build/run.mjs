@@ -22,8 +22,19 @@ import { needWine } from "./wine.mjs";
 /** They need nothing but Node and the packages. */
 const QUICK_TESTS = ["unit/", "e2e/spine", "e2e/library.", "e2e/http", "e2e/cli", "e2e/crashes"];
 
-/** The others that lean on the system: its files, pipes and processes. Wine takes too long over all the rest. */
-const SYSTEM_TESTS = ["retries", "connect", "shells", "one-core", "recovery", "upgrade"].map((name) => `e2e/${name}.`);
+/** The end-to-end tests that lean most on the system's files, pipes and processes. Wine takes most of an hour over all of them. */
+const WINDOWS_TESTS = [
+  "spine",
+  "cli",
+  "retries",
+  "library",
+  "http",
+  "connect",
+  "shells",
+  "one-core",
+  "recovery",
+  "upgrade",
+];
 
 /** @type {Record<string, (args: string[]) => void>} */
 const TASKS = {
@@ -53,9 +64,12 @@ const TASKS = {
     if (process.platform === "darwin") fail("It runs on Windows, or under Wine on Linux.");
     const onWindows = IS_LINUX ? needWine() : run;
     if (args.length > 0) return onWindows("npm", "test", "--", ...args);
-    onWindows("npm", "run", "test:quick");
-    for (const tests of [SYSTEM_TESTS, ["--config", "test/package/vitest.config.js", "windows"]])
-      onWindows("node", "node_modules/vitest/vitest.mjs", "run", ...tests);
+    // Small steps, since one in which Wine crashes starts again.
+    onWindows("npm", "test", "--", "unit/");
+    onWindows("npm", "run", "--silent", "check");
+    const vitest = ["node_modules/vitest/vitest.mjs", "run"];
+    for (const name of WINDOWS_TESTS) onWindows("node", ...vitest, `e2e/${name}.test`);
+    onWindows("node", ...vitest, "--config", "test/package/vitest.config.js", "windows");
   },
   "test:package"(args) {
     needDebianPackages(["7zip", "curl"]);

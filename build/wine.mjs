@@ -109,7 +109,7 @@ export function needWine() {
       if (error) fail(`Wine did not finish: ${error.message}`);
       if (status === 0) return;
       if (status !== WINE_CRASHED) process.exit(status ?? 1);
-      if (tries === 3) fail("Wine's server crashed three times.");
+      if (tries === 4) fail("Wine's server crashed four times.");
       console.log("Wine's server crashed, which says nothing of the tests. Starting this step again.");
     }
   };

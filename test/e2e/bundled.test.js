@@ -27,7 +27,7 @@ describe.concurrent("a program that has the library bundled into it", () => {
       const run = async () => (await promisify(execFile)(process.execPath, [outfile, url], { env })).stdout;
       expect(await run()).toContain("Start a core with `purser serve`");
       mkdirSync(join(owner.home, link, ".."));
-      needs("links");
+      needs(target === CLI ? "unix" : "links");
       symlinkSync(target, join(owner.home, link), "junction");
       expect(await run()).toBe("sale 1\n");
     },

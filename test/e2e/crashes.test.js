@@ -62,7 +62,7 @@ describe.concurrent("killed with SIGKILL, the core pays nothing twice and every 
       });
       const exit = once(child, "exit");
       await (await owner.agent()).fetch(merchant.url, { intentId: "order" });
-      expect(await exit).toEqual([null, "SIGKILL"]);
+      expect(await exit).toEqual(process.platform === "win32" ? [1, null] : [null, "SIGKILL"]);
       await expectPaidOnce(owner, merchant, expect);
     },
   );

@@ -84,7 +84,7 @@ describe.concurrent.for(Object.keys(RAILS))("on %s", (rail) => {
           return next(url, context);
         } });`,
       );
-      return owner.serve([], { env: { NODE_OPTIONS: `--require ${hook}` } });
+      return owner.serve([], { env: { NODE_OPTIONS: `--require ${JSON.stringify(hook)}` } });
     });
     expect((await buy("a")).outcome).toBe("paid_delivered");
     const files = readFileSync(list, "utf8").trim().split("\n");

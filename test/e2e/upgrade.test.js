@@ -35,7 +35,7 @@ test("a newer client takes over from an older core, which first finishes its pay
   const merchant = await newMerchant({
     onPaid: ({ settle, deliver }) => release.promise.then(() => settle()).then(deliver),
   });
-  const oldAgent = await owner.agent({ args: [installOlder(join(owner.home, "older"))] });
+  const oldAgent = await owner.agent({ args: [installOlder(owner)] });
   expect((await oldAgent.fetch(`${rig.shop.url}/forecast`)).outcome).toBe("approval_pending");
   const inFlight = oldAgent.fetch(merchant.url);
   await until(() => merchant.payments.length === 1);
