@@ -19,8 +19,11 @@ const common = {
   legalComments: "none",
   // Native code, and an SDK that few users need.
   external: ["better-sqlite3", "@coinbase/cdp-sdk", "pg-native"],
-  // jsonc-parser's CommonJS build cannot be bundled.
-  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+  alias: {
+    // Its CommonJS build cannot be bundled.
+    "jsonc-parser": "jsonc-parser/lib/esm/main.js",
+    "node:process": "./build/global-process.mjs",
+  },
 };
 
 mkdirSync("dist", { recursive: true });

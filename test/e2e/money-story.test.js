@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { OUTCOME, startBase } from "../rig/money-story.js";
 import { PASSPHRASE } from "../rig/owner.js";
@@ -49,7 +49,8 @@ test("on a server and with no ETH, $20 goes in, pays, survives a theft and a los
   await old.killCore();
 
   rmSync(fresh.file("config.json"));
-  await fresh.asOwner(`restore ${join(old.home, "second.age")} --key-file wallet.key --yes`);
+  copyFileSync(join(old.home, "second.age"), join(fresh.home, "second.age"));
+  await fresh.asOwner("restore second.age --key-file wallet.key --yes");
   fresh.nameKey("wallet.key");
   await fresh.asOwner(`wallet withdraw --to ${base.exchange} --amount all --yes`);
   expect(await base.outcome([first, replaced.json().address])).toEqual(OUTCOME);

@@ -1,9 +1,10 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe } from "vitest";
-import { ROOT } from "../rig/owner.js";
+import { CLI, ROOT } from "../rig/owner.js";
 import { test, usdc } from "./fixtures.js";
 
 describe.concurrent("with the arguments that PowerShell passes on", () => {
@@ -30,10 +31,23 @@ describe.concurrent("with the arguments that PowerShell passes on", () => {
   });
 });
 
+test("`purser fetch` runs in a hidden console, as when a Windows program starts it", async ({
+  rig,
+  newOwner,
+  expect,
+}) => {
+  const { env } = await newOwner();
+  const { stdout } = await promisify(execFile)(process.execPath, [CLI, "fetch", `${rig.shop.url}/tides`], {
+    env,
+    windowsHide: true,
+  });
+  expect(stdout).toContain("highTide");
+});
+
 test("`connect` under npx stores no path, and says how to get one that lasts", async ({ newOwner, expect }) => {
   const owner = await newOwner();
   const copy = join(owner.home, ".npm/_npx/1f/node_modules/purser");
-  for (const name of ["dist", "package.json"]) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+  for (const name of ["dist", "package.json"]) await cp(join(ROOT, name), join(copy, name), { recursive: true });
   const connect = [join(copy, "dist/purser.cjs"), "connect", "cursor"];
   await expect(promisify(execFile)(process.execPath, connect, { env: owner.env })).rejects.toThrow(
     "npm install --global",
