@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { generatePrivateKey } from "viem/accounts";
 import { describe } from "vitest";
 import { isRunning, openSocket } from "../rig/owner.js";
@@ -161,7 +161,7 @@ describe.concurrent("the two sockets", () => {
     const secrets = [owner.key.slice(2), ...signatures].flatMap((hex) => [hex, Buffer.from(hex, "hex")]);
     const paths = readdirSync(owner.dataDir, { recursive: true }).map((name) => join(owner.dataDir, name));
     const files = paths.filter((path) => statSync(path).isFile());
-    expect(files.map((path) => path.split("/").at(-1))).toEqual(
+    expect(files.map((path) => basename(path))).toEqual(
       expect.arrayContaining(["ledger.db", "ledger.db-wal", "core.log"]),
     );
     for (const path of files) {
