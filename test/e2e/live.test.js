@@ -158,7 +158,7 @@ describe.concurrent("npm run test:live", () => {
       "Draw from the reserve: not run",
       "Send the reserve home: passed",
       "Withdraw: passed",
-      "Verify the ledger: passed",
+      "Verify the ledger: not run",
       "Leave no money behind: passed",
       "Base's endpoint: FAILED",
       "Base Sepolia's endpoint: passed",

@@ -197,13 +197,13 @@ export async function moveMoney(settings, scratch, report, onRisk) {
   });
 
   const steps = createSteps(settings, { chain, purser, merchant, addresses, asOwner });
-  await report.row("Pay", [isFunded, hasMerchant], steps.pay);
+  const hasPaid = await report.row("Pay", [isFunded, hasMerchant], steps.pay);
   await report.row("Retry, and pay once", [isFunded, hasMerchant], steps.retry);
   await report.row("Let a payment lapse", [isFunded, hasMerchant], steps.lapse);
   await report.row("Draw from the reserve", [isFunded, hasMerchant, hasReserve], steps.draw);
   await report.row("Send the reserve home", [isFunded, hasReserve], steps.home);
   await report.row("Withdraw", [isFunded], steps.withdraw);
-  await report.row("Verify the ledger", [isFunded], steps.verify);
+  await report.row("Verify the ledger", [hasPaid], steps.verify);
   await purser.stop();
   await report.row("Leave no money behind", [hasChain], () => returnMoney(chain, scratch, token));
 }
