@@ -1,4 +1,4 @@
-# Purser's core, commands and library. Build it from the clone's root, or with compose.yaml. See docs/servers.md.
+# Purser's core, commands and library. Build it from the clone's root, or with compose.yaml. See docs/reference/servers.md.
 
 FROM node:24-bookworm-slim AS build
 WORKDIR /purser

@@ -1,4 +1,4 @@
-# Purser's core, and two examples of an agent beside it. See docs/servers.md.
+# Purser's core, and two examples of an agent beside it. See docs/reference/servers.md.
 name: purser
 
 x-confined: &confined # Process 1 ignores SIGTERM until it has a handler, and has to collect the children of others.
@@ -20,7 +20,7 @@ services:
     network_mode: service:loopback
     environment:
       PURSER_KEY_FILE: /run/secrets/wallet_key
-      PURSER_HTTP_TOKEN: &token ${PURSER_HTTP_TOKEN:?Put it in build/.env, as docs/servers.md shows}
+      PURSER_HTTP_TOKEN: &token ${PURSER_HTTP_TOKEN:?Put it in build/.env, as docs/reference/servers.md shows}
     secrets: [wallet_key]
     volumes:
       - data:/srv/purser

@@ -32,7 +32,7 @@ const CLOCK_TOLERANCE_MS = MINUTE;
 const FIXES: Readonly<Record<string, [name: string, fix: string]>> = {
   ledger_unavailable: [
     "ledger",
-    "Free some disk space, or restore a backup as docs/ledger.md describes. `purser verify` names any damage.",
+    "Free some disk space, or restore a backup as docs/reference/ledger.md describes. `purser verify` names any damage.",
   ],
   paused: ["pause", "Run `purser resume`. A fleet is resumed by its admin, with `purser fleet resume`."],
   clock_wrong: ["clock", "Turn on the system's automatic time. Payments resume by themselves."],
@@ -65,7 +65,9 @@ function checkPassphrase({ hasPassphrase }: OwnerState, trayHasConnected: boolea
   return warning(
     "passphrase",
     "None is set, so nothing can be loosened, paired or withdrawn at a terminal.",
-    trayHasConnected ? "Set one in the app, under Wallet." : "The owner sets one, as docs/passphrase.md describes.",
+    trayHasConnected
+      ? "Set one in the app, under Wallet."
+      : "The owner sets one, as docs/reference/passphrase.md describes.",
   );
 }
 

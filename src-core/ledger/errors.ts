@@ -4,7 +4,7 @@ import { codeOf, messageOf, UserError } from "../system/errors.ts";
 export class LedgerError extends UserError {}
 
 export const RESTORE_HINT =
-  "Purser has not changed or replaced it. The owner can restore a backup, as docs/ledger.md describes.";
+  "Purser has not changed or replaced it. The owner can restore a backup, as docs/reference/ledger.md describes.";
 
 /** Turns SQLite's errors into the owner's terms, and leaves any other as it is. */
 export function explainLedgerError(error: unknown): unknown {

@@ -23,7 +23,7 @@ interface Guesses {
 
 /** An agent's shell may be what reads this, so it does not say how one is set. */
 const NO_PASSPHRASE =
-  "This needs the owner's passphrase, and none is set, so nothing was changed. Only the owner sets one: docs/passphrase.md says how.";
+  "This needs the owner's passphrase, and none is set, so nothing was changed. Only the owner sets one: docs/reference/passphrase.md says how.";
 
 function hashOf(text: string, { cost, salt }: Omit<Stored, "hash">): Promise<Buffer> {
   return new Promise((resolve, reject) =>

@@ -16,7 +16,7 @@ export function wantedOnlyStatus(method: string, sinceHeadersMs: number): boolea
 
 /**
  * What a program's leaving makes of a successful answer that it has not acknowledged: the table of "When a program leaves" in
- * docs/payments.md. It is decided once, then. `stream` is undefined for an answer that is no event stream.
+ * docs/reference/payments.md. It is decided once, then. `stream` is undefined for an answer that is no event stream.
  */
 export function judgeLeaving(method: string, { how, sinceHeadersMs }: Departure, stream?: StreamState): Left {
   if (how === "had_all") return "received";

@@ -205,7 +205,7 @@ function hasRunOfUncollected(situation: Situation): boolean {
 /** A payment that can be used comes before one that can only be waited for, and that before a refusal. */
 const PRECEDENCE: readonly (readonly Match["kind"][])[] = [["join", "replay", "resend"], ["ask_chain"]];
 
-/** The table of "the same purchase" in docs/payments.md. */
+/** The table of "the same purchase" in docs/reference/payments.md. */
 export function samePurchase(situation: Situation): Match {
   const { request, buyer, now, own, byIntent, byRequest } = situation;
   const isSame = (payment: Payment): boolean => isSameRequest(buyer.agent, request, payment);

@@ -6,7 +6,7 @@ import { countBlocked } from "./drain/honest.js";
 import { SCENARIOS } from "./drain/scenarios.js";
 import { ALLOWANCE, DAYS, lossesToThief } from "./drain/stolen.js";
 
-/** Dollars lost on chain. docs/performance.md gives the method. It fails if a mandate, a grant or a reserve does not keep its promise. */
+/** Dollars lost on chain. docs/reference/performance.md gives the method. It fails if a mandate, a grant or a reserve does not keep its promise. */
 
 const rig = await startRig();
 const { chain } = rig;

@@ -14,7 +14,7 @@ import {
   WIDE_CAPS,
 } from "./measure.js";
 
-/** What a shared budget costs. docs/fleet.md gives the method. */
+/** What a shared budget costs. docs/reference/fleet.md gives the method. */
 
 const MILLION_ROWS = `
   INSERT INTO purser.reservations (member, id, state, test, day, host, pay_to, amount, counted, moved_at)

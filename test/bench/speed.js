@@ -13,7 +13,7 @@ import { memory } from "./speed/memory.js";
 import { rpc } from "./speed/rpc.js";
 import { run } from "./speed/run.js";
 
-/** docs/performance.md gives the options and the method. */
+/** docs/reference/performance.md gives the options and the method. */
 
 const PARTS = { calls, jobs, features, launch, desktop, memory, loads, bridge, history, find, rpc, run };
 const { values, positionals } = parseArgs({

@@ -21,7 +21,7 @@ import { buildImage, contextOf } from "./container/image.js";
 import { succeeds } from "./container/sandbox.js";
 import { test as base, run, until, usdc } from "./install.js";
 
-/** The steps of docs/servers.md, from build/Dockerfile and build/compose.yaml, in a bare Debian root. No engine takes part. */
+/** The steps of docs/reference/servers.md, from build/Dockerfile and build/compose.yaml, in a bare Debian root. No engine takes part. */
 
 const COMPOSE = join(ROOT, "build/compose.yaml");
 const TOKEN = "a token for the agent over HTTP";

@@ -8,7 +8,7 @@ import { npmInstall, packTarball, run, test, until, usdc } from "./install.js";
 const [OWNER, AGENT] = [64001, 64002];
 const SUDO = process.getuid() === 0 ? [] : ["sudo", "-n"];
 
-/** The set-up of docs/security.md. Neither user is root, and they share no group. */
+/** The set-up of docs/reference/security.md. Neither user is root, and they share no group. */
 test("an agent with a user of its own pays and gets downloads, and reaches nothing else", async ({
   rig,
   newOwner,

@@ -92,7 +92,7 @@ const facts = fc
 const policies = fc.array(policy, { minLength: 1, maxLength: 2 });
 const ungranted = (inForce, known) => decide(inForce, { ...known, grants: [] });
 
-/** The grants that docs/grants.md says cover a payment. */
+/** The grants that docs/reference/grants.md says cover a payment. */
 function covering(inForce, { grants: all, agent, site, offer: { token, priceMicroUsd: price } }) {
   const used = all.reduce((sum, grant) => sum + grant.usedMicroUsd, 0n);
   if (inForce.some((one) => one.approval.mode === "deny" || used + price > one.grants.maxUsd)) return [];

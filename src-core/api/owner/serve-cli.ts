@@ -29,7 +29,7 @@ import { withdrawalMethods } from "./withdrawal-methods.ts";
 const NO_PASSPHRASE = {
   code: "no_passphrase",
   message:
-    "No passphrase is set. Whoever sets the first can raise every limit and withdraw the money, so the owner should do it now: in the app under Wallet, or as docs/passphrase.md says.",
+    "No passphrase is set. Whoever sets the first can raise every limit and withdraw the money, so the owner should do it now: in the app under Wallet, or as docs/reference/passphrase.md says.",
 };
 
 function warningsOf(core: Core): { code: string; message: string }[] {
