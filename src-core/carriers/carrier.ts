@@ -38,16 +38,16 @@ export interface SignedIn {
   meta?: JsonObject;
 }
 
-/** A sign-in, a reason to end the trip, or nothing to go on without signing in. */
+/** A sign-in, a reason to end the request, or nothing to go on without signing in. */
 export type SignInAnswer = SignedIn | Refusal | undefined;
 
-export interface Trip {
+export interface SendOptions {
   policies: readonly Policy[];
   tokens: readonly Token[];
   jar: Jar;
   /** Asked wherever a merchant offers to let the wallet sign in. `refusesPayment` is set if that was its answer to the payment itself. */
   signIn(offer: SignInOffer, target: Target, refusesPayment: boolean): Promise<SignInAnswer>;
-  /** Ends the trip, and the reading of its body. */
+  /** Ends the request, and the reading of its body. */
   signal?: AbortSignal;
   /** A further check on each site, before it is contacted. */
   admit?(site: Site): Refusal | undefined;
@@ -67,8 +67,8 @@ export interface Invoiced {
   response?: AnswerHead & { body: Uint8Array | null };
 }
 
-/** What the merchant said on the way, however the trip ended. */
-export interface Heard {
+/** What the merchant said on the way, however the request ended. */
+export interface ResponseInfo {
   /** The last that was seen. */
   status: number | null;
   retryAt: number | null;
@@ -80,7 +80,7 @@ export interface Heard {
   claim(errorBody: Uint8Array | null): Claim | null;
 }
 
-export interface Answer extends Heard {
+export interface Answer extends ResponseInfo {
   kind: "answer";
   target: Target;
   redirects: number;
@@ -104,7 +104,7 @@ export interface Answer extends Heard {
   explain(error: unknown): Broken;
 }
 
-export interface Broken extends Heard {
+export interface Broken extends ResponseInfo {
   kind: "failure";
   refusal: Refusal;
   /** Null if the merchant was never reached. */
@@ -115,6 +115,6 @@ export interface Broken extends Heard {
 export interface Carrier {
   readonly jars: Jars;
   read(input: RequestInput): PaidRequest | Refusal;
-  send(request: PaidRequest, trip: Trip): Promise<Invoiced | Answer | Broken>;
-  pay(request: PaidRequest, trip: Trip, payment: Presented): Promise<Answer | Broken>;
+  send(request: PaidRequest, options: SendOptions): Promise<Invoiced | Answer | Broken>;
+  pay(request: PaidRequest, options: SendOptions, payment: Presented): Promise<Answer | Broken>;
 }

@@ -1,4 +1,4 @@
-import { type Flaw, type InMessage, isFlaw, type Terms } from "../invoice/offer.ts";
+import { type Flaw, type InMessage, type InvoiceEntry, isFlaw } from "../invoice/offer.ts";
 import type { SignInOffer } from "../invoice/sign-in.ts";
 import { isZero } from "../invoice/zero-invoice.ts";
 import type { Token } from "../money/catalog.ts";
@@ -13,7 +13,7 @@ const UNREAD = ["unsupported_x402_version", "too_large"];
  */
 export function offerToSignIn(
   messages: SignInOffer["ways"] | undefined,
-  entries: (Terms | Flaw)[] | Flaw,
+  entries: (InvoiceEntry | Flaw)[] | Flaw,
   { tokens, now, inMessage }: { tokens: readonly Token[]; now: number; inMessage?: (index: number) => InMessage },
 ): SignInOffer | undefined {
   const listed = isFlaw(entries) ? [] : entries;

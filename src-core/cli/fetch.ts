@@ -2,11 +2,11 @@ import type { Command } from "commander";
 import { isEventStream } from "../content/events.ts";
 import { isCeiling } from "../invoice/offer.ts";
 import { dollars } from "../ipc/display.ts";
-import { comesWhole } from "../ipc/hand-over.ts";
 import { readNames } from "../ipc/names.ts";
+import { comesWhole } from "../ipc/recipient.ts";
 import type { FetchView, QuoteResultView } from "../ipc/views.ts";
 import { type AgentConnection, openAgent, withAgent } from "../library/connection.ts";
-import { HandedOver } from "../library/handed-over.ts";
+import { SocketRecipient } from "../library/socket-recipient.ts";
 import { codeOf, messageOf, UserError } from "../system/errors.ts";
 import { toJson } from "../system/inert.ts";
 import { callingRows } from "./calling-rows.ts";
@@ -57,14 +57,14 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
   const destination = destinationFor(output, json);
   const takesWhole = destination !== toStdout;
   const params = { ...request, ...readNames({ ...request, intentId }, request.headers), reason, dryRun, takesWhole };
-  const handedOver = new HandedOver();
+  const recipient = new SocketRecipient();
   const progress = progressLine();
   const showsBar = !silent && !(destination === toStdout && process.stdout.isTTY);
   let [bytes, total, paying, isStream] = [0, 0, false, false];
   /** The core keeps the answer for the next run, unless it is a stream that its reader has had enough of. */
   const giveUp = (error: unknown): never => {
     if (isStream && codeOf(error) === "EPIPE") return process.exit(0);
-    handedOver.leave("timeout");
+    recipient.leave("timeout");
     const kept = paying ? " Run the same command again to get what was paid for; that will not pay again." : "";
     const cause = error instanceof UserError ? `: ${error.message}` : ` (${codeOf(error)}).`;
     warn(`The answer could not be written${cause}${kept}`);
@@ -79,7 +79,7 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
     head(head) {
       const { headers } = head;
       if (!takesWhole && !comesWhole(head)) {
-        handedOver.noteHeaders();
+        recipient.noteHeaders();
         isStream = isEventStream(headers);
       }
       total = Number(headers["content-length"]) || 0;
@@ -87,7 +87,7 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
     },
     chunk(chunk) {
       bytes += chunk.length;
-      handedOver.bytes = bytes;
+      recipient.bytes = bytes;
       if (showsBar) progress.show(bar(bytes, total));
       try {
         writeChunk(destination, chunk, connection.link);
@@ -97,7 +97,7 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
     },
   });
   try {
-    const result = (await handedOver.fetch(connection, params)) as FetchView;
+    const result = (await recipient.fetch(connection, params)) as FetchView;
     progress.clear();
     const code = exitCodeOf(result);
     // An error page is worth reading. Neither it nor "not modified" is worth an older file.
@@ -108,14 +108,14 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
     else if (code !== 0 || (!silent && result.outcome !== "free"))
       warn(`${bytes > 0 && destination === toStdout && process.stdout.isTTY ? "\n" : ""}${summary(result)}`);
     // The caller has it by now, whatever becomes of the core.
-    if (isWhole) await handedOver.received();
+    if (isWhole) await recipient.received();
     process.exitCode = code;
   } catch (error) {
     warn(messageOf(error));
     process.exitCode = paying ? EXIT.maybeCharged : EXIT.failed;
   } finally {
-    handedOver.leave("timeout");
-    await handedOver.told;
+    recipient.leave("timeout");
+    await recipient.told;
     connection.link.socket.destroy();
   }
 }

@@ -10,7 +10,7 @@ import { shortText } from "./short-text.ts";
 type Lengths = Record<keyof CallingText | "input", number>;
 
 /** A call's inputs, and the merchant's examples of its query and body. */
-export interface Call {
+export interface CallInputs {
   inputs: Input[];
   query?: unknown;
   body?: unknown;
@@ -101,7 +101,7 @@ function exampleQuery(example: unknown): string {
   return String(new URLSearchParams(plain.map(([name, value]): [string, string] => [name, String(value)])));
 }
 
-export function callingText({ inputs, query, body }: Call, lengths: Lengths = LISTING_LENGTHS): CallingText {
+export function callingText({ inputs, query, body }: CallInputs, lengths: Lengths = LISTING_LENGTHS): CallingText {
   const text = {
     inputs: describeInputs(inputs, lengths),
     exampleQuery: ifIntact(exampleQuery(query), lengths.exampleQuery),

@@ -1,4 +1,4 @@
-import type { Carrier, Trip } from "../carriers/carrier.ts";
+import type { Carrier, SendOptions } from "../carriers/carrier.ts";
 import { readSmallBody } from "../net/body.ts";
 import { siteOf } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
@@ -11,7 +11,7 @@ export interface Missed extends Refusal {
   status: number | null;
 }
 
-export interface Download extends Pick<Trip, "policies" | "admit"> {
+export interface Download extends Pick<SendOptions, "policies" | "admit"> {
   url: string;
   bounds: { bytes: number; ms: number };
   signal: AbortSignal;
@@ -34,7 +34,7 @@ export async function download(
   };
   try {
     const signal = AbortSignal.any([stopped, late.signal]);
-    const trip: Trip = {
+    const options: SendOptions = {
       policies,
       admit,
       signal,
@@ -42,7 +42,7 @@ export async function download(
       jar: http.jars.open(null),
       signIn: async () => undefined,
     };
-    const reply = await http.send(request, trip);
+    const reply = await http.send(request, options);
     if (reply.kind === "failure") return broken(reply);
     if (reply.kind === "invoice")
       return { code: "http_error", message: `${host} asked to be paid for its list.`, status: 402 };

@@ -3,7 +3,7 @@ import type { Token } from "../money/catalog.ts";
 import { formatUsd, toUsd } from "../money/usd.ts";
 import { isPrivateName } from "../net/address.ts";
 import { ASK_REASONS, type Decision, decide } from "../policy/decide.ts";
-import type { CallFacts, Facts } from "../policy/facts.ts";
+import type { CallFacts, PolicyFacts } from "../policy/facts.ts";
 import { matchesHost } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Call, PurchaseDeps, Rules } from "../purchase/call.ts";
@@ -23,7 +23,7 @@ export interface JudgeDeps extends Pick<PurchaseDeps, "ledger" | "clock" | "wall
 }
 
 /** One way in which a listing might be paid. */
-interface Terms extends Pick<ListedOffer, "scheme" | "payTo"> {
+interface WayToPay extends Pick<ListedOffer, "scheme" | "payTo"> {
   token: Token;
   price: bigint | undefined;
   /** The part of the price that is the network's fee. */
@@ -34,8 +34,8 @@ interface Terms extends Pick<ListedOffer, "scheme" | "payTo"> {
   isListed: boolean;
 }
 
-function termsOf({ chain, wallet, clock, networks }: JudgeDeps, listing: Listing, { tokens }: Rules): Terms[] {
-  const listed = listing.offers.flatMap((offer): Terms[] => {
+function termsOf({ chain, wallet, clock, networks }: JudgeDeps, listing: Listing, { tokens }: Rules): WayToPay[] {
+  const listed = listing.offers.flatMap((offer): WayToPay[] => {
     const { scheme, network, asset, payTo, amountAtomic, maxFeeAtomic, possibleFeeAtomic, isGuess } = offer;
     const token = tokens.find((known) => known.network === network && known.address === asset);
     if (!token) return [];
@@ -64,7 +64,7 @@ function termsOf({ chain, wallet, clock, networks }: JudgeDeps, listing: Listing
   }));
 }
 
-function offerOf({ scheme, token, payTo, price = 0n }: Terms): Facts["offer"] {
+function offerOf({ scheme, token, payTo, price = 0n }: WayToPay): PolicyFacts["offer"] {
   const unread = { transfer: "", amountAtomic: 0n, lifetimeSeconds: 0, expiresAt: null, detail: {}, description: null };
   return { ...unread, scheme, token, payTo: payTo ?? "", priceMicroUsd: price };
 }
@@ -82,7 +82,7 @@ function checkAddress({ policies }: Rules, { site }: CallFacts): Refusal | undef
 
 /** A refusal holds whatever the listing leaves out, unless it is about that very thing. A yes needs the price and the network. */
 function verdictOf(
-  terms: Terms,
+  terms: WayToPay,
   decision: Decision,
   { dollars }: Listing,
 ): Pick<Verdict, "decision" | "denyCode" | "why"> {
@@ -108,9 +108,9 @@ function verdictOf(
 /** Only the live invoice says who pays a possible fee, so a verdict stands only if it is the same either way. */
 function withPossibleFee(
   verdict: Pick<Verdict, "decision" | "denyCode" | "why">,
-  terms: Terms,
+  terms: WayToPay,
   decision: Decision,
-  decideOn: (terms: Terms) => Decision,
+  decideOn: (terms: WayToPay) => Decision,
 ): typeof verdict {
   const { price, possibleFee } = terms;
   if (price === undefined || !possibleFee || verdict.decision === "would_deny") return verdict;
@@ -133,7 +133,7 @@ export function judge(deps: JudgeDeps, listing: Listing, caller: Pick<Call, "age
   if (listing.unpayable)
     return { priceUsd: null, ...denied({ code: "unsupported_terms", message: listing.unpayable }) };
   const known = callFacts(deps, caller, listing, rules);
-  const decideOn = (terms: Terms): Decision => decide(rules.policies, offerFacts(ledger, known, offerOf(terms)));
+  const decideOn = (terms: WayToPay): Decision => decide(rules.policies, offerFacts(ledger, known, offerOf(terms)));
   const judged = termsOf(deps, listing, rules).map((terms) => ({ terms, decision: decideOn(terms) }));
   // As in a purchase: the cheapest offer that is allowed, or else the one that came closest.
   const reach = ({ decision }: (typeof judged)[number]): number =>

@@ -2,12 +2,12 @@ import { asObject } from "../invoice/decode.ts";
 import type { JsonObject, Wire } from "../invoice/offer.ts";
 import type { CallingText } from "../ipc/services.ts";
 import { MAX_LISTED_INPUTS, MAX_SCHEMA_REFERENCED_CHARACTERS, QUOTE_LENGTHS } from "../system/limits.ts";
-import { type Call, callingText } from "./describe-inputs.ts";
+import { type CallInputs, callingText } from "./describe-inputs.ts";
 import { bodyPlace, type Input, inputsOf, looseInputsOf } from "./inputs.ts";
 import { resolverOf } from "./references.ts";
 
 /** How an x402 invoice, or a listing that was made from one, says that its service is called. */
-export interface Calling extends Call {
+export interface Calling extends CallInputs {
   method?: unknown;
   tool?: unknown;
   description?: unknown;

@@ -2,7 +2,7 @@ import { asObject, listIn } from "../invoice/decode.ts";
 import type { JsonObject } from "../invoice/offer.ts";
 import type { Token } from "../money/catalog.ts";
 import { LISTING_LENGTHS, MAX_LISTED_INPUTS } from "../system/limits.ts";
-import { type Call, callingText } from "./describe-inputs.ts";
+import { type CallInputs, callingText } from "./describe-inputs.ts";
 import { type Input, looseInputsOf, parameterInputs } from "./inputs.ts";
 import type { Listing } from "./listing.ts";
 import { isShortUrl, newListing } from "./new-listing.ts";
@@ -69,7 +69,7 @@ export function entriesIn(document: JsonObject): JsonObject[] {
 }
 
 /** Inputs that do not say where they go are in the path if it names them, and else where the method has them. */
-function readCall(entry: JsonObject, method: string | undefined, address: string): Call {
+function readCall(entry: JsonObject, method: string | undefined, address: string): CallInputs {
   const place = method === undefined ? "inputs" : /^(GET|HEAD|DELETE)$/i.test(method) ? "query" : "json body";
   const schema = asObject(SCHEMAS.map((name) => entry[name]).find(Boolean));
   const input = asObject(entry.input) ?? {};

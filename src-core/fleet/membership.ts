@@ -5,7 +5,7 @@ import { leftOf } from "../money/budget.ts";
 import { toUsd } from "../money/usd.ts";
 import type { ReservedPayment } from "../payment/payment.ts";
 import { decide } from "../policy/decide.ts";
-import type { Facts } from "../policy/facts.ts";
+import type { PolicyFacts } from "../policy/facts.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
@@ -144,11 +144,11 @@ export class Membership implements SharedBudget {
     removeFile(this.#urlFile);
   }
 
-  check(facts: Facts, intentId: string | null): Promise<Refusal | undefined> {
+  check(facts: PolicyFacts, intentId: string | null): Promise<Refusal | undefined> {
     return this.#ask(facts, { own: intentId, answered: [] });
   }
 
-  reserve(payment: ReservedPayment, facts: Facts, intentId: string | null): Promise<Refusal | undefined> {
+  reserve(payment: ReservedPayment, facts: PolicyFacts, intentId: string | null): Promise<Refusal | undefined> {
     return this.#ask(facts, { own: intentId, answered: payment.intentIds }, payment);
   }
 
@@ -171,7 +171,7 @@ export class Membership implements SharedBudget {
   }
 
   /** If the answer is lost the payment is refused and released here, and the next report releases whatever the fleet holds. */
-  async #ask(facts: Facts, intents: Intents, payment?: ReservedPayment): Promise<Refusal | undefined> {
+  async #ask(facts: PolicyFacts, intents: Intents, payment?: ReservedPayment): Promise<Refusal | undefined> {
     const decidedUnder = this.policy;
     if (!this.#state && this.#failure === undefined) await this.refresh();
     for (let tries = 0; tries < 2; tries++) {
@@ -189,7 +189,7 @@ export class Membership implements SharedBudget {
     return JUST_CHANGED;
   }
 
-  #refusalOf(answer: ReserveAnswer, policy: Policy, facts: Facts): Refusal | undefined {
+  #refusalOf(answer: ReserveAnswer, policy: Policy, facts: PolicyFacts): Refusal | undefined {
     switch (answer.verdict) {
       case "held":
         return undefined;

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { networkOf } from "../money/catalog.ts";
 import { isFromKey } from "../payment/intent.ts";
 import type { Payment, ReservedPayment } from "../payment/payment.ts";
-import type { Facts, Spent } from "../policy/facts.ts";
+import type { PolicyFacts, Spent } from "../policy/facts.ts";
 import type { Budget, Policy } from "../policy/schema.ts";
 import { TRANSFER, traceOf } from "../rails/solana/terms.ts";
 import { utcDay } from "../system/clock.ts";
@@ -90,7 +90,7 @@ export function renamingOf(id: string, intents: Intents, now: number): object {
 
 /** The fleet is told the host and the amount. URLs, agents and intent ids stay on the member. */
 export function reservationOf(
-  { offer, site, tightening, now, correctionMs = 0 }: Facts,
+  { offer, site, tightening, now, correctionMs = 0 }: PolicyFacts,
   intents: Intents,
   payment?: ReservedPayment,
 ): object {

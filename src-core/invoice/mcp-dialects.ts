@@ -1,7 +1,7 @@
 import { MAX_INVOICE_BYTES, MAX_OFFERS } from "../system/limits.ts";
 import { asObject, parseObject } from "./decode.ts";
 import { readMppTerms } from "./mpp-terms.ts";
-import { type Flaw, flaw, type InMessage, type JsonObject, type Terms } from "./offer.ts";
+import { type Flaw, flaw, type InMessage, type InvoiceEntry, type JsonObject } from "./offer.ts";
 import { type Addressed, type Credential, paymentOf } from "./payment-header.ts";
 import { type Claim, claimOf } from "./read-claim.ts";
 import { isX402, readX402Document } from "./read-invoice.ts";
@@ -15,7 +15,7 @@ export interface McpReply {
 }
 
 export interface McpInvoice {
-  entries: (Terms | Flaw)[] | Flaw;
+  entries: (InvoiceEntry | Flaw)[] | Flaw;
   /** How each entry is to be paid. */
   inMessage(index: number): InMessage;
   /** Where the merchant may say why it asks. */
@@ -56,7 +56,7 @@ function bounded(document: JsonObject, read: (document: JsonObject) => McpInvoic
 }
 
 /** Over HTTP a challenge is all text, and its `request` is encoded. */
-function readChallenge(entry: unknown): Terms | Flaw {
+function readChallenge(entry: unknown): InvoiceEntry | Flaw {
   const { request, ...rest } = asObject(entry) ?? {};
   const texts = Object.entries(rest).filter((pair): pair is [string, string] => typeof pair[1] === "string");
   const encoded =

@@ -1,5 +1,5 @@
 import { decodeHeader, merchantText, plainName } from "./decode.ts";
-import type { Terms } from "./offer.ts";
+import type { InvoiceEntry } from "./offer.ts";
 import { type Flaw, flaw } from "./offer.ts";
 
 type Challenge = Record<string, string>;
@@ -43,7 +43,7 @@ export function credentialHeader(challenge: Challenge): string {
   return challenge.header?.toLowerCase() ?? "authorization";
 }
 
-export function readMppTerms(challenge: Challenge): Terms | Flaw {
+export function readMppTerms(challenge: Challenge): InvoiceEntry | Flaw {
   const { id, realm, intent } = challenge;
   if (intent === "session") {
     return flaw(

@@ -14,7 +14,7 @@ export type Wire = { inMessage?: InMessage } & (
 );
 
 /** One entry of an invoice, out of its envelope. A rail checks the rest of it, and makes it an offer. */
-export type Terms = { description: string | null } & (
+export type InvoiceEntry = { description: string | null } & (
   | {
       protocol: "x402";
       version: 1 | 2;

@@ -1,7 +1,7 @@
 import { MAX_INVOICE_BYTES, MAX_INVOICE_DEPTH, MAX_OFFERS } from "../system/limits.ts";
 import { asObject, decodeHeader, type HeaderMap, parseObject } from "./decode.ts";
 import { readChallenges, readMppTerms } from "./mpp-terms.ts";
-import type { Terms } from "./offer.ts";
+import type { InvoiceEntry } from "./offer.ts";
 import { type Flaw, flaw, isFlaw, type JsonObject } from "./offer.ts";
 import { readX402Terms } from "./x402-terms.ts";
 
@@ -29,12 +29,12 @@ function findDocument({ headers, body }: PaymentRequired): { document: JsonObjec
   return flaw("not_x402", "The 402 has no PAYMENT-REQUIRED header, no x402 JSON body and no MPP challenge.");
 }
 
-function readX402(response: PaymentRequired): (Terms | Flaw)[] | Flaw {
+function readX402(response: PaymentRequired): (InvoiceEntry | Flaw)[] | Flaw {
   const found = findDocument(response);
   return isFlaw(found) ? found : readX402Document(found.document, found.inHeader);
 }
 
-export function readX402Document(document: JsonObject, inHeader = false): (Terms | Flaw)[] | Flaw {
+export function readX402Document(document: JsonObject, inHeader = false): (InvoiceEntry | Flaw)[] | Flaw {
   // Only v2 uses the header, so an invoice there has one reading even without its version.
   const declared = document.x402Version ?? (inHeader ? 2 : undefined);
   const version = ([1, 2] as const).find((known) => declared === known || declared === String(known));
@@ -45,14 +45,14 @@ export function readX402Document(document: JsonObject, inHeader = false): (Terms
   return accepts.map((entry: unknown) => readX402Terms(entry, document, version));
 }
 
-function readMpp(response: PaymentRequired): (Terms | Flaw)[] {
+function readMpp(response: PaymentRequired): (InvoiceEntry | Flaw)[] {
   return readChallenges(response.headers["www-authenticate"])
     .slice(0, MAX_OFFERS)
     .map((challenge) => (isFlaw(challenge) ? challenge : readMppTerms(challenge.parameters)));
 }
 
 /** Takes a 402's entries out of their envelopes, judging each on its own. It never throws. */
-export function readInvoice(response: PaymentRequired): (Terms | Flaw)[] | Flaw {
+export function readInvoice(response: PaymentRequired): (InvoiceEntry | Flaw)[] | Flaw {
   const [mpp, x402] = [readMpp(response), readX402(response)];
   if (isFlaw(x402)) return mpp.length === 0 ? x402 : mpp;
   return [...mpp, ...x402];

@@ -1,6 +1,6 @@
 import { MAX_ECHOED_DESCRIPTION_LENGTH } from "../system/limits.ts";
 import { asObject, merchantText, plainName } from "./decode.ts";
-import type { Flaw, JsonObject, Terms } from "./offer.ts";
+import type { Flaw, InvoiceEntry, JsonObject } from "./offer.ts";
 import { flaw } from "./offer.ts";
 
 function toEcho(resource: JsonObject): JsonObject {
@@ -9,7 +9,7 @@ function toEcho(resource: JsonObject): JsonObject {
   return { ...resource, description: description.slice(0, MAX_ECHOED_DESCRIPTION_LENGTH).toWellFormed() };
 }
 
-export function readX402Terms(entry: unknown, invoice: JsonObject, version: 1 | 2): Terms | Flaw {
+export function readX402Terms(entry: unknown, invoice: JsonObject, version: 1 | 2): InvoiceEntry | Flaw {
   const accepted = asObject(entry);
   if (!accepted) return flaw("bad_offer", "The offer is not an object.");
   // PHP writes an empty object as an empty list.

@@ -1,4 +1,4 @@
-import type { Offer, Terms, Wire } from "./offer.ts";
+import type { InvoiceEntry, Offer, Wire } from "./offer.ts";
 import { wholeNumber } from "./terms.ts";
 
 /** An entry of an invoice that asks for nothing. The merchant only wants to know whose wallet this is, so it is a sign-in. */
@@ -17,7 +17,7 @@ export type ZeroTerms =
   | (Pick<Offer, "token" | "payTo"> & { nonce: string; validAfter: number; validBefore: number });
 
 /** x402 has two names for the amount, and each that is given must say zero. */
-export function isZero(terms: Terms): boolean {
+export function isZero(terms: InvoiceEntry): boolean {
   const named =
     terms.protocol === "mpp" ? [terms.request.amount] : [terms.accepted.amount, terms.accepted.maxAmountRequired];
   const amounts = named.filter((amount) => amount != null);

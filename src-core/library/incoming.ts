@@ -1,10 +1,10 @@
 import type { BodyNotices } from "../ipc/agent-methods.ts";
-import { comesWhole } from "../ipc/hand-over.ts";
 import type { Link } from "../ipc/link.ts";
+import { comesWhole } from "../ipc/recipient.ts";
 import type { Listeners } from "../ipc/rpc.ts";
 import { HANDED_WHOLE_BYTES } from "../system/limits.ts";
 import type { Departure } from "../system/shapes.ts";
-import { HandedOver } from "./handed-over.ts";
+import { SocketRecipient } from "./socket-recipient.ts";
 
 const BODILESS = [101, 204, 205, 304];
 
@@ -12,7 +12,7 @@ const BODILESS = [101, 204, 205, 304];
 export class Incoming {
   /** Resolves as soon as there is reason to: a stream at its head, and a small body when it has all come. */
   readonly response: Promise<Response>;
-  readonly handedOver = new HandedOver();
+  readonly recipient = new SocketRecipient();
   head: BodyNotices["head"] | undefined;
   /** It is paused while the buffer is full. */
   link: Link | undefined;
@@ -57,7 +57,7 @@ export class Incoming {
       // Pieces of one read share a buffer, and a reader may transfer the buffer of a piece.
       this.#queue.push(chunk.length === chunk.buffer.byteLength ? chunk : Buffer.from(new Uint8Array(chunk).buffer));
       this.#queued += chunk.length;
-      this.handedOver.bytes += chunk.length;
+      this.recipient.bytes += chunk.length;
       this.#give();
       if (this.#queued <= HANDED_WHOLE_BYTES) return;
       this.link?.socket.pause();
@@ -98,14 +98,14 @@ export class Incoming {
 
   #end(how: Departure["how"]): void {
     this.isOver = true;
-    this.handedOver.leave(how);
+    this.recipient.leave(how);
     this.#onEnd();
   }
 
   #resolve(): void {
     if (!this.head || this.#isResolved) return;
     this.#isResolved = true;
-    this.handedOver.noteHeaders();
+    this.recipient.noteHeaders();
     const { url, status, headers } = this.head;
     const pairs = Object.entries(headers).flatMap(([name, value]) =>
       value.split("\n").map((line): [string, string] => [name, line]),

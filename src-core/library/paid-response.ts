@@ -51,20 +51,20 @@ export function paidResponse(
       const isWallet = error instanceof RefusedError && /wallet/.test(error.message);
       throw new X402FetchError(isWallet ? "NO_SIGNING_KEY" : "ENGINE_NOT_FOUND", messageOf(error));
     });
-    const { handedOver } = incoming;
+    const { recipient } = incoming;
     incoming.link = connection.link;
-    const result = await handedOver.fetch(connection, params).catch((error: unknown) => {
+    const result = await recipient.fetch(connection, params).catch((error: unknown) => {
       const charged = stage === "paying" ? "maybe" : "no";
       throw new X402FetchError(charged === "no" ? "ENGINE_FAILED" : "SETTLEMENT_FAILED", messageOf(error), { charged });
     });
     if (!result || incoming.isOver) return;
     if (!incoming.head || incoming.head.status === 402 || result.bodyBytes === null) {
-      handedOver.leave("timeout");
+      recipient.leave("timeout");
       throw errorFor(result);
     }
     whole = true;
     // Before the caller can ask again, or its next call would be given this same answer.
-    await handedOver.received();
+    await recipient.received();
     connection.keep();
     incoming.succeed();
   }

@@ -1,7 +1,7 @@
 import type { FetchParams } from "../ipc/agent-methods.ts";
-import { wasNoInvoice } from "../ipc/hand-over.ts";
 import { readKeyText } from "../ipc/key-text.ts";
 import { isNameHeader, type Names, readNames } from "../ipc/names.ts";
+import { wasNoInvoice } from "../ipc/recipient.ts";
 import { PASS_HEADER, RUN_VARIABLE } from "../ipc/run-environment.ts";
 import { findNetwork } from "../money/catalog.ts";
 import { messageOf } from "../system/errors.ts";

@@ -4,7 +4,7 @@ import { formatUsd } from "../money/usd.ts";
 import { spanInWords } from "../system/span-words.ts";
 import { settingsOfAgent } from "./agents.ts";
 import { mandateLimits } from "./check-mandate.ts";
-import type { Facts, Spent, WindowScope } from "./facts.ts";
+import type { PolicyFacts, Spent, WindowScope } from "./facts.ts";
 import type { DenyCode, Refusal } from "./refusal.ts";
 import type { Budget, Policy } from "./schema.ts";
 import { formatSpan } from "./span.ts";
@@ -20,7 +20,7 @@ interface Limit {
   share?: bigint;
 }
 
-function limitsOn(policy: Policy, facts: Facts): Limit[] {
+function limitsOn(policy: Policy, facts: PolicyFacts): Limit[] {
   const { spent, site, offer, tightening } = facts;
   const { caps } = policy;
   const relief = "It resets at 00:00 UTC. ";
@@ -110,7 +110,7 @@ const SPLIT_IN_FLEET: Refusal = {
   message: "The invoice is split between payees, and the fleet's limits for each payee cannot count such a payment.",
 };
 
-export function checkBudgets(policy: Policy, facts: Facts): Refusal | undefined {
+export function checkBudgets(policy: Policy, facts: PolicyFacts): Refusal | undefined {
   if (facts.offer.splits && policy.ofFleet && policy.caps.perPayeeWindows.length > 0) return SPLIT_IN_FLEET;
   const price = facts.offer.priceMicroUsd;
   for (const { code, rule, cap, used, name, relief, share = price } of limitsOn(policy, facts)) {

@@ -1,7 +1,7 @@
 import { payeesOf } from "../invoice/splits.ts";
 import { formatUsd } from "../money/usd.ts";
 import { OWNER_ONLY } from "./check-site.ts";
-import type { CallFacts, Facts, MandateClaim } from "./facts.ts";
+import type { CallFacts, MandateClaim, PolicyFacts } from "./facts.ts";
 import { matchesHost } from "./hosts.ts";
 import type { Refusal } from "./refusal.ts";
 import type { MandateLimits, Policy } from "./schema.ts";
@@ -68,7 +68,7 @@ export function checkMandateScope(policy: Policy, facts: CallFacts, payTo: strin
   return resource === facts.resource ? undefined : refuse("mandate_host_mismatch", "is for another URL");
 }
 
-export function checkMandate(policy: Policy, facts: Facts): Refusal | undefined {
+export function checkMandate(policy: Policy, facts: PolicyFacts): Refusal | undefined {
   const { tightening, offer } = facts;
   const { mandate } = tightening;
   const outside = payeesOf(offer)

@@ -6,7 +6,7 @@ import { checkMandate } from "./check-mandate.ts";
 import { checkRuns } from "./check-runs.ts";
 import { checkAutoDeny, checkRest, checkSite, OWNER_ONLY } from "./check-site.ts";
 import { ruleCovers } from "./dont-ask.ts";
-import type { AskReason, CallFacts, Facts } from "./facts.ts";
+import type { AskReason, CallFacts, PolicyFacts } from "./facts.ts";
 import { grantFor, underGrant } from "./grant.ts";
 import { isLoopback, matchesHost, type Site } from "./hosts.ts";
 import type { Refusal } from "./refusal.ts";
@@ -19,7 +19,7 @@ export type Decision = { path: string[]; grantId?: string } & (
   | { verdict: "refuse"; refusal: Refusal }
 );
 
-type Check<Known = Facts> = (policy: Policy, facts: Known) => Refusal | undefined;
+type Check<Known = PolicyFacts> = (policy: Policy, facts: Known) => Refusal | undefined;
 
 export const PAUSED: Refusal = {
   code: "paused",
@@ -112,7 +112,7 @@ const PAYMENT_CHECKS: readonly [string, Check][] = [
 function runChecks(
   checks: typeof SIGNING_CHECKS,
   policies: readonly Policy[],
-  facts: Facts,
+  facts: PolicyFacts,
 ): { path: string[]; refusal?: Refusal } {
   const path: string[] = [];
   for (const [name, check] of checks) {
@@ -126,7 +126,7 @@ function runChecks(
 }
 
 /** The rule under which this price needs no approval, if there is one. */
-function ruleWaivingApproval({ approval }: Policy, facts: Facts): string | undefined {
+function ruleWaivingApproval({ approval }: Policy, facts: PolicyFacts): string | undefined {
   const { priceMicroUsd } = facts.offer;
   if (priceMicroUsd <= approval.thresholdUsd) return "approval.thresholdUsd";
   if (approval.mode === "deny") return undefined;
@@ -146,7 +146,7 @@ export const ASK_REASONS: Readonly<Record<AskReason, string>> = {
 };
 
 /** The whole policy. A payment must pass every one of `policies`: the accepted one, and any edit that awaits the owner. */
-export function decide(inForce: readonly Policy[], facts: Facts): Decision {
+export function decide(inForce: readonly Policy[], facts: PolicyFacts): Decision {
   const grantId = grantFor(inForce, facts)?.id;
   const policies = grantId === undefined ? inForce : inForce.map(underGrant);
   const { path, refusal } = runChecks(PAYMENT_CHECKS, policies, facts);
@@ -169,6 +169,6 @@ export function decide(inForce: readonly Policy[], facts: Facts): Decision {
 }
 
 /** A resend spends nothing new, so budgets and approval are behind it. Everything that stops a signature still stops it. */
-export function checkResend(policies: readonly Policy[], facts: Facts, wasGranted: boolean): Refusal | undefined {
+export function checkResend(policies: readonly Policy[], facts: PolicyFacts, wasGranted: boolean): Refusal | undefined {
   return runChecks(SIGNING_CHECKS, wasGranted ? policies.map(underGrant) : policies, facts).refusal;
 }

@@ -71,12 +71,12 @@ export type AskReason = "threshold" | "above_quote" | Repeat;
 
 /** What is known of a call whatever it would sign. */
 export type CallFacts = Pick<
-  Facts,
+  PolicyFacts,
   "now" | "agent" | "site" | "resource" | "steeredBy" | "payer" | "tightening" | "mandateIssuers" | "paused"
 >;
 
 /** Everything that a decision rests on. */
-export interface Facts {
+export interface PolicyFacts {
   now: number;
   agent: string;
   /** Added to `now`, it gives the time on the offer's chain. */

@@ -2,7 +2,7 @@ import { least } from "../money/budget.ts";
 import { networkOf } from "../money/catalog.ts";
 import { toMicroUsd } from "../money/usd.ts";
 import { MAX_USD } from "../system/limits.ts";
-import type { Facts } from "./facts.ts";
+import type { PolicyFacts } from "./facts.ts";
 import { type HostPattern, matchesHost, parseHostPattern } from "./hosts.ts";
 import type { Policy } from "./schema.ts";
 
@@ -30,7 +30,10 @@ export function grantsLimit(policies: readonly Policy[]): bigint {
 }
 
 /** The grant that this payment would be made under: of those that cover all of it, the first to expire. */
-export function grantFor(policies: readonly Policy[], { grants, agent, site, offer }: Facts): LiveGrant | undefined {
+export function grantFor(
+  policies: readonly Policy[],
+  { grants, agent, site, offer }: PolicyFacts,
+): LiveGrant | undefined {
   const price = offer.priceMicroUsd;
   // The limit may have been lowered since they were given.
   if (grants.reduce((sum, { usedMicroUsd }) => sum + usedMicroUsd, price) > grantsLimit(policies)) return undefined;

@@ -4,7 +4,7 @@ import type { Reason } from "../api/program/refuse.ts";
 import type { AgentNotices, BodyNotices, FetchParams } from "../ipc/agent-methods.ts";
 import type { Listeners } from "../ipc/rpc.ts";
 import type { AgentConnection } from "../library/connection.ts";
-import { HandedOver } from "../library/handed-over.ts";
+import { SocketRecipient } from "../library/socket-recipient.ts";
 import { messageOf } from "../system/errors.ts";
 import { CORE_UNAVAILABLE } from "./host-gate.ts";
 
@@ -30,8 +30,8 @@ function asAnswerTo(url: string, head: BodyNotices["head"]): BodyNotices["head"]
  * the proxy saw. Resolves once the core knows what the program got, or with the reason why it gets nothing.
  */
 export async function buy(params: FetchParams, response: ServerResponse, buyer: Buyer): Promise<Reason | undefined> {
-  const handedOver = new HandedOver();
-  const outgoing = new Outgoing(response, handedOver);
+  const recipient = new SocketRecipient();
+  const outgoing = new Outgoing(response, recipient);
   let connection: AgentConnection;
   try {
     connection = await buyer.connect({
@@ -44,7 +44,7 @@ export async function buy(params: FetchParams, response: ServerResponse, buyer: 
   }
 
   response.on("drain", () => connection.link.socket.resume());
-  const result = await handedOver.fetch(connection, params).catch((error: unknown) => unavailable(error, "maybe"));
+  const result = await recipient.fetch(connection, params).catch((error: unknown) => unavailable(error, "maybe"));
   const ending = result && (await outgoing.conclude(result));
   return ending === "received" ? void connection.keep() : ending;
 }

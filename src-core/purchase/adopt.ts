@@ -8,9 +8,9 @@ export function isNewName({ call, intent }: Purchase, { intentIds }: Payment): b
 }
 
 /** Makes an earlier payment this call's. One that the call names stays its buyer's. */
-export function adopt<T extends Payment>(it: Purchase, payment: T): T {
-  const { call, intent, services } = it;
-  const isRenamed = isNewName(it, payment);
+export function adopt<T extends Payment>(purchase: Purchase, payment: T): T {
+  const { call, intent, services } = purchase;
+  const isRenamed = isNewName(purchase, payment);
   const { connection, secret } = intent === undefined || isRenamed ? ownershipOf(call) : payment;
   const cookiesOf = payment.cookiesOf ?? (call.inSession?.() ? call.connection : undefined);
   const isAsItWas = connection === payment.connection && secret === payment.secret && cookiesOf === payment.cookiesOf;

@@ -38,7 +38,7 @@ function wantsOtherTerms({ offer }: Payment, answer: Answer | undefined, errorBo
 }
 
 export function describeFailure(
-  it: Purchase,
+  purchase: Purchase,
   payment: Payment,
   { answer, broken, spool }: Arrival,
   errorBody: Uint8Array | null,
@@ -69,7 +69,7 @@ export function describeFailure(
   }
   const claimsMoney = (broken ?? answer)?.claim(null)?.success;
   if (isHeld(payment) && !claimsMoney && wantsOtherTerms(payment, answer, errorBody)) {
-    const lapse = Math.max(lapsesAt(it, payment as ReservedPayment), repeatAt ?? 0);
+    const lapse = Math.max(lapsesAt(purchase, payment as ReservedPayment), repeatAt ?? 0);
     const next = `${payment.host} refused the payment, and now names other terms. It could still take the first payment, so Purser signs no other until that has expired. ${comeBack(lapse)}, or use another source.`;
     return { outcome: "payment_rejected", next, repeatAt: lapse };
   }
@@ -83,9 +83,9 @@ export function describeFailure(
 const LAPSE_DELAY_MS = 6 * SECOND + 2 * POLL_BUSY_MS;
 
 /** By this machine's clock, when a payment that is not taken will be known to have lapsed. */
-function lapsesAt(it: Purchase, payment: ReservedPayment): number {
-  const leftMs = payment.reservation.validBefore * SECOND - it.chainNow(payment);
-  return it.services.clock.now() + Math.max(leftMs, 0) + LAPSE_DELAY_MS;
+function lapsesAt(purchase: Purchase, payment: ReservedPayment): number {
+  const leftMs = payment.reservation.validBefore * SECOND - purchase.chainNow(payment);
+  return purchase.services.clock.now() + Math.max(leftMs, 0) + LAPSE_DELAY_MS;
 }
 
 function comeBack(retryAt: number): string {
@@ -97,8 +97,8 @@ function nameKind({ call }: Purchase): string {
   return call.intentId === undefined ? "Idempotency-Key" : "intentId";
 }
 
-export function refusalOfName(it: Purchase, kind: "intent_conflict" | "intent_taken"): Refusal {
-  const name = nameKind(it);
+export function refusalOfName(purchase: Purchase, kind: "intent_conflict" | "intent_taken"): Refusal {
+  const name = nameKind(purchase);
   if (kind === "intent_conflict")
     return {
       code: kind,
@@ -108,9 +108,9 @@ export function refusalOfName(it: Purchase, kind: "intent_conflict" | "intent_ta
   return { code: "duplicate_intent", message };
 }
 
-export function refusalFor(it: Purchase, kind: Refused, payment: ReservedPayment): Refusal {
+export function refusalFor(purchase: Purchase, kind: Refused, payment: ReservedPayment): Refusal {
   const { host, reservation, failure, delivery, answer } = payment;
-  const name = nameKind(it);
+  const name = nameKind(purchase);
   const duplicate = (fate: string): Refusal => ({
     code: "duplicate_intent",
     message: `This ${name} was ${fate}. To buy it again, use a new ${name}.`,
@@ -133,7 +133,7 @@ export function refusalFor(it: Purchase, kind: Refused, payment: ReservedPayment
       return { code: "retry_after", retryAt, message };
     }
     case "expiring": {
-      const retryAt = lapsesAt(it, payment);
+      const retryAt = lapsesAt(purchase, payment);
       const message = `An earlier payment for this request is too near its expiry to send again, and may still go through. ${comeBack(retryAt)}, when the chain has decided.`;
       return { code: "authorization_expiring", retryAt, message };
     }

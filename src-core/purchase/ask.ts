@@ -63,39 +63,39 @@ export function patienceOf({ policies }: Rules): number {
 }
 
 /** Waits for the owner's answer for as long as the call may. The request outlives the call. Undefined once it is answered. */
-export async function ask(it: Purchase, payment: Payment): Promise<Result | undefined> {
-  const { ledger, clock, summonOwner, stopping } = it.services;
+export async function ask(purchase: Purchase, payment: Payment): Promise<Result | undefined> {
+  const { ledger, clock, summonOwner, stopping } = purchase.services;
   const isWaiting = (): boolean => ledger.payments.get(payment.id)?.state === "waiting";
-  it.concerns(payment);
-  if (it.call.mode === "pay") it.takeUp(adopt(it, payment));
-  const rules = it.rules();
+  purchase.concerns(payment);
+  if (purchase.call.mode === "pay") purchase.takeUp(adopt(purchase, payment));
+  const rules = purchase.rules();
   if ("kind" in rules) return rules;
   if (!isWaiting()) return undefined;
-  it.chainReads.clear();
+  purchase.chainReads.clear();
 
   // This caller may not be the one that asked, and should not wait for an answer that it could not use.
-  const decision = decide(rules.policies, it.facts(payment, rules, null));
-  if (decision.verdict === "refuse") return it.refuse(decision.refusal);
+  const decision = decide(rules.policies, purchase.facts(payment, rules, null));
+  if (decision.verdict === "refuse") return purchase.refuse(decision.refusal);
   // The owner has since raised the threshold or given a grant, which answers the only question that was asked.
   if (decision.verdict === "pay" && asksOnlyThreshold(payment))
     return void ledger.apply(payment.id, { type: "expired" });
-  if (it.call.mode !== "pay")
-    return it.end("dry_run", "This request is already waiting for the owner.", { decision: "would_ask" });
+  if (purchase.call.mode !== "pay")
+    return purchase.end("dry_run", "This request is already waiting for the owner.", { decision: "would_ask" });
 
   const queued = rules.policies.some(({ approval }) => approval.mode === "queue");
-  it.call.onProgress?.({ stage: "approval" });
-  const trayIsOpen = await it.until(summonOwner());
+  purchase.call.onProgress?.({ stage: "approval" });
+  const trayIsOpen = await purchase.until(summonOwner());
   if (trayIsOpen === true && !queued && isWaiting()) {
     const isAnswer = (record: LedgerRecord): boolean => record.kind === "payment" && record.paymentId === payment.id;
     const patience = {
       clock,
-      ms: it.call.patient ? undefined : patienceOf(rules),
-      signals: [stopping, it.call.signal],
+      ms: purchase.call.patient ? undefined : patienceOf(rules),
+      signals: [stopping, purchase.call.signal],
     };
-    await it.until(nextRecord(ledger, isAnswer, patience));
+    await purchase.until(nextRecord(ledger, isAnswer, patience));
   }
   if (isWaiting())
-    return it.end(queued ? "approval_queued" : "approval_pending", pending(payment, trayIsOpen !== false));
+    return purchase.end(queued ? "approval_queued" : "approval_pending", pending(payment, trayIsOpen !== false));
   if (clock.now() < approvalExpiresAt(payment)) return undefined;
-  return it.end("approval_timeout", "The owner did not answer within an hour. Repeat the call to ask again.");
+  return purchase.end("approval_timeout", "The owner did not answer within an hour. Repeat the call to ask again.");
 }

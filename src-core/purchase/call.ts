@@ -8,7 +8,7 @@ import type { Address, Token } from "../money/catalog.ts";
 import type { Buyer } from "../payment/buyer.ts";
 import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import type { GuardResult, Receipt } from "../payment/receipt.ts";
-import type { Facts, Tightening } from "../policy/facts.ts";
+import type { PolicyFacts, Tightening } from "../policy/facts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { Chain } from "../rails/reconciler.ts";
@@ -111,9 +111,9 @@ export interface SharedBudget {
   /** Set while the fleet is paused, or cannot be reached. */
   readonly problem?: Refusal;
   /** Whether it would take this payment now. It holds nothing. */
-  check(facts: Facts, intent: string | null): Promise<Refusal | undefined>;
+  check(facts: PolicyFacts, intent: string | null): Promise<Refusal | undefined>;
   /** Holds the payment's price, once however often it is asked. */
-  reserve(payment: ReservedPayment, facts: Facts, intent: string | null): Promise<Refusal | undefined>;
+  reserve(payment: ReservedPayment, facts: PolicyFacts, intent: string | null): Promise<Refusal | undefined>;
   /** Says which ids a payment now answers. It refuses if another machine has paid for `added`. */
   rename(paymentId: string, intentIds: readonly string[], added: string | null): Promise<Refusal | undefined>;
 }

@@ -22,13 +22,13 @@ export function findTaken({ index, passedOver }: Choice, refusal: Refusal, { inv
 
 /** Resolves with nothing once the merchant may be asked again, or with the call's end if asking does not help. */
 export async function awaitNewChallenge(
-  it: Purchase,
+  purchase: Purchase,
   { challengeId, refusal }: Taken,
   before: readonly Taken[],
 ): Promise<Result | undefined> {
   const repeats = before.filter((one) => one.challengeId === challengeId).length;
-  if (repeats > 1 || before.length >= MAX_NEW_CHALLENGES) return it.refuse(refusal);
+  if (repeats > 1 || before.length >= MAX_NEW_CHALLENGES) return purchase.refuse(refusal);
   if (repeats === 0) return undefined;
-  const wait = new Promise<void>((resolve) => it.services.clock.after(SAME_CHALLENGE_WAIT_MS, resolve));
-  return (await it.until(wait)) === LEFT ? it.gone() : undefined;
+  const wait = new Promise<void>((resolve) => purchase.services.clock.after(SAME_CHALLENGE_WAIT_MS, resolve));
+  return (await purchase.until(wait)) === LEFT ? purchase.gone() : undefined;
 }

@@ -7,14 +7,14 @@ import { newId } from "../payment/new-id.ts";
 import { isHeld, type Order, type Payment } from "../payment/payment.ts";
 import { aboutPayment, draftReceipt, type Outcome, type Receipt } from "../payment/receipt.ts";
 import type { PaidRequest } from "../payment/request.ts";
-import type { Facts, Repeat } from "../policy/facts.ts";
+import type { PolicyFacts, Repeat } from "../policy/facts.ts";
 import { siteOf } from "../policy/hosts.ts";
 import type { DenyCode, Refusal } from "../policy/refusal.ts";
 import type { ChainTime } from "../rails/chain-time.ts";
 import { CALLS, MAX_URL_LENGTH } from "../system/limits.ts";
 import type { Call, PurchaseDeps, Result, Rules } from "./call.ts";
 import { callFacts, offerFacts } from "./facts.ts";
-import type { Parked } from "./invoice.ts";
+import type { PendingRequest } from "./invoice.ts";
 import type { Sending } from "./send.ts";
 import type { UnpaidReceipts } from "./unpaid-receipts.ts";
 
@@ -56,7 +56,7 @@ export interface Services extends PurchaseDeps {
   /** By payment id, the calls that wait for it or are being handed its answer. */
   callers: Map<string, Set<Purchase>>;
   /** Unpaid requests that outlasted a model's call, for the same call to pick up. */
-  parked: Set<Parked>;
+  pendingRequests: Set<PendingRequest>;
   isOpen(connection: string): boolean;
   unpaidReceipts: UnpaidReceipts;
   /** Aborted when the core is stopping. */
@@ -216,7 +216,7 @@ export class Purchase {
     rules: Rules,
     repeat: Repeat | null,
     approvedId?: string,
-  ): Facts {
+  ): PolicyFacts {
     const { ledger } = this.services;
     const { agent, mode } = this.call;
     const known = callFacts(this.services, this.call, target, rules);

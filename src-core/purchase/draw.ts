@@ -10,9 +10,9 @@ export interface Short {
 }
 
 /** Waits for the draw, which every waiting payment shares. It holds no budget: the payment is decided again afterwards. */
-export async function draw(it: Purchase, { token, payer }: Short): Promise<Result | undefined> {
-  it.call.onProgress?.({ stage: "paying" });
-  const refusal = await it.until(Promise.resolve(it.services.draws?.draw(token, payer)));
-  if (refusal === LEFT) return it.gone();
-  return refusal && it.refuse(refusal);
+export async function draw(purchase: Purchase, { token, payer }: Short): Promise<Result | undefined> {
+  purchase.call.onProgress?.({ stage: "paying" });
+  const refusal = await purchase.until(Promise.resolve(purchase.services.draws?.draw(token, payer)));
+  if (refusal === LEFT) return purchase.gone();
+  return refusal && purchase.refuse(refusal);
 }

@@ -3,7 +3,7 @@ import { networkOf } from "../money/catalog.ts";
 import type { Target } from "../payment/payment.ts";
 import { findAgentPause } from "../policy/agents.ts";
 import { PAUSED } from "../policy/decide.ts";
-import type { CallFacts, Facts } from "../policy/facts.ts";
+import type { CallFacts, PolicyFacts } from "../policy/facts.ts";
 import { siteOf, withoutQuery } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Call, PurchaseDeps, Rules } from "./call.ts";
@@ -30,7 +30,12 @@ export function callFacts(
 }
 
 /** What it needs to know of paying an offer, leaving out any earlier try at the same request. */
-export function offerFacts(ledger: Ledger, known: CallFacts, offer: Facts["offer"], approvedId?: string): Facts {
+export function offerFacts(
+  ledger: Ledger,
+  known: CallFacts,
+  offer: PolicyFacts["offer"],
+  approvedId?: string,
+): PolicyFacts {
   const { now, site, agent } = known;
   const { test } = networkOf(offer.token.network);
   return {

@@ -14,32 +14,32 @@ export interface Offered {
 }
 
 /** Decides what a program's leaving means in the very turn in which it leaves, before a retry can look. */
-export function judgeOnLeaving(it: Purchase, offered: () => Offered | undefined): void {
-  const { signal, departure } = it.call;
-  const { ledger } = it.services;
+export function judgeOnLeaving(purchase: Purchase, offered: () => Offered | undefined): void {
+  const { signal, departure } = purchase.call;
+  const { ledger } = purchase.services;
   if (!departure) return;
   const judge = (): void => {
     const answer = offered();
     if (!answer) return;
     const left = departure();
-    const as = judgeLeaving(it.request.method, left, answer.events?.stateAt(left.bytes));
+    const as = judgeLeaving(purchase.request.method, left, answer.events?.stateAt(left.bytes));
     if (as !== "abandoned")
       void ledger.owed.write(() => ledger.apply(answer.paymentId, { type: "left", as, receiptId: answer.receiptId }));
   };
   signal.addEventListener("abort", judge);
-  it.onRelease(() => signal.removeEventListener("abort", judge));
+  purchase.onRelease(() => signal.removeEventListener("abort", judge));
 }
 
-export function handoverOf(it: Purchase, result: Result, onDone: () => void): Handover {
+export function handoverOf(purchase: Purchase, result: Result, onDone: () => void): Handover {
   const { receipt, payment } = result;
   let { response } = result;
-  const { ledger, content } = it.services;
+  const { ledger, content } = purchase.services;
   const isAnswer = response && receipt.outcome === "paid_delivered";
   const paid =
     isAnswer && payment?.delivery === "delivered" && payment.answer ? { id: payment.id, ...payment.answer } : undefined;
   let state: "open" | "received" | "lost" = "open";
   const finish = (): void => {
-    it.release();
+    purchase.release();
     onDone();
   };
   return {

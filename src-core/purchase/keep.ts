@@ -29,13 +29,13 @@ function stillSending(ledger: Ledger, { id, sending }: Payment): Payment | undef
 
 /** Ends a try with its receipt. If the disk is full the caller still gets the result, and the ledger catches up when it can. */
 async function close(
-  it: Purchase,
+  purchase: Purchase,
   before: Payment,
   receipt: Receipt,
   happening: Happening,
   more?: (payment: Payment) => void,
 ): Promise<Pick<Result, "receipt" | "payment" | "charged">> {
-  const { ledger, clock } = it.services;
+  const { ledger, clock } = purchase.services;
   const paymentId = receipt.paymentId as string;
   const expected = transition(before, { ...happening, paymentId, at: clock.now() });
   const isRecorded = await ledger.owed.write(() => {
@@ -48,17 +48,26 @@ async function close(
 }
 
 /** Nothing left the process this time. If nothing ever has, the hold goes. */
-export async function endUnsent(it: Purchase, reserved: Payment, draft: Receipt, refusal: Refusal): Promise<Result> {
-  const result = refusedResult(draft, refusal, it.services.clock.now());
-  const closed = await close(it, stillSending(it.services.ledger, reserved) ?? reserved, result.receipt, {
+export async function endUnsent(
+  purchase: Purchase,
+  reserved: Payment,
+  draft: Receipt,
+  refusal: Refusal,
+): Promise<Result> {
+  const result = refusedResult(draft, refusal, purchase.services.clock.now());
+  const closed = await close(purchase, stillSending(purchase.services.ledger, reserved) ?? reserved, result.receipt, {
     type: "stopped",
   });
-  return { ...result, ...closed, ...(closed.payment?.state === "released" && { charged: chargedFor(it.earlier) }) };
+  return {
+    ...result,
+    ...closed,
+    ...(closed.payment?.state === "released" && { charged: chargedFor(purchase.earlier) }),
+  };
 }
 
 /** Stores what arrived, and in the same commit says what became of the try. */
-export async function keep(it: Purchase, reserved: Payment, draft: Receipt, arrival: Arrival): Promise<Result> {
-  const { ledger, content, clock } = it.services;
+export async function keep(purchase: Purchase, reserved: Payment, draft: Receipt, arrival: Arrival): Promise<Result> {
+  const { ledger, content, clock } = purchase.services;
   const { answer, broken, spool } = arrival;
   const [now, paymentId] = [clock.now(), draft.paymentId as string];
   // A core that can no longer write still owes its caller the answer.
@@ -79,7 +88,7 @@ export async function keep(it: Purchase, reserved: Payment, draft: Receipt, arri
   const after = transition(before, { ...happening, paymentId, at: now });
   const { outcome, next, repeatAt } = delivered
     ? { outcome: "paid_delivered" as const, next: adviceOnDelivery(after, delivered), repeatAt: null }
-    : describeFailure(it, after, arrival, errorBody);
+    : describeFailure(purchase, after, arrival, errorBody);
   const receipt: Receipt = {
     ...draft,
     ts: now,
@@ -93,11 +102,13 @@ export async function keep(it: Purchase, reserved: Payment, draft: Receipt, arri
       ...(spool.place ? [] : ["content_not_kept"]),
     ],
     http:
-      status === null ? null : describeAnswer(status, answer?.head.headers, broken ? null : spool, now - it.startedAt),
+      status === null
+        ? null
+        : describeAnswer(status, answer?.head.headers, broken ? null : spool, now - purchase.startedAt),
   };
-  const closed = await close(it, before, receipt, happening, (payment) => {
+  const closed = await close(purchase, before, receipt, happening, (payment) => {
     if (answer && spool.isKept) content.keepAnswer(paymentId, receipt.id, answer.head, spool, !broken, now);
-    notePayment(ledger, customerAt(it, payment.target), payment);
+    notePayment(ledger, customerAt(purchase, payment.target), payment);
     if (delivered) ledger.merchants.noteDelivery(payment, now);
   });
   if (spool.isKept && spool.place === "file") content.sync(receipt.id).catch(() => {});

@@ -17,125 +17,125 @@ import { judgeOnLeaving } from "./handover.ts";
 import { type Sending, send } from "./send.ts";
 
 /** What the table of the same purchase says of this call, as things stand. It decides nothing on a ledger that is behind. */
-export function lookUp(it: Purchase): Match {
-  const { ledger, content, clock, chain, time, sendings, isOpen } = it.services;
-  const { call, intent } = it;
+export function lookUp(purchase: Purchase): Match {
+  const { ledger, content, clock, chain, time, sendings, isOpen } = purchase.services;
+  const { call, intent } = purchase;
   const [now, provenNow] = [clock.now(), ledger.provenNow()];
   const found = samePurchase({
-    request: it.request,
+    request: purchase.request,
     buyer: call,
     intent,
     refusesRepeats: call.refusesRepeats === true && call.intentId !== undefined,
     byIntent: intent ? ledger.payments.byIntent(intent).filter((one) => isNamedBy(one, intent, provenNow)) : [],
-    byRequest: ledger.payments.resumable(it.request),
-    own: it.ownId === undefined ? undefined : ledger.payments.get(it.ownId),
+    byRequest: ledger.payments.resumable(purchase.request),
+    own: purchase.ownId === undefined ? undefined : ledger.payments.get(purchase.ownId),
     now,
     provenNow,
     find: (id) => ledger.payments.get(id),
     inFlight: ({ id, sending }) => sending !== null && sendings.has(id),
-    hasCaller: (payment) => it.hasOtherCaller(payment),
+    hasCaller: (payment) => purchase.hasOtherCaller(payment),
     isKept: (payment) => content.delivered(payment) !== undefined,
     isOpen,
     blockTime: ({ offer }) => ledger.blockTime(offer.token.network),
     chainNow(payment) {
       const { network } = payment.offer.token;
-      const mustAsk = !it.chainReads.has(network) && time.read(network, payment.reservation.payer).isUnread;
-      return mustAsk ? "unasked" : it.chainNow(payment);
+      const mustAsk = !purchase.chainReads.has(network) && time.read(network, payment.reservation.payer).isUnread;
+      return mustAsk ? "unasked" : purchase.chainNow(payment);
     },
     chain(payment) {
       const { network } = payment.offer.token;
       const { validBefore, payer } = payment.reservation;
-      if (!it.chainReads.has(network)) return "unasked";
-      const isOverdue = it.chainNow(payment) > validBefore * SECOND + LAPSE_OVERDUE_MS;
-      const isReadable = it.chainReads.get(network) && chain.view(network, payer)?.problem === null;
+      if (!purchase.chainReads.has(network)) return "unasked";
+      const isOverdue = purchase.chainNow(payment) > validBefore * SECOND + LAPSE_OVERDUE_MS;
+      const isReadable = purchase.chainReads.get(network) && chain.view(network, payer)?.problem === null;
       return isReadable && !isOverdue ? "deciding" : "unreadable";
     },
   });
-  it.earlier = "replaces" in found ? found.replaces[0] : "payment" in found ? found.payment : undefined;
+  purchase.earlier = "replaces" in found ? found.replaces[0] : "payment" in found ? found.payment : undefined;
   // This comes last, so that a call which a full disk stops still knows that its purchase may have been charged.
-  return ledger.owed.settle() ? lookUp(it) : found;
+  return ledger.owed.settle() ? lookUp(purchase) : found;
 }
 
-export async function readChain(it: Purchase, network: string, payer: Address): Promise<void> {
-  const { time, draws } = it.services;
+export async function readChain(purchase: Purchase, network: string, payer: Address): Promise<void> {
+  const { time, draws } = purchase.services;
   const reserveRead = draws?.refresh(network);
-  it.chainReads.set(network, await time.refresh(network, payer));
+  purchase.chainReads.set(network, await time.refresh(network, payer));
   if (reserveRead) await reserveRead;
 }
 
-function replay(it: Purchase, payment: ReservedPayment): Result {
-  const { ledger, content, clock } = it.services;
+function replay(purchase: Purchase, payment: ReservedPayment): Result {
+  const { ledger, content, clock } = purchase.services;
   const { receiptId, at, whole: _, ...answer } = content.delivered(payment) as KeptAnswer;
-  const isFirst = payment.delivery === "delivered" && !it.hasOtherCaller(payment);
+  const isFirst = payment.delivery === "delivered" && !purchase.hasOtherCaller(payment);
   const { http = null, claim = null } = ledger.records.receipt(receiptId) ?? {};
   const ageMs = Math.max(0, clock.now() - at);
-  it.takeUp(payment);
+  purchase.takeUp(payment);
   // All of a kept stream has come, so a caller that leaves it was not waiting.
   const events = isEventStream(answer.headers) ? { stateAt: () => "moving" as const } : undefined;
-  judgeOnLeaving(it, () => ({ paymentId: payment.id, receiptId, events }));
-  Object.assign(it.receipt, { http, claim, notes: ["replayed"] });
+  judgeOnLeaving(purchase, () => ({ paymentId: payment.id, receiptId, events }));
+  Object.assign(purchase.receipt, { http, claim, notes: ["replayed"] });
   const next = `An earlier call bought this ${Math.round(ageMs / SECOND)} s ago${isFirst ? " and did not get it" : ""}. This is its answer, and nothing more was paid.`;
-  return it.end("paid_delivered", next, { response: { ...answer, ageMs }, ...(!isFirst && { charged: "no" }) });
+  return purchase.end("paid_delivered", next, { response: { ...answer, ageMs }, ...(!isFirst && { charged: "no" }) });
 }
 
 const ALREADY_SIGNED = "This purchase was already signed for. The real call would pick it up, and pay nothing more.";
 
 /** Acts on a payment that is already signed for. Nothing here can make a new authorization. */
 function resume(
-  it: Purchase,
+  purchase: Purchase,
   kind: "join" | "replay" | "resend",
   payment: ReservedPayment,
   signer: Signer | Refusal | undefined,
 ): Result | Sending {
-  const { ledger, sendings } = it.services;
-  it.concerns(payment);
-  const wouldResume = (): Result => it.end("dry_run", ALREADY_SIGNED, { decision: "would_pay" });
+  const { ledger, sendings } = purchase.services;
+  purchase.concerns(payment);
+  const wouldResume = (): Result => purchase.end("dry_run", ALREADY_SIGNED, { decision: "would_pay" });
 
   if (kind !== "resend") {
-    if (it.call.mode !== "pay") return wouldResume();
-    if (kind === "replay") return replay(it, adopt(it, payment));
-    it.takeUp(adopt(it, payment));
+    if (purchase.call.mode !== "pay") return wouldResume();
+    if (kind === "replay") return replay(purchase, adopt(purchase, payment));
+    purchase.takeUp(adopt(purchase, payment));
     return sendings.get(payment.id) as Sending;
   }
-  const rules = it.rules();
+  const rules = purchase.rules();
   if ("kind" in rules) return rules;
-  if (!signer || "code" in signer) return signer ? it.refuse(signer) : it.gone();
-  const facts = it.facts(payment, rules, null);
+  if (!signer || "code" in signer) return signer ? purchase.refuse(signer) : purchase.gone();
+  const facts = purchase.facts(payment, rules, null);
   const refusal = checkResend(rules.policies, facts, payment.grantId !== undefined);
-  if (refusal) return it.refuse(refusal);
+  if (refusal) return purchase.refuse(refusal);
   if (signer.address !== payment.reservation.payer) {
     const message = `This purchase was signed for by another wallet, ${payment.reservation.payer}, and only that one can send it again.`;
-    return it.refuse({ code: "wallet_missing", message });
+    return purchase.refuse({ code: "wallet_missing", message });
   }
-  if (it.call.mode !== "pay") return wouldResume();
-  it.receipt.notes.push("resent");
-  const jar = it.openJar(it.services.carrier.jars.ofPayment(payment.id));
+  if (purchase.call.mode !== "pay") return wouldResume();
+  purchase.receipt.notes.push("resent");
+  const jar = purchase.openJar(purchase.services.carrier.jars.ofPayment(payment.id));
   const retried = ledger.transaction(() =>
-    ledger.apply<ReservedPayment>(adopt(it, payment).id, { type: "retried", receiptId: it.receipt.id }),
+    ledger.apply<ReservedPayment>(adopt(purchase, payment).id, { type: "retried", receiptId: purchase.receipt.id }),
   );
-  return send(it, { kind: "reserved", payment: retried, rules, signer, facts, jar });
+  return send(purchase, { kind: "held", payment: retried, rules, signer, facts, jar });
 }
 
 /** Finds what an earlier purchase of the same request means for this call, and takes that purchase up if it can. */
 export async function match(
-  it: Purchase,
+  purchase: Purchase,
 ): Promise<Result | Sending | NewPurchase | { kind: "waiting"; payment: Payment }> {
-  const { ledger, wallet, fleet } = it.services;
+  const { ledger, wallet, fleet } = purchase.services;
   let signer: Signer | Refusal | undefined;
   /** A payment that the fleet has been told also answers this call's `intentId`. */
   let claimedId: string | undefined;
   const unclaim = (id: string): unknown => fleet?.rename(id, ledger.payments.get(id)?.intentIds ?? [], null);
   try {
     // After each wait the ledger is looked at afresh, so what is finally done rests on what was read in the same turn.
-    while (!it.left) {
-      const found = lookUp(it);
+    while (!purchase.left) {
+      const found = lookUp(purchase);
       switch (found.kind) {
         case "buy":
           return found;
         case "waiting":
           return { kind: "waiting", payment: found.payment };
         case "ask_chain":
-          await it.until(readChain(it, found.payment.offer.token.network, found.payment.reservation.payer));
+          await purchase.until(readChain(purchase, found.payment.offer.token.network, found.payment.reservation.payer));
           continue;
         case "join":
         case "replay":
@@ -143,39 +143,39 @@ export async function match(
           const { kind, payment } = found;
           signer = wallet.ready() ?? signer;
           if (kind === "resend" && !signer) {
-            const unlocked = await it.until(wallet.unlock());
+            const unlocked = await purchase.until(wallet.unlock());
             if (unlocked !== LEFT) signer = unlocked;
-          } else if (fleet?.joined && isNewName(it, payment) && claimedId === undefined) {
-            const intent = it.intent as string;
+          } else if (fleet?.joined && isNewName(purchase, payment) && claimedId === undefined) {
+            const intent = purchase.intent as string;
             claimedId = payment.id;
             const refusal = await fleet.rename(payment.id, [...payment.intentIds, intent], intent);
-            if (refusal) return it.refuse(refusal, { charged: "no" });
-          } else if (claimedId !== undefined && claimedId !== payment.id && isNewName(it, payment)) {
+            if (refusal) return purchase.refuse(refusal, { charged: "no" });
+          } else if (claimedId !== undefined && claimedId !== payment.id && isNewName(purchase, payment)) {
             await unclaim(claimedId);
             claimedId = undefined;
-          } else return resume(it, kind, payment, signer && signerOn(signer, payment.offer.token.network));
+          } else return resume(purchase, kind, payment, signer && signerOn(signer, payment.offer.token.network));
           continue;
         }
         case "intent_conflict":
         case "intent_taken":
-          return it.refuse(refusalOfName(it, found.kind));
+          return purchase.refuse(refusalOfName(purchase, found.kind));
         case "denied": {
           // The denial holds for every agent, but the payment and the owner's note are only its own agent's to know of.
-          const isOwn = found.payment.agent === it.call.agent;
-          if (isOwn) it.concerns(found.payment);
-          return it.refuse({
+          const isOwn = found.payment.agent === purchase.call.agent;
+          if (isOwn) purchase.concerns(found.payment);
+          return purchase.refuse({
             ...deniedByOwner(isOwn ? found.payment.note : null),
             retryAt: found.payment.changedAt + DENIAL_STICKS_MS,
           });
         }
         default: {
-          const refusal = refusalFor(it, found.kind, found.payment);
-          it.concerns(found.payment);
-          return it.refuse(refusal, refusal.code === "duplicate_intent" ? { charged: "no" } : {});
+          const refusal = refusalFor(purchase, found.kind, found.payment);
+          purchase.concerns(found.payment);
+          return purchase.refuse(refusal, refusal.code === "duplicate_intent" ? { charged: "no" } : {});
         }
       }
     }
-    return it.gone();
+    return purchase.gone();
   } finally {
     // Both ids were claimed while it was in doubt. If this word is lost they both stay so, which pays nothing twice.
     if (claimedId !== undefined) void unclaim(claimedId);

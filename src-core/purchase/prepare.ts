@@ -5,7 +5,7 @@ import { recordQuote } from "../payment/receipt.ts";
 import type { NewPurchase } from "../payment/same-purchase.ts";
 import { remainingBudgets } from "../policy/check-budgets.ts";
 import { type Decision, decide } from "../policy/decide.ts";
-import type { Facts, PricedOffer } from "../policy/facts.ts";
+import type { PolicyFacts, PricedOffer } from "../policy/facts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { checkBalance, priceOf } from "../rails/funds.ts";
 import type { Funds } from "../rails/rail.ts";
@@ -32,7 +32,7 @@ export interface Prepared {
 interface Judged {
   index: number;
   offer: PricedOffer;
-  facts: Facts;
+  facts: PolicyFacts;
   decision: Decision;
   /** Who would pay. Unset while the wallet has no key for the network. */
   account?: Address;
@@ -54,23 +54,23 @@ function refusalOf({ decision }: Judged): Refusal | undefined {
 
 /** The policy's decision on one offer, and then whether the wallet can cover it. */
 function judge(
-  it: Purchase,
+  purchase: Purchase,
   { invoiced, signer: wallet, payeeChecks }: Prepared,
   rules: Rules,
   { approved, repeat }: NewPurchase,
   index: number,
   unpriced: Offer,
 ): Judged {
-  const { ledger, chain, clock, time, draws } = it.services;
+  const { ledger, chain, clock, time, draws } = purchase.services;
   const { token } = unpriced;
   const signer = signerOn(wallet, token.network);
   const last =
     "code" in signer || !rules.accepted.networks.has(token.network) ? null : chain.view(token.network, signer.address);
   const view =
-    last && it.chainReads.get(token.network) === false ? { ...last, problem: "did not answer in time" } : last;
+    last && purchase.chainReads.get(token.network) === false ? { ...last, problem: "did not answer in time" } : last;
   const price = priceOf(unpriced, view, clock.now());
   const offer = { ...unpriced, priceMicroUsd: price ?? 0n };
-  const facts = it.facts({ offer, target: invoiced.target }, rules, repeat, approved?.id);
+  const facts = purchase.facts({ offer, target: invoiced.target }, rules, repeat, approved?.id);
   const decision = decide(rules.policies, facts);
   const judged = { index, offer, facts, decision, account: "code" in signer ? undefined : signer.address };
   if (decision.verdict === "refuse") return judged;
@@ -134,12 +134,12 @@ function closest(ranked: Judged[]): Judged {
  * then one that its server is sure to read, then one that is charged only once it is served, then one that needs no draw,
  * then one that needs no reading of the chain, then the cheapest. It only reads, and never waits.
  */
-export function choose(it: Purchase, prepared: Prepared, rules: Rules, earlier: NewPurchase): Choice {
+export function choose(purchase: Purchase, prepared: Prepared, rules: Rules, earlier: NewPurchase): Choice {
   const { approved } = earlier;
   const { invoiced } = prepared;
   const merits = (judged: Judged): boolean[] => [
     approved !== null && covers(approved, judged.offer, invoiced.target),
-    judged.offer.token.symbol.toLowerCase() === it.call.payWith?.toLowerCase(),
+    judged.offer.token.symbol.toLowerCase() === purchase.call.payWith?.toLowerCase(),
     !judged.offer.doubtful,
     judged.offer.paymentFlow !== "upfront",
     !judged.isShort,
@@ -151,7 +151,7 @@ export function choose(it: Purchase, prepared: Prepared, rules: Rules, earlier: 
     return differing >= 0 ? (first[differing] ? -1 : 1) : Number(a.offer.priceMicroUsd - b.offer.priceMicroUsd);
   };
   const ranked = invoiced.invoice.offers
-    .map(({ index, offer }) => judge(it, prepared, rules, earlier, index, offer))
+    .map(({ index, offer }) => judge(purchase, prepared, rules, earlier, index, offer))
     .sort(compare);
   const payable = ranked.find((judged) => !refusalOf(judged));
   const chosen = payable ?? closest(ranked);
@@ -160,14 +160,14 @@ export function choose(it: Purchase, prepared: Prepared, rules: Rules, earlier: 
   // of funds or for the clock, and where the rail needs it.
   const needsReading = (judged: Judged): boolean => {
     const { network, address } = judged.offer.token;
-    const { chain, time, ledger } = it.services;
+    const { chain, time, ledger } = purchase.services;
     const isAllowed = judged.decision.path.at(-1) === "funds";
     // A budget day that is in the future may be why the policy refused, and the chain's time puts it right.
     const { account } = judged;
     if (!account || !(isAllowed || (rules.accepted.networks.has(network) && ledger.isAhead()))) return false;
     const view = chain.view(network, account);
     const { isUnread } = time.read(network, account);
-    if (it.chainReads.has(network)) return view !== null && isUnread;
+    if (purchase.chainReads.has(network)) return view !== null && isUnread;
     if (isUnread || !isAllowed) return isUnread;
     return (
       !view ||
@@ -208,43 +208,43 @@ export function noteChoice({ receipt }: Purchase, { offer, facts, decision, pass
 
 /** Unlocks the wallet. For a payment that the policy would allow, it also asks the fleet and the guards. */
 export async function prepare(
-  it: Purchase,
+  purchase: Purchase,
   invoiced: Payable,
   earlier: NewPurchase,
   screenedBefore: Screening | undefined,
 ): Promise<Prepared | Result> {
-  const { wallet, fleet, screen, chain } = it.services;
-  const { call } = it;
-  const signer = wallet.ready() ?? (await it.until(wallet.unlock()));
-  if (signer === LEFT) return it.gone();
+  const { wallet, fleet, screen, chain } = purchase.services;
+  const { call } = purchase;
+  const signer = wallet.ready() ?? (await purchase.until(wallet.unlock()));
+  if (signer === LEFT) return purchase.gone();
   const prepared: Prepared = { kind: "prepared", invoiced, signer, screening: screenedBefore, payeeChecks: new Map() };
-  const rules = it.rules();
+  const rules = purchase.rules();
   if ("kind" in rules) return rules;
 
-  let choice = choose(it, prepared, rules, earlier);
+  let choice = choose(purchase, prepared, rules, earlier);
   const read = (network: string): Promise<unknown> =>
-    readChain(it, network, (signerOn(signer, network) as Signer).address);
+    readChain(purchase, network, (signerOn(signer, network) as Signer).address);
   const checkPayees = async ({ index, offer }: Choice): Promise<unknown> =>
     prepared.payeeChecks.set(index, await chain.checkPayees?.(offer));
   const isUnchecked = (one: Choice): boolean =>
     !refusalOf(one) && readsFirst(one) && !prepared.payeeChecks.has(one.index);
   while (choice.unread.length > 0 || isUnchecked(choice)) {
     const reading = choice.unread.length > 0 ? Promise.all(choice.unread.map(read)) : checkPayees(choice);
-    if ((await it.until(reading)) === LEFT) return it.gone();
-    choice = choose(it, prepared, rules, earlier);
+    if ((await purchase.until(reading)) === LEFT) return purchase.gone();
+    choice = choose(purchase, prepared, rules, earlier);
   }
-  noteChoice(it, choice, rules);
+  noteChoice(purchase, choice, rules);
   // `reserve` gives the refusal, once it has made sure that no twin of this call has taken the last of the budget meanwhile.
   if (choice.decision.verdict === "refuse") return prepared;
 
   // A payment that goes straight through meets the fleet's budget when it is reserved. The owner is not asked, nor a draw taken, for one that will not.
   if (fleet?.joined && (call.mode !== "pay" || choice.decision.verdict === "ask" || choice.isShort)) {
-    const refusal = await it.until(fleet.check(choice.facts, it.intent ?? null));
-    if (refusal) return refusal === LEFT ? it.gone() : it.refuse(refusal);
+    const refusal = await purchase.until(fleet.check(choice.facts, purchase.intent ?? null));
+    if (refusal) return refusal === LEFT ? purchase.gone() : purchase.refuse(refusal);
   }
   const screening = screenedBefore ?? (call.unguarded ? undefined : screen?.(call, invoiced.target.url, rules));
-  const screened = screening ? await it.until(Promise.resolve(screening)) : { results: [] };
-  if (screened === LEFT) return it.gone();
-  it.receipt.guards = screened.results;
-  return screened.refusal ? it.refuse(screened.refusal) : { ...prepared, screening: screened };
+  const screened = screening ? await purchase.until(Promise.resolve(screening)) : { results: [] };
+  if (screened === LEFT) return purchase.gone();
+  purchase.receipt.guards = screened.results;
+  return screened.refusal ? purchase.refuse(screened.refusal) : { ...prepared, screening: screened };
 }

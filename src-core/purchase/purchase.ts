@@ -3,10 +3,10 @@ import type { Result } from "./call.ts";
 import { awaitNewChallenge, type Taken } from "./challenge.ts";
 import type { Purchase } from "./context.ts";
 import { draw } from "./draw.ts";
+import { hold } from "./hold.ts";
 import { getInvoice, type Payable } from "./invoice.ts";
 import { match } from "./match.ts";
 import { type Prepared, prepare } from "./prepare.ts";
-import { reserve } from "./reserve.ts";
 import { collect, send } from "./send.ts";
 
 function withWires(result: Result, { invoice }: Payable): Result {
@@ -14,19 +14,19 @@ function withWires(result: Result, { invoice }: Payable): Result {
 }
 
 /** The one path from a request to its receipt. Any step may end the call with a result. */
-export async function purchase(it: Purchase): Promise<Result> {
+export async function runPurchase(purchase: Purchase): Promise<Result> {
   /** From the round before, so that a call that has to start again does not send its request, or ask the guards, twice. */
   let known: Prepared | undefined;
   /** The invoices that turned out to be another purchase's. */
   let taken: Taken[] = [];
   for (;;) {
     // Has this request been bought already, or begun?
-    const earlier = await match(it);
+    const earlier = await match(purchase);
     if (earlier.kind === "result") return earlier;
-    if (earlier.kind === "sending") return collect(it, earlier);
+    if (earlier.kind === "sending") return collect(purchase, earlier);
     if (earlier.kind === "waiting") {
       // The owner's answer is a change in the ledger like any other. Whatever was learnt before it is stale.
-      const unanswered = await ask(it, earlier.payment);
+      const unanswered = await ask(purchase, earlier.payment);
       if (unanswered) return unanswered;
       known = undefined;
       taken = [];
@@ -34,36 +34,36 @@ export async function purchase(it: Purchase): Promise<Result> {
     }
 
     // Send it unpaid, to learn the price. A pass or a sign-in may open it without one.
-    const invoice = await getInvoice(it, earlier, known?.invoiced, taken.length > 0);
+    const invoice = await getInvoice(purchase, earlier, known?.invoiced, taken.length > 0);
     if (invoice.kind === "result") return invoice;
 
     // Do everything that takes time: the wallet, the chain, the fleet and the guards.
-    const prepared = await prepare(it, invoice, earlier, known?.screening);
+    const prepared = await prepare(purchase, invoice, earlier, known?.screening);
     if (prepared.kind === "result") return withWires(prepared, invoice);
     known = prepared;
 
     // Decide, and either hold the price or put it to the owner, all without a pause.
-    const reserved = reserve(it, prepared);
-    if (reserved.kind === "result") return withWires(reserved, invoice);
-    if (reserved.kind === "changed") continue;
+    const held = hold(purchase, prepared);
+    if (held.kind === "result") return withWires(held, invoice);
+    if (held.kind === "changed") continue;
 
     // The merchant gave another purchase the same challenge, which can be paid only once.
-    if (reserved.kind === "taken") {
-      const refused = await awaitNewChallenge(it, reserved, taken);
+    if (held.kind === "taken") {
+      const refused = await awaitNewChallenge(purchase, held, taken);
       if (refused) return refused;
-      taken.push(reserved);
+      taken.push(held);
       known = undefined;
       continue;
     }
 
     // Only money is lacking, and today's draw from the owner's reserve covers it.
-    if (reserved.kind === "short") {
-      const undrawn = await draw(it, reserved);
+    if (held.kind === "short") {
+      const undrawn = await draw(purchase, held);
       if (undrawn) return undrawn;
       continue;
     }
 
     // Sign, send, keep the answer and write the receipt. From here the payment goes on whether or not its caller waits.
-    return collect(it, send(it, reserved));
+    return collect(purchase, send(purchase, held));
   }
 }

@@ -11,7 +11,7 @@ import { asRefusal, Purchase, receiptFor, refusedResult, type Services, TOO_MANY
 import { handoverOf } from "./handover.ts";
 import { endInterrupted } from "./keep.ts";
 import { lookUp } from "./match.ts";
-import { purchase } from "./purchase.ts";
+import { runPurchase } from "./purchase.ts";
 import { UnpaidReceipts } from "./unpaid-receipts.ts";
 
 /** Until a broken policy says how long a call may wait. */
@@ -28,9 +28,9 @@ export function turnedAway(result: Result): CallResult {
 }
 
 /** It may be the retry of a purchase that was charged, so the ledger is looked at even so. */
-async function turnAway(it: Purchase): Promise<Result> {
-  lookUp(it);
-  return it.refuse(TOO_MANY_CALLS);
+async function turnAway(purchase: Purchase): Promise<Result> {
+  lookUp(purchase);
+  return purchase.refuse(TOO_MANY_CALLS);
 }
 
 /** Takes calls from every way in, and tidies up after them. */
@@ -57,7 +57,7 @@ export class Purchases {
       time: this.time,
       sendings: new Map(),
       callers: new Map(),
-      parked: new Set(),
+      pendingRequests: new Set(),
       isOpen: (connection) => this.#connections.has(connection),
       unpaidReceipts: new UnpaidReceipts(deps.ledger),
       stopping: this.#stopping.signal,
@@ -87,11 +87,11 @@ export class Purchases {
   wouldResume(call: Call): boolean {
     const request = (call.carrier ?? this.#services.carrier).read(call);
     if ("code" in request) return false;
-    const it = new Purchase(this.#services, call, request);
+    const purchase = new Purchase(this.#services, call, request);
     try {
-      return ["join", "replay", "resend"].includes(lookUp(it).kind);
+      return ["join", "replay", "resend"].includes(lookUp(purchase).kind);
     } finally {
-      it.release();
+      purchase.release();
     }
   }
 
@@ -103,20 +103,22 @@ export class Purchases {
       const result = refusedResult(receiptFor(call), request, clock.now());
       return turnedAway({ ...result, receipt: unpaidReceipts.record(result.receipt) });
     }
-    const it = new Purchase(this.#services, call, request);
+    const purchase = new Purchase(this.#services, call, request);
     const done = Promise.withResolvers<void>();
     this.#calls.add(done.promise);
-    it.onRelease(() => this.#calls.delete(done.promise) && done.resolve());
+    purchase.onRelease(() => this.#calls.delete(done.promise) && done.resolve());
 
-    const result = await (this.#admit(it) ? this.#inTime(it) : turnAway(it)).catch((thrown: unknown): Result => {
-      const error = explainLedgerError(thrown);
-      if (!(error instanceof LedgerError)) it.release();
-      const refused = refusedResult(it.receipt, asRefusal(error), clock.now());
-      return { ...refused, charged: (it.earlier ?? it.payment)?.reservation ? "maybe" : "no" };
-    });
-    if (it.work.size > 0) void this.#outlast(it);
-    else it.forgetBody();
-    const handover = handoverOf(it, result, () => this.#sweep({ onlyIfOver: true }));
+    const result = await (this.#admit(purchase) ? this.#inTime(purchase) : turnAway(purchase)).catch(
+      (thrown: unknown): Result => {
+        const error = explainLedgerError(thrown);
+        if (!(error instanceof LedgerError)) purchase.release();
+        const refused = refusedResult(purchase.receipt, asRefusal(error), clock.now());
+        return { ...refused, charged: (purchase.earlier ?? purchase.payment)?.reservation ? "maybe" : "no" };
+      },
+    );
+    if (purchase.work.size > 0) void this.#outlast(purchase);
+    else purchase.forgetBody();
+    const handover = handoverOf(purchase, result, () => this.#sweep({ onlyIfOver: true }));
     if (!result.response || call.signal.aborted) handover.lost();
     return { ...result, handover };
   }
@@ -144,7 +146,7 @@ export class Purchases {
   async drain(): Promise<void> {
     this.#stopping.abort();
     this.#cancelTidy?.();
-    for (const { cancelDrop, drop } of this.#services.parked) {
+    for (const { cancelDrop, drop } of this.#services.pendingRequests) {
       cancelDrop?.();
       drop();
     }
@@ -153,31 +155,33 @@ export class Purchases {
   }
 
   /** Gives a call its place, which it keeps until its caller has the result and the work that it began is over. */
-  #admit(it: Purchase): boolean {
-    const { agent } = it.call;
+  #admit(purchase: Purchase): boolean {
+    const { agent } = purchase.call;
     let place = this.#places.tryTake(agent, 1);
     // Work that waits to be collected must not shut out the very call that would collect it.
-    const waiting = this.#outlasting.get(nameOf(it));
+    const waiting = this.#outlasting.get(nameOf(purchase));
     if (!place && waiting && waiting.collectors < waiting.works) {
       place = this.#places.charge(agent, 1);
-      it.mayOnlyCollect = true;
+      purchase.mayOnlyCollect = true;
       waiting.collectors++;
-      it.onRelease(() => waiting.collectors--);
+      purchase.onRelease(() => waiting.collectors--);
     }
     if (!place) return false;
-    it.onRelease(() => (it.work.size === 0 ? place.release() : void Promise.all(it.work).then(() => place.release())));
+    purchase.onRelease(() =>
+      purchase.work.size === 0 ? place.release() : void Promise.all(purchase.work).then(() => place.release()),
+    );
     return true;
   }
 
-  async #outlast(it: Purchase): Promise<void> {
-    const name = nameOf(it);
+  async #outlast(purchase: Purchase): Promise<void> {
+    const name = nameOf(purchase);
     const waiting = this.#outlasting.get(name) ?? { works: 0, collectors: 0 };
-    const lease = this.#services.memory?.charge(it.call.agent, it.request.body?.length ?? 0);
+    const lease = this.#services.memory?.charge(purchase.call.agent, purchase.request.body?.length ?? 0);
     this.#outlasting.set(name, waiting);
     waiting.works++;
-    await Promise.all(it.work);
+    await Promise.all(purchase.work);
     if (--waiting.works === 0) this.#outlasting.delete(name);
-    it.forgetBody();
+    purchase.forgetBody();
     lease?.release();
   }
 
@@ -196,34 +200,35 @@ export class Purchases {
   }
 
   /** A model's client gives up on a long call, so the call ends first and says what to do. */
-  async #inTime(it: Purchase): Promise<Result> {
-    if (it.call.caller === "program") return this.#inTurn(it);
+  async #inTime(purchase: Purchase): Promise<Result> {
+    if (purchase.call.caller === "program") return this.#inTurn(purchase);
     const { clock, rules } = this.#services;
     const inForce = rules();
     const patienceMs = "code" in inForce ? DEFAULT_PATIENCE_MS : patienceOf(inForce);
     const onTime = (): void => {
-      if (it.call.waitsIfFree && !it.receipt.quote && !it.payment) cancelTimer = clock.after(patienceMs, onTime);
-      else it.leave();
+      if (purchase.call.waitsIfFree && !purchase.receipt.quote && !purchase.payment)
+        cancelTimer = clock.after(patienceMs, onTime);
+      else purchase.leave();
     };
     let cancelTimer = clock.after(patienceMs, onTime);
-    return this.#inTurn(it).finally(() => cancelTimer());
+    return this.#inTurn(purchase).finally(() => cancelTimer());
   }
 
   /** Calls that are one purchase and arrive together let the first find out what there is to join. */
-  async #inTurn(it: Purchase): Promise<Result> {
-    const { caller, connection, mode } = it.call;
-    if (it.intent === undefined && caller === "program") return purchase(it);
-    const name = it.intent === undefined ? `${connection} ${nameOf(it)}` : `intent ${it.intent}`;
+  async #inTurn(purchase: Purchase): Promise<Result> {
+    const { caller, connection, mode } = purchase.call;
+    if (purchase.intent === undefined && caller === "program") return runPurchase(purchase);
+    const name = purchase.intent === undefined ? `${connection} ${nameOf(purchase)}` : `intent ${purchase.intent}`;
     const turn = Promise.withResolvers<"free" | undefined>();
-    it.endTurn = (found) => {
+    purchase.endTurn = (found) => {
       if (this.#turns.get(name) === turn.promise) this.#turns.delete(name);
       turn.resolve(found);
     };
     // Once a request is known to be free, those behind it need not go one by one.
     let found: unknown;
     for (let earlier = this.#turns.get(name); earlier && !found; earlier = this.#turns.get(name))
-      found = await it.until(earlier);
+      found = await purchase.until(earlier);
     if (!found && mode === "pay") this.#turns.set(name, turn.promise);
-    return purchase(it).finally(it.endTurn);
+    return runPurchase(purchase).finally(purchase.endTurn);
   }
 }

@@ -1,4 +1,4 @@
-import type { Answer, Broken, Trip } from "../carriers/carrier.ts";
+import type { Answer, Broken, SendOptions } from "../carriers/carrier.ts";
 import { EventWatch, isEventStream } from "../content/events.ts";
 import type { Spool } from "../content/spool.ts";
 import type { Offer } from "../invoice/offer.ts";
@@ -15,8 +15,8 @@ import type { Result } from "./call.ts";
 import { asRefusal, CANCELLED, chargedFor, LEFT, type Purchase, refusedResult, resultOf } from "./context.ts";
 import { findPause } from "./facts.ts";
 import { judgeOnLeaving } from "./handover.ts";
+import type { Held } from "./hold.ts";
 import { endUnsent, isSuccess, keep } from "./keep.ts";
-import type { Reserved } from "./reserve.ts";
 import { noteOf, signIn } from "./sign-in.ts";
 
 /** One try at a payment, from signing to its receipt. Calls come and go while it runs. */
@@ -34,14 +34,14 @@ export class Sending {
   /** The calls that wait for it now. */
   readonly listeners = new Set<Purchase>();
 
-  constructor(it: Purchase, reserved: Reserved) {
-    const { content, sendings } = it.services;
-    this.payment = reserved.payment;
-    this.first = it;
-    this.spool = content.spool(it.receipt.id);
-    const [release, endWork] = [this.spool.hold(), it.begin()];
+  constructor(purchase: Purchase, held: Held) {
+    const { content, sendings } = purchase.services;
+    this.payment = held.payment;
+    this.first = purchase;
+    this.spool = content.spool(purchase.receipt.id);
+    const [release, endWork] = [this.spool.hold(), purchase.begin()];
     sendings.set(this.payment.id, this);
-    this.ended = run(it, reserved, this).finally(() => {
+    this.ended = run(purchase, held, this).finally(() => {
       if (sendings.get(this.payment.id) === this) sendings.delete(this.payment.id);
       release();
       endWork();
@@ -68,24 +68,27 @@ export class Sending {
   }
 
   /** Lets a call read the answer as it arrives. */
-  offerTo(it: Purchase): void {
+  offerTo(purchase: Purchase): void {
     if (this.answer)
-      it.call.onAnswer?.({ ...this.answer.head, body: this.spool, ageMs: this.ageFor(it) }, it.receipt.id);
+      purchase.call.onAnswer?.(
+        { ...this.answer.head, body: this.spool, ageMs: this.ageFor(purchase) },
+        purchase.receipt.id,
+      );
   }
 
-  ageFor(it: Purchase): number | null {
-    return it === this.first ? null : Math.max(0, it.services.clock.now() - this.first.startedAt);
+  ageFor(purchase: Purchase): number | null {
+    return purchase === this.first ? null : Math.max(0, purchase.services.clock.now() - this.first.startedAt);
   }
 }
 
 /** The one place where a payment is signed. The signature stays in the process until the row is on disk. */
-async function sign(it: Purchase, { payment, signer, facts }: Reserved): Promise<Credential | Refusal> {
-  const { ledger, clock, fleet } = it.services;
+async function sign(purchase: Purchase, { payment, signer, facts }: Held): Promise<Credential | Refusal> {
+  const { ledger, clock, fleet } = purchase.services;
   const { offer, reservation } = payment;
   try {
     const onDisk = ledger.durable();
     if (fleet?.joined) {
-      const [refusal] = await Promise.all([fleet.reserve(payment, facts, it.intent ?? null), onDisk]);
+      const [refusal] = await Promise.all([fleet.reserve(payment, facts, purchase.intent ?? null), onDisk]);
       // What was sent before is already in the fleet's budget, or is from before the fleet.
       if (refusal && (payment.sentAt === null || refusal.code === "paused")) return refusal;
     }
@@ -112,10 +115,11 @@ const GRANT_ENDED: Refusal = {
  * Signing may have taken a while, so a pause or a cancellation gets its last chance on both sides of this write. The end of a
  * grant stops only a payment that can still be released: one that has been sent can settle whether or not it is sent again.
  */
-async function markAsSent(it: Purchase, payment: Payment): Promise<Refusal | undefined> {
-  const { ledger } = it.services;
+async function markAsSent(purchase: Purchase, payment: Payment): Promise<Refusal | undefined> {
+  const { ledger } = purchase.services;
   const stopped = (): Refusal | undefined =>
-    findPause(it.services, it.call) ?? (it.call.signal.aborted && !it.hasOtherCaller(payment) ? CANCELLED : undefined);
+    findPause(purchase.services, purchase.call) ??
+    (purchase.call.signal.aborted && !purchase.hasOtherCaller(payment) ? CANCELLED : undefined);
   const { state, grantId } = payment;
   const hasLostGrant = state === "reserved" && grantId !== undefined && ledger.grants.isOver(grantId);
   const refusal = stopped() ?? (hasLostGrant ? GRANT_ENDED : undefined);
@@ -126,93 +130,99 @@ async function markAsSent(it: Purchase, payment: Payment): Promise<Refusal | und
 
 /** Sends the request with its payment, and with whatever else the merchant asks for on the way to the answer. */
 async function present(
-  it: Purchase,
-  { payment, rules, jar }: Reserved,
+  purchase: Purchase,
+  { payment, rules, jar }: Held,
   credential: Credential,
   draft: Receipt,
 ): Promise<Answer | Broken> {
-  const { ledger, carrier } = it.services;
+  const { ledger, carrier } = purchase.services;
   const { id: paymentId, offer, target, failure } = payment;
-  const trip: Trip = {
+  const options: SendOptions = {
     ...rules,
     jar,
     async signIn(signInOffer, at, refusesPayment) {
       // A refusal stands, unless it is because the merchant has already taken the money, and still owes the answer.
       const { state, answer } = ledger.payments.get(paymentId) as Payment;
       if (refusesPayment && (state !== "settled" || answer)) return undefined;
-      return signIn(it, signInOffer, at, (outcome) => draft.notes.push(noteOf(outcome)), payment);
+      return signIn(purchase, signInOffer, at, (outcome) => draft.notes.push(noteOf(outcome)), payment);
     },
   };
   const presented = { paymentId, offer: offer as Offer, credential, target, resultAt: failure?.resultAt };
-  const reply = await it.carrier.pay(it.request, trip, presented);
+  const reply = await purchase.carrier.pay(purchase.request, options, presented);
   jar.share();
   carrier.jars.keepFor(paymentId, jar);
   return reply;
 }
 
-async function run(it: Purchase, reserved: Reserved, sending: Sending): Promise<Result> {
-  const { payment, committed } = reserved;
-  const draft = { ...it.receipt };
+async function run(purchase: Purchase, held: Held, sending: Sending): Promise<Result> {
+  const { payment, committed } = held;
+  const draft = { ...purchase.receipt };
   const unreserved = await committed?.catch(asRefusal);
   if (unreserved) {
     const unrecorded = { ...draft, paymentId: null, notes: [...draft.notes, "receipt_not_recorded"] };
-    return { ...refusedResult(unrecorded, unreserved, it.services.clock.now()), charged: chargedFor(it.earlier) };
+    return {
+      ...refusedResult(unrecorded, unreserved, purchase.services.clock.now()),
+      charged: chargedFor(purchase.earlier),
+    };
   }
 
-  const credential = await sign(it, reserved);
-  if ("code" in credential) return endUnsent(it, payment, draft, credential);
-  const stopped = await markAsSent(it, payment).catch(asRefusal);
-  if (stopped) return endUnsent(it, payment, draft, stopped);
+  const credential = await sign(purchase, held);
+  if ("code" in credential) return endUnsent(purchase, payment, draft, credential);
+  const stopped = await markAsSent(purchase, payment).catch(asRefusal);
+  if (stopped) return endUnsent(purchase, payment, draft, stopped);
 
-  const reply = await present(it, reserved, credential, draft);
-  if (reply.kind === "failure") return keep(it, payment, draft, { spool: sending.spool, broken: reply });
+  const reply = await present(purchase, held, credential, draft);
+  if (reply.kind === "failure") return keep(purchase, payment, draft, { spool: sending.spool, broken: reply });
 
-  return keep(it, payment, draft, { spool: sending.spool, answer: reply, broken: await sending.read(reply) });
+  return keep(purchase, payment, draft, { spool: sending.spool, answer: reply, broken: await sending.read(reply) });
 }
 
 /** Begins a try. Until its receipt is written, a call for the same purchase finds it in flight. */
-export function send(it: Purchase, reserved: Reserved): Sending {
-  it.takeUp(reserved.payment);
-  return new Sending(it, reserved);
+export function send(purchase: Purchase, held: Held): Sending {
+  purchase.takeUp(held.payment);
+  return new Sending(purchase, held);
 }
 
 /** Waits for a try's result for as long as the caller does. */
-export async function collect(it: Purchase, sending: Sending): Promise<Result> {
-  const { call } = it;
+export async function collect(purchase: Purchase, sending: Sending): Promise<Result> {
+  const { call } = purchase;
   const { spool, payment } = sending;
   // Of the calls that get one answer, the first that still waits is told of the charge.
-  const isBeside = it !== sending.first && it.hasOtherCaller(payment);
-  it.onRelease(spool.hold());
-  sending.listeners.add(it);
+  const isBeside = purchase !== sending.first && purchase.hasOtherCaller(payment);
+  purchase.onRelease(spool.hold());
+  sending.listeners.add(purchase);
   call.onProgress?.({ stage: "paying" });
-  sending.offerTo(it);
+  sending.offerTo(purchase);
   // A job's 202 is polled on the same payment, however its caller left it.
-  judgeOnLeaving(it, () =>
+  judgeOnLeaving(purchase, () =>
     sending.answer?.verdict === "delivered"
       ? { paymentId: payment.id, receiptId: payment.sending?.receiptId as string, events: sending.events }
       : undefined,
   );
-  const waited = await it.until(sending.ended);
-  sending.listeners.delete(it);
+  const waited = await purchase.until(sending.ended);
+  sending.listeners.delete(purchase);
 
   // A repeat would go to the next core, and one that has lost its ledger cannot leave the answer for it.
-  const mayComeBack = (): boolean => call.signal.aborted || it.services.ledger.isInPlace();
-  if (waited === LEFT && it.services.sendings.get(payment.id) === sending && mayComeBack()) {
+  const mayComeBack = (): boolean => call.signal.aborted || purchase.services.ledger.isInPlace();
+  if (waited === LEFT && purchase.services.sendings.get(payment.id) === sending && mayComeBack()) {
     const next = "It is still under way. Repeat the same call to collect the result; that will not pay again.";
-    if (it !== sending.first) return it.end("payment_in_progress", next);
+    if (purchase !== sending.first) return purchase.end("payment_in_progress", next);
     // The try writes this call's receipt when it ends. A caller that will read this result needs one now.
     if (call.signal.aborted)
-      return resultOf({ ...it.receipt, outcome: "payment_in_progress" }, next, { charged: "maybe" });
-    it.receipt.id = newId();
-    return it.end("payment_in_progress", next);
+      return resultOf({ ...purchase.receipt, outcome: "payment_in_progress" }, next, { charged: "maybe" });
+    purchase.receipt.id = newId();
+    return purchase.end("payment_in_progress", next);
   }
   const result = await sending.ended;
-  if (it === sending.first) return result;
+  if (purchase === sending.first) return result;
 
   const { outcome, denyCode, http, claim } = result.receipt;
-  Object.assign(it.receipt, { denyCode, http, claim, notes: ["joined"] });
-  const response = result.response && { ...result.response, ageMs: sending.ageFor(it) };
-  if (outcome !== "paid_delivered") return it.end(outcome, result.next, { response, retryAt: result.retryAt });
+  Object.assign(purchase.receipt, { denyCode, http, claim, notes: ["joined"] });
+  const response = result.response && { ...result.response, ageMs: sending.ageFor(purchase) };
+  if (outcome !== "paid_delivered") return purchase.end(outcome, result.next, { response, retryAt: result.retryAt });
   const next = "An identical call had already begun this purchase. This is its answer, and nothing more was paid.";
-  return it.end(outcome, next, { response, ...(isBeside && it.hasOtherCaller(payment) && { charged: "no" }) });
+  return purchase.end(outcome, next, {
+    response,
+    ...(isBeside && purchase.hasOtherCaller(payment) && { charged: "no" }),
+  });
 }

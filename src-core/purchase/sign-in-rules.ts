@@ -33,34 +33,34 @@ function isOwn(ledger: Ledger, { audience }: ZeroInvoice, { host, port }: Site, 
 
 /** How to sign in, and with which account, if the rules allow it now. `paying` is the payment that this request follows from. */
 export function decideSignIn(
-  it: Purchase,
+  purchase: Purchase,
   offer: SignInOffer,
   target: Target,
   signer: Signer,
   paying: Payment | undefined,
 ): { way: SignInWay; account: Signer } | Refusal {
-  const { ledger, fleet } = it.services;
-  const rules = it.services.rules();
+  const { ledger, fleet } = purchase.services;
+  const rules = purchase.services.rules();
   if ("code" in rules) return rules;
   const ways = offer.ways.filter((way): way is SignInWay => !isFlaw(way));
   const flawed = offer.ways.find(isFlaw);
   if (flawed && ways.length === 0) return unsupported(flawed.detail);
-  const customer = customerAt(it, target);
+  const customer = customerAt(purchase, target);
   const paid =
-    paying && customerAt(it, paying.target).origin === customer.origin ? paying : paymentBy(ledger, customer);
+    paying && customerAt(purchase, paying.target).origin === customer.origin ? paying : paymentBy(ledger, customer);
   // An address is one account on every chain of its family, so test money must not open what real money bought.
   const takesRealMoney = ways.some(({ network }) => findRail(network) && !findNetwork(network)?.test);
   const accountOn = (id: string): Signer | undefined => [signerOn(signer, id)].find((one) => "address" in one);
   const isPayerOn = (id: string): boolean => paid !== undefined && paid.reservation?.payer === accountOn(id)?.address;
   const hasEarned = paid && isPayerOn(paid.offer.token.network) && !(paid.test && takesRealMoney);
   const paidTo = hasEarned ? paid.offer.payTo : null;
-  const facts = callFacts(it.services, it.call, target, rules);
+  const facts = callFacts(purchase.services, purchase.call, target, rules);
   const refusal = checkSignIn(rules.policies, facts, paidTo) ?? fleet?.problem;
   if (refusal) return refusal;
 
   // No money moves, so the network only names the account, and need not be one that the policy pays on.
   const offered = ways.filter(
-    ({ network: id }) => findRail(id) && accountOn(id) && (!it.call.tightening.testOnly || findNetwork(id)?.test),
+    ({ network: id }) => findRail(id) && accountOn(id) && (!purchase.call.tightening.testOnly || findNetwork(id)?.test),
   );
   // The merchant knows the account that paid. The wallet's other one is shown only where the policy names the host.
   const known = offered.filter(({ network }) => isPayerOn(network));

@@ -58,8 +58,8 @@ function prepareZero({ services }: Purchase, zero: ZeroInvoice, payer: Address):
   };
 }
 
-function prepareSignIn(it: Purchase, way: SignInWay, account: Address): Unsigned | Refusal {
-  if (!("message" in way)) return prepareZero(it, way, account);
+function prepareSignIn(purchase: Purchase, way: SignInWay, account: Address): Unsigned | Refusal {
+  if (!("message" in way)) return prepareZero(purchase, way, account);
   const { message, network } = way;
   return {
     message,
@@ -74,33 +74,40 @@ function prepareSignIn(it: Purchase, way: SignInWay, account: Address): Unsigned
  * request goes on without one. A failure ends it instead, since paying now could buy what the wallet already owns.
  */
 export async function signIn(
-  it: Purchase,
+  purchase: Purchase,
   offer: SignInOffer,
   target: Target,
   note: (outcome: SignInOutcome) => void,
   paying?: Payment,
 ): Promise<SignInAnswer> {
-  const { ledger, clock, wallet } = it.services;
+  const { ledger, clock, wallet } = purchase.services;
   const signer = wallet.ready() ?? (await wallet.unlock());
   if ("code" in signer) return void note(signer);
-  const decided = decideSignIn(it, offer, target, signer, paying);
+  const decided = decideSignIn(purchase, offer, target, signer, paying);
   if ("code" in decided) return void note(decided);
   const { way, account } = decided;
-  const unsigned = prepareSignIn(it, way, account.address);
+  const unsigned = prepareSignIn(purchase, way, account.address);
   if ("code" in unsigned) return void note(unsigned);
-  if (it.call.mode !== "pay") return void note("would");
+  if (purchase.call.mode !== "pay") return void note("would");
 
   const [{ network }, { message }] = [way, unsigned];
-  const { agent, origin } = customerAt(it, target);
+  const { agent, origin } = customerAt(purchase, target);
   try {
-    const record = { ts: clock.now(), agent, origin, network, address: account.address, receiptId: it.receipt.id };
+    const record = {
+      ts: clock.now(),
+      agent,
+      origin,
+      network,
+      address: account.address,
+      receiptId: purchase.receipt.id,
+    };
     const seq = recordSignIn(ledger, { kind: "sign_in", ...record });
     if (seq === undefined) return TOO_MANY;
     const sign = signFor({ kind: "sign-in", seq, message }, account, { ledger, clock });
     const signed = await unsigned.signWith(sign);
     await ledger.durable();
     // The owner may have paused meanwhile.
-    const still = decideSignIn(it, offer, target, signer, paying);
+    const still = decideSignIn(purchase, offer, target, signer, paying);
     if ("code" in still) return still;
     note("signed");
     return signed;

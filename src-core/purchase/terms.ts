@@ -3,11 +3,11 @@ import { payeesOf, paysNoMore } from "../invoice/splits.ts";
 import type { Payment, Target } from "../payment/payment.ts";
 import { railOf } from "../rails/rails.ts";
 
-type Terms = Omit<Offer, "wire">;
+type OfferTerms = Omit<Offer, "wire">;
 
 /** The same way to pay, token and payees, whatever the amount. */
-export function hasSameTerms(one: Terms, other: Terms): boolean {
-  const termsOf = (offer: Terms): string => {
+export function hasSameTerms(one: OfferTerms, other: OfferTerms): boolean {
+  const termsOf = (offer: OfferTerms): string => {
     const { scheme, transfer, paymentFlow, token } = offer;
     const payees = payeesOf(offer).map(({ to }) => to);
     const others = railOf(token.network).otherParties(offer);

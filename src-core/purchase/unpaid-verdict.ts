@@ -30,50 +30,61 @@ export interface Unbilled {
 }
 
 export function endUnbilled(
-  it: Purchase,
+  purchase: Purchase,
   { answer: { head, isError }, body, words, at, jar, signIn }: Unbilled & Credentials,
 ): Result {
-  const { receipt } = it;
-  const now = it.services.clock.now();
-  receipt.http = describeAnswer(head.status, head.headers, body, now - it.startedAt);
-  const response = body && { ...head, body, ageMs: at < it.startedAt ? now - at : null };
+  const { receipt } = purchase;
+  const now = purchase.services.clock.now();
+  receipt.http = describeAnswer(head.status, head.headers, body, now - purchase.startedAt);
+  const response = body && { ...head, body, ageMs: at < purchase.startedAt ? now - at : null };
   const signedIn = signIn === "signed";
   const answered = `${signedIn ? "The wallet signed in. " : ""}The server answered HTTP ${head.status}`;
   if (isError) {
     const message = `${answered}, an error, and named no price. It may yet charge for a request that it accepts.`;
-    return it.refuse({ code: "http_error", message }, { response, words });
+    return purchase.refuse({ code: "http_error", message }, { response, words });
   }
   const why = jar.isPersonal && !signedIn ? " It was sent the cookies that it had set before." : "";
-  return it.end("free", `${answered} and asked for no payment.${why}`, {
+  return purchase.end("free", `${answered} and asked for no payment.${why}`, {
     response,
     decision: receipt.dryRun ? "free" : null,
   });
 }
 
-function endSignInOnly(it: Purchase, signIn: SignInOutcome | undefined): Result {
-  if (typeof signIn === "object") return it.refuse(signIn);
+function endSignInOnly(purchase: Purchase, signIn: SignInOutcome | undefined): Result {
+  if (typeof signIn === "object") return purchase.refuse(signIn);
   if (signIn === "would")
-    return it.end("dry_run", "The server names no price. The real call would sign in.", { decision: "free" });
+    return purchase.end("dry_run", "The server names no price. The real call would sign in.", { decision: "free" });
   const message = "The server takes only a sign-in, and did not accept this one. Use another source.";
-  return it.refuse({ code: "sign_in_rejected", message });
+  return purchase.refuse({ code: "sign_in_rejected", message });
 }
 
 /** For an invoice with no offer that Purser can pay. One that is no invoice at all is passed on, since it may say why. */
-export function endUnpayable(it: Purchase, { invoice, onlySignIn, response, signIn }: Invoiced & Credentials): Result {
-  if (onlySignIn) return endSignInOnly(it, signIn);
+export function endUnpayable(
+  purchase: Purchase,
+  { invoice, onlySignIn, response, signIn }: Invoiced & Credentials,
+): Result {
+  if (onlySignIn) return endSignInOnly(purchase, signIn);
   const flaws = isFlaw(invoice) ? [{ index: 0, ...invoice }] : invoice.passedOver.slice(0, MAX_REPORTED_OFFERS);
-  it.receipt.passedOver = flaws;
+  purchase.receipt.passedOver = flaws;
   const details = [...new Set(flaws.map(({ detail }) => detail))].slice(0, 5).join(" ");
   if (!response || !isFlaw(invoice) || invoice.cause === "unsupported_x402_version") {
     const message = `The invoice has no offer that Purser can pay. ${details} Use another source.`;
-    return it.refuse({ code: "unsupported_terms", message });
+    return purchase.refuse({ code: "unsupported_terms", message });
   }
 
   const { body: bytes, ...head } = response;
-  const body = bytes && it.call.mode !== "quote" ? { ...bodyInMemory(bytes), sha256: undefined } : null;
-  it.receipt.http = describeAnswer(head.status, head.headers, body, it.services.clock.now() - it.startedAt);
+  const body = bytes && purchase.call.mode !== "quote" ? { ...bodyInMemory(bytes), sha256: undefined } : null;
+  purchase.receipt.http = describeAnswer(
+    head.status,
+    head.headers,
+    body,
+    purchase.services.clock.now() - purchase.startedAt,
+  );
   const words = readWords(head.headers, bytes);
   const advice = words ? "Its own words may say what it wants." : "Use another source.";
   const message = `The merchant answered HTTP ${head.status}, with no invoice that can be read. ${details} ${advice}`;
-  return it.refuse({ code: "malformed_402", message }, { words, response: body && { ...head, body, ageMs: null } });
+  return purchase.refuse(
+    { code: "malformed_402", message },
+    { words, response: body && { ...head, body, ageMs: null } },
+  );
 }

@@ -1,4 +1,4 @@
-import type { Flaw, Offer, Terms } from "../invoice/offer.ts";
+import type { Flaw, InvoiceEntry, Offer } from "../invoice/offer.ts";
 import type { Credential } from "../invoice/payment-header.ts";
 import type { SignInMessage, SignInProof } from "../invoice/sign-in.ts";
 import type { ZeroInvoice, ZeroTerms } from "../invoice/zero-invoice.ts";
@@ -56,7 +56,7 @@ export interface ConnectedRail {
 
 /** How a rail answers an invoice of zero. Nothing that it signs can move money. */
 export interface ZeroRail {
-  read(terms: Terms, tokens: readonly Token[], now: number): ZeroInvoice | Flaw;
+  read(terms: InvoiceEntry, tokens: readonly Token[], now: number): ZeroInvoice | Flaw;
   /** It signs nothing. `terms` say what `credential` will ask to have signed. */
   prepare(
     zero: ZeroInvoice,
@@ -70,8 +70,8 @@ export interface Rail {
   name: string;
   /** The first part of its networks' CAIP-2 ids. */
   namespace: string;
-  takes(terms: Terms): boolean;
-  readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw;
+  takes(terms: InvoiceEntry): boolean;
+  readOffer(terms: InvoiceEntry, tokens: readonly Token[], now: number): Offer | Flaw;
   /** The most that the network's fee can take from the wallet, if an invoice leaves it to the payer. Absent where none can. */
   maxFeeAtomic?(token: Token): bigint;
   /** Whoever besides the payee gets a say in the money, so that an approval can be held to them. */

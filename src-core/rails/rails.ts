@@ -1,5 +1,5 @@
 import { plainName } from "../invoice/decode.ts";
-import type { Flaw, Invoice, Offer, Terms } from "../invoice/offer.ts";
+import type { Flaw, Invoice, InvoiceEntry, Offer } from "../invoice/offer.ts";
 import { flaw, isFlaw } from "../invoice/offer.ts";
 import { isZero, type ZeroInvoice } from "../invoice/zero-invoice.ts";
 import { findNetwork, networkOf, type Token } from "../money/catalog.ts";
@@ -26,7 +26,7 @@ export function connectRails(deps: RailDeps): (network: string) => ConnectedRail
   return (network) => connected.get(railOf(network)) as ConnectedRail;
 }
 
-function unknownKind(terms: Terms): Flaw {
+function unknownKind(terms: InvoiceEntry): Flaw {
   if (terms.protocol === "x402") return flaw("unsupported_network", "Purser does not know the offer's network.");
   const method = plainName(terms.challenge.method);
   return flaw(`unsupported_mpp_method_${method}`, `Purser does not pay the MPP method ${method}.`);
@@ -38,7 +38,7 @@ function checkRail(rail: Rail, network: string): Flaw | undefined {
   return flaw("unsupported_scheme", `Purser does not pay this kind of offer on ${networkOf(network).name}.`);
 }
 
-function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw {
+function readOffer(terms: InvoiceEntry, tokens: readonly Token[], now: number): Offer | Flaw {
   if (isZero(terms)) return flaw("sign_in_only", "The offer is for $0, which is a sign-in and no payment.");
   const rail = RAILS.find((one) => one.takes(terms));
   if (!rail) return unknownKind(terms);
@@ -47,7 +47,7 @@ function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer |
 }
 
 /** For terms that `isZero`. */
-export function readZero(terms: Terms, tokens: readonly Token[], now: number): ZeroInvoice | Flaw {
+export function readZero(terms: InvoiceEntry, tokens: readonly Token[], now: number): ZeroInvoice | Flaw {
   const rail = RAILS.find((one) => one.takes(terms));
   if (!rail) return unknownKind(terms);
   if (!rail.zero) {
@@ -61,7 +61,11 @@ export function readZero(terms: Terms, tokens: readonly Token[], now: number): Z
 }
 
 /** Has each entry of an invoice checked by its rail. */
-export function readOffers(entries: (Terms | Flaw)[] | Flaw, tokens: readonly Token[], now: number): Invoice | Flaw {
+export function readOffers(
+  entries: (InvoiceEntry | Flaw)[] | Flaw,
+  tokens: readonly Token[],
+  now: number,
+): Invoice | Flaw {
   if (isFlaw(entries)) return entries;
   const invoice: Invoice = { offers: [], passedOver: [] };
   for (const [index, entry] of entries.entries()) {

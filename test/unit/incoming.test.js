@@ -22,11 +22,11 @@ test("a script that has given up can exit, even if the core never answers", asyn
   vi.useFakeTimers({ toFake: ["setTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
   const socket = new PassThrough();
-  const { handedOver } = new Incoming(() => {});
-  void handedOver.fetch({ link: { socket }, call: () => once(socket, "close") }, {});
-  handedOver.leave("timeout");
+  const { recipient } = new Incoming(() => {});
+  void recipient.fetch({ link: { socket }, call: () => once(socket, "close") }, {});
+  recipient.leave("timeout");
   expect(socket.destroyed).toBe(false);
   vi.advanceTimersByTime(LEAVING_MS);
   expect(socket.destroyed).toBe(true);
-  await handedOver.told;
+  await recipient.told;
 });

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { AgentMethods, AgentNotices } from "../../ipc/agent-methods.ts";
-import { comesWhole } from "../../ipc/hand-over.ts";
 import type { Link } from "../../ipc/link.ts";
 import { readNames } from "../../ipc/names.ts";
+import { comesWhole } from "../../ipc/recipient.ts";
 import type { FetchView } from "../../ipc/views.ts";
 import { findNetwork } from "../../money/catalog.ts";
 import type { Handover } from "../../purchase/call.ts";

@@ -96,7 +96,7 @@ async function withBody(
 }
 
 /** Resolves with whether the caller had all that it wanted: the last byte, or only the status. */
-async function handOver(
+async function writeAnswer(
   response: ServerResponse,
   status: number,
   whole: object,
@@ -140,7 +140,7 @@ export async function paidFetch(api: AgentApi, input: unknown, response: ServerR
       const error =
         "The answer is too large to send here, and the disk has no room for a copy. Make room, and repeat the call.";
       if (!whole) await reply(response, 507, { error, code: "disk_full", ...view });
-      else if (await handOver(response, status, whole, result)) return await result.handover.received();
+      else if (await writeAnswer(response, status, whole, result)) return await result.handover.received();
     } else if (result.receipt.outcome === "dry_run") await reply(response, 200, view);
     else {
       const { status, ...refusal } = refusalOf(result);

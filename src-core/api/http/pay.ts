@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { Recipient } from "../../ipc/hand-over.ts";
 import { drained } from "../../ipc/lines.ts";
 import { NameError } from "../../ipc/names.ts";
+import { Recipient } from "../../ipc/recipient.ts";
 import type { CallResponse, Handover } from "../../purchase/call.ts";
 import { MAX_REQUEST_BODY_BYTES } from "../../system/limits.ts";
 import type { Departure } from "../../system/shapes.ts";

@@ -10,7 +10,7 @@ import { grantsLimit } from "../../policy/grant.ts";
 import { matchesHost, parseHostPattern, type Site, siteOf } from "../../policy/hosts.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { formatSpan } from "../../policy/span.ts";
-import { spentWith } from "../../purchase/reserve.ts";
+import { spentWith } from "../../purchase/hold.ts";
 import { SETBACKS } from "../../system/limits.ts";
 import type { Core } from "../core.ts";
 

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { finished } from "node:stream/promises";
 import type { BodyNotices } from "../../ipc/agent-methods.ts";
-import { comesWhole, lengthOf, type Recipient, wasNoInvoice } from "../../ipc/hand-over.ts";
+import { comesWhole, lengthOf, type Recipient, wasNoInvoice } from "../../ipc/recipient.ts";
 import type { FetchView } from "../../ipc/views.ts";
 import { endToEnd, lengthLast } from "./headers.ts";
 import { type Reason, reasonOf } from "./refuse.ts";

@@ -3,12 +3,12 @@ import type { Obstacle } from "../../ipc/owner-methods.ts";
 import type { Payment } from "../../payment/payment.ts";
 import { findAgentPause } from "../../policy/agents.ts";
 import { decide, PAUSED } from "../../policy/decide.ts";
-import type { Facts, MandateClaim } from "../../policy/facts.ts";
+import type { MandateClaim, PolicyFacts } from "../../policy/facts.ts";
 import { grantFor, underGrant } from "../../policy/grant.ts";
 import { siteOf, withoutQuery } from "../../policy/hosts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import type { Rules } from "../../purchase/call.ts";
-import { spentWith } from "../../purchase/reserve.ts";
+import { spentWith } from "../../purchase/hold.ts";
 import type { Core } from "../core.ts";
 
 /** By the rule that refuses. A refusal's own message is written for an agent. */
@@ -36,7 +36,7 @@ function claimOf({ mandate: id }: Payment, { accepted }: Rules): MandateClaim | 
   return accepted.mandates.has(id) ? { kind: "named", id } : { kind: "verified", id, limits: {} };
 }
 
-function factsOf({ ledger, clock, wallet }: Core, payment: Payment, rules: Rules): Facts {
+function factsOf({ ledger, clock, wallet }: Core, payment: Payment, rules: Rules): PolicyFacts {
   const { agent, offer, target, test } = payment;
   const [now, url] = [clock.now(), new URL(target.url)];
   const site = siteOf(url);

@@ -11,7 +11,7 @@ import type { Target } from "../../payment/payment.ts";
 import type { PaidRequest } from "../../payment/request.ts";
 import { readOffers } from "../../rails/rails.ts";
 import type { Clock } from "../../system/clock.ts";
-import type { Answer, Broken, Carrier, Heard, Invoiced, Trip } from "../carrier.ts";
+import type { Answer, Broken, Carrier, Invoiced, ResponseInfo, SendOptions } from "../carrier.ts";
 import { Jars } from "../cookies.ts";
 import type { Arrived } from "./exchange.ts";
 import { dateOf, Exchange } from "./exchange.ts";
@@ -35,11 +35,11 @@ function headOf({ heads, jar }: Exchange, { target, response }: Arrived): Answer
 
 function offersIn(
   request: PaidRequest,
-  trip: Trip,
+  options: SendOptions,
   { target, response, body }: Pick<Reached, "target" | "response" | "body">,
   asOf: number,
 ): Invoiced["invoice"] {
-  const invoice = readOffers(readInvoice({ headers: response.headers, body }), trip.tokens, asOf);
+  const invoice = readOffers(readInvoice({ headers: response.headers, body }), options.tokens, asOf);
   if (isFlaw(invoice) || headersFor(target, request.headers).authorization === undefined) return invoice;
   // MPP's credential takes the place of the caller's Authorization. That is often an SDK's placeholder, but may be a key.
   for (const { offer } of invoice.offers)
@@ -50,7 +50,7 @@ function offersIn(
 
 /** x402 and MPP over HTTP. */
 export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
-  function heard({ heads, firstRedirect }: Exchange): Heard {
+  function responseInfo({ heads, firstRedirect }: Exchange): ResponseInfo {
     const [first, last] = [heads[0], heads.at(-1)];
     const retryAt = readRetryAfter(last?.headers["retry-after"], clock.now());
     return {
@@ -64,16 +64,16 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
   }
 
   function broken(exchange: Exchange, why: Pick<Broken, "refusal" | "fault">): Broken {
-    const said = heard(exchange);
+    const said = responseInfo(exchange);
     return { kind: "failure", ...said, ...why, considered: said.considered && why.fault !== null };
   }
 
-  function answerOf(request: PaidRequest, trip: Trip, exchange: Exchange, arrived: Arrived): Answer {
+  function answerOf(request: PaidRequest, options: SendOptions, exchange: Exchange, arrived: Arrived): Answer {
     const { target, response, redirects } = arrived;
     const { status } = response;
     // These give the length of a body that they do not have.
     const length = target.method === "HEAD" || status === 304 ? 0 : Number(response.headers["content-length"]) || null;
-    const said = heard(exchange);
+    const said = responseInfo(exchange);
     return {
       kind: "answer",
       ...said,
@@ -83,7 +83,7 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
       verdict: verdictOf(status, headersFor(target, request.headers), () => said.claim(null)?.success === true),
       isError: status >= 400,
       isJob: status === 202,
-      invoice: status === 402 ? (body) => offersIn(request, trip, { ...arrived, body }, clock.now()) : undefined,
+      invoice: status === 402 ? (body) => offersIn(request, options, { ...arrived, body }, clock.now()) : undefined,
       length,
       body: exchange.read(response, length),
       discard() {
@@ -94,13 +94,13 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
     };
   }
 
-  function invoiceOf(request: PaidRequest, trip: Trip, exchange: Exchange, reached: Reached): Invoiced {
+  function invoiceOf(request: PaidRequest, options: SendOptions, exchange: Exchange, reached: Reached): Invoiced {
     const { target, response, redirects, body, signIn } = reached;
     const { headers } = response;
     exchange.end();
     const at = clock.now();
     const dated = dateOf(headers);
-    const invoice = offersIn(request, trip, reached, exchange.merchantNow(headers));
+    const invoice = offersIn(request, options, reached, exchange.merchantNow(headers));
     return {
       kind: "invoice",
       target,
@@ -116,13 +116,13 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
   /** `payment` is null for a request that is not paid for. */
   async function travel<T>(
     request: PaidRequest,
-    trip: Trip,
+    options: SendOptions,
     [from, payment]: [Target, (HeaderMap | null)?],
     onArrival: (exchange: Exchange, reached: Reached) => T,
   ): Promise<T | Broken> {
-    const exchange = new Exchange(transport, clock, trip, payment !== null);
+    const exchange = new Exchange(transport, clock, options, payment !== null);
     try {
-      const reached = await reach(exchange, request, trip, from, payment ?? undefined);
+      const reached = await reach(exchange, request, options, from, payment ?? undefined);
       if (!("refusal" in reached)) return onArrival(exchange, reached);
       exchange.end();
       return broken(exchange, reached);
@@ -135,20 +135,20 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
     jars: new Jars(clock),
     read: readRequest,
 
-    send(request, trip) {
+    send(request, options) {
       const from = { url: request.url, method: request.method, keepsBody: true, keepsCredentials: true };
-      return travel<Invoiced | Answer>(request, trip, [from, null], (exchange, arrived) =>
+      return travel<Invoiced | Answer>(request, options, [from, null], (exchange, arrived) =>
         arrived.response.status === 402
-          ? invoiceOf(request, trip, exchange, arrived)
-          : answerOf(request, trip, exchange, arrived),
+          ? invoiceOf(request, options, exchange, arrived)
+          : answerOf(request, options, exchange, arrived),
       );
     },
 
-    async pay(request, trip, { paymentId, offer, credential, target, resultAt }) {
-      const answer = answerOf.bind(null, request, trip);
+    async pay(request, options, { paymentId, offer, credential, target, resultAt }) {
+      const answer = answerOf.bind(null, request, options);
       if (resultAt) {
         // The merchant has already said where the answer is. Only if it is not there is the payment sent again.
-        const found = await travel(request, trip, [resultAt], answer);
+        const found = await travel(request, options, [resultAt], answer);
         const isResult = found.kind === "answer" && found.verdict === "delivered";
         const isGone =
           !isResult && found.status !== null && found.status >= 300 && found.status < 500 && found.status !== 429;
@@ -158,7 +158,7 @@ export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
           return { ...found, ...unpaid, explain: (error) => ({ ...found.explain(error), ...unpaid }) };
         if (found.kind === "answer") found.discard();
       }
-      return travel(request, trip, [target, paymentHeader(offer, credential, paymentId)], answer);
+      return travel(request, options, [target, paymentHeader(offer, credential, paymentId)], answer);
     },
   };
 }

@@ -18,7 +18,7 @@ import {
   MAX_RESPONSE_MS,
   SECOND,
 } from "../../system/limits.ts";
-import type { Broken, Trip } from "../carrier.ts";
+import type { Broken, SendOptions } from "../carrier.ts";
 import type { Jar } from "../cookies.ts";
 import { headersFor, redirectOf } from "./redirect.ts";
 
@@ -54,21 +54,21 @@ export class Exchange {
   readonly jar: Jar;
   readonly #transport: Transport;
   readonly #clock: Clock;
-  readonly #trip: Trip;
+  readonly #options: SendOptions;
   readonly #controller = new AbortController();
   readonly #cancelOverall: () => void;
   #redirects = 0;
   #host = "";
   #expired: "silence" | "overall" | undefined;
 
-  constructor(transport: Transport, clock: Clock, trip: Trip, isPaid: boolean) {
+  constructor(transport: Transport, clock: Clock, options: SendOptions, isPaid: boolean) {
     this.isPaid = isPaid;
-    this.jar = trip.jar;
+    this.jar = options.jar;
     this.#transport = transport;
     this.#clock = clock;
-    this.#trip = trip;
+    this.#options = options;
     this.#cancelOverall = clock.after(MAX_RESPONSE_MS, () => this.#expire("overall"));
-    trip.signal?.addEventListener("abort", this.abort);
+    options.signal?.addEventListener("abort", this.abort);
   }
 
   readonly abort = (): void => {
@@ -78,7 +78,7 @@ export class Exchange {
 
   end(): void {
     this.#cancelOverall();
-    this.#trip.signal?.removeEventListener("abort", this.abort);
+    this.#options.signal?.removeEventListener("abort", this.abort);
   }
 
   /** The merchant wrote any expiry by its own clock. If this machine's is ahead, the chain will show that. */
@@ -99,7 +99,7 @@ export class Exchange {
 
   /** `proof`, a payment or a sign-in, is sent with the first request only. */
   async follow(request: PaidRequest, from: Target, proof?: HeaderMap): Promise<Arrived | Refusal> {
-    const { policies, admit, jar } = this.#trip;
+    const { policies, admit, jar } = this.#options;
     for (let target = from; ; this.#redirects++) {
       const url = new URL(target.url);
       const site = siteOf(url);
@@ -191,7 +191,7 @@ export class Exchange {
   }
 
   #silenceSeconds(): number {
-    return Math.min(...this.#trip.policies.map(({ timeouts }) => timeouts.responseSeconds));
+    return Math.min(...this.#options.policies.map(({ timeouts }) => timeouts.responseSeconds));
   }
 
   #expire(limit: "silence" | "overall"): void {

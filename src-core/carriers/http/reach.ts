@@ -6,7 +6,7 @@ import type { Target } from "../../payment/payment.ts";
 import type { PaidRequest } from "../../payment/request.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import { MAX_INVOICE_BYTES } from "../../system/limits.ts";
-import type { Broken, Trip } from "../carrier.ts";
+import type { Broken, SendOptions } from "../carrier.ts";
 import { offerToSignIn } from "../sign-in-offer.ts";
 import type { Arrived, Exchange } from "./exchange.ts";
 
@@ -20,7 +20,7 @@ export interface Reached extends Arrived {
 /** How a merchant that sends no new invoice says that it does not take a sign-in. */
 const REFUSES_SIGN_IN = [400, 401, 403];
 
-async function read(exchange: Exchange, { tokens }: Trip, arrived: Arrived): Promise<Reached> {
+async function read(exchange: Exchange, { tokens }: SendOptions, arrived: Arrived): Promise<Reached> {
   const { status, headers } = arrived.response;
   if (status !== 402) return { ...arrived, body: null, signIn: undefined };
   // An invoice in the header is whole even if the body is not.
@@ -38,11 +38,11 @@ async function read(exchange: Exchange, { tokens }: Trip, arrived: Arrived): Pro
   return { ...arrived, body, signIn };
 }
 
-/** Follows a request through its redirects, and signs in once at each URL that offers it, if the trip lets it. */
+/** Follows a request through its redirects, and signs in once at each URL that offers it, if the request lets it. */
 export async function reach(
   exchange: Exchange,
   request: PaidRequest,
-  trip: Trip,
+  options: SendOptions,
   from: Target,
   payment: HeaderMap | undefined,
 ): Promise<Reached | Pick<Broken, "refusal" | "fault">> {
@@ -53,7 +53,7 @@ export async function reach(
   };
   const first = await exchange.follow(request, from, payment);
   if ("code" in first) return stopped(first);
-  let reached = await read(exchange, trip, first);
+  let reached = await read(exchange, options, first);
 
   // A caller that signs in by itself is left to it.
   const tried = new Set<string>();
@@ -61,7 +61,7 @@ export async function reach(
     const { target, response, signIn } = reached;
     tried.add(target.url);
     const refusesPayment = payment !== undefined && target === from;
-    const signed = await trip.signIn(signIn, target, refusesPayment);
+    const signed = await options.signIn(signIn, target, refusesPayment);
     if (!signed) break;
     if (exchange.isPaid) response.discard();
     if ("code" in signed) return { refusal: signed, fault: "purser" };
@@ -77,7 +77,7 @@ export async function reach(
       next.response.discard();
       break;
     }
-    reached = await read(exchange, trip, next);
+    reached = await read(exchange, options, next);
   }
   return reached;
 }

@@ -10,7 +10,7 @@ import {
 import { isFlaw, type JsonObject } from "../../invoice/offer.ts";
 import { readOffers } from "../../rails/rails.ts";
 import type { Clock } from "../../system/clock.ts";
-import type { Answer, Broken, Carrier, Invoiced, RequestInput, Trip } from "../carrier.ts";
+import type { Answer, Broken, Carrier, Invoiced, RequestInput, SendOptions } from "../carrier.ts";
 import { offerToSignIn } from "../sign-in-offer.ts";
 import { type Replied, unsent } from "./exchange.ts";
 import { ownId, type Upstream } from "./upstream.ts";
@@ -73,9 +73,9 @@ export function createMcpCarrier(upstream: Upstream, message: JsonObject, clock:
   const params = asObject(message.params) ?? {};
   const meta = asObject(params._meta) ?? {};
 
-  function invoiceOf(found: McpInvoice, { target, redirects }: Answer | Invoiced, trip: Trip): Invoiced {
+  function invoiceOf(found: McpInvoice, { target, redirects }: Answer | Invoiced, options: SendOptions): Invoiced {
     const at = clock.now();
-    const invoice = readOffers(found.entries, trip.tokens, at);
+    const invoice = readOffers(found.entries, options.tokens, at);
     for (const { index, offer } of isFlaw(invoice) ? [] : invoice.offers)
       offer.wire = { ...offer.wire, inMessage: found.inMessage(index) };
     return { kind: "invoice", target, redirects, at, invoice };
@@ -87,18 +87,18 @@ export function createMcpCarrier(upstream: Upstream, message: JsonObject, clock:
     params: { ...params, ...(more && { _meta: { ...meta, ...more } }) },
   });
 
-  async function send(asked: JsonObject, trip: Trip): Promise<Invoiced | Answer | Broken> {
-    const sent = await upstream.send(asked, trip);
+  async function send(asked: JsonObject, options: SendOptions): Promise<Invoiced | Answer | Broken> {
+    const sent = await upstream.send(asked, options);
     if (sent.kind === "failure") return sent;
     // The server may charge at the HTTP level, or have only given its JSON-RPC error that status.
     const reply = sent.kind === "reply" ? sent.reply : (sent.response?.body && parseObject(sent.response.body)) || {};
     const found = findMcpInvoice(reply);
     if (!found) return sent.kind === "reply" ? answerOf(sent) : { ...sent, response: undefined };
-    const invoiced = invoiceOf(found, sent.kind === "reply" ? sent.http : sent, trip);
-    const offer = offerToSignIn(undefined, found.entries, { ...found, tokens: trip.tokens, now: invoiced.at });
-    const signed = offer && asked === message ? await trip.signIn(offer, invoiced.target, false) : undefined;
+    const invoiced = invoiceOf(found, sent.kind === "reply" ? sent.http : sent, options);
+    const offer = offerToSignIn(undefined, found.entries, { ...found, tokens: options.tokens, now: invoiced.at });
+    const signed = offer && asked === message ? await options.signIn(offer, invoiced.target, false) : undefined;
     if (!signed) return { ...invoiced, onlySignIn: offer?.isOnlyWay };
-    return "code" in signed ? unsent(signed) : send(withMeta(signed.meta), trip);
+    return "code" in signed ? unsent(signed) : send(withMeta(signed.meta), options);
   }
 
   return {
@@ -115,16 +115,16 @@ export function createMcpCarrier(upstream: Upstream, message: JsonObject, clock:
       };
     },
 
-    send: (_, trip) => send(message, trip),
+    send: (_, options) => send(message, options),
 
-    async pay(_, trip, payment) {
+    async pay(_, options, payment) {
       const { offer, credential, paymentId } = payment;
       const { inMessage } = offer.wire;
       const paid = withMeta(inMessage && paymentMeta(offer, inMessage, credential, paymentId));
-      const sent = await upstream.send(paid, trip, payment);
+      const sent = await upstream.send(paid, options, payment);
       if (sent.kind !== "reply") return { ...(sent as Broken), resultAt: undefined };
       const found = findMcpInvoice(sent.reply);
-      return { ...answerOf(sent), ...(found && { invoice: () => invoiceOf(found, sent.http, trip).invoice }) };
+      return { ...answerOf(sent), ...(found && { invoice: () => invoiceOf(found, sent.http, options).invoice }) };
     },
   };
 }

@@ -18,7 +18,7 @@ import {
   MCP_QUESTION_MS,
   SECOND,
 } from "../../system/limits.ts";
-import type { Answer, Broken, Carrier, Invoiced, Presented, Trip } from "../carrier.ts";
+import type { Answer, Broken, Carrier, Invoiced, Presented, SendOptions } from "../carrier.ts";
 import { isEventStream, MessageTooLargeError, readMessages } from "./read-messages.ts";
 
 export interface Replied {
@@ -53,7 +53,7 @@ const TOO_SLOW: Refusal = {
 };
 
 /** The policy's limit on silence is for a server that owes an answer, and not for one that is itself waiting. */
-export function allowingSilence({ policies }: Trip, ms: number): Trip["policies"] {
+export function allowingSilence({ policies }: SendOptions, ms: number): SendOptions["policies"] {
   return policies.map(({ timeouts, ...policy }) => ({
     ...policy,
     timeouts: { ...timeouts, responseSeconds: Math.max(timeouts.responseSeconds, ms / SECOND) },
@@ -108,7 +108,7 @@ export function errorOf({ head, target }: Answer, body: Uint8Array | null): McpR
 export function exchange(
   route: McpRoute,
   message: JsonObject,
-  trip: Trip,
+  options: SendOptions,
   payment?: Presented,
 ): Promise<Replied | Invoiced | Broken> {
   const { http, url, headers, sessionId, protocolVersion } = route;
@@ -116,7 +116,7 @@ export function exchange(
   const isRequest = message.method !== undefined && message.id !== undefined;
   const endsAt = performance.now() + MAX_RESPONSE_MS;
   let isAnswered = false;
-  let policies = allowingSilence(trip, message.method === "subscriptions/listen" ? MAX_RESPONSE_MS : 0);
+  let policies = allowingSilence(options, message.method === "subscriptions/listen" ? MAX_RESPONSE_MS : 0);
   let posted: Answer | undefined;
   let broken: Broken | undefined;
 
@@ -127,7 +127,7 @@ export function exchange(
   function take(sent: JsonObject): void {
     const [result, error] = [asObject(sent.result), asObject(sent.error)];
     if (typeof sent.method === "string") {
-      if (sent.id !== undefined) policies = allowingSilence({ ...trip, policies }, MCP_QUESTION_MS);
+      if (sent.id !== undefined) policies = allowingSilence({ ...options, policies }, MCP_QUESTION_MS);
       route.onMessage(sent);
     } else if ((result || error) && (sent.id === message.id || sent.id == null))
       replied(error ? { error } : { result });
@@ -151,15 +151,15 @@ export function exchange(
     if (isRequest && performance.now() > endsAt) resolve(failure(TOO_SLOW, "purser"));
     // The SDK is not shown the reply, and would resume its stream. This status tells it that there is none.
     if (isRequest && isAnswered) return new Response(null, { status: 405 });
-    if (!isRequest && !isPost) policies = allowingSilence(trip, MAX_RESPONSE_MS);
+    if (!isRequest && !isPost) policies = allowingSilence(options, MAX_RESPONSE_MS);
     const given = Object.fromEntries(new Headers(init.headers));
     const request = http.read({ url, method: init.method, headers: given, body: init.body as string | undefined });
     const leg = {
-      ...trip,
+      ...options,
       get policies() {
         return policies;
       },
-      signal: AbortSignal.any([trip.signal, init.signal].filter((signal) => signal != null)),
+      signal: AbortSignal.any([options.signal, init.signal].filter((signal) => signal != null)),
     };
     const send = (ready: PaidRequest): ReturnType<Carrier["send"]> =>
       payment && isPost ? http.pay(ready, leg, payment) : http.send(ready, leg);
@@ -200,7 +200,7 @@ export function exchange(
     unanswered();
     close();
   };
-  trip.signal?.addEventListener("abort", abort);
+  options.signal?.addEventListener("abort", abort);
 
   void transport
     .start()
@@ -209,13 +209,13 @@ export function exchange(
       if (!isRequest) replied({});
       else if (!posted || posted.isJob || !isEventStream(posted)) unanswered();
     }, unanswered);
-  // After `initialized` the SDK opens the stream on which the server speaks unasked. That lasts as long as the trip.
+  // After `initialized` the SDK opens the stream on which the server speaks unasked. That lasts as long as the request.
   if (message.method !== "notifications/initialized")
     void promise.then(() => {
       isAnswered = true;
       // The HTTP answer outlives this exchange, and would keep the whole reply alive through this function.
       resolve = () => {};
-      trip.signal?.removeEventListener("abort", abort);
+      options.signal?.removeEventListener("abort", abort);
       // A stream that is left to end by itself keeps its connection for the next call.
       setTimeout(close, SECOND).unref();
     });

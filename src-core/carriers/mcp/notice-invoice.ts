@@ -54,8 +54,8 @@ async function peek(answer: Answer): Promise<Answer | Broken> {
 export function noticingMcpInvoices(http: Carrier): Carrier {
   return {
     ...http,
-    async send(request, trip) {
-      const answer = await http.send(request, trip);
+    async send(request, options) {
+      const answer = await http.send(request, options);
       return answer.kind === "answer" && !answer.isError && mayBeMcp(request)
         ? peek(answer).catch(answer.explain)
         : answer;

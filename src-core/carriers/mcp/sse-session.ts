@@ -10,7 +10,7 @@ import {
   MCP_QUESTION_MS,
   SECOND,
 } from "../../system/limits.ts";
-import type { Answer, Broken, Invoiced, Presented, Trip } from "../carrier.ts";
+import type { Answer, Broken, Invoiced, Presented, SendOptions } from "../carrier.ts";
 import { allowingSilence, errorOf, inTurn, type McpRoute, type Replied, TOO_LARGE, unsent } from "./exchange.ts";
 import { isEventStream, MessageTooLargeError, readMessages } from "./read-messages.ts";
 
@@ -51,12 +51,12 @@ export class SseSession {
   }
 
   /** Undefined if the server does not speak this transport. */
-  static async open(route: McpRoute, trip: Trip): Promise<SseSession | Broken | undefined> {
+  static async open(route: McpRoute, options: SendOptions): Promise<SseSession | Broken | undefined> {
     const request = route.http.read({ url: route.url, headers: { ...route.headers, accept: "text/event-stream" } });
     if ("code" in request) return undefined;
     const session = new SseSession(route);
     const giveUp = setTimeout(() => session.close(), MCP_ENDPOINT_WAIT_MS);
-    const lasting = { ...trip, policies: allowingSilence(trip, MAX_RESPONSE_MS), signal: session.#stream.signal };
+    const lasting = { ...options, policies: allowingSilence(options, MAX_RESPONSE_MS), signal: session.#stream.signal };
     const answer = await route.http.send(request, lasting);
     const named = Promise.withResolvers<string | undefined>();
     if (answer.kind === "answer" && !answer.isError && isEventStream(answer))
@@ -80,13 +80,13 @@ export class SseSession {
   }
 
   /** One message, and its reply. It never rejects. */
-  async exchange(message: JsonObject, trip: Trip, payment?: Presented): Promise<Replied | Invoiced | Broken> {
+  async exchange(message: JsonObject, options: SendOptions, payment?: Presented): Promise<Replied | Invoiced | Broken> {
     if (this.#stream.signal.aborted) return STREAM_OVER;
     const isRequest = message.method !== undefined && message.id !== undefined;
     // The reply may overtake the answer to the POST.
-    const waiting = isRequest ? this.#await(message.id, trip) : undefined;
+    const waiting = isRequest ? this.#await(message.id, options) : undefined;
     try {
-      const posted = await this.#post(message, trip, payment);
+      const posted = await this.#post(message, options, payment);
       if (posted.kind !== "answer") return posted;
       const body = await readSmallBody(posted.body, MAX_INVOICE_BYTES).catch(() => null);
       posted.discard();
@@ -102,7 +102,7 @@ export class SseSession {
   }
 
   /** The endpoint names the session. So the ledger gets the server's own URL, and a resend goes to the session of its day. */
-  async #post(message: JsonObject, trip: Trip, payment?: Presented): Promise<Invoiced | Answer | Broken> {
+  async #post(message: JsonObject, options: SendOptions, payment?: Presented): Promise<Invoiced | Answer | Broken> {
     const { http, headers, protocolVersion } = this.#route;
     const own = new URL(this.#route.url).href;
     const request = http.read({
@@ -115,16 +115,16 @@ export class SseSession {
     const moved = (target: Target, from: string, url: string): Target =>
       target.url === from ? { ...target, url } : target;
     const sent = payment
-      ? await http.pay(request, trip, { ...payment, target: moved(payment.target, own, request.url) })
-      : await http.send(request, trip);
+      ? await http.pay(request, options, { ...payment, target: moved(payment.target, own, request.url) })
+      : await http.send(request, options);
     if (sent.kind === "failure") return sent;
     const target = moved(sent.target, request.url, own);
     return sent.kind === "answer" ? { ...sent, target, head: { ...sent.head, url: target.url } } : { ...sent, target };
   }
 
-  #await(id: unknown, trip: Trip): { outcome: Promise<{ reply: McpReply } | Failed>; stop(): void } {
+  #await(id: unknown, options: SendOptions): { outcome: Promise<{ reply: McpReply } | Failed>; stop(): void } {
     const { promise: outcome, resolve: end } = Promise.withResolvers<{ reply: McpReply } | Failed>();
-    let seconds = Math.min(...trip.policies.map(({ timeouts }) => timeouts.responseSeconds));
+    let seconds = Math.min(...options.policies.map(({ timeouts }) => timeouts.responseSeconds));
     let timer: NodeJS.Timeout | undefined;
     const expire = (): void => {
       const message = `The server sent nothing for ${seconds} s.`;
@@ -139,13 +139,13 @@ export class SseSession {
       end({ refusal: { code: "cancelled", message: "The call was given up." }, fault: "purser" });
     const key = JSON.stringify(id);
     this.#waiters.set(key, { end, heard });
-    trip.signal?.addEventListener("abort", abort);
+    options.signal?.addEventListener("abort", abort);
     heard(false);
     return {
       outcome,
       stop: () => {
         clearTimeout(timer);
-        trip.signal?.removeEventListener("abort", abort);
+        options.signal?.removeEventListener("abort", abort);
         this.#waiters.delete(key);
       },
     };

@@ -3,7 +3,7 @@ import { asObject } from "../../invoice/decode.ts";
 import type { JsonObject } from "../../invoice/offer.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import { HELLO_TIMEOUT_MS, MAX_MCP_LIST_PAGES, MAX_MCP_SCHEMA_BYTES } from "../../system/limits.ts";
-import type { Broken, Invoiced, Presented, Trip } from "../carrier.ts";
+import type { Broken, Invoiced, Presented, SendOptions } from "../carrier.ts";
 import type { Jar } from "../cookies.ts";
 import { exchange, type McpRoute, type Replied, unsent } from "./exchange.ts";
 import { paramHeaders } from "./param-headers.ts";
@@ -33,7 +33,7 @@ function isSessionGone(sent: Sent): boolean {
 /** One client's session with a remote MCP server. */
 export class Upstream {
   readonly route: McpRoute;
-  readonly #rules: () => Pick<Trip, "policies" | "tokens"> | Refusal;
+  readonly #rules: () => Pick<SendOptions, "policies" | "tokens"> | Refusal;
   /** A load balancer may keep a session on its server by a cookie. */
   readonly #jar: Jar;
   readonly #closing = new AbortController();
@@ -48,7 +48,7 @@ export class Upstream {
   /** Nothing may overtake a handshake. */
   #handshake: Promise<unknown> = Promise.resolve();
 
-  constructor(route: McpRoute, rules: () => Pick<Trip, "policies" | "tokens"> | Refusal) {
+  constructor(route: McpRoute, rules: () => Pick<SendOptions, "policies" | "tokens"> | Refusal) {
     this.route = route;
     this.#rules = rules;
     this.#jar = route.http.jars.open(null);
@@ -64,18 +64,18 @@ export class Upstream {
     if (message.method === "initialize") this.#initialize = message;
     if (message.method === "initialize" || message.method === INITIALIZED.method)
       return this.#shake(() => this.#greet(message));
-    const trip = this.#trip(signal ?? this.#closing.signal);
-    return "code" in trip ? Promise.resolve(unsent(trip)) : this.send(message, trip);
+    const options = this.#options(signal ?? this.#closing.signal);
+    return "code" in options ? Promise.resolve(unsent(options)) : this.send(message, options);
   }
 
   /** A server that has forgotten the session has not looked at the message, so it gets it again in a new one. */
-  send(message: JsonObject, trip: Trip, payment?: Presented): Promise<Sent> {
+  send(message: JsonObject, options: SendOptions, payment?: Presented): Promise<Sent> {
     const sending = this.#handshake.then(async () => {
       const [handshake, initialize] = [this.#handshake, this.#initialize];
-      const sent = await this.#exchange(message, trip, payment);
+      const sent = await this.#exchange(message, options, payment);
       if (message.method === "tools/call" && sent.kind === "reply" && sent.reply.error?.code === HEADER_MISMATCH) {
-        await this.#listTools(message, trip);
-        return this.#exchange({ ...message, id: ownId() }, trip, payment);
+        await this.#listTools(message, options);
+        return this.#exchange({ ...message, id: ownId() }, options, payment);
       }
       if (!initialize || message.id === undefined || message.method === undefined || !isSessionGone(sent)) return sent;
       const again = async (): Promise<Sent> => {
@@ -83,7 +83,7 @@ export class Upstream {
         return greeted.kind === "reply" && greeted.reply.result ? this.#greet(INITIALIZED) : greeted;
       };
       await (handshake === this.#handshake ? this.#shake(again) : this.#handshake);
-      return this.#exchange(message, trip, payment);
+      return this.#exchange(message, options, payment);
     });
     if (payment) {
       this.#paid.add(sending);
@@ -102,12 +102,12 @@ export class Upstream {
     if (sessionId === undefined) return;
     const session = { "mcp-session-id": sessionId, "mcp-protocol-version": protocolVersion };
     const request = http.read({ url, method: "DELETE", headers: { ...headers, ...session } });
-    const trip = this.#trip(AbortSignal.timeout(HELLO_TIMEOUT_MS));
-    const answer = !("code" in request || "code" in trip) && (await http.send(request, trip));
+    const options = this.#options(AbortSignal.timeout(HELLO_TIMEOUT_MS));
+    const answer = !("code" in request || "code" in options) && (await http.send(request, options));
     if (answer && answer.kind === "answer") answer.discard();
   }
 
-  #trip(signal: AbortSignal): Trip | Refusal {
+  #options(signal: AbortSignal): SendOptions | Refusal {
     const rules = this.#rules();
     return "code" in rules ? rules : { ...rules, signal, jar: this.#jar, signIn: async () => undefined };
   }
@@ -121,11 +121,11 @@ export class Upstream {
   async #greet(message: JsonObject): Promise<Sent> {
     this.#listening?.abort();
     this.#listening = new AbortController();
-    const trip = this.#trip(this.#listening.signal);
-    if ("code" in trip) return unsent(trip);
+    const options = this.#options(this.#listening.signal);
+    if ("code" in options) return unsent(options);
     const sent = await (message.method === "initialize"
-      ? this.#open(message, trip)
-      : this.#carry(this.route, message, trip));
+      ? this.#open(message, options)
+      : this.#carry(this.route, message, options));
     if (message.method === "initialize" && sent.kind === "reply" && sent.reply.result) {
       const { protocolVersion } = sent.reply.result;
       this.route.sessionId = sent.sessionId;
@@ -139,28 +139,28 @@ export class Upstream {
   }
 
   /** Tries Streamable HTTP, and then the older transport. */
-  async #open(initialize: JsonObject, trip: Trip): Promise<Sent> {
+  async #open(initialize: JsonObject, options: SendOptions): Promise<Sent> {
     this.#sse?.close();
-    const sent = await exchange(this.route, initialize, trip);
+    const sent = await exchange(this.route, initialize, options);
     if (sent.kind !== "reply") return sent;
     if (!sent.http.isError) this.#sse = undefined;
-    const sse = MAY_SPEAK_SSE.includes(sent.http.head.status) && (await SseSession.open(this.route, trip));
+    const sse = MAY_SPEAK_SSE.includes(sent.http.head.status) && (await SseSession.open(this.route, options));
     if (!(sse instanceof SseSession)) return sse || sent;
     this.#sse = sse;
-    return sse.exchange(initialize, trip);
+    return sse.exchange(initialize, options);
   }
 
-  #carry(route: McpRoute, message: JsonObject, trip: Trip, payment?: Presented): Promise<Sent> {
-    return this.#sse ? this.#sse.exchange(message, trip, payment) : exchange(route, message, trip, payment);
+  #carry(route: McpRoute, message: JsonObject, options: SendOptions, payment?: Presented): Promise<Sent> {
+    return this.#sse ? this.#sse.exchange(message, options, payment) : exchange(route, message, options, payment);
   }
 
   /** The client may have listed the tools through an earlier core, and has no reason to list them again. */
-  async #listTools(call: JsonObject, trip: Trip): Promise<void> {
+  async #listTools(call: JsonObject, options: SendOptions): Promise<void> {
     const { _meta } = asObject(call.params) ?? {};
     let cursor: unknown;
     for (let page = 0; page < MAX_MCP_LIST_PAGES && (page === 0 || cursor); page++) {
       const list = { jsonrpc: "2.0", id: ownId(), method: "tools/list", params: { _meta, cursor } };
-      const sent = await this.#exchange(list, trip);
+      const sent = await this.#exchange(list, options);
       cursor = sent.kind === "reply" && sent.reply.result?.nextCursor;
     }
   }
@@ -175,17 +175,17 @@ export class Upstream {
     this.#schemaBytes = bytes;
   }
 
-  async #exchange(message: JsonObject, trip: Trip, payment?: Presented): Promise<Sent> {
-    if (trip.signal?.aborted) return unsent({ code: "cancelled", message: "The call was given up." });
+  async #exchange(message: JsonObject, options: SendOptions, payment?: Presented): Promise<Sent> {
+    if (options.signal?.aborted) return unsent({ code: "cancelled", message: "The call was given up." });
     const params = asObject(message.params);
     const schema = message.method === "tools/call" && this.#schemas.get(params?.name);
     const mirrored = schema && paramHeaders(JSON.parse(schema), params?.arguments);
     const route = { ...this.route, headers: { ...this.route.headers, ...mirrored } };
-    const sent = await this.#carry(route, message, { ...trip, jar: this.#jar }, payment);
+    const sent = await this.#carry(route, message, { ...options, jar: this.#jar }, payment);
     // Since 2026-07-28 there is no handshake, and closing the request's stream has already said this.
     if (
       sent.kind === "failure" &&
-      trip.signal?.aborted &&
+      options.signal?.aborted &&
       this.#initialize &&
       message.method &&
       message.id !== undefined

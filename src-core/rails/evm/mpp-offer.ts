@@ -1,7 +1,7 @@
 import { keccak256, stringToHex } from "viem";
 import { asObject, decodeHeader } from "../../invoice/decode.ts";
 import { credentialHeader } from "../../invoice/mpp-terms.ts";
-import type { Flaw, Offer, Terms } from "../../invoice/offer.ts";
+import type { Flaw, InvoiceEntry, Offer } from "../../invoice/offer.ts";
 import { flaw, isFlaw } from "../../invoice/offer.ts";
 import { checkDecimals, readExpiry, readTotal } from "../../invoice/terms.ts";
 import type { Token } from "../../money/catalog.ts";
@@ -22,7 +22,7 @@ function readNonce(challenge: Record<string, string>): Pick<Offer, "detail" | "d
   return { detail: { nonce } satisfies OfferDetail, ...(!isSure && { doubtful: true }) };
 }
 
-type MppTerms = Extract<Terms, { protocol: "mpp" }>;
+type MppTerms = Extract<InvoiceEntry, { protocol: "mpp" }>;
 
 /** What a charge says, however its token moves. */
 export function readCharge(

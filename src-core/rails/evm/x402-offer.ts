@@ -1,5 +1,5 @@
 import { asObject, plainName } from "../../invoice/decode.ts";
-import type { Flaw, JsonObject, Offer, Terms, Wire } from "../../invoice/offer.ts";
+import type { Flaw, InvoiceEntry, JsonObject, Offer, Wire } from "../../invoice/offer.ts";
 import { flaw, isFlaw } from "../../invoice/offer.ts";
 import { checkDecimals, readLifetime, readPrice } from "../../invoice/terms.ts";
 import type { Token } from "../../money/catalog.ts";
@@ -42,7 +42,10 @@ function isParallel(version: 1 | 2, extra: JsonObject, token: Token): boolean {
   return version === 2 && extra.decimals != null && extra.name == null && PARALLEL_NETWORKS.has(token.network);
 }
 
-export function readX402Offer(terms: Extract<Terms, { protocol: "x402" }>, tokens: readonly Token[]): Offer | Flaw {
+export function readX402Offer(
+  terms: Extract<InvoiceEntry, { protocol: "x402" }>,
+  tokens: readonly Token[],
+): Offer | Flaw {
   const { version, scheme, accepted, extra, resource, extensions, paymentFlow, description } = terms;
   const token = readToken(accepted.network, accepted.asset, "asset", tokens);
   if (isFlaw(token)) return token;

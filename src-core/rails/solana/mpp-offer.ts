@@ -1,5 +1,13 @@
 import { asObject, plainName } from "../../invoice/decode.ts";
-import { type Flaw, flaw, isFlaw, type JsonObject, type Offer, type Split, type Terms } from "../../invoice/offer.ts";
+import {
+  type Flaw,
+  flaw,
+  type InvoiceEntry,
+  isFlaw,
+  type JsonObject,
+  type Offer,
+  type Split,
+} from "../../invoice/offer.ts";
 import { readSplits } from "../../invoice/splits.ts";
 import { checkDecimals, readAmount, readExpiry } from "../../invoice/terms.ts";
 import { findNetwork, type Token } from "../../money/catalog.ts";
@@ -52,7 +60,7 @@ function transactionBytes(parts: Pick<Split, "memo" | "opensAccount">[]): number
 
 /** MPP's `solana` charge. Its `recentBlockhash` is never used, since nothing says when that one dies. */
 export function readMppOffer(
-  { challenge, request, description }: Extract<Terms, { protocol: "mpp" }>,
+  { challenge, request, description }: Extract<InvoiceEntry, { protocol: "mpp" }>,
   tokens: readonly Token[],
   now: number,
 ): Offer | Flaw {

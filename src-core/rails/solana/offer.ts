@@ -1,4 +1,4 @@
-import { type Flaw, flaw, isFlaw, type Offer, type Terms } from "../../invoice/offer.ts";
+import { type Flaw, flaw, type InvoiceEntry, isFlaw, type Offer } from "../../invoice/offer.ts";
 import { checkDecimals, readLifetime, readPrice } from "../../invoice/terms.ts";
 import type { Token } from "../../money/catalog.ts";
 import { SOLANA_LIFETIME_SECONDS } from "../../system/limits.ts";
@@ -7,7 +7,7 @@ import { checkCountable, readFeePayer, readMemo, readPayee, readToken } from "./
 import { type OfferDetail, TRANSFER } from "./terms.ts";
 
 /** The merchant's blockhash, decimals and token program are never used, so an invoice cannot shape what is signed. */
-export function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw {
+export function readOffer(terms: InvoiceEntry, tokens: readonly Token[], now: number): Offer | Flaw {
   if (terms.protocol === "mpp") return readMppOffer(terms, tokens, now);
   const { version, scheme, accepted, extra, resource, extensions, paymentFlow, description } = terms;
   const token = readToken(String(accepted.network).trim(), accepted.asset, "asset", tokens);

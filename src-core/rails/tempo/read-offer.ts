@@ -1,6 +1,14 @@
 import { concat, type Hex, keccak256, slice, stringToHex, toHex } from "viem";
 import { asObject } from "../../invoice/decode.ts";
-import { type Flaw, flaw, isFlaw, type JsonObject, type Offer, type Split, type Terms } from "../../invoice/offer.ts";
+import {
+  type Flaw,
+  flaw,
+  type InvoiceEntry,
+  isFlaw,
+  type JsonObject,
+  type Offer,
+  type Split,
+} from "../../invoice/offer.ts";
 import { readSplits } from "../../invoice/splits.ts";
 import type { Token } from "../../money/catalog.ts";
 import { TEMPO_GAS, TEMPO_LIFETIME_SECONDS } from "../../system/limits.ts";
@@ -51,7 +59,7 @@ export function networkNamedIn({ methodDetails }: JsonObject): string {
   return `eip155:${typeof chainId === "number" || typeof chainId === "string" ? chainId : ""}`;
 }
 
-export function readOffer(terms: Terms, tokens: readonly Token[], now: number): Offer | Flaw {
+export function readOffer(terms: InvoiceEntry, tokens: readonly Token[], now: number): Offer | Flaw {
   if (terms.protocol !== "mpp") throw new Error("Tempo is paid by MPP only");
   const details = asObject(terms.request.methodDetails) ?? {};
   const network = networkNamedIn(terms.request);

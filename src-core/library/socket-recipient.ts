@@ -1,20 +1,20 @@
 import type { FetchParams } from "../ipc/agent-methods.ts";
-import { Recipient } from "../ipc/hand-over.ts";
+import { Recipient } from "../ipc/recipient.ts";
 import type { FetchView } from "../ipc/views.ts";
 import { LEAVING_MS } from "../system/limits.ts";
 import type { Departure } from "../system/shapes.ts";
 import type { AgentConnection } from "./connection.ts";
 
-const open = new Set<HandedOver>();
+const open = new Set<SocketRecipient>();
 /** Leavings that the core has yet to acknowledge. A retry waits for them, or it would look like a second caller. */
 const untold = new Set<Promise<unknown>>();
 
 function leaveAll(): void {
-  for (const handedOver of open) handedOver.leave("close");
+  for (const recipient of open) recipient.leave("close");
 }
 
 /** How much of one answer its caller has been handed. The library, `purser run` and `purser fetch` each tell the core through this. */
-export class HandedOver extends Recipient {
+export class SocketRecipient extends Recipient {
   #connection: AgentConnection | undefined;
 
   /** Makes the call. Undefined if its caller left before it began. */

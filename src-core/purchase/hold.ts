@@ -10,7 +10,7 @@ import type { Authorization, Order, Payment, ReservedPayment } from "../payment/
 import { approvalExpiresAt } from "../payment/payment.ts";
 import type { Happening } from "../payment/transition.ts";
 import { decide } from "../policy/decide.ts";
-import type { AskReason, Facts, Spent } from "../policy/facts.ts";
+import type { AskReason, PolicyFacts, Spent } from "../policy/facts.ts";
 import { grantsLimit } from "../policy/grant.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { MAX_WAITING_APPROVALS } from "../system/limits.ts";
@@ -28,13 +28,13 @@ import { missedSignIn } from "./sign-in.ts";
 import { covers } from "./terms.ts";
 
 /** A payment whose price is held, with what signing it needs. */
-export interface Reserved {
-  kind: "reserved";
+export interface Held {
+  kind: "held";
   /** Its current try owes the call's receipt. */
   payment: ReservedPayment;
   rules: Rules;
   signer: Signer;
-  facts: Facts;
+  facts: PolicyFacts;
   jar: Jar;
   /** For a new payment, the commit of its reservation. */
   committed?: Promise<void>;
@@ -64,13 +64,13 @@ function withAdvice({ call }: Purchase, refusal: Refusal, { policies }: Rules): 
 
 /** The owner is not asked for a payment that the caps would refuse once those already put to them have been made. */
 function checkWithAsked(
-  it: Purchase,
+  purchase: Purchase,
   { facts }: Choice,
   { policies }: Rules,
   own: Payment | null,
 ): Refusal | undefined {
   const { test } = networkOf(facts.offer.token.network);
-  const asked = it.services.ledger.payments
+  const asked = purchase.services.ledger.payments
     .asked()
     .filter((payment) => payment.test === test && payment.id !== own?.id && facts.now < approvalExpiresAt(payment));
   if (asked.length === 0) return undefined;
@@ -82,7 +82,7 @@ function checkWithAsked(
 
 /** What would be spent once these payments had been made too. */
 export function spentWith(
-  { spent, site, agent }: Pick<Facts, "spent" | "site" | "agent">,
+  { spent, site, agent }: Pick<PolicyFacts, "spent" | "site" | "agent">,
   payments: readonly Payment[],
 ): Spent {
   const sum = (counts: (payment: Payment) => boolean): bigint =>
@@ -158,22 +158,22 @@ function orderOf(
  * Decides on the ledger as it is now and writes the decision down, with no wait in between, so that no other call can
  * spend the same budget or buy the same thing. A payment that needs the owner is written as waiting, which `match` then finds.
  */
-export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | Short | Taken | typeof CHANGED {
-  const { ledger, content, clock, carrier } = it.services;
-  const { call, receipt, request, intent } = it;
+export function hold(purchase: Purchase, prepared: Prepared): Held | Result | Short | Taken | typeof CHANGED {
+  const { ledger, content, clock, carrier } = purchase.services;
+  const { call, receipt, request, intent } = purchase;
   const { invoiced } = prepared;
-  const earlier = lookUp(it);
+  const earlier = lookUp(purchase);
   if (earlier.kind !== "buy") return CHANGED;
-  const rules = it.rules();
+  const rules = purchase.rules();
   if ("kind" in rules) return rules;
 
-  const choice = choose(it, prepared, rules, earlier);
+  const choice = choose(purchase, prepared, rules, earlier);
   const { offer, facts, decision } = choice;
   // A payment that was refused a moment ago has not been put to the chain or the guards.
   if (choice.unread.length > 0 || (decision.verdict !== "refuse" && !prepared.screening)) return CHANGED;
-  noteChoice(it, choice, rules);
-  const history = call.mode === "pay" ? null : noteQuote(it, choice);
-  const refuse = (refusal: Refusal): Result => it.refuse(withAdvice(it, refusal, rules), { history });
+  noteChoice(purchase, choice, rules);
+  const history = call.mode === "pay" ? null : noteQuote(purchase, choice);
+  const refuse = (refusal: Refusal): Result => purchase.refuse(withAdvice(purchase, refusal, rules), { history });
   if (decision.verdict === "refuse") return findTaken(choice, decision.refusal, invoiced) ?? refuse(decision.refusal);
   const missed = call.mode === "pay" && missedSignIn(invoiced.signIn);
   if (missed) return refuse(missed);
@@ -187,16 +187,16 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | S
   const approval = approved && covers(approved, offer, invoiced.target) && reasons.every(isAnswered) ? approved : null;
   const asks = approval ? [] : reasons;
   if (asks.length > 0 && countWaiting(ledger, clock.now()) >= MAX_WAITING_APPROVALS) return refuse(TOO_MANY_APPROVALS);
-  const unpayable = asks.length > 0 && checkWithAsked(it, choice, rules, approved);
+  const unpayable = asks.length > 0 && checkWithAsked(purchase, choice, rules, approved);
   if (unpayable) return refuse(unpayable);
   if (call.mode !== "pay")
-    return it.end("dry_run", describeDryRun(choice, invoiced, asks), {
+    return purchase.end("dry_run", describeDryRun(choice, invoiced, asks), {
       decision: asks.length === 0 ? "would_pay" : "would_ask",
       history,
     });
 
   const order = {
-    ...orderOf(it, choice, invoiced, asks),
+    ...orderOf(purchase, choice, invoiced, asks),
     ...(approval && { asks: approval.asks, rule: approval.rule }),
     grantId: asks.length > 0 ? undefined : decision.grantId,
   };
@@ -212,7 +212,7 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | S
     return ledger.apply(id, happening);
   };
   if (asks.length > 0) {
-    it.takeUp(ledger.transaction(() => write({ type: "asked", order, intentIds })));
+    purchase.takeUp(ledger.transaction(() => write({ type: "asked", order, intentIds })));
     return CHANGED;
   }
 
@@ -237,5 +237,5 @@ export function reserve(it: Purchase, prepared: Prepared): Reserved | Result | S
     return write({ type: "reserved", order, intentIds, reservation }) as ReservedPayment;
   });
   const signer = signerOn(prepared.signer, offer.token.network) as Signer;
-  return { kind: "reserved", payment, rules, signer, facts, jar: invoiced.jar, committed };
+  return { kind: "held", payment, rules, signer, facts, jar: invoiced.jar, committed };
 }
