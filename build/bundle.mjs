@@ -37,7 +37,7 @@ const builds = await Promise.all([
       cli: "src-core/cli/main.ts",
       index: "src-core/library/index.ts",
       server: "src-core/library/server.ts",
-      "reader-thread": "src-core/api/reader-thread.ts",
+      "reader-thread": "src-core/reader/thread.ts",
       "index-thread": "src-core/discovery/index-thread.ts",
       "recovery-thread": "src-core/wallet/recovery/thread.ts",
       "keychain-helper": "src-core/wallet/keychain-helper.ts",

@@ -4,7 +4,7 @@ import type { Downloads } from "../content/downloads.ts";
 import type { ContentStore } from "../content/store.ts";
 import type { DiscoveryOnDemand } from "../discovery/on-demand.ts";
 import type { Membership } from "../fleet/membership.ts";
-import type { ClientView } from "../ipc/owner-methods.ts";
+import type { ClientView, NoticesView } from "../ipc/owner-methods.ts";
 import type { Paths } from "../ipc/paths.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Token } from "../money/catalog.ts";
@@ -31,7 +31,6 @@ import type { Log } from "../system/log.ts";
 import type { Environment } from "../system/platform.ts";
 import type { Wallet } from "../wallet/wallet.ts";
 import type { Memory } from "./memory.ts";
-import type { Notices } from "./notices/notices.ts";
 import type { Reader } from "./reader.ts";
 
 /** The parts of a running core, as the ways in see them. `daemon/` puts them together. */
@@ -48,6 +47,14 @@ export interface McpClients {
   listClients(dataDir: string, environment: Environment): ClientView[];
   connectClient(id: string, dataDir: string, environment: Environment): unknown;
   disconnectClient(id: string, environment: Environment): unknown;
+}
+
+/** Sends notices to the owner's webhooks. `notices/` implements it. */
+export interface Notifier {
+  readonly view: NoticesView;
+  readonly isOn: boolean;
+  start(): void;
+  sendTest(): Promise<void>;
 }
 
 export interface Basics {
@@ -84,7 +91,7 @@ export interface Core extends Basics {
   purchases: Purchases;
   tray: TrayPresence;
   passphrase: Passphrase;
-  notices: Notices;
+  notices: Notifier;
   discovery: DiscoveryOnDemand;
   pairedTrays: PairedTrays;
   controls: Controls;

@@ -1,22 +1,22 @@
-import { Budget, type Lease } from "../system/budget.ts";
 import { LARGE_MCP_REPLIES, LARGE_RESULT_BYTES, LONG_MESSAGES, MEMORY } from "../system/limits.ts";
+import { type Lease, Semaphore } from "../system/semaphore.ts";
 
 /** The parts of the memory budget that the ways in draw on. */
 export interface Memory {
   /** Long messages that are arriving on sockets. Their size is not known until they end, so they take turns. */
-  arrivals: Budget;
+  arrivals: Semaphore;
   /** The same for long answers from remote MCP servers. */
-  replies: Budget;
-  requests: Budget;
-  results: Budget;
+  replies: Semaphore;
+  requests: Semaphore;
+  results: Semaphore;
 }
 
 export function createMemory(): Memory {
   return {
-    arrivals: new Budget(LONG_MESSAGES),
-    replies: new Budget(LARGE_MCP_REPLIES),
-    requests: new Budget(MEMORY.requests),
-    results: new Budget(MEMORY.results),
+    arrivals: new Semaphore(LONG_MESSAGES),
+    replies: new Semaphore(LARGE_MCP_REPLIES),
+    requests: new Semaphore(MEMORY.requests),
+    results: new Semaphore(MEMORY.results),
   };
 }
 
@@ -24,8 +24,8 @@ export const NO_MEMORY =
   "Too many large requests are under way, so this one was not begun and nothing was paid. Repeat it when some have ended.";
 
 /** The memory that one request holds, from its arrival until it is answered or given up. */
-export class Holding {
-  readonly #results: Budget;
+export class MemoryLease {
+  readonly #results: Semaphore;
   readonly #agent: string;
   readonly #leases: Lease[];
   readonly #onEnd: (() => void) | undefined;

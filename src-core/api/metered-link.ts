@@ -2,7 +2,6 @@ import { asObject } from "../invoice/decode.ts";
 import type { JsonObject } from "../invoice/offer.ts";
 import { askedIn, failureOf, parseRequest } from "../ipc/lines.ts";
 import type { Link } from "../ipc/link.ts";
-import type { Lease } from "../system/budget.ts";
 import {
   MAX_OPEN_REQUESTS,
   MAX_SOCKET_MESSAGE_BYTES,
@@ -12,14 +11,15 @@ import {
   SHORT_MESSAGE_BYTES,
   STALLED_READER_MS,
 } from "../system/limits.ts";
-import { Holding, type Memory, NO_MEMORY } from "./memory.ts";
+import type { Lease } from "../system/semaphore.ts";
+import { type Memory, MemoryLease, NO_MEMORY } from "./memory.ts";
 
 /** An agent's connection, read no faster than the memory budget and the agent's own reading allow. */
 export class MeteredLink {
   readonly #link: Link;
   readonly #memory: Memory;
   readonly #agent: () => string;
-  readonly #open = new Set<Holding>();
+  readonly #open = new Set<MemoryLease>();
   /** For the long message that is arriving: its turn, and then room for it. */
   #arrival: { turn?: Lease; timer: NodeJS.Timeout; room?: Lease | "refused" } | undefined;
   #onFewerOpen: (() => void) | undefined;
@@ -33,12 +33,12 @@ export class MeteredLink {
     this.#agent = agent;
     void link.closed.then(() => {
       this.#endArrival()?.release();
-      for (const holding of this.#open) holding.end();
+      for (const lease of this.#open) lease.end();
     });
   }
 
-  /** The listener must see that each holding is ended. The message is undefined if it is no JSON object. */
-  listen(listener: (message: JsonObject | undefined, holding: Holding) => void, parse = parseRequest): void {
+  /** The listener must see that each lease is ended. The message is undefined if it is no JSON object. */
+  listen(listener: (message: JsonObject | undefined, lease: MemoryLease) => void, parse = parseRequest): void {
     this.#link.pace = (bytes, isWhole) =>
       bytes > SHORT_MESSAGE_BYTES ? this.#paceLong(bytes, isWhole) : isWhole ? this.#paceShort() : undefined;
     this.#link.listen((line) => {
@@ -51,28 +51,28 @@ export class MeteredLink {
   }
 
   /** A large result counts until it is written. A client that leaves one unread for long is cut off, and may repeat its calls. */
-  send(message: unknown, holding?: Holding): void {
+  send(message: unknown, lease?: MemoryLease): void {
     const { socket } = this.#link;
     const line = JSON.stringify(message);
-    if (holding?.hasLargeResult || socket.writableLength > MAX_UNREAD_BYTES) {
-      const lease = this.#memory.results.charge(this.#agent(), line.length);
+    if (lease?.hasLargeResult || socket.writableLength > MAX_UNREAD_BYTES) {
+      const unread = this.#memory.results.charge(this.#agent(), line.length);
       if (this.#unwritten++ === 0) this.#stall = setTimeout(() => socket.destroy(), STALLED_READER_MS).unref();
       this.#link.sendLine(line, () => {
-        lease.release();
+        unread.release();
         if (--this.#unwritten === 0) clearTimeout(this.#stall);
         else this.#stall?.refresh();
       });
     } else this.#link.sendLine(line);
-    holding?.end();
+    lease?.end();
   }
 
-  #hold(room: Lease | undefined): Holding {
-    const holding = new Holding(this.#memory, this.#agent(), room, () => {
-      this.#open.delete(holding);
+  #hold(room: Lease | undefined): MemoryLease {
+    const lease = new MemoryLease(this.#memory, this.#agent(), room, () => {
+      this.#open.delete(lease);
       this.#onFewerOpen?.();
     });
-    this.#open.add(holding);
-    return holding;
+    this.#open.add(lease);
+    return lease;
   }
 
   #paceShort(): Promise<void> | undefined {

@@ -3,13 +3,13 @@ import { constants, createReadStream, lstatSync, mkdirSync, readdirSync, statSyn
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import mime from "mime/lite";
-import { Budget } from "../system/budget.ts";
 import type { Clock } from "../system/clock.ts";
 import { DRAFT_SUFFIX } from "../system/draft.ts";
 import { replaceFileFrom } from "../system/files.ts";
 import { FREE_DOWNLOADS, MEMORY_WAIT_MS, UNPAID_ON_DISK } from "../system/limits.ts";
 import { downloadsMode } from "../system/platform.ts";
 import { removeFile } from "../system/remove.ts";
+import { Semaphore } from "../system/semaphore.ts";
 import type { Body } from "./body.ts";
 
 /** A merchant chooses the type, so only types that a double click cannot run get their extension. */
@@ -52,7 +52,7 @@ export class Downloads {
   readonly #isShared: boolean;
   readonly #clock: Clock;
   readonly #limits: typeof FREE_DOWNLOADS;
-  readonly #copying: Budget;
+  readonly #copying: Semaphore;
   /** The free ones by agent, oldest first. Those from before this core started are under "". */
   readonly #free = new Map<string, { bytes: number; files: { path: string; bytes: number; at: number }[] }>();
 
@@ -61,7 +61,7 @@ export class Downloads {
     this.#isShared = isShared;
     this.#clock = clock;
     this.#limits = limits;
-    this.#copying = new Budget(UNPAID_ON_DISK, clock);
+    this.#copying = new Semaphore(UNPAID_ON_DISK, clock);
     // Names begin with the receipt's id, which sorts by time.
     for (const name of downloadsIn(folder).sort()) {
       const path = join(folder, name);

@@ -1,6 +1,6 @@
-import { Budget, type Lease } from "../system/budget.ts";
 import type { Clock } from "../system/clock.ts";
 import { MAX_UNSTORED_BYTES, MEMORY, STALLED_READER_MS } from "../system/limits.ts";
+import { type Lease, Semaphore } from "../system/semaphore.ts";
 import type { Body } from "./body.ts";
 
 /** A paid answer that has ended, and whose last bytes are only in memory. */
@@ -19,11 +19,11 @@ export interface Unwritten extends Body {
 export class Overflow {
   /** By path, oldest first. */
   readonly unwritten = new Map<string, Unwritten>();
-  readonly #memory = new Budget(MEMORY.unstored);
-  readonly #turn: Budget;
+  readonly #memory = new Semaphore(MEMORY.unstored);
+  readonly #turn: Semaphore;
 
   constructor(clock: Clock) {
-    this.#turn = new Budget({ pool: 1, reserve: 0, little: 0 }, clock);
+    this.#turn = new Semaphore({ pool: 1, reserve: 0, little: 0 }, clock);
   }
 
   /** False when answers that nobody has had leave too little for the largest that memory may hold. */

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { Budget, Lease } from "../system/budget.ts";
 import { type Clock, waitAtMost } from "../system/clock.ts";
 import { LARGE_PIECES, MAX_SMALL_BODY_BYTES, MAX_UNSTORED_BYTES, SECOND, STALLED_READER_MS } from "../system/limits.ts";
+import type { Lease, Semaphore } from "../system/semaphore.ts";
 import type { Overflow, Unwritten } from "./overflow.ts";
 
 /** There is nowhere to put a body. The message is for the caller. */
@@ -19,7 +19,7 @@ export interface Room {
   /** Memory, for when the disk fails. */
   overflow: Overflow;
   /** The bodies that may move in large pieces. */
-  largePieces: Budget;
+  largePieces: Semaphore;
   /** For an answer that nobody paid for. Undefined when such answers have all the disk that they may. */
   takeDisk?(bytes: number): Lease | undefined;
 }

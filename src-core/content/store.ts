@@ -4,12 +4,12 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { type Key, keyOf, nameOf } from "../ledger/pack.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { Policy } from "../policy/schema.ts";
-import { Budget } from "../system/budget.ts";
 import type { Clock } from "../system/clock.ts";
 import { coalesce } from "../system/coalesce.ts";
 import { hashFile, syncFile } from "../system/files.ts";
 import { DAY, HOUSEKEEPING_BATCH, KEPT_REQUEST_BYTES, LARGE_PIECES, UNPAID_ON_DISK } from "../system/limits.ts";
 import { removeFile, removeTree } from "../system/remove.ts";
+import { Semaphore } from "../system/semaphore.ts";
 import { type AnswerHead, type Body, bodyInFile, bodyInMemory } from "./body.ts";
 import { Overflow } from "./overflow.ts";
 import { Spool } from "./spool.ts";
@@ -50,8 +50,8 @@ export class ContentStore {
   readonly #folder: string;
   readonly #clock: Clock;
   readonly #overflow: Overflow;
-  readonly #largePieces = new Budget(LARGE_PIECES.bodies);
-  readonly #unpaid = new Budget(UNPAID_ON_DISK);
+  readonly #largePieces = new Semaphore(LARGE_PIECES.bodies);
+  readonly #unpaid = new Semaphore(UNPAID_ON_DISK);
   readonly #limits: () => Policy["content"] | undefined;
 
   /** With no limits known, nothing is removed. */

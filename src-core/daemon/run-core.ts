@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { BrokenCore, Core } from "../api/core.ts";
-import { Sockets } from "../api/sockets.ts";
 import type { Paths } from "../ipc/paths.ts";
 import type { Lock } from "../ledger/lock.ts";
 import { toUsd } from "../money/usd.ts";
 import { finishRestore } from "../owner/finish-restore.ts";
 import { policyJsonSchema } from "../policy/schema.ts";
+import { Sockets } from "../sockets/sockets.ts";
 import { coalesce } from "../system/coalesce.ts";
 import { messageOf } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";

@@ -1,6 +1,6 @@
 import type { BrokenCore } from "../api/core.ts";
-import { Sockets } from "../api/sockets.ts";
 import type { Paths } from "../ipc/paths.ts";
+import { Sockets } from "../sockets/sockets.ts";
 import { messageOf, UserError } from "../system/errors.ts";
 import { SECOND } from "../system/limits.ts";
 import type { CoreOptions } from "./open-core.ts";

@@ -1,9 +1,9 @@
 import { checkAutoDeny } from "../policy/check-site.ts";
 import type { Site } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
-import { Budget } from "../system/budget.ts";
 import { UserError } from "../system/errors.ts";
 import { MAX_ORIGIN_LISTINGS, ORIGIN_DOCUMENT, ORIGIN_READINGS } from "../system/limits.ts";
+import { Semaphore } from "../system/semaphore.ts";
 import { Catalogs } from "./catalogs.ts";
 import { download, type Missed } from "./download.ts";
 import type { Ranked } from "./index-thread.ts";
@@ -26,7 +26,7 @@ export class Discovery {
   readonly #deps: DiscoveryDeps;
   readonly #threads: IndexThreads;
   readonly #catalogs: Catalogs;
-  readonly #readings = new Budget(ORIGIN_READINGS);
+  readonly #readings = new Semaphore(ORIGIN_READINGS);
   readonly #stopping = new AbortController();
   #turn: Promise<unknown> = Promise.resolve();
   #isDamaged = false;

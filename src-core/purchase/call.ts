@@ -12,8 +12,8 @@ import type { PolicyFacts, Tightening } from "../policy/facts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { Chain } from "../rails/reconciler.ts";
-import type { Budget } from "../system/budget.ts";
 import type { Clock } from "../system/clock.ts";
+import type { Semaphore } from "../system/semaphore.ts";
 import type { Departure } from "../system/shapes.ts";
 import type { SignerSource } from "../wallet/signer.ts";
 
@@ -151,5 +151,5 @@ export interface PurchaseDeps {
   fleet?: SharedBudget;
   draws?: Draws;
   /** Charged for a request's body from when its call ends, and its way in stops counting it, until its work does. */
-  memory?: Budget;
+  memory?: Semaphore;
 }

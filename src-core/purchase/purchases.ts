@@ -2,9 +2,9 @@ import { setMaxListeners } from "node:events";
 import { explainLedgerError, LedgerError } from "../ledger/errors.ts";
 import type { Payment } from "../payment/payment.ts";
 import { ChainTime } from "../rails/chain-time.ts";
-import { Budget } from "../system/budget.ts";
 import { waitAtMost } from "../system/clock.ts";
 import { APPROVAL_LIFETIME_MS, CALLS, DRAIN_MS, SECOND } from "../system/limits.ts";
+import { Semaphore } from "../system/semaphore.ts";
 import { patienceOf } from "./ask.ts";
 import type { Call, CallResult, PurchaseDeps, Result } from "./call.ts";
 import { asRefusal, Purchase, receiptFor, refusedResult, type Services, TOO_MANY_CALLS } from "./context.ts";
@@ -42,7 +42,7 @@ export class Purchases {
   readonly #turns = new Map<string, Promise<"free" | undefined>>();
   /** Calls whose caller does not have its result yet. */
   readonly #calls = new Set<Promise<void>>();
-  readonly #places = new Budget(CALLS);
+  readonly #places = new Semaphore(CALLS);
   /** By request, how many calls have ended while their work goes on, and how many calls past the limit are collecting it. */
   readonly #outlasting = new Map<string, { works: number; collectors: number }>();
   /** How many links each open connection has. */

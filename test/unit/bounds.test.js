@@ -12,8 +12,8 @@ import { NoRoomError, Spool } from "../../src-core/content/spool.ts";
 import { verifyLedger } from "../../src-core/ledger/verify.ts";
 import { draftReceipt } from "../../src-core/payment/receipt.ts";
 import { UnpaidReceipts } from "../../src-core/purchase/unpaid-receipts.ts";
-import { Budget } from "../../src-core/system/budget.ts";
 import { DAY, MINUTE, UNPAID_RECEIPTS } from "../../src-core/system/limits.ts";
+import { Semaphore } from "../../src-core/system/semaphore.ts";
 import { createCore } from "./in-memory-core.js";
 
 /** Its timers run when the test says so. */
@@ -42,14 +42,14 @@ function scratch() {
 
 describe("a budget", () => {
   test("has room for a small user however much a large one wants", () => {
-    const budget = new Budget({ pool: 10, reserve: 4, little: 2 });
+    const budget = new Semaphore({ pool: 10, reserve: 4, little: 2 });
     const takes = (holder, count) => Array.from({ length: count }, () => budget.tryTake(holder, 1)).filter(Boolean);
     expect(["large", "second", "third"].map((holder) => takes(holder, 20).length)).toEqual([10, 2, 2]);
   });
 
   test("keeps a queue for as long as it moves, and then refuses at once", async () => {
     const clock = createClock();
-    const budget = new Budget({ pool: 1, reserve: 0, little: 0 }, clock);
+    const budget = new Semaphore({ pool: 1, reserve: 0, little: 0 }, clock);
     const take = () => budget.take("agent", 1, { patienceMs: 1 });
     const first = await take();
     const [second, third, fourth] = [take(), take(), take()];
@@ -150,8 +150,8 @@ describe("an answer", () => {
 
   test("that is free stops when free answers have all their room on disk, and gives it back", async () => {
     const [folder, clock] = [scratch(), createClock()];
-    const disk = new Budget({ pool: 500_000, reserve: 0, little: 0 });
-    const largePieces = new Budget({ pool: 0, reserve: 0, little: 0 });
+    const disk = new Semaphore({ pool: 500_000, reserve: 0, little: 0 });
+    const largePieces = new Semaphore({ pool: 0, reserve: 0, little: 0 });
     const room = { overflow: new Overflow(clock), largePieces, takeDisk: (bytes) => disk.tryTake("agent", bytes) };
     const [first, second, third] = ["1", "2", "3"].map((name) => new Spool(join(folder, name), clock, room));
     const release = first.hold();

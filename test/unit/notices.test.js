@@ -1,9 +1,9 @@
 import { Readable } from "node:stream";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { messageFor } from "../../src-core/api/notices/formats.ts";
-import { Notices } from "../../src-core/api/notices/notices.ts";
 import { TOKENS } from "../../src-core/money/catalog.ts";
+import { messageFor } from "../../src-core/notices/formats.ts";
+import { Notices } from "../../src-core/notices/notices.ts";
 import { dropMasks, maskUrls, unmaskUrls } from "../../src-core/policy/mask-urls.ts";
 import { parsePolicy } from "../../src-core/policy/parse-policy.ts";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src-core/system/limits.ts";

@@ -3,10 +3,10 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { listenAt } from "../../src-core/api/socket-file.ts";
 import { connectToCore } from "../../src-core/ipc/connect.ts";
 import { PROTOCOL } from "../../src-core/ipc/hello.ts";
 import { pathsOf } from "../../src-core/ipc/paths.ts";
+import { listenAt } from "../../src-core/sockets/socket-file.ts";
 import { VERSION } from "../../src-core/system/version.ts";
 
 /** Connects while each core that is started finds the lock taken, and 20 s pass. One answers after `tries` of them. */

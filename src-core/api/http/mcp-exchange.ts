@@ -10,7 +10,7 @@ import { clientNameIn } from "../mcp/client-name.ts";
 import type { Delivery } from "../mcp/deliveries.ts";
 import { KEY_MARK } from "../mcp/read-purchase.ts";
 import { createMcpServer } from "../mcp/server.ts";
-import type { Holding } from "../memory.ts";
+import type { MemoryLease } from "../memory.ts";
 import { wasWritten } from "./reply.ts";
 
 /** MCP over HTTP since the revision 2026-07-28, which has no sessions: each request stands alone. */
@@ -39,7 +39,7 @@ export async function serveExchange(
   request: IncomingMessage,
   response: ServerResponse,
   body: unknown,
-  holding: Holding | undefined,
+  lease: MemoryLease | undefined,
 ): Promise<void> {
   const { user, client: chosen } = readNames({}, request.headers);
   const key = chosen ?? keyIn(body) ?? randomBytes(12).toString("hex");
@@ -53,7 +53,7 @@ export async function serveExchange(
     // Here a client cancels by hanging up.
     sending: (_: unknown, delivery: Delivery) =>
       void written.then((arrived) => (arrived ? delivery.received() : delivery.lost())),
-    holdingOf: () => holding,
+    leaseOf: () => lease,
   };
   const handler = createMcpHandler(() => createMcpServer(session), { legacy: "reject", maxSubscriptions: 0 });
   const fetch = (webRequest: Request): Promise<Response> => handler.fetch(webRequest, { parsedBody: body });

@@ -13,7 +13,7 @@ import type { Log } from "../../system/log.ts";
 import { clientNameIn } from "../mcp/client-name.ts";
 import { Deliveries } from "../mcp/deliveries.ts";
 import { createMcpServer } from "../mcp/server.ts";
-import type { Holding } from "../memory.ts";
+import type { MemoryLease } from "../memory.ts";
 import { type ApiFor, serveExchange, standsAlone } from "./mcp-exchange.ts";
 import { reply, wasWritten } from "./reply.ts";
 
@@ -23,7 +23,7 @@ interface Session {
   /** Those of the request that opened it. */
   names: Pick<Names, "user" | "client">;
   /** Of the requests that are not answered yet. */
-  holdings: Map<RequestId, Holding>;
+  leases: Map<RequestId, MemoryLease>;
 }
 
 async function refuse(response: ServerResponse, status: number, message: string): Promise<void> {
@@ -42,10 +42,10 @@ export class McpSessions {
     this.#log = log;
   }
 
-  async handle(request: IncomingMessage, response: ServerResponse, body: unknown, holding?: Holding): Promise<void> {
+  async handle(request: IncomingMessage, response: ServerResponse, body: unknown, lease?: MemoryLease): Promise<void> {
     const id = request.headers["mcp-session-id"];
     if (id === undefined && (await standsAlone(request, body)))
-      return serveExchange({ apiFor: this.#apiFor, log: this.#log }, request, response, body, holding);
+      return serveExchange({ apiFor: this.#apiFor, log: this.#log }, request, response, body, lease);
     const names = readNames({}, request.headers);
     const session =
       typeof id === "string"
@@ -65,17 +65,17 @@ export class McpSessions {
         400,
         "This session is for another Purser-User or Purser-Client. Give each a session of its own.",
       );
-    const { transport, deliveries, holdings } = session;
+    const { transport, deliveries, leases } = session;
     const messages = [body].flat();
     const ids = messages.filter(isJSONRPCRequest).map((message) => message.id);
-    if (holding) for (const requestId of ids) holdings.set(requestId, holding);
+    if (lease) for (const requestId of ids) leases.set(requestId, lease);
     const cancelled = messages
       .filter(isJSONRPCNotification)
       .flatMap(({ method, params }) => (method === "notifications/cancelled" ? (params?.requestId as RequestId) : []));
     for (const requestId of cancelled) deliveries.cancelled(requestId);
     const written = wasWritten(response).then((arrived) => {
       for (const requestId of ids) {
-        if (holdings.get(requestId) === holding) holdings.delete(requestId);
+        if (leases.get(requestId) === lease) leases.delete(requestId);
         if (arrived) deliveries.received(requestId);
         else {
           // There is no stream to resume, so a client that hangs up has given the call up.
@@ -108,7 +108,7 @@ export class McpSessions {
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (id) => void this.#sessions.set(id, session),
     });
-    const session: Session = { transport, deliveries, names: { user, client }, holdings: new Map() };
+    const session: Session = { transport, deliveries, names: { user, client }, leases: new Map() };
     transport.onclose = () => {
       this.#sessions.delete(transport.sessionId ?? "");
       deliveries.closed();
@@ -119,7 +119,7 @@ export class McpSessions {
       log: this.#log,
       clientName,
       sending: (id, delivery) => deliveries.add(id, delivery),
-      holdingOf: (id) => session.holdings.get(id),
+      leaseOf: (id) => session.leases.get(id),
     });
     await server.connect(transport);
     return session;

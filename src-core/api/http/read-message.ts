@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { NOT_A_MESSAGE, parseRequest, TOO_LONG } from "../../ipc/lines.ts";
-import type { Lease } from "../../system/budget.ts";
 import { MAX_SOCKET_MESSAGE_BYTES, MEMORY_WAIT_MS, SHORT_MESSAGE_BYTES } from "../../system/limits.ts";
+import type { Lease } from "../../system/semaphore.ts";
 import { type Memory, NO_MEMORY } from "../memory.ts";
 
 type Refused = [status: number, code: string, error: string];

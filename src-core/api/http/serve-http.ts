@@ -12,7 +12,7 @@ import { CONNECTIONS, DRAIN_MS, MAX_REQUEST_HEADER_BYTES, MAX_URL_LENGTH } from 
 import { type AgentApi, createAgentApi } from "../agent/agent-api.ts";
 import type { BrokenCore, Core } from "../core.ts";
 import { parseMcpMessage } from "../mcp/object-body.ts";
-import { Holding } from "../memory.ts";
+import { MemoryLease } from "../memory.ts";
 import { PAY_ROUTE } from "../program/headers.ts";
 import { explainError } from "../rpc-server.ts";
 import { sameSecret } from "../same-secret.ts";
@@ -100,12 +100,12 @@ export async function serveHttp(
     const agent = holder.api.agent();
     const read = await readMessage(request, core.memory, agent, path === "/mcp" ? parseMcpMessage : undefined);
     if (Array.isArray(read)) return refuse(...read);
-    const holding = new Holding(core.memory, agent, read.room);
+    const lease = new MemoryLease(core.memory, agent, read.room);
     const answered =
       path === "/mcp"
-        ? holder.sessions.handle(request, response, read.message, holding)
+        ? holder.sessions.handle(request, response, read.message, lease)
         : paidFetch(holder.api, read.message, response);
-    return answered.finally(() => holding.end());
+    return answered.finally(() => lease.end());
   }
 
   const inFlight = new Set<Promise<unknown>>();

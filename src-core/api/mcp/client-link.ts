@@ -5,7 +5,7 @@ import { MCP_RECEIVED } from "../../ipc/agent-methods.ts";
 import { NOT_A_MESSAGE } from "../../ipc/lines.ts";
 import type { Link } from "../../ipc/link.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
-import type { Holding } from "../memory.ts";
+import type { MemoryLease } from "../memory.ts";
 import { MeteredLink } from "../metered-link.ts";
 import { clientNameIn } from "./client-name.ts";
 import { Deliveries } from "./deliveries.ts";
@@ -17,7 +17,7 @@ export class ClientLink {
   /** What the client calls itself. */
   name: string | undefined;
   readonly #metered: MeteredLink;
-  readonly #open = new Map<unknown, Holding>();
+  readonly #open = new Map<unknown, MemoryLease>();
 
   constructor(link: Link, apiFor: (clientName: () => string | undefined) => AgentApi) {
     this.api = apiFor(() => this.name);
@@ -26,19 +26,19 @@ export class ClientLink {
   }
 
   /** Undefined once the request is answered or given up. */
-  holdingOf(id: RequestId): Holding | undefined {
+  leaseOf(id: RequestId): MemoryLease | undefined {
     return this.#open.get(id);
   }
 
   listen(dispatch: (message: JsonObject) => void, parse?: (line: string) => unknown): void {
-    this.#metered.listen((message, holding) => {
+    this.#metered.listen((message, lease) => {
       const refuse = (id: unknown, code: number, why: string): void =>
-        this.#metered.send({ jsonrpc: "2.0", id, error: { code, message: why } }, holding);
+        this.#metered.send({ jsonrpc: "2.0", id, error: { code, message: why } }, lease);
       const id = message?.id !== undefined && isJSONRPCRequest(message) ? message.id : undefined;
       if (!message) return refuse(null, -32700, NOT_A_MESSAGE);
       if (this.#open.has(id)) return refuse(id, -32600, "A request with this id is still under way.");
-      if (id === undefined) holding.end();
-      else this.#open.set(id, holding);
+      if (id === undefined) lease.end();
+      else this.#open.set(id, lease);
       this.name ??= clientNameIn(message);
       if (!this.#endsHere(message)) dispatch(message);
     }, parse);
@@ -53,15 +53,15 @@ export class ClientLink {
     if (method === MCP_RECEIVED) this.deliveries.received(requestId);
     if (method !== "notifications/cancelled") return method === MCP_RECEIVED;
     this.deliveries.cancelled(requestId);
-    const holding = this.#close(requestId);
-    holding?.end();
+    const lease = this.#close(requestId);
+    lease?.end();
     // The SDK takes the revision from a connection's first message, and a stray notice must not be that.
-    return !holding;
+    return !lease;
   }
 
-  #close(id: unknown): Holding | undefined {
-    const holding = this.#open.get(id);
+  #close(id: unknown): MemoryLease | undefined {
+    const lease = this.#open.get(id);
     this.#open.delete(id);
-    return holding;
+    return lease;
   }
 }

@@ -91,7 +91,7 @@ export function serveBridge(
       .finally(() => waiting?.stop());
     try {
       const size = result.response?.body.size ?? 0;
-      if (size > SMALL_RESULT_BYTES) await client.holdingOf(id)?.roomForResult(size);
+      if (size > SMALL_RESULT_BYTES) await client.leaseOf(id)?.roomForResult(size);
       const reply = await replyFor(request, result);
       if (signal.aborted) result.handover.lost();
       else client.deliveries.add(id, result.handover);

@@ -14,7 +14,7 @@ export function serveMcp(link: Link, apiFor: (clientName: () => string | undefin
     api: client.api,
     log,
     sending: (id, delivery) => client.deliveries.add(id, delivery),
-    holdingOf: (id) => client.holdingOf(id),
+    leaseOf: (id) => client.leaseOf(id),
   };
   const transport: Transport = {
     async start() {

@@ -5,7 +5,7 @@ import type { Log } from "../../system/log.ts";
 import { VERSION } from "../../system/version.ts";
 import type { AgentApi, AgentCall } from "../agent/agent-api.ts";
 import { toLimit } from "../agent/arguments.ts";
-import type { Holding } from "../memory.ts";
+import type { MemoryLease } from "../memory.ts";
 import { explainError } from "../rpc-server.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
 import type { Delivery } from "./deliveries.ts";
@@ -25,7 +25,7 @@ export interface McpSession {
   readKey?: string;
   sending(requestId: RequestId, delivery: Delivery): void;
   /** Undefined once the request is answered or given up. */
-  holdingOf(requestId: RequestId): Holding | undefined;
+  leaseOf(requestId: RequestId): MemoryLease | undefined;
 }
 
 /** Refusals are answers. Only a call that was made wrongly is an error. */
@@ -67,7 +67,7 @@ function howToReadOn({ api, readKey }: McpSession, receiptId: string, offset: nu
 
 /** One for each connection. */
 export function createMcpServer(session: McpSession): McpServer {
-  const { api, log, sending, holdingOf } = session;
+  const { api, log, sending, leaseOf } = session;
   const server = new McpServer(
     { name: "purser", title: "Purser", version: VERSION },
     { instructions: INSTRUCTIONS, capabilities: { tools: { listChanged: false } } },
@@ -81,7 +81,7 @@ export function createMcpServer(session: McpSession): McpServer {
   };
   /** A large result is built only when there is room to hold it until its client reads it. */
   const roomForResult = async (requestId: RequestId): Promise<void> => {
-    if (!(await holdingOf(requestId)?.roomForResult())) throw new UserError("The call was given up.");
+    if (!(await leaseOf(requestId)?.roomForResult())) throw new UserError("The call was given up.");
   };
 
   const hidesImages = session.clientName === HIDES_IMAGES;

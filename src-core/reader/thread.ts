@@ -1,19 +1,16 @@
 import { workerData } from "node:worker_threads";
 import Database from "better-sqlite3";
-import type { Asker } from "../content/read-again.ts";
-import type { ExportFormat, ExportPage } from "../ipc/export.ts";
-import type { ActivityView, StatementQuery } from "../ipc/statement-methods.ts";
+import type { ReaderJobs } from "../api/reader.ts";
+import { exportText } from "../api/views/export.ts";
+import { listedReceipt, receiptView } from "../api/views/receipt-view.ts";
 import { backUp } from "../ledger/backup.ts";
-import type { Head } from "../ledger/record.ts";
-import { type ReceiptFilter, Search } from "../ledger/search.ts";
+import { Search } from "../ledger/search.ts";
 import { Sql } from "../ledger/sql.ts";
-import { type Verification, verifyLedger } from "../ledger/verify.ts";
+import { verifyLedger } from "../ledger/verify.ts";
 import { readActivity } from "../statement/activity.ts";
 import { readStatement } from "../statement/read-statement.ts";
 import { MAX_RECEIPTS_PER_PAGE } from "../system/limits.ts";
 import { serveJobs } from "../system/thread-pool.ts";
-import { exportText } from "./views/export.ts";
-import { listedReceipt, receiptView } from "./views/receipt-view.ts";
 
 function open(): ReaderJobs {
   const db = new Database(workerData as string, { readonly: true, fileMustExist: true });
@@ -38,15 +35,6 @@ function open(): ReaderJobs {
     verify: (anchor) => verifyLedger(db, anchor),
     backup: (path) => backUp(workerData as string, path),
   };
-}
-
-export interface ReaderJobs extends Pick<Search, "page" | "totals" | "sums" | "detail" | "wallets"> {
-  /** It is made into text here, which leaves the core's own thread to the payments. */
-  exportPage(format: ExportFormat, filter: ReceiptFilter, reader: Asker | "dashboard", cursor?: string): ExportPage;
-  activity(timeZone: string, now: number): ActivityView;
-  statement(query: StatementQuery): ReturnType<typeof readStatement>;
-  verify(anchor: Head): Verification;
-  backup(path: string): void;
 }
 
 serveJobs(open);

@@ -1,14 +1,15 @@
-import type { NoticesView } from "../../ipc/owner-methods.ts";
-import type { ReserveWarning } from "../../ipc/reserve-methods.ts";
-import { LedgerError } from "../../ledger/errors.ts";
-import type { Ledger } from "../../ledger/ledger.ts";
-import type { LedgerRecord } from "../../ledger/record.ts";
-import { unseenOutflows } from "../../ledger/unseen-outflows.ts";
-import type { Transport } from "../../net/transport.ts";
-import type { NotifySettings } from "../../policy/notify.ts";
-import type { Clock } from "../../system/clock.ts";
-import { coalesce } from "../../system/coalesce.ts";
-import { messageOf, UserError } from "../../system/errors.ts";
+import { Alerts } from "../api/owner/alerts.ts";
+import type { NoticesView } from "../ipc/owner-methods.ts";
+import type { ReserveWarning } from "../ipc/reserve-methods.ts";
+import { LedgerError } from "../ledger/errors.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { LedgerRecord } from "../ledger/record.ts";
+import { unseenOutflows } from "../ledger/unseen-outflows.ts";
+import type { Transport } from "../net/transport.ts";
+import type { NotifySettings } from "../policy/notify.ts";
+import type { Clock } from "../system/clock.ts";
+import { coalesce } from "../system/coalesce.ts";
+import { messageOf, UserError } from "../system/errors.ts";
 import {
   MAX_IN_NOTICE,
   MINUTE,
@@ -16,9 +17,8 @@ import {
   NOTICE_RETRY_MS,
   NOTICE_STALE_MS,
   RESERVE_NOTICE_REPEAT_MS,
-} from "../../system/limits.ts";
-import type { Log } from "../../system/log.ts";
-import { Alerts } from "../owner/alerts.ts";
+} from "../system/limits.ts";
+import type { Log } from "../system/log.ts";
 import { type Allowances, spend, waitFor } from "./allowance.ts";
 import {
   approvalNotice,

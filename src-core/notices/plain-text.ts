@@ -1,5 +1,5 @@
-import { neutralise } from "../../system/inert.ts";
-import { NOTICE_LINE_LENGTH } from "../../system/limits.ts";
+import { neutralise } from "../system/inert.ts";
+import { NOTICE_LINE_LENGTH } from "../system/limits.ts";
 
 /** What starts markup, a mention, an emoji's name or a link in some reader. A colon in a sentence or a time does not. */
 const ACTIVE = /[<>&@*_~`[\]{}#|\\/]|:(?! |\d\d\b)/g;

@@ -1,4 +1,4 @@
-import { NOTICE_ALLOWANCES } from "../../system/limits.ts";
+import { NOTICE_ALLOWANCES } from "../system/limits.ts";
 import type { Notice } from "./compose.ts";
 
 /** For each kind of notice, when its whole allowance is back. Each has its own, so none can use up another's. */

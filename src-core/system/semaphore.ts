@@ -19,7 +19,7 @@ interface Waiter {
 }
 
 /** Something scarce that agents share: calls, connections, or bytes of memory or disk. */
-export class Budget {
+export class Semaphore {
   readonly #allowance: Allowance;
   readonly #clock: Clock;
   readonly #held = new Map<string, number>();

@@ -1,10 +1,10 @@
 import { unescape as percentDecode } from "node:querystring";
-import { readSmallBody } from "../../net/body.ts";
-import type { Transport } from "../../net/transport.ts";
-import { isMasked } from "../../policy/mask-urls.ts";
-import type { Clock } from "../../system/clock.ts";
-import { codeOf } from "../../system/errors.ts";
-import { MAX_NOTICE_REPLY_BYTES, NOTICE_TIMEOUT_MS, SECOND } from "../../system/limits.ts";
+import { readSmallBody } from "../net/body.ts";
+import type { Transport } from "../net/transport.ts";
+import { isMasked } from "../policy/mask-urls.ts";
+import type { Clock } from "../system/clock.ts";
+import { codeOf } from "../system/errors.ts";
+import { MAX_NOTICE_REPLY_BYTES, NOTICE_TIMEOUT_MS, SECOND } from "../system/limits.ts";
 import type { Destination, Message } from "./formats.ts";
 
 export interface Failure {

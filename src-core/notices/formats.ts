@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import { type NotifySettings, topicOf } from "../../policy/notify.ts";
+import { type NotifySettings, topicOf } from "../policy/notify.ts";
 import type { Notice } from "./compose.ts";
 import { plainText } from "./plain-text.ts";
 

@@ -2,6 +2,16 @@ import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { createServer } from "node:net";
 import * as z from "zod";
+import { type AgentApi, createAgentApi } from "../api/agent/agent-api.ts";
+import { toLimit } from "../api/agent/arguments.ts";
+import { serveAgentRpc } from "../api/agent/serve-agent-rpc.ts";
+import { type BrokenCore, type Core, working } from "../api/core.ts";
+import { serveMcp } from "../api/mcp/serve-mcp.ts";
+import { serveCli } from "../api/owner/serve-cli.ts";
+import { serveTray } from "../api/owner/serve-tray.ts";
+import { explainError, notify } from "../api/rpc-server.ts";
+import { sameSecret } from "../api/same-secret.ts";
+import { payableNetworks } from "../api/views/status-view.ts";
 import type { Stopping } from "../ipc/hello.ts";
 import { PROTOCOL, protocolMismatch, type Welcome } from "../ipc/hello.ts";
 import { parseLine } from "../ipc/lines.ts";
@@ -11,23 +21,13 @@ import type { OwnerNotices } from "../ipc/owner-methods.ts";
 import { ownerProofOf } from "../ipc/owner-proof.ts";
 import { parseHostPattern } from "../policy/hosts.ts";
 import { readMandateClaim } from "../policy/signed-mandate.ts";
-import { Budget } from "../system/budget.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile } from "../system/files.ts";
 import { COMMAND_GRACE_MS, CONNECTIONS, HELLO_TIMEOUT_MS, RUN, SHORT_MESSAGE_BYTES } from "../system/limits.ts";
 import { isSharedWithGroup } from "../system/platform.ts";
+import { Semaphore } from "../system/semaphore.ts";
 import { VERSION } from "../system/version.ts";
-import { type AgentApi, createAgentApi } from "./agent/agent-api.ts";
-import { toLimit } from "./agent/arguments.ts";
-import { serveAgentRpc } from "./agent/serve-agent-rpc.ts";
-import { type BrokenCore, type Core, working } from "./core.ts";
-import { serveMcp } from "./mcp/serve-mcp.ts";
-import { serveCli } from "./owner/serve-cli.ts";
-import { serveTray } from "./owner/serve-tray.ts";
-import { explainError, notify } from "./rpc-server.ts";
-import { sameSecret } from "./same-secret.ts";
 import { listenAt } from "./socket-file.ts";
-import { payableNetworks } from "./views/status-view.ts";
 
 const anyHello = z.looseObject(
   { protocol: z.number("The first line must be Purser's hello") },
@@ -104,7 +104,7 @@ export class Sockets {
   readonly #links = new Set<Link>();
   /** These wait for the core's very end. Each is with what it was last told. */
   readonly #stoppers = new Map<Link, string>();
-  readonly #connections = new Budget(CONNECTIONS);
+  readonly #connections = new Semaphore(CONNECTIONS);
   readonly #trays = new Set<Link>();
   /** Connections that last for one command or a few calls of the library, and are not made again if they are cut. */
   readonly #commands = new Set<Link>();
@@ -198,7 +198,7 @@ export class Sockets {
       const [live, server] = [working(core), hello.server ?? { url: "", headers: {} }];
       const request = live.http.read(server);
       if ("code" in request) throw new UserError(`The server cannot be used: ${request.message}`);
-      const { serveBridge } = await import("./mcp/serve-bridge.ts");
+      const { serveBridge } = await import("../api/mcp/serve-bridge.ts");
       return { testOnly, serve: () => serveBridge(link, live, server, apiFor) };
     }
     return {
@@ -229,7 +229,7 @@ export class Sockets {
     if (hello.wallet && !("fault" in core)) await core.wallet.claim(hello.wallet, "owner");
     if (hello.channel === "tray") this.#trays.add(link);
     if (hello.channel === "remote") {
-      const { serveRemote } = await import("./owner/serve-remote.ts");
+      const { serveRemote } = await import("../api/owner/serve-remote.ts");
       return { testOnly: false, serve: () => serveRemote(link, core) };
     }
     return {

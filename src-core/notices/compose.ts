@@ -1,13 +1,13 @@
 import { hash, randomUUID } from "node:crypto";
-import { isCeiling } from "../../invoice/offer.ts";
-import { shortHost } from "../../ipc/display.ts";
-import type { ReserveWarning } from "../../ipc/reserve-methods.ts";
-import type { Ledger } from "../../ledger/ledger.ts";
-import type { Outflow } from "../../ledger/record.ts";
-import { formatUsd } from "../../money/usd.ts";
-import { waitingForOwner } from "../../purchase/ask.ts";
-import { HOUR, NOTICE_HOST_LENGTH, NOTICE_LINES } from "../../system/limits.ts";
-import { outflowAlert } from "../owner/alerts.ts";
+import { outflowAlert } from "../api/owner/alerts.ts";
+import { isCeiling } from "../invoice/offer.ts";
+import { shortHost } from "../ipc/display.ts";
+import type { ReserveWarning } from "../ipc/reserve-methods.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Outflow } from "../ledger/record.ts";
+import { formatUsd } from "../money/usd.ts";
+import { waitingForOwner } from "../purchase/ask.ts";
+import { HOUR, NOTICE_HOST_LENGTH, NOTICE_LINES } from "../system/limits.ts";
 
 /** What notices say. They name an agent, a host and an amount, and never a path, a query, a body or a reason. */
 
