@@ -1,9 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
-import { connect, type Socket } from "node:net";
-import { codeOf, UserError } from "../system/errors.ts";
+import { UserError } from "../system/errors.ts";
 import { CORE_START_TIMEOUT_MS, HELLO_TIMEOUT_MS, SECOND, STOPPING_CORE_MS } from "../system/limits.ts";
-import { withSocketAddress } from "../system/platform.ts";
 import { VERSION } from "../system/version.ts";
+import { dial } from "./dial.ts";
 import type { RemoteServer, Stopping } from "./hello.ts";
 import { type ClientSettings, type Desktop, type Hello, PROTOCOL, type WalletClaim, type Welcome } from "./hello.ts";
 import { refuseIfLent } from "./lent-folder.ts";
@@ -29,23 +28,6 @@ const pause = (ms: number): Promise<void> => new Promise((resume) => setTimeout(
 
 /** The core answered, and will not have this client. */
 export class RefusedError extends UserError {}
-
-/** Undefined when nothing listens there. */
-export async function dial(path: string, platform = process.platform): Promise<Socket | undefined> {
-  try {
-    if (platform === "win32") return await (await import("./pipe.ts")).dialPipe(path);
-    return await withSocketAddress(
-      path,
-      (address) =>
-        new Promise<Socket>((resolve, reject) => {
-          const socket = connect(address, () => resolve(socket)).once("error", reject);
-        }),
-    );
-  } catch (error) {
-    if (["ENOENT", "ECONNREFUSED", "ECONNRESET", "EAGAIN", "ENOTDIR"].includes(codeOf(error) ?? "")) return undefined;
-    throw new UserError(`Purser's socket ${path} cannot be opened (${codeOf(error)}).`);
-  }
-}
 
 async function greet(paths: Paths, greeting: Greeting): Promise<Connection | undefined> {
   const asAgent = ["mcp", "rpc", "bridge"].includes(greeting.channel);

@@ -49,6 +49,10 @@ export function report(label, value, unit) {
   console.log(`${label.padEnd(66)}${round(value)} ${unit}`);
 }
 
+export function reportRate(label, value, unit, atLeast) {
+  report(label, value, atLeast ? `${unit}  target ${atLeast}: ${value >= atLeast ? "met" : "MISSED"}` : unit);
+}
+
 /** `target` is `{ atMost }` or `{ atLeast }`. */
 export function reportRatio(label, value, baseline, unit, { atMost, atLeast } = {}) {
   const ratio = value / baseline;

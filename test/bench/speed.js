@@ -3,6 +3,7 @@ import { startChain } from "../rig/chain.js";
 import { reportMachine, startIdleMerchant } from "./measure.js";
 import { calls } from "./speed/calls.js";
 import { desktop } from "./speed/desktop.js";
+import { exporting } from "./speed/export.js";
 import { features } from "./speed/features.js";
 import { find } from "./speed/find.js";
 import { history } from "./speed/history.js";
@@ -15,7 +16,21 @@ import { run } from "./speed/run.js";
 
 /** docs/reference/performance.md gives the options and the method. */
 
-const PARTS = { calls, jobs, features, launch, desktop, memory, loads, bridge, history, find, rpc, run };
+const PARTS = {
+  calls,
+  jobs,
+  export: exporting,
+  features,
+  launch,
+  desktop,
+  memory,
+  loads,
+  bridge,
+  history,
+  find,
+  rpc,
+  run,
+};
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {

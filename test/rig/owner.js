@@ -10,7 +10,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { parseUnits } from "viem";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
-import { dial } from "../../src-core/ipc/connect.ts";
+import { dial } from "../../src-core/ipc/dial.ts";
 import { PROTOCOL } from "../../src-core/ipc/hello.ts";
 import { homeVariables } from "./home.js";
 

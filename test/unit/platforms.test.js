@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { CONFIG } from "../../build/electron-builder.mjs";
-import { dial } from "../../src-core/ipc/connect.ts";
+import { dial } from "../../src-core/ipc/dial.ts";
 import { findRuntime, usualPlaces } from "../../src-core/ipc/find-runtime.ts";
 import { Link } from "../../src-core/ipc/link.ts";
 import { startCore } from "../../src-core/ipc/start-core.ts";

@@ -1,7 +1,17 @@
 import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
+import { open, rm } from "node:fs/promises";
 import { promisify } from "node:util";
 import { interleave, nextUrl, report, reportRatio, richOwner, timed } from "../measure.js";
 import { waysIn } from "./ways-in.js";
+
+/** The least that keeping a download takes: no network, no second process and no ledger. */
+async function keepBare(path, mebibytes) {
+  const [file, hash, piece] = [await open(path, "wx"), createHash("sha256"), Buffer.alloc(2 ** 20, "x")];
+  for (let count = 0; count < mebibytes; count++) await Promise.all([file.write(piece), hash.update(piece)]);
+  await file.sync();
+  await file.close();
+}
 
 /** What a paid call on loopback does not show: distance, size, a whole process, and reading again. */
 export async function jobs({ chain, merchant }) {
@@ -21,11 +31,16 @@ export async function jobs({ chain, merchant }) {
     reportRatio("Library: a host 20 ms away / official", far.Library, far.official, "ms", { atMost: 1.1 });
 
     const large = await interleave(
-      { official: buying("official", "mib=256"), own: buying("Library", "mib=256") },
+      {
+        official: buying("official", "mib=256"),
+        own: buying("Library", "mib=256"),
+        floor: () => timed(() => keepBare(owner.file("bare"), 256)).finally(() => rm(owner.file("bare"))),
+      },
       3,
       1,
     );
     reportRatio("Library: a download of 256 MiB / official", large.own, large.official, "ms", { atMost: 2.5 });
+    reportRatio("Floor (write, hash and fsync alone): 256 MiB / official", large.floor, large.official, "ms");
 
     async function command() {
       const { code, stderr } = await owner.cli(["fetch", nextUrl(merchant)]);
