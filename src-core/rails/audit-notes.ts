@@ -1,8 +1,7 @@
-import { networkOf } from "../money/catalog.ts";
 import { isHeld, type Payment } from "../payment/payment.ts";
 import { UserError } from "../system/errors.ts";
 import { AUDIT } from "../system/limits.ts";
-import type { AuditCaller, AuditedWallet, ChainAudit, Loss, WalletAudit } from "./audit.ts";
+import type { AuditCaller, AuditedWallet, ChainAudit, Loss } from "./audit.ts";
 import { matchSeen, type OutgoingTransfer } from "./seen-outflows.ts";
 
 function note<T>(list: T[], entry: T): void {
@@ -54,10 +53,4 @@ export class AuditNotes<L extends Loss = Loss> {
 
 export function stopIfLeft({ hasLeft }: AuditCaller): void {
   if (hasLeft()) throw new UserError("The comparison with the chain was stopped.");
-}
-
-/** The result where no endpoint could do it. */
-export function notCompared({ network }: AuditedWallet, reasons: string): WalletAudit {
-  const differences = [`${networkOf(network).name} could not be compared: ${reasons}.`];
-  return { ok: false, compared: 0, open: 0, differences, seen: [], losses: [] };
 }

@@ -1,9 +1,10 @@
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Outflow } from "../ledger/record.ts";
 import { seenOutflows } from "../ledger/unseen-outflows.ts";
-import type { Address, Token } from "../money/catalog.ts";
+import { type Address, networkOf, type Token } from "../money/catalog.ts";
 import type { Clock } from "../system/clock.ts";
 import { SECOND } from "../system/limits.ts";
+import { EndpointsFailed } from "./failover.ts";
 import type { PaymentQueries } from "./observer.ts";
 import { matchSeen, type OutgoingTransfer } from "./seen-outflows.ts";
 
@@ -45,7 +46,7 @@ export interface AuditCaller {
   progress(network: string, done: number, total: number): void;
 }
 
-/** Compares one wallet on one network with the ledger. */
+/** Compares one wallet on one network with the ledger. It rejects with `EndpointsFailed` if no endpoint can. */
 export type Audit = (open: PaymentQueries, wallet: AuditedWallet, caller: AuditCaller) => Promise<WalletAudit>;
 
 /** A wallet may have withdrawn before its first payment, or never paid at all. */
@@ -94,6 +95,12 @@ function ofWallet(outflows: Outflow[], { network, payer }: AuditedWallet): Outfl
   return outflows.filter((outflow) => outflow.network === network && outflow.from === payer);
 }
 
+function notCompared({ network }: AuditedWallet, error: unknown): WalletAudit {
+  if (!(error instanceof EndpointsFailed)) throw error;
+  const differences = [`${networkOf(network).name} could not be compared: ${error.message}.`];
+  return { ok: false, compared: 0, open: 0, differences, seen: [], losses: [] };
+}
+
 /** Compares the whole ledger with the chain, both ways. It changes no payment, and records what left without one. */
 export async function auditChain(
   { ledger, clock }: { ledger: Ledger; clock: Clock },
@@ -105,11 +112,9 @@ export async function auditChain(
   const allSeen = seenOutflows(ledger);
   for (const one of withThoseThatWithdrew(payers, ledger)) {
     const wallet = { ...one, seenOutflows: ofWallet(allSeen, one) };
-    const { compared, open, differences, seen, losses } = await railOn(wallet.network).audit(
-      ledger.payments,
-      wallet,
-      caller,
-    );
+    const { compared, open, differences, seen, losses } = await railOn(wallet.network)
+      .audit(ledger.payments, wallet, caller)
+      .catch((error: unknown) => notCompared(wallet, error));
     if (losses.length > 0) recordLosses(ledger, wallet, losses, clock.now());
     total.seen.push(...seen);
     total.compared += compared;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { auditChain } from "../../src-core/rails/audit.ts";
-import { auditOnAnyEndpoint } from "../../src-core/rails/evm/watch/audit.ts";
+import { auditWallet } from "../../src-core/rails/evm/watch/audit.ts";
 import { PAYER } from "./in-memory-core.js";
 import { CHARGE, TOKEN, watchedCore } from "./watched-core.js";
 
@@ -12,7 +12,7 @@ test("an audit raises no alarm for Purser's own payment that names no nonce and 
   (await scene.sendMetered()).take(CHARGE);
   scene.nextBlock();
   const audit = (open, audited, caller) =>
-    auditOnAnyEndpoint({ open, tokens: [TOKEN], withdrawals: () => [] }, [reader], audited, caller);
+    auditWallet({ open, tokens: [TOKEN], withdrawals: () => [] }, reader, audited, caller);
   const { differences } = await auditChain(core, [wallet], () => ({ audit }), { hasLeft: () => false, progress() {} });
   expect({ differences, outflows: scene.outflows() }).toEqual({
     differences: [expect.stringContaining(`${CHARGE} units`)],

@@ -1,8 +1,8 @@
+import { withFailover } from "../failover.ts";
 import type { ConnectedRail, RailDeps } from "../rail.ts";
 import { createHistory } from "./history.ts";
-import { readHoldings } from "./holdings.ts";
 import { createReserveRail } from "./reserve.ts";
-import { auditOnAnyEndpoint } from "./watch/audit.ts";
+import { auditWallet } from "./watch/audit.ts";
 import { type CreateReader, createEndpoints } from "./watch/endpoints.ts";
 import { createEvmObserver } from "./watch/evm-observer.ts";
 import { createEvmWithdrawer } from "./withdraw/withdrawer.ts";
@@ -29,11 +29,15 @@ export function connect(deps: RailDeps, variant?: Variant): ConnectedRail {
         withdrawals: () => withdrawals(network, payer),
         reserve: () => deps.reserveOf?.(network, payer),
       }),
-    holdings: (network, account, wanted) => readHoldings(endpoints(network), account, wanted),
+    holdings: (network, payer, wanted) =>
+      withFailover(endpoints(network), async (reader) => {
+        const head = await reader.head();
+        return (await reader.state([], head.number, { payer, tokens: wanted })).holdings;
+      }),
     audit(open, wallet, caller) {
       const { network, payer } = wallet;
       const books = { open, tokens: tokens(), withdrawals: () => withdrawals(network, payer) };
-      return auditOnAnyEndpoint(books, endpoints(network), wallet, caller);
+      return withFailover(endpoints(network), (reader) => auditWallet(books, reader, wallet, caller));
     },
     history: createHistory(endpoints, tokens),
     reserve: variant ? undefined : createReserveRail(endpoints),

@@ -1,17 +1,17 @@
 import { encodeFunctionData, erc20Abi, getAddress, type Hex, parseAbi, parseSignature } from "viem";
 import { type Address, networkOf, TOKENS, type Token } from "../../money/catalog.ts";
 import type { ReserveTransfer } from "../../payment/reserve.ts";
-import { UserError } from "../../system/errors.ts";
 import { CALLS_PER_REQUEST } from "../../system/limits.ts";
+import { explainFailure } from "../failover.ts";
 import type { ReserveRail, ReserveReading } from "../reserve-rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import { signTransfer, spellAuthorization } from "./eip3009.ts";
 import { type Answers, type Call, decodeAnswers, encodeCalls } from "./watch/call-batch.ts";
-import { type ChainLog, describeFailure } from "./watch/chain-reader.ts";
+import type { ChainLog } from "./watch/chain-reader.ts";
 import type { Endpoint } from "./watch/endpoints.ts";
 import { reserveCalls } from "./watch/reserve-calls.ts";
 import { askFor, hex } from "./watch/rpc-reader.ts";
-import { Node } from "./withdraw/node.ts";
+import { type Node, onAnyNode } from "./withdraw/node.ts";
 
 const abi = parseAbi([
   "function transferWithAuthorization(address from, address to, uint256 value, uint256 validAfter, uint256 validBefore, bytes32 nonce, uint8 v, bytes32 r, bytes32 s)",
@@ -49,18 +49,8 @@ function findIn(logs: ChainLog[], { nonce }: ReserveTransfer): Awaited<ReturnTyp
 
 /** A reserve's transfers are EIP-3009 authorizations, like any payment's. */
 export function createReserveRail(endpoints: (network: string) => Endpoint[]): ReserveRail {
-  async function onAny<T>(network: string, work: (node: Node) => Promise<T>): Promise<T> {
-    const failures: string[] = [];
-    for (const endpoint of endpoints(network)) {
-      try {
-        return await work(new Node(network, endpoint, await endpoint.head()));
-      } catch (error) {
-        if (!(error instanceof RpcError)) throw error;
-        failures.push(describeFailure(endpoint, error));
-      }
-    }
-    throw new UserError(`On ${networkOf(network).name}, ${failures.join("; ")}.`);
-  }
+  const onAny = <T>(network: string, work: (node: Node) => Promise<T>): Promise<T> =>
+    onAnyNode(network, endpoints(network), work).catch(explainFailure(network));
 
   return {
     read: (token, account, noncesAt) =>

@@ -1,4 +1,5 @@
 import { type Address, TOKENS } from "../../money/catalog.ts";
+import { EndpointsFailed } from "../failover.ts";
 import { RpcError } from "../rpc-error.ts";
 import { History, isDead, isWhole, type Stretch } from "./history.ts";
 import type { Node, Nodes } from "./node.ts";
@@ -47,8 +48,6 @@ async function readEndings(
   return isEnough;
 }
 
-class Undecided extends Error {}
-
 /** How each hold ended, by the observer's rules, or undefined for one that the chain has not decided. It rejects if no endpoint answers. */
 export async function endingsOf(nodes: Nodes, network: string, holds: Abandoned[]): Promise<(Ending | undefined)[]> {
   const endings = new Map<Abandoned, Ending>();
@@ -60,9 +59,9 @@ export async function endingsOf(nodes: Nodes, network: string, holds: Abandoned[
     if (!isEnough) throw new RpcError("refused", "has no whole history");
   }
   try {
-    await nodes.onAny(network, askAboutRest, (reasons) => new Undecided(reasons));
+    await nodes.onAny(network, askAboutRest);
   } catch (error) {
-    if (!(wasRead && error instanceof Undecided)) throw error;
+    if (!(wasRead && error instanceof EndpointsFailed)) throw error;
   }
   return holds.map((hold) => endings.get(hold));
 }

@@ -1,15 +1,16 @@
 import { AUDIT } from "../../system/limits.ts";
-import type { Audit, AuditCaller, AuditedWallet, WalletAudit } from "../audit.ts";
-import { AuditNotes, notCompared, stopIfLeft } from "../audit-notes.ts";
+import type { AuditCaller, AuditedWallet, WalletAudit } from "../audit.ts";
+import { AuditNotes, stopIfLeft } from "../audit-notes.ts";
 import type { PaymentQueries } from "../observer.ts";
 import type { RailDeps } from "../rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import { listPages, readMovements } from "./history.ts";
 import { paymentIn } from "./movement.ts";
-import type { Listed, Node, Nodes } from "./node.ts";
+import type { Listed, Node } from "./node.ts";
 import { tokenAccountOf } from "./transaction.ts";
 
-async function auditWallet(
+/** Compares one wallet with the ledger, on one endpoint. */
+export async function auditWallet(
   deps: RailDeps,
   node: Node,
   payments: PaymentQueries,
@@ -78,19 +79,4 @@ async function auditWallet(
     for (const { id, state, finding } of notes.count(page.payments, head))
       compare("Payment", id, state, finding?.txHash ?? null);
   }
-}
-
-class Unreadable extends Error {}
-
-/** Compares one wallet with the ledger, on the first endpoint that can. */
-export function createAudit(deps: RailDeps, nodes: Nodes): Audit {
-  return async (payments, wallet, caller) => {
-    try {
-      const work = (node: Node): Promise<WalletAudit> => auditWallet(deps, node, payments, wallet, caller);
-      return await nodes.onAny(wallet.network, work, (reasons) => new Unreadable(reasons));
-    } catch (error) {
-      if (!(error instanceof Unreadable)) throw error;
-      return notCompared(wallet, error.message);
-    }
-  };
 }

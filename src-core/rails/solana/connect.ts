@@ -1,6 +1,6 @@
 import type { ConnectedRail, RailDeps } from "../rail.ts";
 import { createAccountHistory } from "./arrivals.ts";
-import { createAudit } from "./audit.ts";
+import { auditWallet } from "./audit.ts";
 import { Nodes } from "./node.ts";
 import { createObserver } from "./observer.ts";
 import { createPayeeCheck } from "./payees.ts";
@@ -11,11 +11,12 @@ export function connect(deps: RailDeps): ConnectedRail {
   return {
     observer: (network, payer) => createObserver(deps, nodes, network, payer),
     async holdings(network, account, tokens) {
-      const { holdings } = await nodes.onAny(network, (node) => node.state(account, tokens), Error);
+      const { holdings } = await nodes.onAny(network, (node) => node.state(account, tokens));
       return tokens.map(({ address }) => holdings.get(address));
     },
     checkPayees: createPayeeCheck(deps, nodes),
-    audit: createAudit(deps, nodes),
+    audit: (payments, wallet, caller) =>
+      nodes.onAny(wallet.network, (node) => auditWallet(deps, node, payments, wallet, caller)),
     history: createAccountHistory(deps, nodes),
     withdrawer: createWithdrawer(deps, nodes),
   };

@@ -1,4 +1,5 @@
 import { SOLANA_HISTORY } from "../../system/limits.ts";
+import { describeFailure } from "../failover.ts";
 import { RpcError } from "../rpc-error.ts";
 import { type Movement, readMovement, type TokenAccount } from "./movement.ts";
 import type { HistorySource, Listed } from "./node.ts";
@@ -92,7 +93,7 @@ export class History {
     } catch (error) {
       if (!(error instanceof RpcError)) throw error;
       if (error instanceof NotYet) mustWait = true;
-      else problem = `${node.name} ${error.message}`;
+      else problem = describeFailure(node, error);
     }
     const movements = [...this.#known.values()].filter(({ slot }) => slot <= throughSlot);
     return { movements, hasMore: mustWait || (problem === null && unknown.length > SOLANA_HISTORY.perPass), problem };

@@ -9,6 +9,7 @@ import {
 import * as z from "zod";
 import { type Address, networkOf, type Token } from "../../money/catalog.ts";
 import { trackEndpoints } from "../endpoints.ts";
+import { withFailover } from "../failover.ts";
 import type { Holding } from "../observer.ts";
 import type { RailDeps } from "../rail.ts";
 import { RpcError } from "../rpc-error.ts";
@@ -221,20 +222,10 @@ export class Nodes {
     return [...this.#of(network)];
   }
 
-  /** Tries each in turn. If none can do the work, `fail` makes the error from their reasons. */
-  async onAny<T>(network: string, work: (node: Node) => Promise<T>, fail: (reasons: string) => Error): Promise<T> {
-    const failures: string[] = [];
-    for (const node of this.all(network)) {
-      try {
-        await node.checkCluster();
-        return await work(node);
-      } catch (error) {
-        if (!(error instanceof RpcError)) throw error;
-        failures.push(`${node.name} ${error.message}`);
-        this.demote(network, node);
-      }
-    }
-    throw fail(failures.join("; "));
+  /** Does the work on the first that can. One that cannot goes to the back. */
+  onAny<T>(network: string, work: (node: Node) => Promise<T>): Promise<T> {
+    const checked = (node: Node): Promise<T> => node.checkCluster().then(() => work(node));
+    return withFailover(this.all(network), checked, (node) => this.demote(network, node));
   }
 
   /** Has the others asked first from now on. */

@@ -97,12 +97,7 @@ export function createObserver(deps: RailDeps, nodes: Nodes, network: string, pa
   }
 
   return {
-    observe: (payments, cursor) =>
-      nodes.onAny(
-        network,
-        (node) => pass(node, payments, readCursor(cursor)),
-        (reasons) => new Error(reasons),
-      ),
+    observe: (payments, cursor) => nodes.onAny(network, (node) => pass(node, payments, readCursor(cursor))),
     nextBlock,
   };
 }

@@ -1,11 +1,10 @@
 import { AccountState, getTokenDecoder, getTokenSize } from "@solana-program/token";
 import type { Address, Token } from "../../money/catalog.ts";
 import { SOLANA_PAYEE_MEMORY } from "../../system/limits.ts";
+import { EndpointsFailed } from "../failover.ts";
 import type { ConnectedRail, RailDeps } from "../rail.ts";
 import { dataOf, type Nodes } from "./node.ts";
 import { tokenAccountOf } from "./transaction.ts";
-
-class Unreadable extends Error {}
 
 /** A transfer into a token account that is missing or frozen fails, after its signature has tied up the money. */
 export function createPayeeCheck({ clock }: RailDeps, nodes: Nodes): NonNullable<ConnectedRail["checkPayees"]> {
@@ -14,11 +13,7 @@ export function createPayeeCheck({ clock }: RailDeps, nodes: Nodes): NonNullable
 
   async function readProblem(payee: Address, token: Token): Promise<string | undefined> {
     const account = await tokenAccountOf(payee, token);
-    const found = await nodes.onAny(
-      token.network,
-      (node) => node.newestAccount(account),
-      (reasons) => new Unreadable(reasons),
-    );
+    const found = await nodes.onAny(token.network, (node) => node.newestAccount(account));
     const data = dataOf(found, getTokenSize());
     if (!data) return `has no ${token.symbol} account`;
     return getTokenDecoder().decode(data).state === AccountState.Frozen
@@ -40,7 +35,7 @@ export function createPayeeCheck({ clock }: RailDeps, nodes: Nodes): NonNullable
     } catch (error) {
       known.delete(key);
       // As with a balance, what cannot be read blocks nothing.
-      if (error instanceof Unreadable) return undefined;
+      if (error instanceof EndpointsFailed) return undefined;
       throw error;
     }
   }

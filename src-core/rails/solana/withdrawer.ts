@@ -1,5 +1,4 @@
-import { networkOf } from "../../money/catalog.ts";
-import { UserError } from "../../system/errors.ts";
+import { explainFailure } from "../failover.ts";
 import type { RailDeps } from "../rail.ts";
 import { Relayers } from "../relayers.ts";
 import type { Withdrawer } from "../withdrawer.ts";
@@ -16,7 +15,7 @@ export function createWithdrawer(deps: RailDeps, nodes: Nodes): Withdrawer {
   const relayers = new Relayers(deps);
   const steps = new WithdrawalSteps(relayers);
   const onAnyNode = <T>(network: string, work: (node: Node) => Promise<T>): Promise<T> =>
-    nodes.onAny(network, work, (reasons) => new UserError(`On ${networkOf(network).name}, ${reasons}.`));
+    nodes.onAny(network, work).catch(explainFailure(network));
 
   return {
     async readDestination(given, network) {

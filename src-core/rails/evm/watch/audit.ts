@@ -3,9 +3,8 @@ import { isPaid, type ReservedPayment } from "../../../payment/payment.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import { AUDIT } from "../../../system/limits.ts";
 import type { AuditCaller, AuditedWallet, Loss, WalletAudit } from "../../audit.ts";
-import { AuditNotes, notCompared, stopIfLeft } from "../../audit-notes.ts";
+import { AuditNotes, stopIfLeft } from "../../audit-notes.ts";
 import type { PaymentQueries } from "../../observer.ts";
-import { RpcError } from "../../rpc-error.ts";
 import { findTransfer, withoutWithdrawn } from "../withdraw/detail.ts";
 import { BlockFinder } from "./block-finder.ts";
 import type { ChainReader } from "./chain-reader.ts";
@@ -25,7 +24,8 @@ function withoutOwn<T extends Transfer>(transfers: T[], payments: ReservedPaymen
   return transfers.filter((transfer) => !settledOneOf(payments, transfer) && !takePaymentOf(transfer, unplaced));
 }
 
-async function auditWallet(
+/** Compares one wallet with the ledger, on one endpoint. */
+export async function auditWallet(
   { open, tokens, withdrawals }: Books,
   reader: ChainReader,
   wallet: AuditedWallet,
@@ -99,23 +99,4 @@ async function auditWallet(
         );
     }
   }
-}
-
-/** Compares one wallet with the ledger, on the first endpoint that can. */
-export async function auditOnAnyEndpoint(
-  books: Books,
-  readers: readonly ChainReader[],
-  wallet: AuditedWallet,
-  caller: AuditCaller,
-): Promise<WalletAudit> {
-  const failures: string[] = [];
-  for (const reader of readers) {
-    try {
-      return await auditWallet(books, reader, wallet, caller);
-    } catch (error) {
-      if (!(error instanceof RpcError)) throw error;
-      failures.push(`${reader.name} ${error.message}`);
-    }
-  }
-  return notCompared(wallet, failures.join("; "));
 }

@@ -1,7 +1,6 @@
 import type { Hex } from "viem";
 import type { Address, Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
-import { messageOf } from "../../../system/errors.ts";
 import type { Holding } from "../../observer.ts";
 import type { WatchedReserve } from "../../reserve-rail.ts";
 import { RpcError } from "../../rpc-error.ts";
@@ -72,8 +71,4 @@ export interface ChainReader {
 
 export function isRefusal(error: unknown): boolean {
   return error instanceof RpcError && error.kind === "refused";
-}
-
-export function describeFailure(reader: ChainReader, error: unknown): string {
-  return error instanceof RpcError ? `${reader.name} ${error.message}` : messageOf(error);
 }

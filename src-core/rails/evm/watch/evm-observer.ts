@@ -4,9 +4,10 @@ import { hasExpired } from "../../../payment/lapse.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import type { Clock } from "../../../system/clock.ts";
 import { CHAIN_BEHIND_MS, SECOND } from "../../../system/limits.ts";
+import { describeFailure, EndpointsFailed, rotated } from "../../failover.ts";
 import type { Observation, Observer, PaymentQueries, Reading } from "../../observer.ts";
 import { wasAway } from "./balance-check.ts";
-import { type Block, type ChainReader, describeFailure, type EvmHolding } from "./chain-reader.ts";
+import type { Block, ChainReader, EvmHolding } from "./chain-reader.ts";
 import { readCursor } from "./cursor.ts";
 import { CalldataNonces } from "./evidence.ts";
 import { FactReader, type Latest } from "./fact-reader.ts";
@@ -106,7 +107,7 @@ class EvmObserver implements Observer {
         },
       };
     }
-    throw new Error(problems.join("; "));
+    throw new EndpointsFailed(problems);
   }
 
   /** An endpoint that does not give the logs that are needed gives up its place, and the next pass asks another. */
@@ -122,7 +123,7 @@ class EvmObserver implements Observer {
     const behind: { reader: ChainReader; head: Block }[] = [];
     const readers = this.#options.readers();
     const first = Math.max(0, readers.indexOf(this.#preferred as ChainReader));
-    for (const reader of [...readers.slice(first), ...readers.slice(0, first)]) {
+    for (const reader of rotated(readers, first)) {
       const head = await reader.head().catch((error: unknown) => note(reader, error));
       if (!head) continue;
       const stalled = head.hash === this.#lastHead;

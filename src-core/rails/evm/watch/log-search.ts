@@ -11,7 +11,8 @@ import {
   SECOND,
   STATE_CHECKS_PER_SEARCH,
 } from "../../../system/limits.ts";
-import { type Block, describeFailure } from "./chain-reader.ts";
+import { describeFailure } from "../../failover.ts";
+import type { Block } from "./chain-reader.ts";
 import { type Evidence, NO_EVIDENCE } from "./evidence.ts";
 import type { BlockRange } from "./log-ranges.ts";
 import type { Pass } from "./pass.ts";

@@ -1,6 +1,7 @@
 import { encodeFunctionData, erc20Abi, type Hex, parseAbi, toHex } from "viem";
 import * as z from "zod";
 import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
+import { withFailover } from "../../failover.ts";
 import { BlockFinder } from "../watch/block-finder.ts";
 import { type Block, type ChainLog, isRefusal } from "../watch/chain-reader.ts";
 import type { Endpoint } from "../watch/endpoints.ts";
@@ -37,6 +38,11 @@ const GAS_PRICE_ORACLE = "0x420000000000000000000000000000000000000f";
 const oracleAbi = parseAbi(["function getL1FeeUpperBound(uint256 unsignedTxSize) view returns (uint256)"]);
 /** More than a token transfer has. */
 const TRANSACTION_BYTES = 200n;
+
+/** Does the work on the first of these endpoints that can. */
+export function onAnyNode<T>(network: string, endpoints: Endpoint[], work: (node: Node) => Promise<T>): Promise<T> {
+  return withFailover(endpoints, async (endpoint) => work(new Node(network, endpoint, await endpoint.head())));
+}
 
 /** What a withdrawal asks of one endpoint, whose chain id has been checked. */
 export class Node {

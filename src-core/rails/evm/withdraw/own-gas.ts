@@ -2,8 +2,8 @@ import { encodeFunctionData, erc20Abi, getAddress, type Hex, keccak256 } from "v
 import { networkOf, type Token } from "../../../money/catalog.ts";
 import { isOpen, type Withdrawal, type WithdrawalEnd } from "../../../payment/withdrawal.ts";
 import { GAS_PERCENT } from "../../../system/limits.ts";
+import { describeFailure } from "../../failover.ts";
 import type { Dispatch, GasLack, Hindrance, Parties, Route } from "../../withdrawer.ts";
-import { describeFailure } from "../watch/chain-reader.ts";
 import type { Endpoint } from "../watch/endpoints.ts";
 import { findTransfer, type TransactionDetail } from "./detail.ts";
 import { feeInToken, formatGas } from "./gas-coin.ts";

@@ -1,15 +1,13 @@
-import { networkOf, TOKENS } from "../../../money/catalog.ts";
-import { UserError } from "../../../system/errors.ts";
+import { TOKENS } from "../../../money/catalog.ts";
+import { explainFailure, rotated } from "../../failover.ts";
 import type { RailDeps } from "../../rail.ts";
-import { RpcError } from "../../rpc-error.ts";
 import type { Withdrawer } from "../../withdrawer.ts";
-import { describeFailure } from "../watch/chain-reader.ts";
 import type { Endpoint } from "../watch/endpoints.ts";
 import { readAddress } from "./destination.ts";
 import { sharesNonce } from "./detail.ts";
 import { Facilitated } from "./facilitated.ts";
 import { GAS_DECIMALS, gasCoinOf, hasNoGasCoin } from "./gas-coin.ts";
-import { Node } from "./node.ts";
+import { type Node, onAnyNode } from "./node.ts";
 import { lackOf, OwnGas, quoteGas } from "./own-gas.ts";
 
 const HAS_CODE =
@@ -17,26 +15,18 @@ const HAS_CODE =
 
 const SIGNS_NONE = "This wallet's account signs no transactions, so it cannot pay for gas.";
 
+function likelyCause(reasons: readonly string[]): string {
+  const refusesTransfer = reasons.every((reason) => reason.endsWith("refused eth_estimateGas"));
+  return refusesTransfer ? " The token may be paused, or may have blocked one of the two addresses." : "";
+}
+
 export function createEvmWithdrawer(deps: RailDeps, endpoints: (network: string) => Endpoint[]): Withdrawer {
   const [ownGas, facilitated] = [new OwnGas(), new Facilitated(deps)];
   /** Counts the steps of withdrawals that were hindered, so that the next step asks another endpoint first. */
   let turn = 0;
 
-  async function onAnyEndpoint<T>(network: string, work: (node: Node) => Promise<T>): Promise<T> {
-    const [all, failures] = [endpoints(network), [] as string[]];
-    const first = turn % all.length;
-    for (const endpoint of [...all.slice(first), ...all.slice(0, first)]) {
-      try {
-        return await work(new Node(network, endpoint, await endpoint.head()));
-      } catch (error) {
-        if (!(error instanceof RpcError)) throw error;
-        failures.push(describeFailure(endpoint, error));
-      }
-    }
-    const refusesTransfer = failures.every((failure) => failure.endsWith("refused eth_estimateGas"));
-    const cause = refusesTransfer ? " The token may be paused, or may have blocked one of the two addresses." : "";
-    throw new UserError(`On ${networkOf(network).name}, ${failures.join("; ")}.${cause}`);
-  }
+  const onAnyEndpoint = <T>(network: string, work: (node: Node) => Promise<T>): Promise<T> =>
+    onAnyNode(network, rotated(endpoints(network), turn), work).catch(explainFailure(network, likelyCause));
 
   return {
     async readDestination(text, network) {
