@@ -5,10 +5,11 @@ import { toUsd } from "../money/usd.ts";
 import type { Transport } from "../net/transport.ts";
 import { parsePolicy } from "../policy/parse-policy.ts";
 import type { Policy } from "../policy/schema.ts";
+import type { AbandonedHold } from "../rails/abandoned.ts";
+import { railOf } from "../rails/rails.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 import { FLEET_ADMIN_WAIT_MS } from "../system/limits.ts";
 import { describeDatabaseError, openPool } from "./database.ts";
-import { readEndings, type Terms } from "./endings.ts";
 import { createMemberRole, roleFor } from "./member-role.ts";
 import { limitsOf } from "./protocol.ts";
 import { FLEET_FORMATS, FLEET_FUNCTIONS, FLEET_SCHEMA, isKnownFormat, MEMBER_FUNCTIONS } from "./schema.ts";
@@ -180,16 +181,20 @@ export class FleetAdmin {
   /** For members that are gone: asks the chain about each expired hold. One whose nonce is used counts in full. */
   async release(transport: Transport): Promise<{ lapsed: number; settled: number; undecided: number }> {
     const policy = policyOf(await this.policyText());
-    const { rows } = await this.#client.query<{ member: string; id: string; terms: Terms }>(
+    const { rows } = await this.#client.query<{ member: string; id: string; terms: AbandonedHold }>(
       "SELECT member, id, authorization_terms AS terms FROM purser.reservations WHERE state = 'held' AND moved_at < now()",
     );
+    const access = { transport, endpointUrls: (network: string) => policy.networks.get(network) };
     const findings: { member: string; id: string; state: "lapsed" | "settled" }[] = [];
     for (const [network, holds] of Map.groupBy(rows, ({ terms }) => terms.network)) {
-      const endings = await readEndings(transport, policy, network, holds).catch(() => {
-        throw new UserError(
-          `${networkOf(network).name} cannot be read through the endpoints in the fleet's policy, so nothing was released.`,
-        );
-      });
+      const abandoned = holds.map(({ terms }) => terms);
+      const endings = await railOf(network)
+        .readEndings(access, network, abandoned)
+        .catch(() => {
+          throw new UserError(
+            `${networkOf(network).name} cannot be read through the endpoints in the fleet's policy, so nothing was released.`,
+          );
+        });
       for (const [index, { member, id }] of holds.entries()) {
         const state = endings[index];
         if (state) findings.push({ member, id, state });

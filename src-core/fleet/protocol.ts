@@ -4,7 +4,7 @@ import { isFromKey } from "../payment/intent.ts";
 import type { Payment, ReservedPayment } from "../payment/payment.ts";
 import type { PolicyFacts, Spent } from "../policy/facts.ts";
 import type { Budget, Policy } from "../policy/schema.ts";
-import { TRANSFER, traceOf } from "../rails/solana/terms.ts";
+import { railOf } from "../rails/rails.ts";
 import { utcDay } from "../system/clock.ts";
 import { DAY, KEY_LIFETIME_MS } from "../system/limits.ts";
 
@@ -115,7 +115,7 @@ export function reservationOf(
       payer: reservation.payer,
       nonce: reservation.nonce,
       validBefore: reservation.validBefore,
-      trace: offer.transfer === TRANSFER ? traceOf(reservation) : undefined,
+      trace: railOf(network).traceOf?.(reservation),
     },
   };
 }

@@ -174,7 +174,7 @@ export function approvalExpiresAt({ createdAt }: Payment): number {
 }
 
 /** Money that may yet move. */
-export function isHeld({ state }: Payment): boolean {
+export function isHeld({ state }: Pick<Payment, "state">): boolean {
   return state === "reserved" || state === "sent";
 }
 

@@ -1,7 +1,7 @@
 import { isHeld, type Payment } from "../payment/payment.ts";
 import { UserError } from "../system/errors.ts";
 import { AUDIT } from "../system/limits.ts";
-import type { AuditCaller, AuditedWallet, ChainAudit, Loss } from "./audit.ts";
+import type { AuditCaller, AuditedLoss, AuditedWallet, ChainAudit } from "./audit.ts";
 import { matchSeen, type OutgoingTransfer } from "./seen-outflows.ts";
 
 function note<T>(list: T[], entry: T): void {
@@ -9,7 +9,7 @@ function note<T>(list: T[], entry: T): void {
 }
 
 /** What any rail's audit of one wallet has found so far. */
-export class AuditNotes<L extends Loss = Loss> {
+export class AuditNotes<L extends AuditedLoss = AuditedLoss> {
   readonly result: ChainAudit & { losses: L[] } = {
     ok: true,
     compared: 0,

@@ -5,6 +5,7 @@ import { type Address, networkOf, type Token } from "../money/catalog.ts";
 import type { Clock } from "../system/clock.ts";
 import { SECOND } from "../system/limits.ts";
 import { EndpointsFailed } from "./failover.ts";
+import { type Loss, outflowOf } from "./loss.ts";
 import type { PaymentQueries } from "./observer.ts";
 import { matchSeen, type OutgoingTransfer } from "./seen-outflows.ts";
 
@@ -19,12 +20,12 @@ export interface ChainAudit {
   seen: string[];
 }
 
-/** A transfer that no payment or withdrawal accounts for. `id` is the one that the rail's observer would give its outflow. */
-export type Loss = OutgoingTransfer & Pick<Outflow, "id"> & Pick<Token, "symbol" | "decimals">;
+/** A loss whose transaction an audit has found. */
+export type AuditedLoss = Loss & OutgoingTransfer & Pick<Token, "symbol" | "decimals">;
 
 export interface WalletAudit extends ChainAudit {
   /** Those that the owner has not marked as seen. */
-  losses: Loss[];
+  losses: AuditedLoss[];
 }
 
 export interface AuditedWallet {
@@ -66,28 +67,14 @@ function withThoseThatWithdrew(payers: AuditedWallet[], ledger: Ledger): Audited
 }
 
 /** Raises the alarm for each loss that the observer has not, as when a deposit hid it from the balance. */
-function recordLosses(ledger: Ledger, wallet: AuditedWallet, losses: Loss[], now: number): void {
-  const { network, payer: from, seenOutflows = [] } = wallet;
+function recordLosses(ledger: Ledger, wallet: AuditedWallet, losses: AuditedLoss[], now: number): void {
+  const { network, payer, seenOutflows = [] } = wallet;
   const seen = new Set(seenOutflows.map(({ id }) => id));
   const isReported = matchSeen(ofWallet(ledger.records.outflows(-1), wallet).filter(({ id }) => !seen.has(id)));
   ledger.transaction(() => {
-    for (const loss of losses) {
-      const { id, symbol, decimals, to, amount, txHash, block } = loss;
-      if (isReported(loss) || ledger.records.hasOutflow(id)) continue;
-      ledger.append({
-        kind: "outflow",
-        id,
-        ts: now,
-        network,
-        symbol,
-        decimals,
-        from,
-        to,
-        amountAtomic: String(amount),
-        txHash,
-        block,
-      });
-    }
+    for (const loss of losses)
+      if (!isReported(loss) && !ledger.records.hasOutflow(loss.id))
+        ledger.append(outflowOf(loss, { ...loss, network }, payer, now));
   });
 }
 

@@ -1,4 +1,4 @@
-import type { Flaw, InvoiceEntry, Offer } from "../invoice/offer.ts";
+import type { Flaw, InvoiceEntry, JsonObject, Offer } from "../invoice/offer.ts";
 import type { Credential } from "../invoice/payment-header.ts";
 import type { SignInMessage, SignInProof } from "../invoice/sign-in.ts";
 import type { ZeroInvoice, ZeroTerms } from "../invoice/zero-invoice.ts";
@@ -9,6 +9,7 @@ import type { Withdrawal } from "../payment/withdrawal.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Clock } from "../system/clock.ts";
 import type { SignAny, SignText } from "../wallet/signer.ts";
+import type { AbandonedHold, HoldEnding } from "./abandoned.ts";
 import type { Audit } from "./audit.ts";
 import type { AccountHistory } from "./history.ts";
 import type { ChainView, Holding, Observer } from "./observer.ts";
@@ -39,6 +40,8 @@ export interface RailDeps {
   withdrawals(network: string, from: Address): readonly Withdrawal[];
   reserveOf?(network: string, wallet: Address): WatchedReserve | undefined;
 }
+
+export type ChainAccess = Pick<RailDeps, "transport" | "endpointUrls">;
 
 /** The parts of a rail that talk to its chains. Only `checkPayees` is on the payment path. */
 export interface ConnectedRail {
@@ -88,6 +91,10 @@ export interface Rail {
   zero?: ZeroRail;
   /** An address as people should see it. */
   showAddress(address: Address): string;
+  /** What `readEndings` needs besides the nonce. Absent where that is enough. */
+  traceOf?(authorization: Authorization): JsonObject;
+  /** How each of one network's holds ended. It needs no ledger, and rejects if no endpoint answers. */
+  readEndings(access: ChainAccess, network: string, holds: AbandonedHold[]): Promise<HoldEnding[]>;
   /** Called once for each core. */
   connect(deps: RailDeps): ConnectedRail;
 }

@@ -15,6 +15,7 @@ import {
   POLL_OPEN_MS,
   SECOND,
 } from "../system/limits.ts";
+import { findingOf } from "./findings.ts";
 import type { ChainHead, ChainView, Observation, Observer, Reading } from "./observer.ts";
 
 const NOTHING_SEEN: Observation["view"] = {
@@ -73,13 +74,13 @@ export class Watch {
   }
 
   /** Ends a hold at its full amount. If its transfer or cancellation is read later, that takes the place of this. */
-  countAsSpent({ id, offer }: ReservedPayment): void {
+  countAsSpent(payment: ReservedPayment): void {
     const { ledger, clock, observer } = this.#options;
     const cursor = ledger.settings.get(this.#cursorKey);
     const block = cursor === undefined ? -1 : observer.nextBlock(cursor);
     const place = { block, blockTime: null, txHash: null, logIndex: null };
-    const charge = { chargedAtomic: String(mostAtomic(offer)), chargedMicroUsd: String(offer.priceMicroUsd) };
-    ledger.apply(id, { type: "settled", finding: { kind: "counted", at: clock.now(), ...place, ...charge } });
+    const finding = findingOf("counted", payment, mostAtomic(payment.offer), place, clock.now());
+    ledger.apply(payment.id, { type: "settled", finding });
   }
 
   #waitMs(): number {

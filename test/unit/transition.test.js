@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { tallyOf } from "../../src-core/payment/payment.ts";
 import { transition } from "../../src-core/payment/transition.ts";
 import { isTransferOf } from "../../src-core/rails/evm/watch/evidence.ts";
-import { Findings } from "../../src-core/rails/evm/watch/findings.ts";
+import { Findings } from "../../src-core/rails/findings.ts";
 
 const TOKEN = { network: "eip155:8453", address: "0xusdc" };
 const OFFER = { scheme: "exact", token: TOKEN, payTo: "0xshop", amountAtomic: 250n, priceMicroUsd: 250n };

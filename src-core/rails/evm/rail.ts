@@ -1,5 +1,6 @@
 import { getAddress } from "viem";
 import type { Rail } from "../rail.ts";
+import { endingsByNonce } from "./abandoned.ts";
 import { authorize } from "./authorize.ts";
 import { connect } from "./connect.ts";
 import { readMppOffer } from "./mpp-offer.ts";
@@ -24,5 +25,6 @@ export const evm: Rail = {
   zero,
   signIn,
   showAddress: (address) => getAddress(address),
+  readEndings: endingsByNonce(),
   connect,
 };

@@ -35,5 +35,5 @@ interface Question<T> {
 export interface Scheme {
   build(offer: Offer, authorization: Authorization, sign: Sign): Promise<Omit<Credential, "payer">>;
   /** True once the nonce is spent or cancelled: the chain's state does not tell which. */
-  nonceUsed(offer: Pick<Offer, "token">, authorization: Authorization): Question<boolean>;
+  nonceUsed(offer: Pick<Offer, "token">, authorization: Pick<Authorization, "payer" | "nonce">): Question<boolean>;
 }

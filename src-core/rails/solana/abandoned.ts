@@ -1,27 +1,21 @@
-import { type Address, TOKENS } from "../../money/catalog.ts";
+import { TOKENS } from "../../money/catalog.ts";
+import type { AbandonedHold, HoldEnding } from "../abandoned.ts";
 import { EndpointsFailed } from "../failover.ts";
+import type { ChainAccess } from "../rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import { History, isDead, isWhole, type Stretch } from "./history.ts";
-import type { Node, Nodes } from "./node.ts";
+import { type Node, Nodes } from "./node.ts";
 import type { Trace } from "./terms.ts";
 import { tokenAccountOf } from "./transaction.ts";
 
-/** A hold whose ledger is out of reach, as a fleet knows it. */
-export interface Abandoned {
-  token: Address;
-  payer: Address;
-  nonce: string;
-  trace?: Trace;
-}
-
-type Ending = "settled" | "lapsed";
+type Abandoned = AbandonedHold & { trace?: Trace };
 
 /** Notes the endings that one endpoint proves. False if a hold is dead and its history was not enough to say how it ended. */
-async function readEndings(
+async function noteEndings(
   node: Node,
   network: string,
   holds: Abandoned[],
-  endings: Map<Abandoned, Ending>,
+  endings: Map<Abandoned, HoldEnding>,
 ): Promise<boolean> {
   const [{ slot, height }, firstSlot] = await Promise.all([node.height(), node.firstSlot()]);
   let isEnough = true;
@@ -48,18 +42,19 @@ async function readEndings(
   return isEnough;
 }
 
-/** How each hold ended, by the observer's rules, or undefined for one that the chain has not decided. It rejects if no endpoint answers. */
-export async function endingsOf(nodes: Nodes, network: string, holds: Abandoned[]): Promise<(Ending | undefined)[]> {
-  const endings = new Map<Abandoned, Ending>();
+/** By the observer's rules. What one endpoint leaves undecided, the next is asked. */
+export async function readEndings(access: ChainAccess, network: string, given: AbandonedHold[]): Promise<HoldEnding[]> {
+  const holds = given as Abandoned[];
+  const endings = new Map<Abandoned, HoldEnding>();
   let wasRead = false;
   async function askAboutRest(node: Node): Promise<void> {
     const rest = holds.filter((hold) => !endings.has(hold));
-    const isEnough = await readEndings(node, network, rest, endings);
+    const isEnough = await noteEndings(node, network, rest, endings);
     wasRead = true;
     if (!isEnough) throw new RpcError("refused", "has no whole history");
   }
   try {
-    await nodes.onAny(network, askAboutRest);
+    await new Nodes(access).onAny(network, askAboutRest);
   } catch (error) {
     if (!(wasRead && error instanceof EndpointsFailed)) throw error;
   }

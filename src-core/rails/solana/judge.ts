@@ -1,6 +1,6 @@
-import type { Outflow } from "../../ledger/record.ts";
-import type { Finding, ReservedPayment } from "../../payment/payment.ts";
-import { SECOND } from "../../system/limits.ts";
+import type { ReservedPayment } from "../../payment/payment.ts";
+import { Findings, placeOfBlock } from "../findings.ts";
+import { type Loss, outflowOf } from "../loss.ts";
 import type { Judgement, PaymentQueries } from "../observer.ts";
 import type { Movement, TokenAccount } from "./movement.ts";
 import type { State } from "./node.ts";
@@ -11,35 +11,20 @@ export interface Facts {
   paid: { payment: ReservedPayment; movement: Movement }[];
   /** Their blockhashes are dead, and a whole history does not hold them. */
   dead: ReservedPayment[];
-  losses: Pick<Outflow, "id" | "to" | "txHash" | "amountAtomic" | "block" | "blockTime">[];
+  losses: Loss[];
 }
 
 /** What the facts mean for the payments as they are now. */
 export function judge(all: Facts[], state: State, payments: PaymentQueries, now: number): Judgement {
-  const { events, outflows }: Judgement = { events: [], outflows: [] };
-  for (const { account, paid, dead, losses } of all) {
-    for (const { payment, movement } of paid) {
-      const current = payments.get(payment.id);
-      const isNews = current?.state === "sent" || current?.state === "lapsed" || current?.finding?.kind === "counted";
-      const finding: Finding = {
-        kind: "transfer",
-        at: now,
-        block: movement.slot,
-        blockTime: movement.blockTime,
-        txHash: movement.signature,
-        logIndex: null,
-        chargedAtomic: String(payment.offer.amountAtomic),
-        chargedMicroUsd: String(payment.offer.priceMicroUsd),
-      };
-      if (isNews) events.push({ paymentId: payment.id, event: { type: "settled", finding } });
-    }
-    const place = { block: state.slot, blockTime: state.timestamp * SECOND, txHash: null, logIndex: null };
-    const finding: Finding = { kind: "expired", at: now, ...place, chargedAtomic: "0", chargedMicroUsd: "0" };
-    for (const { id } of dead)
-      if (payments.get(id)?.state === "sent") events.push({ paymentId: id, event: { type: "lapsed", finding } });
-    const { network, symbol, decimals } = account.token;
-    for (const loss of losses)
-      outflows.push({ kind: "outflow", ts: now, network, symbol, decimals, from: account.owner, ...loss });
+  const findings = new Findings(payments, now);
+  for (const { payment, movement } of all.flatMap(({ paid }) => paid)) {
+    const place = { block: movement.slot, blockTime: movement.blockTime, txHash: movement.signature, logIndex: null };
+    findings.settle(payment, { ...place, amount: payment.offer.amountAtomic }, true);
   }
-  return { events, outflows };
+  for (const payment of all.flatMap(({ dead }) => dead))
+    findings.lapse(payment, "expired", placeOfBlock(state.slot, state.timestamp));
+  const outflows = all.flatMap(({ account, losses }) =>
+    losses.map((loss) => outflowOf(loss, account.token, account.owner, now)),
+  );
+  return { events: findings.events, outflows };
 }

@@ -11,7 +11,7 @@ import { type Address, networkOf, type Token } from "../../money/catalog.ts";
 import { trackEndpoints } from "../endpoints.ts";
 import { withFailover } from "../failover.ts";
 import type { Holding } from "../observer.ts";
-import type { RailDeps } from "../rail.ts";
+import type { ChainAccess } from "../rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import type { RpcRequest } from "../rpc-request.ts";
 import { isAddress } from "./address.ts";
@@ -208,13 +208,11 @@ export class Node implements HistorySource {
   }
 }
 
-type NodesDeps = Pick<RailDeps, "endpointUrls" | "transport">;
-
 /** Each network's endpoints. */
 export class Nodes {
   readonly #of: (network: string) => Node[];
 
-  constructor({ transport, endpointUrls }: NodesDeps) {
+  constructor({ transport, endpointUrls }: ChainAccess) {
     this.#of = trackEndpoints(transport, endpointUrls, (...endpoint) => new Node(...endpoint));
   }
 

@@ -4,6 +4,7 @@ import { authorize } from "./authorize.ts";
 import { checkedBalance, nextBlock } from "./cursor.ts";
 import { readOffer } from "./offer.ts";
 import { signIn } from "./sign-in.ts";
+import { traceOf } from "./terms.ts";
 
 /** Solana's libraries load when a Solana network is first read, so a core that has none enabled never holds them. */
 function connect(deps: RailDeps): ConnectedRail {
@@ -55,5 +56,7 @@ export const solana: Rail = {
   },
   signIn,
   showAddress: (address) => address,
+  traceOf,
+  readEndings: async (...given) => (await import("./abandoned.ts")).readEndings(...given),
   connect,
 };

@@ -77,7 +77,7 @@ export async function watchToken(question: Question): Promise<Answer> {
         txHash: signature,
         block: slot,
         blockTime,
-        amountAtomic: String(-change),
+        amount: -change,
       });
   }
   const unpaid = expired.filter(({ id }) => !facts.paid.some(({ payment }) => payment.id === id));
@@ -94,6 +94,6 @@ export async function watchToken(question: Question): Promise<Answer> {
   if (now.slot - doubtedAt < SOLANA_GAP_WAIT_SLOTS) return { ...answer, position: { ...from, doubtedAt } };
   const lost = fall - unseenSpending(question, facts, stretch);
   const id = `${account.token.network}:${account.owner}:${account.token.address}:${now.slot}`;
-  if (lost > 0n) facts.losses.push({ id, to: null, txHash: null, amountAtomic: String(lost) });
+  if (lost > 0n) facts.losses.push({ id, to: null, txHash: null, amount: lost });
   return { ...answer, position: now, unread: { fromBlock: from.slot + 1, toBlock: now.slot } };
 }

@@ -1,6 +1,6 @@
 import { type Hex, pad } from "viem";
 import { hasExpired } from "../../payment/lapse.ts";
-import { isHeld, type ReservedPayment } from "../../payment/payment.ts";
+import { isHeld } from "../../payment/payment.ts";
 import {
   BACKLOG_RANGES_PER_PASS,
   LAG_BLOCKS,
@@ -10,7 +10,7 @@ import {
   TEMPO_LIFETIME_SECONDS,
 } from "../../system/limits.ts";
 import { BlockFinder } from "../evm/watch/block-finder.ts";
-import { type Block, type ChainReader, isRefusal } from "../evm/watch/chain-reader.ts";
+import { type Block, type ChainReader, isRefusal, type NonceQuery } from "../evm/watch/chain-reader.ts";
 import type { Transfer } from "../evm/watch/evidence.ts";
 import { type BlockRange, LogRanges } from "../evm/watch/log-ranges.ts";
 import { askForLogs, toChainLog } from "../evm/watch/rpc-reader.ts";
@@ -54,15 +54,15 @@ export class Fates {
   }
 
   /** Null for one that is still alive at `now`, in the chain's seconds, or has already been decided. It looks into `most` of them. */
-  async of(payments: readonly ReservedPayment[], now: number, most: number): Promise<(boolean | null)[]> {
-    const isExpired = (payment: ReservedPayment): boolean => isHeld(payment) && hasExpired(payment.reservation, now);
+  async of(payments: readonly NonceQuery[], now: number, most: number): Promise<(boolean | null)[]> {
+    const isExpired = (payment: NonceQuery): boolean => isHeld(payment) && hasExpired(payment.reservation, now);
     const due = payments.filter((one) => isExpired(one) && (this.#known.get(one.id)?.nextAt ?? 0) <= now);
     if (due.length > 0) await this.#lookInto(due.slice(0, most), now);
     return payments.map((one) => (isExpired(one) ? (this.#known.get(one.id)?.wasMade ?? null) : null));
   }
 
   /** An endpoint that fails here only leaves payments undecided. The balances, and so the theft alarm, must go on. */
-  async #lookInto(payments: ReservedPayment[], now: number): Promise<void> {
+  async #lookInto(payments: NonceQuery[], now: number): Promise<void> {
     const head = await this.#reader.head();
     const blocks = new BlockFinder(this.#reader, head);
     for (const payment of payments) {
@@ -85,7 +85,7 @@ export class Fates {
     if (oldest && this.#known.size > LAPSES_PER_PASS) this.#known.delete(oldest);
   }
 
-  async #wasMade(payment: ReservedPayment, blocks: BlockFinder, head: Block): Promise<boolean | null> {
+  async #wasMade(payment: NonceQuery, blocks: BlockFinder, head: Block): Promise<boolean | null> {
     const { payer, nonce, validBefore } = payment.reservation;
     const { token } = payment.offer;
     const before = await blocks.block(await blocks.at(validBefore - TEMPO_LIFETIME_SECONDS.longest - 1));
@@ -108,7 +108,7 @@ export class Fates {
   }
 
   /** Anybody's transfer just before these blocks shows that their logs are still kept. A busy token has one in the first few. */
-  async #keepsLogs({ reservation, offer }: ReservedPayment, [first, last]: BlockRange): Promise<boolean> {
+  async #keepsLogs({ reservation, offer }: NonceQuery, [first, last]: BlockRange): Promise<boolean> {
     const oldest = Math.max(0, first - 2 * (last - first) - LAG_BLOCKS);
     for (let [to, page] = [first, 0]; to >= oldest && page < BACKLOG_RANGES_PER_PASS; page++) {
       const range: BlockRange = [Math.max(oldest, 2 * to - first - 1), to];
@@ -120,7 +120,7 @@ export class Fates {
   }
 
   /** Null if the endpoint answers from another block. */
-  async #balanceAt(block: Block, { reservation, offer }: ReservedPayment): Promise<bigint | null> {
+  async #balanceAt(block: Block, { reservation, offer }: NonceQuery): Promise<bigint | null> {
     const state = await this.#reader.state([], block.number, { payer: reservation.payer, tokens: [offer.token] });
     return state.isLatest || state.timestamp !== block.timestamp ? null : (state.holdings[0]?.balance ?? null);
   }

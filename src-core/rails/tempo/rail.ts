@@ -1,8 +1,10 @@
+import { endingsByNonce } from "../evm/abandoned.ts";
 import { evm } from "../evm/rail.ts";
 import type { Rail } from "../rail.ts";
 import { authorize } from "./authorize.ts";
 import { connect } from "./connect.ts";
 import { maxFeeAtomic, readOffer } from "./read-offer.ts";
+import { createTempoReader } from "./reader.ts";
 import { zero } from "./zero.ts";
 
 /** Tempo has Ethereum's accounts, blocks and logs, and its own transactions and tokens. */
@@ -20,5 +22,6 @@ export const tempo: Rail = {
   signIn: evm.signIn,
   zero,
   showAddress: evm.showAddress,
+  readEndings: endingsByNonce(createTempoReader),
   connect,
 };

@@ -2,7 +2,7 @@ import type { Token } from "../../../money/catalog.ts";
 import { isPaid, type ReservedPayment } from "../../../payment/payment.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import { AUDIT } from "../../../system/limits.ts";
-import type { AuditCaller, AuditedWallet, Loss, WalletAudit } from "../../audit.ts";
+import type { AuditCaller, AuditedLoss, AuditedWallet, WalletAudit } from "../../audit.ts";
 import { AuditNotes, stopIfLeft } from "../../audit-notes.ts";
 import type { PaymentQueries } from "../../observer.ts";
 import { findTransfer, withoutWithdrawn } from "../withdraw/detail.ts";
@@ -33,7 +33,7 @@ export async function auditWallet(
 ): Promise<WalletAudit> {
   stopIfLeft(caller);
   const { network, payer, since, firstBlock } = wallet;
-  const notes = new AuditNotes<Loss & Transfer>(wallet);
+  const notes = new AuditNotes<AuditedLoss & Transfer>(wallet);
   const head = await reader.head();
   const [ranges, calldata] = [new LogRanges(reader), new CalldataNonces()];
   const named = [...tokens, ...withdrawals().flatMap(({ token }) => token ?? [])];

@@ -1,6 +1,6 @@
 import type { Hex } from "viem";
 import type { Address, Token } from "../../../money/catalog.ts";
-import type { ReservedPayment } from "../../../payment/payment.ts";
+import type { Authorization, ReservedPayment } from "../../../payment/payment.ts";
 import type { Holding } from "../../observer.ts";
 import type { WatchedReserve } from "../../reserve-rail.ts";
 import { RpcError } from "../../rpc-error.ts";
@@ -37,6 +37,12 @@ export interface EvmHolding extends Holding {
   hasMuteCode?: boolean;
 }
 
+/** As much of a payment as it takes to ask whether its nonce is used. */
+export interface NonceQuery extends Pick<ReservedPayment, "id" | "state"> {
+  offer: Pick<ReservedPayment["offer"], "transfer" | "token">;
+  reservation: Pick<Authorization, "payer" | "nonce" | "validBefore">;
+}
+
 /** What contracts said at one block. */
 export interface ChainState {
   /** That block's time, in seconds. It need not be the block that was asked for: some endpoints only know their latest. */
@@ -63,7 +69,7 @@ export interface ChainReader {
   transaction(hash: Hex): Promise<{ to: Address | null; input: Hex } | null>;
   /** With `wallet`, its holdings are read too, at the very block of the first nonces. */
   state(
-    payments: readonly ReservedPayment[],
+    payments: readonly NonceQuery[],
     block: number,
     wallet?: { payer: Address; tokens: readonly Token[]; reserve?: WatchedReserve },
   ): Promise<ChainState>;

@@ -1,13 +1,12 @@
 import type { Hex } from "viem";
 import type { Address } from "../../../money/catalog.ts";
-import type { Finding, ReservedPayment } from "../../../payment/payment.ts";
+import type { ReservedPayment } from "../../../payment/payment.ts";
+import type { Place } from "../../findings.ts";
 import { nonceInCalldata } from "../permit2.ts";
 import type { ChainLog, ChainReader } from "./chain-reader.ts";
 import { joinSplits } from "./join-splits.ts";
 
 export type Transfer = Extract<ChainLog, { kind: "transfer" }>;
-
-export type Place = Pick<Finding, "block" | "blockTime" | "txHash" | "logIndex">;
 
 /** What a run of logs says about the wallet's payments. */
 export interface Evidence {

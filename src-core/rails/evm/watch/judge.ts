@@ -1,17 +1,11 @@
-import type { Outflow } from "../../../ledger/record.ts";
 import type { Address } from "../../../money/catalog.ts";
 import { hasLapsed } from "../../../payment/lapse.ts";
-import { SECOND } from "../../../system/limits.ts";
+import { Findings, placeOfBlock } from "../../findings.ts";
+import { type Loss, outflowOf } from "../../loss.ts";
 import type { Judgement, PaymentQueries } from "../../observer.ts";
 import type { Block } from "./chain-reader.ts";
 import { outflowIdOf, takePaymentOf } from "./evidence.ts";
 import type { Facts, LatestFacts } from "./facts.ts";
-import { Findings } from "./findings.ts";
-
-type Loss = Pick<Outflow, "id" | "to" | "txHash" | "block" | "blockTime" | "source"> & {
-  token: Address;
-  amount: bigint;
-};
 
 /** What the facts mean for the payments as they are now. It changes nothing, and nothing else reads the chain's verdict on a payment. */
 export function judge(facts: Facts, payments: Pick<PaymentQueries, "get">, now: number): Judgement {
@@ -33,7 +27,7 @@ export function judge(facts: Facts, payments: Pick<PaymentQueries, "get">, now: 
   const unpaid = used.filter(({ id }) => !evidence.paid.some(({ payment }) => payment.id === id));
   const sent = unpaid.filter((payment) => findings.isSent(payment));
   const counted = unpaid.filter((payment) => !findings.isSent(payment));
-  const losses: Loss[] = [];
+  const losses: (Loss & { token: Address })[] = [];
   for (const transfer of evidence.unexplained.filter(isDeep)) {
     const payment = takePaymentOf(transfer, sent) ?? takePaymentOf(transfer, counted);
     if (payment) findings.settleAtMaximum(payment, transfer);
@@ -52,12 +46,16 @@ export function judge(facts: Facts, payments: Pick<PaymentQueries, "get">, now: 
     });
 
   if (latest) judgeNonces(latest, cursor.deep, findings);
-  return { events: findings.events, outflows: losses.flatMap((loss) => outflowOf(loss, facts, now) ?? []) };
+  const outflows = losses.flatMap((loss) => {
+    const token = facts.tokens.find(({ address }) => address === loss.token);
+    return token ? outflowOf(loss, token, facts.payer, now) : [];
+  });
+  return { events: findings.events, outflows };
 }
 
 /** For the payments that no log decides. */
 function judgeNonces({ checkedAt, due, lost }: LatestFacts, deep: Block, findings: Findings): void {
-  const place = { block: deep.number, blockTime: deep.timestamp * SECOND, txHash: null, logIndex: null };
+  const place = placeOfBlock(deep.number, deep.timestamp);
   // A nonce that is unused now was unused at every earlier block, so no endpoint has to know the deep block's state.
   const unusedUntil = Math.min(deep.timestamp, checkedAt);
   for (const { payment, used } of due) {
@@ -69,27 +67,4 @@ function judgeNonces({ checkedAt, due, lost }: LatestFacts, deep: Block, finding
   // A used EIP-3009 nonce may have been cancelled, so only a Permit2 one shows that the payment was made.
   for (const { payment, used } of due)
     findings.seeSpent(payment, payment.offer.transfer === "permit2" && used === true);
-}
-
-function outflowOf(loss: Loss, facts: Facts, now: number): Outflow | undefined {
-  const { id, token: address, to, txHash, amount, block, blockTime, source } = loss;
-  const token = facts.tokens.find((one) => one.address === address);
-  if (!token) return undefined;
-  const { network, symbol, decimals } = token;
-  const amountAtomic = String(amount);
-  return {
-    kind: "outflow",
-    id,
-    ts: now,
-    network,
-    symbol,
-    decimals,
-    from: facts.payer,
-    to,
-    amountAtomic,
-    txHash,
-    block,
-    blockTime,
-    ...(source && { source }),
-  };
 }

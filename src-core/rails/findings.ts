@@ -1,8 +1,29 @@
-import { mostAtomic } from "../../../invoice/offer.ts";
-import { divideRoundingUp } from "../../../money/usd.ts";
-import type { Finding, PaymentState, ReservedPayment } from "../../../payment/payment.ts";
-import type { Judgement, PaymentQueries } from "../../observer.ts";
-import type { Place, Transfer } from "./evidence.ts";
+import { mostAtomic } from "../invoice/offer.ts";
+import { divideRoundingUp } from "../money/usd.ts";
+import type { Finding, PaymentState, ReservedPayment } from "../payment/payment.ts";
+import { SECOND } from "../system/limits.ts";
+import type { Judgement, PaymentQueries } from "./observer.ts";
+
+/** Where on the chain something was found. */
+export type Place = Pick<Finding, "block" | "blockTime" | "txHash" | "logIndex">;
+
+/** For what a block's state shows, and no transaction. */
+export function placeOfBlock(block: number, seconds: number): Place {
+  return { block, blockTime: seconds * SECOND, txHash: null, logIndex: null };
+}
+
+/** How a hold ended, on any chain. The charge is counted at the hold's own rate, rounded up. */
+export function findingOf(
+  kind: Finding["kind"],
+  { offer }: ReservedPayment,
+  chargedAtomic: bigint,
+  { block, blockTime, txHash, logIndex }: Place,
+  at: number,
+): Finding {
+  const chargedMicroUsd = divideRoundingUp(offer.priceMicroUsd * chargedAtomic, mostAtomic(offer));
+  const charge = { chargedAtomic: String(chargedAtomic), chargedMicroUsd: String(chargedMicroUsd) };
+  return { kind, at, block, blockTime, txHash, logIndex, ...charge };
+}
 
 /** Collects one judgement's events. It follows each payment's state through them, and leaves out a move that the state does not allow. */
 export class Findings {
@@ -21,7 +42,7 @@ export class Findings {
   }
 
   /** `isDeep` means that a reorganisation is not expected to reach the transfer. */
-  settle(payment: ReservedPayment, transfer: Transfer, isDeep: boolean): void {
+  settle(payment: ReservedPayment, transfer: Place & { amount: bigint; fee?: bigint }, isDeep: boolean): void {
     const state = this.#stateOf(payment);
     if (state !== "sent" && state !== "lapsed" && state !== "settled") return;
     const finding = state === "settled" ? this.#payments.get(payment.id)?.finding : null;
@@ -29,7 +50,7 @@ export class Findings {
       finding?.kind === "transfer" && finding.txHash === transfer.txHash && finding.block === transfer.block;
     const holdsRest = payment.offer.scheme === "upto" && transfer.amount < payment.offer.amountAtomic && !isDeep;
     if (!known) {
-      const found = this.#finding("transfer", payment, transfer.amount, transfer);
+      const found = findingOf("transfer", payment, transfer.amount, transfer, this.#now);
       if (transfer.fee === transfer.amount) found.feeOnly = true;
       this.#decide(payment, "settled", holdsRest ? { ...found, rest: "held" } : found);
     } else if (finding.rest === "held" && !holdsRest)
@@ -39,11 +60,11 @@ export class Findings {
   /** A Permit2 nonce is used, and no calldata says for how much. Only the maximum is safe to assume. */
   settleAtMaximum(payment: ReservedPayment, place: Place): void {
     if (this.isSent(payment))
-      this.#decide(payment, "settled", this.#finding("nonce_used", payment, payment.offer.amountAtomic, place));
+      this.#decide(payment, "settled", findingOf("nonce_used", payment, payment.offer.amountAtomic, place, this.#now));
   }
 
   lapse(payment: ReservedPayment, kind: "expired" | "cancelled", place: Place): void {
-    if (this.isSent(payment)) this.#decide(payment, "lapsed", this.#finding(kind, payment, 0n, place));
+    if (this.isSent(payment)) this.#decide(payment, "lapsed", findingOf(kind, payment, 0n, place, this.#now));
   }
 
   /** After a reorganisation the same signature can settle again, so the money is held, not returned. */
@@ -65,24 +86,5 @@ export class Findings {
   #decide({ id }: ReservedPayment, type: "settled" | "lapsed", finding: Finding): void {
     this.#moved.set(id, type);
     this.events.push({ paymentId: id, event: { type, finding } });
-  }
-
-  #finding(
-    kind: Finding["kind"],
-    { offer }: ReservedPayment,
-    chargedAtomic: bigint,
-    { block, blockTime, txHash, logIndex }: Place,
-  ): Finding {
-    const chargedMicroUsd = divideRoundingUp(offer.priceMicroUsd * chargedAtomic, mostAtomic(offer));
-    return {
-      kind,
-      at: this.#now,
-      block,
-      blockTime,
-      txHash,
-      logIndex,
-      chargedAtomic: String(chargedAtomic),
-      chargedMicroUsd: String(chargedMicroUsd),
-    };
   }
 }

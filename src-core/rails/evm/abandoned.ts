@@ -1,0 +1,28 @@
+import { networkOf } from "../../money/catalog.ts";
+import { hasLapsed } from "../../payment/lapse.ts";
+import type { AbandonedHold } from "../abandoned.ts";
+import { withFailover } from "../failover.ts";
+import type { Rail } from "../rail.ts";
+import { BlockFinder } from "./watch/block-finder.ts";
+import type { NonceQuery } from "./watch/chain-reader.ts";
+import { type CreateReader, createEndpoints } from "./watch/endpoints.ts";
+
+function queryOf({ network, token: address, transfer, payer, nonce, validBefore }: AbandonedHold): NonceQuery {
+  // Only nonces and raw balances are read, so a token that the policy no longer lists will do.
+  const token = { network, address, symbol: "", decimals: 0, name: "", version: "" };
+  const id = `${address} ${payer} ${nonce} ${validBefore}`;
+  return { id, state: "sent", offer: { transfer, token }, reservation: { payer, nonce, validBefore } };
+}
+
+/** Goes by each nonce, in a block that is deep enough to stay. */
+export function endingsByNonce(createReader?: CreateReader): Rail["readEndings"] {
+  return ({ transport, endpointUrls }, network, holds) =>
+    withFailover(createEndpoints(transport, endpointUrls, createReader)(network), async (reader) => {
+      const deep = await new BlockFinder(reader, await reader.head()).deep(networkOf(network).depthSeconds);
+      const { timestamp, used } = await reader.state(holds.map(queryOf), deep.number);
+      return holds.map((hold, index) => {
+        if (used[index]) return "settled";
+        return hasLapsed(hold, used[index], Math.min(timestamp, deep.timestamp)) ? "lapsed" : undefined;
+      });
+    });
+}
