@@ -13,6 +13,18 @@ export function comesWhole(head: BodyNotices["head"]): boolean {
   return lengthOf(head) <= HANDED_WHOLE_BYTES;
 }
 
+/** Nothing of such an answer is shown until the call has ended: it is short, or is a 402, which may be a refusal. */
+export function isHeldBack(head: BodyNotices["head"]): boolean {
+  return head.status === 402 || comesWhole(head);
+}
+
+/** A header that came several times has its values on a line each. */
+export function headerLines({ headers }: BodyNotices["head"]): [name: string, value: string][] {
+  return Object.entries(headers).flatMap(([name, value]) =>
+    value.split("\n").map((line): [string, string] => [name, line]),
+  );
+}
+
 /** The merchant's 402 was no invoice, so it is the caller's to read. */
 export function wasNoInvoice(result: FetchView | undefined): boolean {
   return result?.passedOver?.[0]?.cause === "not_x402";

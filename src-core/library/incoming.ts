@@ -1,6 +1,6 @@
 import type { BodyNotices } from "../ipc/agent-methods.ts";
 import type { Link } from "../ipc/link.ts";
-import { comesWhole } from "../ipc/recipient.ts";
+import { headerLines, isHeldBack } from "../ipc/recipient.ts";
 import type { Listeners } from "../ipc/rpc.ts";
 import { HANDED_WHOLE_BYTES } from "../system/limits.ts";
 import type { Departure } from "../system/shapes.ts";
@@ -50,7 +50,7 @@ export class Incoming {
   readonly listeners: Listeners<BodyNotices> = {
     head: (head) => {
       this.head = head;
-      if (head.status !== 402 && !comesWhole(head) && !BODILESS.includes(head.status)) this.#resolve();
+      if (!isHeldBack(head) && !BODILESS.includes(head.status)) this.#resolve();
     },
     chunk: (chunk) => {
       if (this.isOver || this.head?.status === 402) return;
@@ -106,13 +106,10 @@ export class Incoming {
     if (!this.head || this.#isResolved) return;
     this.#isResolved = true;
     this.recipient.noteHeaders();
-    const { url, status, headers } = this.head;
-    const pairs = Object.entries(headers).flatMap(([name, value]) =>
-      value.split("\n").map((line): [string, string] => [name, line]),
-    );
+    const { url, status } = this.head;
     const response = new Response(BODILESS.includes(status) ? null : this.#body, {
       status: Math.min(Math.max(status, 200), 599),
-      headers: pairs,
+      headers: headerLines(this.head),
     });
     this.#answer.resolve(Object.defineProperty(response, "url", { value: url }));
   }

@@ -65,7 +65,6 @@ export function paidResponse(
     whole = true;
     // Before the caller can ask again, or its next call would be given this same answer.
     await recipient.received();
-    connection.keep();
     incoming.succeed();
   }
 

@@ -28,8 +28,10 @@ export class SocketRecipient extends Recipient {
 
   async received(): Promise<void> {
     const connection = this.#end();
-    connection?.link.socket.resume();
-    await connection?.call("received").catch(() => {});
+    if (!connection) return;
+    connection.link.socket.resume();
+    await connection.call("received").catch(() => {});
+    connection.keep();
   }
 
   protected tell(departure: Departure): void {

@@ -45,6 +45,5 @@ export async function buy(params: FetchParams, response: ServerResponse, buyer: 
 
   response.on("drain", () => connection.link.socket.resume());
   const result = await recipient.fetch(connection, params).catch((error: unknown) => unavailable(error, "maybe"));
-  const ending = result && (await outgoing.conclude(result));
-  return ending === "received" ? void connection.keep() : ending;
+  return result && outgoing.conclude(result);
 }

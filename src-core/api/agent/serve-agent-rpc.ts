@@ -5,11 +5,11 @@ import { readNames } from "../../ipc/names.ts";
 import { comesWhole } from "../../ipc/recipient.ts";
 import type { FetchView } from "../../ipc/views.ts";
 import { findNetwork } from "../../money/catalog.ts";
-import type { Handover } from "../../purchase/call.ts";
 import { UserError } from "../../system/errors.ts";
 import type { Log } from "../../system/log.ts";
 import type { Departure } from "../../system/shapes.ts";
 import { MeteredLink } from "../metered-link.ts";
+import { ProgramCall } from "../program/program-call.ts";
 import { createResponder, notify } from "../rpc-server.ts";
 import { type Sent, sendBody, sendKept } from "../send-body.ts";
 import { fetchView, quoteResultView } from "../views/result-view.ts";
@@ -62,11 +62,11 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log, stopping: Abo
   const tell = notify<AgentNotices>(link);
   const gone = new AbortController();
   let isSending = false;
-  let handover: Handover | undefined;
-  let departure: Departure | undefined;
-  const leave = (): void => {
+  /** The latest `fetch`, and how its program left if the connection just closes. */
+  let latest: { call: ProgramCall; unsaid(): Departure } | undefined;
+  const leave = (departure?: Departure): void => {
     gone.abort();
-    handover?.lost();
+    latest?.call.leave(departure ?? latest.unsaid());
   };
   const tellOfStop = (): void => void tell("stopping", {});
   if (stopping.aborted) tellOfStop();
@@ -78,7 +78,7 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log, stopping: Abo
 
   /** Body notices name no call, and closing is how a call is cancelled. */
   async function alone<T>(sendsBody: () => Promise<T>): Promise<T> {
-    if (isSending || handover) throw new UserError("One connection carries one body at a time.");
+    if (isSending || latest?.call.isUnconfirmed) throw new UserError("One connection carries one body at a time.");
     isSending = true;
     try {
       return await sendsBody();
@@ -89,40 +89,25 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log, stopping: Abo
 
   async function fetch({ reason, dryRun, takesWhole, ...params }: z.infer<typeof fetchParams>): Promise<FetchView> {
     const sent: Sent = { bytes: 0 };
-    let streamed: Promise<void> | undefined;
-    const result = await api.fetch({
-      ...callOf(params),
-      reason,
-      mode: dryRun ? "dry" : "pay",
-      signal: gone.signal,
-      caller: "program",
-      patient: true,
-      onProgress: ({ stage }) => stage !== "download" && tell("progress", { stage }),
-      onAnswer(response, receiptId) {
-        streamed = sendBody(link, response, receiptId, false, sent);
-        // It is awaited below, which may be much later.
-        streamed.catch(() => {});
+    latest = { call: new ProgramCall(), unsaid: () => departureAfter(takesWhole ? { bytes: 0 } : sent) };
+    if (gone.signal.aborted) leave();
+    const result = await latest.call.fetch(
+      api,
+      {
+        ...callOf(params),
+        reason,
+        mode: dryRun ? "dry" : "pay",
+        onProgress: ({ stage }) => stage !== "download" && tell("progress", { stage }),
       },
-      departure: () => departure ?? departureAfter(takesWhole ? { bytes: 0 } : sent),
-    });
-    handover = result.handover;
-    if (gone.signal.aborted) handover.lost();
-    else await (streamed ?? (result.response && sendBody(link, result.response, result.receipt.id, true, sent)));
+      (response, receiptId, isWhole) => sendBody(link, response, receiptId, isWhole, sent),
+    );
     return fetchView(result);
   }
 
   const methods: AgentMethods = {
     fetch: (input) => alone(() => fetch(fetchParams.parse(input))),
-    // The caller goes on when this is answered, so a crash after that must not forget it.
-    async received() {
-      const committed = handover?.received();
-      handover = undefined;
-      await committed;
-    },
-    left(params) {
-      departure = departureParams.parse(params);
-      leave();
-    },
+    received: () => latest?.call.received(),
+    left: (params) => leave(departureParams.parse(params)),
     knowsIntent: (names) => api.knowsIntent(readNames(names)),
     wouldResume: (input) =>
       api.wouldResume({ ...callOf(requestParams.parse(input)), mode: "dry", caller: "program", signal: gone.signal }),

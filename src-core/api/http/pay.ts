@@ -2,12 +2,12 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { drained } from "../../ipc/lines.ts";
 import { NameError } from "../../ipc/names.ts";
 import { Recipient } from "../../ipc/recipient.ts";
-import type { CallResponse, Handover } from "../../purchase/call.ts";
 import { MAX_REQUEST_BODY_BYTES } from "../../system/limits.ts";
 import type { Departure } from "../../system/shapes.ts";
 import type { AgentApi, AgentCall } from "../agent/agent-api.ts";
 import { NO_MEMORY } from "../memory.ts";
 import { Outgoing } from "../program/outgoing.ts";
+import { ProgramCall, type SendAnswer } from "../program/program-call.ts";
 import { badName, type Reason, refuse } from "../program/refuse.ts";
 import { headOf } from "../send-body.ts";
 import { fetchView } from "../views/result-view.ts";
@@ -39,22 +39,15 @@ const UNREAD: Record<"too_large" | "no_room", Reason> = {
 };
 
 /** A program whose connection ends in the core itself, which so learns at once how it left. */
-class HttpCaller extends Recipient {
-  readonly gone = new AbortController();
-  departure: Departure | undefined;
-  handover: Handover | undefined;
-  #hasReceived = false;
+class HttpRecipient extends Recipient {
+  readonly call = new ProgramCall();
 
-  async received(): Promise<void> {
-    this.#hasReceived = true;
-    await this.handover?.received();
+  received(): Promise<void> {
+    return this.call.received();
   }
 
   protected tell(departure: Departure): void {
-    if (this.#hasReceived) return;
-    this.departure = departure;
-    this.gone.abort();
-    this.handover?.lost();
+    this.call.leave(departure);
   }
 }
 
@@ -64,38 +57,20 @@ async function buy(
   call: Omit<AgentCall, "mode" | "caller" | "signal">,
   response: ServerResponse,
 ): Promise<Reason | undefined> {
-  const caller = new HttpCaller();
-  const outgoing = new Outgoing(response, caller);
-  if (caller.hasLeft) return undefined;
-  async function send(answer: CallResponse, receiptId: string, isWhole: boolean): Promise<void> {
+  const recipient = new HttpRecipient();
+  const outgoing = new Outgoing(response, recipient);
+  if (recipient.hasLeft) return undefined;
+  const send: SendAnswer = async (answer, receiptId, isWhole) => {
     outgoing.begin(underPayRoute(headOf(answer, receiptId, isWhole), response.req.headers.host as string, call));
     for await (const chunk of answer.body.read()) {
-      if (caller.hasLeft) return;
+      if (recipient.hasLeft) return;
       if (!outgoing.write(chunk)) await drained(response);
     }
-  }
-  let streamed: Promise<void> | undefined;
-  const result = await api.fetch({
-    ...call,
-    mode: "pay",
-    caller: "program",
-    patient: true,
-    signal: caller.gone.signal,
-    departure: () => caller.departure as Departure,
-    onAnswer(answer, receiptId) {
-      streamed = send(answer, receiptId, false);
-      // It is awaited below, which may be much later.
-      streamed.catch(() => {});
-    },
-  });
-  caller.handover = result.handover;
-  if (caller.hasLeft) return void result.handover.lost();
+  };
   try {
-    await (streamed ?? (result.response && send(result.response, result.receipt.id, true)));
-    const ending = await outgoing.conclude(fetchView(result));
-    return ending === "received" ? undefined : ending;
+    return await outgoing.conclude(fetchView(await recipient.call.fetch(api, { ...call, mode: "pay" }, send)));
   } catch (error) {
-    caller.leave("timeout");
+    recipient.leave("timeout");
     throw error;
   }
 }

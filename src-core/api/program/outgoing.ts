@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { finished } from "node:stream/promises";
 import type { BodyNotices } from "../../ipc/agent-methods.ts";
-import { comesWhole, lengthOf, type Recipient, wasNoInvoice } from "../../ipc/recipient.ts";
+import { headerLines, isHeldBack, lengthOf, type Recipient, wasNoInvoice } from "../../ipc/recipient.ts";
 import type { FetchView } from "../../ipc/views.ts";
 import { endToEnd, lengthLast } from "./headers.ts";
 import { type Reason, reasonOf } from "./refuse.ts";
@@ -40,7 +40,7 @@ export class Outgoing {
 
   begin(head: BodyNotices["head"]): void {
     this.#head = head;
-    if (head.status === 402 || comesWhole(head)) this.#held = [];
+    if (isHeldBack(head)) this.#held = [];
     else if (!this.#recipient.hasLeft) this.#writeHead(head).flushHeaders();
   }
 
@@ -54,16 +54,15 @@ export class Outgoing {
   }
 
   /** Ends the response as its call ended, and tells the core what the program got. Resolves with a reason if the program is still to be refused. */
-  async conclude(result: FetchView | Reason): Promise<"received" | Reason | undefined> {
+  async conclude(result: FetchView | Reason): Promise<Reason | undefined> {
     const recipient = this.#recipient;
     if (recipient.hasLeft) return void (await recipient.told);
     // A 402 is passed on only if it proves to be no invoice.
     const isAnswer =
       !("code" in result) && result.bodyBytes !== null && (result.status !== 402 || wasNoInvoice(result));
     if (isAnswer && this.#head) {
-      if (!(await this.#end())) return void (await recipient.told);
-      await recipient.received();
-      return "received";
+      const hasAll = await this.#end();
+      return void (await (hasAll ? recipient.received() : recipient.told));
     }
     recipient.leave("timeout");
     await recipient.told;
@@ -84,9 +83,8 @@ export class Outgoing {
     else this.#response.req.socket.destroy();
   }
 
-  #writeHead({ status, headers }: BodyNotices["head"]): ServerResponse {
-    const raw = Object.entries(headers).flatMap(([name, value]) => value.split("\n").flatMap((line) => [name, line]));
+  #writeHead(head: BodyNotices["head"]): ServerResponse {
     this.#recipient.noteHeaders();
-    return this.#response.writeHead(status, lengthLast(endToEnd(raw)));
+    return this.#response.writeHead(head.status, lengthLast(endToEnd(headerLines(head).flat())));
   }
 }
