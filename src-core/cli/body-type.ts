@@ -1,17 +1,9 @@
 import { isUtf8 } from "node:buffer";
+import { parseLine } from "../ipc/lines.ts";
 import { UserError } from "../system/errors.ts";
 import { encodingOf } from "../system/read-text.ts";
 
 const AS_IT_IS = "To send it as it is, give its type with -H 'Content-Type: …'. Nothing was sent.";
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /** A body that was given no type. Windows PowerShell saves UTF-8 with a byte order mark, which many JSON parsers refuse. */
 export function withType(body: Buffer): { body: Buffer; type: string } {
@@ -24,14 +16,15 @@ export function withType(body: Buffer): { body: Buffer; type: string } {
 export function typeOfBody(body: Buffer): string {
   const encoding = encodingOf(body);
   const text = new TextDecoder(encoding).decode(body);
+  const isJson = parseLine(text) !== undefined;
   // cmd.exe passes single quotes on. A binary file may begin with a bracket by chance.
   const isText = encoding !== "utf-8" || isUtf8(body);
-  if (!/^\s*'?[[{]/.test(text) || !(isText || isJson(text))) return "application/x-www-form-urlencoded";
+  if (!/^\s*'?[[{]/.test(text) || !(isText || isJson)) return "application/x-www-form-urlencoded";
   if (!isUtf8(body))
     throw new UserError(
       `The body starts like JSON, and is not UTF-8. In PowerShell, save it with \`Set-Content -Encoding utf8\`. ${AS_IT_IS}`,
     );
-  if (isJson(text)) return "application/json";
+  if (isJson) return "application/json";
   throw new UserError(
     `The body starts like JSON, and is not valid JSON. Windows PowerShell and cmd.exe remove the double quotes in an argument, so there put the body in a file, and give -d "@FILE". ${AS_IT_IS}`,
   );

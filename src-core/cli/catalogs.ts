@@ -2,9 +2,9 @@ import type { Command } from "commander";
 import { UserError } from "../system/errors.ts";
 import { ABOUT_CATALOGS, isPublicCatalog, PUBLIC_CATALOGS } from "../system/public-catalog.ts";
 import { acceptOnly, OTHER_EDIT } from "./accept-only.ts";
+import { agree, type OwnerOptions, withOwnerOptions } from "./agree.ts";
 import { withOwner } from "./core-link.ts";
 import { say } from "./output.ts";
-import { agree, type OwnerOptions, withOwnerOptions } from "./withdraw.ts";
 
 const NAMES = PUBLIC_CATALOGS.map(({ name }) => name).join(" and ");
 

@@ -39,9 +39,9 @@ export async function pausePayments(): Promise<void> {
 
 export async function withOwner<T>(
   work: (call: OwnerCall) => Promise<T>,
-  listeners?: Listeners<OwnerNotices>,
+  ...opening: Parameters<typeof openOwner>
 ): Promise<T> {
-  const { link, call } = await openOwner(listeners);
+  const { link, call } = await openOwner(...opening);
   try {
     return await work(call);
   } finally {

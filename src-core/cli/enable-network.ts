@@ -3,9 +3,9 @@ import { dollars } from "../ipc/display.ts";
 import { findNetwork, NETWORKS, onNetwork } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
 import { acceptOnly, OTHER_EDIT } from "./accept-only.ts";
+import { agree, type OwnerOptions, withOwnerOptions } from "./agree.ts";
 import { withOwner } from "./core-link.ts";
 import { say } from "./output.ts";
-import { agree, type OwnerOptions, withOwnerOptions } from "./withdraw.ts";
 
 function enable(name: string, options: OwnerOptions): Promise<void> {
   const network = findNetwork(name);

@@ -6,8 +6,9 @@ import type { TotalView } from "../ipc/views.ts";
 import { UserError } from "../system/errors.ts";
 import { withOwner } from "./core-link.ts";
 import { loosen } from "./loosen.ts";
-import { type JsonOption, print, say, table, warn } from "./output.ts";
+import { type JsonOption, print, say, warn } from "./output.ts";
 import { type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
+import { totalsTable } from "./receipts.ts";
 
 const URL_HELP = `
 A URL holds a password, and a command line is visible to other users. Give - to read the URL from stdin, or leave it out
@@ -41,21 +42,7 @@ async function policyText(file: string, current?: string): Promise<string> {
 
 function describe({ day, paused, dailyCapUsd, members, byMember, byHost, overdueHolds }: FleetStatus): string[] {
   const spend = (title: string, rows: TotalView[]): string[] =>
-    rows.length === 0
-      ? []
-      : [
-          "",
-          ...table([
-            [title, "PAYMENTS", "SPENT", "HELD", "MONEY"],
-            ...rows.map((row) => [
-              row.key,
-              String(row.payments),
-              dollars(row.spentUsd),
-              dollars(row.heldUsd),
-              row.test ? "test" : "real",
-            ]),
-          ]),
-        ];
+    rows.length === 0 ? [] : ["", ...totalsTable(title, rows)];
   return [
     `${day} UTC, with a cap of ${dollars(dailyCapUsd)}${paused ? ". The fleet is paused." : ""}`,
     `Members: ${members.join(", ") || "none"}`,

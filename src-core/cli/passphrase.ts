@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { walletOf } from "../ipc/environment.ts";
-import { codeOf, UserError } from "../system/errors.ts";
-import { readText } from "../system/files.ts";
+import { UserError } from "../system/errors.ts";
 import { checkNewPassphrase, tidyPassphrase } from "../system/passphrase-text.ts";
+import { readNamedFile } from "../system/read-text.ts";
 import { askSecret } from "./ask-secret.ts";
 import { type OwnerCall, withOwner } from "./core-link.ts";
 import { say } from "./output.ts";
@@ -17,13 +17,7 @@ export function withPassphraseOption(command: Command, about = "read the owner's
 }
 
 function readPassphraseFile(path: string): string {
-  let text: string;
-  try {
-    text = readText(path);
-  } catch (error) {
-    // The path is not repeated, since it may be the passphrase itself.
-    throw new UserError(`The passphrase's file cannot be read (${codeOf(error)}).`);
-  }
+  const text = readNamedFile(path, "The passphrase's file");
   if (tidyPassphrase(text) === "") throw new UserError("The passphrase's file is empty.");
   return text;
 }

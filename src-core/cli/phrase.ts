@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { codeOf, UserError } from "../system/errors.ts";
-import { readText } from "../system/files.ts";
+import { UserError } from "../system/errors.ts";
+import { readNamedFile } from "../system/read-text.ts";
 import { askSecret } from "./ask-secret.ts";
 
 /** A reserve's phrase at a terminal. It is never an argument or a variable, since other programs can read those. */
@@ -24,16 +24,9 @@ export function requireTerminal(): void {
 }
 
 export async function askPhrase({ phraseFile }: PhraseOption, question: string): Promise<string> {
-  if (phraseFile === undefined) {
-    requireTerminal();
-    return askSecret(question);
-  }
-  try {
-    return readText(phraseFile);
-  } catch (error) {
-    // The path is not repeated, since it may be the phrase itself.
-    throw new UserError(`The phrase's file cannot be read (${codeOf(error)}).`);
-  }
+  if (phraseFile !== undefined) return readNamedFile(phraseFile, "The phrase's file");
+  requireTerminal();
+  return askSecret(question);
 }
 
 /** Resolves once the owner has written it down, and it has left the screen. */

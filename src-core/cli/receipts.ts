@@ -4,7 +4,14 @@ import { dollars } from "../ipc/display.ts";
 import { exportReceipts } from "../ipc/export.ts";
 import { CORE_GONE } from "../ipc/lines.ts";
 import { placeOf } from "../ipc/outflow-words.ts";
-import type { AuditEvent, ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView } from "../ipc/views.ts";
+import type {
+  AuditEvent,
+  ReceiptFilterView,
+  ReceiptQuery,
+  ReceiptsView,
+  ReceiptView,
+  TotalView,
+} from "../ipc/views.ts";
 import { onNetwork } from "../money/catalog.ts";
 import { parseSpan } from "../policy/span.ts";
 import { UserError } from "../system/errors.ts";
@@ -48,17 +55,19 @@ function rowOf({ ts, payment, approval, test, outcome, denyCode, agent, url, rec
   ];
 }
 
+export function totalsTable(title: string, totals: TotalView[]): string[] {
+  const rows = totals.map(({ key, test, payments, spentUsd, heldUsd }) => [
+    key,
+    String(payments),
+    dollars(spentUsd),
+    dollars(heldUsd),
+    test ? "test" : "real",
+  ]);
+  return table([[title, "PAYMENTS", "SPENT", "HELD", "MONEY"], ...rows]);
+}
+
 function describe({ receipts, nextCursor, totals }: ReceiptsView<ReceiptView>): string[] {
-  if (totals?.length) {
-    const rows = totals.map(({ key, test, payments, spentUsd, heldUsd }) => [
-      key,
-      String(payments),
-      dollars(spentUsd),
-      dollars(heldUsd),
-      test ? "test" : "real",
-    ]);
-    return table([["", "PAYMENTS", "SPENT", "HELD", "MONEY"], ...rows]);
-  }
+  if (totals?.length) return totalsTable("", totals);
   if (receipts.length === 0) return [totals ? "No payments." : "No receipts."];
   return [
     ...table([["TIME", "AMOUNT", "OUTCOME", "STATE", "AGENT", "URL", "RECEIPT"], ...receipts.map(rowOf)]),

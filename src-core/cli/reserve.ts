@@ -2,23 +2,14 @@ import type { Command } from "commander";
 import { dollars } from "../ipc/display.ts";
 import type { ReservesView, ReserveTransferView } from "../ipc/reserve-methods.ts";
 import { messageOf, UserError } from "../system/errors.ts";
+import { addMoving, agree, goOn, type OwnerOptions } from "./agree.ts";
 import { type OwnerCall, withOwner } from "./core-link.ts";
-import { confirm, EXIT, type JsonOption, print, say, warn } from "./output.ts";
+import { confirm, EXIT, type JsonOption, print, warn } from "./output.ts";
 import { askPhrase, type PhraseOption, requireTerminal, showPhrase, withPhraseOption } from "./phrase.ts";
-import { pickRelayers, withRelayerOption } from "./relayers.ts";
+import { pickRelayers } from "./relayers.ts";
 import { describeAll, describeHeldUp, describeTransfer, followHome, SEE_STATE, waitFor } from "./reserve-progress.ts";
-import { agree, type OwnerOptions, withOwnerOptions } from "./withdraw.ts";
 
 type Options = OwnerOptions & PhraseOption;
-
-/** For what needs no passphrase. */
-async function goOn({ json, yes }: Options, lines: string[], question: string): Promise<boolean> {
-  for (const line of lines) (json ? warn : say)(line);
-  if (yes || (await confirm(question))) return true;
-  warn("Nothing was sent.");
-  process.exitCode = EXIT.failed;
-  return false;
-}
 
 /** Before the owner is asked for anything. */
 async function refuseAfterAlarm(call: OwnerCall): Promise<void> {
@@ -103,7 +94,7 @@ function sendHome(given: Options): Promise<void> {
       ({ balanceUsd, networkName, home }) =>
         `${balanceUsd === null ? "All" : dollars(balanceUsd)} on ${networkName} to ${home}`,
     );
-    if (!(await goOn(options, lines, "Send it home? This reserve is never used again."))) return;
+    if (!(await goOn(options, lines, "Send it home? This reserve is never used again.", "Nothing was sent."))) return;
     for (const { address } of chosen) await call("sendReserveHome", { address });
 
     const { view, lines: result } = await followHome(call, chosen);
@@ -148,9 +139,10 @@ export function addReserve(program: Command): void {
   const reserve = program
     .command("reserve")
     .description("keep savings at an address whose key is not here, and draw one allowance a day");
-  const forOwner = (name: string, description: string): Command =>
-    withRelayerOption(withOwnerOptions(reserve.command(name), description)).option("--json", "print JSON");
-  withPhraseOption(forOwner("create", "make a reserve"), "for scripts: read a new, unused phrase from this file")
+  withPhraseOption(
+    addMoving(reserve, "create", "make a reserve"),
+    "for scripts: read a new, unused phrase from this file",
+  )
     .option("--allowance <usd>", "the most that can be drawn in a UTC day; the daily cap by default")
     .option("--home <address>", "your own wallet on another device, to which `reserve home` can send it all")
     .option("--network <network>", "such as base, if several are enabled")
@@ -162,13 +154,15 @@ export function addReserve(program: Command): void {
     .action(async (options: JsonOption) =>
       print(await withOwner((call) => call("reserves", { read: true })), options, describeAll),
     );
-  forOwner("home", "send the whole reserve to its home address; it needs no phrase or passphrase").action(sendHome);
-  withPhraseOption(forOwner("withdraw", "send money from the reserve with its phrase, on any machine"))
+  addMoving(reserve, "home", "send the whole reserve to its home address; it needs no phrase or passphrase").action(
+    sendHome,
+  );
+  withPhraseOption(addMoving(reserve, "withdraw", "send money from the reserve with its phrase, on any machine"))
     .requiredOption("--to <address>", "where it goes")
     .requiredOption("--amount <amount>", 'in whole tokens, like 12.50, or "all"')
     .option("--network <network>", "such as base, on a machine that does not know the reserve")
     .action(withdraw);
-  withPhraseOption(forOwner("renew", "sign two more years of draws with the phrase"))
+  withPhraseOption(addMoving(reserve, "renew", "sign two more years of draws with the phrase"))
     .option("--allowance <usd>", "raise the allowance to this")
     .action(renew);
 }

@@ -10,23 +10,12 @@ import type {
 } from "../ipc/withdrawal-methods.ts";
 import { onNetwork } from "../money/catalog.ts";
 import { messageOf, UserError } from "../system/errors.ts";
+import { addMoving, agree, type OwnerOptions } from "./agree.ts";
 import { type OwnerCall, withOwner } from "./core-link.ts";
-import { confirm, EXIT, type JsonOption, print, say, time, warn } from "./output.ts";
-import { askPassphrase, withPassphraseOption } from "./passphrase.ts";
-import {
-  addRelayerCommand,
-  describeObstacle,
-  pickRelayers,
-  type RelayerOption,
-  relayerHint,
-  withRelayerOption,
-} from "./relayers.ts";
+import { EXIT, type JsonOption, print, say, time, warn } from "./output.ts";
+import { addRelayerCommand, describeObstacle, pickRelayers, relayerHint } from "./relayers.ts";
 import { followLeftReserve } from "./reserve-progress.ts";
 import { waitForChain } from "./wait-for-chain.ts";
-
-export interface OwnerOptions extends JsonOption, RelayerOption {
-  yes?: boolean;
-}
 
 const LEFT_BEHIND = "Until the money has moved, agents cannot spend it, and whoever has the old key can.";
 const ADD_RELAYER = "run: purser wallet relayers";
@@ -64,21 +53,6 @@ function describeAll({ withdrawals, retired }: WithdrawalsView): string[] {
 
 function relayNetworkOf({ withdrawals, retired }: WithdrawalsView): string | null {
   return [...withdrawals, ...retired].find(({ relayOn }) => relayOn !== null)?.relayOn ?? null;
-}
-
-/** Shows what would happen, and gets the owner's word for it. Undefined if they do not give it. */
-export async function agree(
-  call: OwnerCall,
-  options: OwnerOptions,
-  lines: string[],
-  question: string,
-): Promise<string | undefined> {
-  // With --json, standard output has only the result.
-  for (const line of lines) (options.json ? warn : say)(line);
-  if (options.yes || (await confirm(question))) return options.givenPassphrase ?? askPassphrase(call, options);
-  warn(options.givenPassphrase === undefined ? "Nothing was changed." : "Nothing else was changed.");
-  process.exitCode = EXIT.failed;
-  return undefined;
 }
 
 /** A core that stops before it answers may have done what was confirmed. */
@@ -169,24 +143,15 @@ function replace(given: OwnerOptions & { keyFile?: string }): Promise<void> {
   });
 }
 
-export function withOwnerOptions(command: Command, description: string): Command {
-  return withPassphraseOption(command.description(`for the owner alone: ${description}`)).option(
-    "-y, --yes",
-    "do not ask whether to go on; the passphrase is still needed",
-  );
-}
-
 export function addWithdrawing(wallet: Command): void {
-  const forOwner = (name: string, description: string): Command =>
-    withRelayerOption(withOwnerOptions(wallet.command(name), description)).option("--json", "print JSON");
-  forOwner("withdraw", "send money from the wallet to an address")
+  addMoving(wallet, "withdraw", "send money from the wallet to an address")
     .requiredOption("--to <address>", "where it goes")
     .requiredOption("--amount <amount>", 'in whole tokens, like 12.50, or "all"')
     .option("--network <network>", "such as base, if the wallet has money on several, or on one that is not enabled")
     .option("--token <symbol>", "if the wallet holds several")
     .option("--from <address>", "take it from this retired wallet")
     .action(withdraw);
-  forOwner("replace", "move the money to a new key, and retire the old one")
+  addMoving(wallet, "replace", "move the money to a new key, and retire the old one")
     .option("--key-file <file>", "keep the new key in this new file, not in the keychain")
     .action(replace);
   wallet

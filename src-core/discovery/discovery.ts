@@ -1,6 +1,5 @@
-import { checkAutoDeny } from "../policy/check-site.ts";
-import type { Site } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
+import { admitUnblocked } from "../purchase/facts.ts";
 import { UserError } from "../system/errors.ts";
 import { MAX_ORIGIN_LISTINGS, ORIGIN_DOCUMENT, ORIGIN_READINGS } from "../system/limits.ts";
 import { Semaphore } from "../system/semaphore.ts";
@@ -79,14 +78,10 @@ export class Discovery {
   }
 
   async #readSite(origin: string, signal: AbortSignal): Promise<(SiteDocument | Missed)[]> {
-    const { ledger, clock } = this.#deps;
     const rules = this.#deps.rules();
     if ("code" in rules) return [{ rule: "policy", ...rules, status: null }];
     const { policies } = rules;
-    const admit = (site: Site): Refusal | undefined => {
-      const until = ledger.merchants.autoDeniedUntil(site.host, clock.now());
-      return policies.map((policy) => checkAutoDeny(policy, site, until)).find(Boolean);
-    };
+    const admit = admitUnblocked(this.#deps, policies);
     return Promise.all(
       SITE_DOCUMENTS.map((path) =>
         download(this.#deps, { url: origin + path, policies, admit, signal, bounds: ORIGIN_DOCUMENT }),

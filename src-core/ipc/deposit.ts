@@ -1,13 +1,10 @@
 import type { FoundMoney, MoneySearch } from "./funding-methods.ts";
 import type { OwnerState } from "./owner-methods.ts";
+import type { MoneyKind } from "./statement-methods.ts";
 
 /** Where to send money and how, in the same words in the app and on the command line. */
 
-export interface DepositTarget {
-  network: string;
-  networkName: string;
-  test: boolean;
-  symbol: string;
+export interface DepositTarget extends MoneyKind {
   address: string;
   faucetUrl: string | null;
 }

@@ -1,3 +1,4 @@
+import type { MoneyKind } from "./statement-methods.ts";
 import type { BalanceView } from "./views.ts";
 
 /** Putting money in, and finding what went astray. */
@@ -21,11 +22,7 @@ export interface MoneySearch {
 }
 
 /** A payment that was refused for want of money, for as long as the wallet still cannot cover it. */
-export interface Shortfall {
-  network: string;
-  networkName: string;
-  test: boolean;
-  symbol: string;
+export interface Shortfall extends MoneyKind {
   agent: string;
   host: string;
   priceUsd: number;

@@ -3,9 +3,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import tls from "node:tls";
-import { codeOf, UserError } from "../system/errors.ts";
-import { readText } from "../system/files.ts";
+import { UserError } from "../system/errors.ts";
 import { appConfigFolder, type Environment } from "../system/platform.ts";
+import { readNamedFile } from "../system/read-text.ts";
 
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
@@ -48,13 +48,7 @@ export function wgetrcOf(environment: Environment): string {
 
 /** The certificates in a file that `--cacert` names. */
 export function readRoots(path: string): string[] {
-  let text: string;
-  try {
-    text = readText(path);
-  } catch (error) {
-    throw new UserError(`--cacert ${path} cannot be read (${codeOf(error)}).`);
-  }
-  const certificates = text.match(CERTIFICATE);
+  const certificates = readNamedFile(path, `--cacert ${path}`).match(CERTIFICATE);
   if (!certificates) throw new UserError(`--cacert ${path} holds no certificate in PEM form.`);
   try {
     return certificates.map((pem) => new X509Certificate(pem).toString());

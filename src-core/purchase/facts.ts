@@ -2,11 +2,23 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { networkOf } from "../money/catalog.ts";
 import type { Target } from "../payment/payment.ts";
 import { findAgentPause } from "../policy/agents.ts";
+import { checkAutoDeny } from "../policy/check-site.ts";
 import { PAUSED } from "../policy/decide.ts";
 import type { CallFacts, PolicyFacts } from "../policy/facts.ts";
-import { siteOf, withoutQuery } from "../policy/hosts.ts";
+import { type Site, siteOf, withoutQuery } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Call, PurchaseDeps, Rules } from "./call.ts";
+
+/** Refuses each site that is blocked for taking payments and delivering nothing, before it is contacted. */
+export function admitUnblocked(
+  { ledger, clock }: Pick<PurchaseDeps, "ledger" | "clock">,
+  policies: Rules["policies"],
+): (site: Site) => Refusal | undefined {
+  return (site) => {
+    const until = ledger.merchants.autoDeniedUntil(site.host, clock.now());
+    return policies.map((policy) => checkAutoDeny(policy, site, until)).find(Boolean);
+  };
+}
 
 /** What the policy needs to know of signing anything for this caller now. */
 export function callFacts(

@@ -5,14 +5,12 @@ import { readSmallBody } from "../net/body.ts";
 import { clientOf, mayBeRetry, ownershipOf } from "../payment/buyer.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { NewPurchase } from "../payment/same-purchase.ts";
-import { checkAutoDeny } from "../policy/check-site.ts";
-import { type Site, siteOf } from "../policy/hosts.ts";
-import type { Refusal } from "../policy/refusal.ts";
+import { siteOf } from "../policy/hosts.ts";
 import { INVOICE_FRESH_MS, MAX_INVOICE_BYTES, PARKED_MS, RESEND_MARGIN_MS } from "../system/limits.ts";
 import { adopt } from "./adopt.ts";
 import type { Result, Rules } from "./call.ts";
 import { LEFT, type Purchase, TOO_MANY_CALLS } from "./context.ts";
-import { findPause } from "./facts.ts";
+import { admitUnblocked, findPause } from "./facts.ts";
 import { noteOf, signIn } from "./sign-in.ts";
 import { type Credentials, endUnbilled, endUnpayable, type Unbilled } from "./unpaid-verdict.ts";
 
@@ -33,19 +31,14 @@ export function isFresh(at: number, now: number): boolean {
 }
 
 function start(purchase: Purchase, { policies, tokens }: Rules): PendingRequest {
-  const { ledger, content, clock } = purchase.services;
+  const { content, clock } = purchase.services;
   const controller = new AbortController();
   const spool = content.spool(purchase.receipt.id, purchase.call.agent);
   const release = spool.hold();
-  const admit = (site: Site): Refusal | undefined => {
-    const until = ledger.merchants.autoDeniedUntil(site.host, clock.now());
-    return policies.map((policy) => checkAutoDeny(policy, site, until)).find(Boolean);
-  };
-
   const options: SendOptions = {
     policies,
     tokens,
-    admit,
+    admit: admitUnblocked(purchase.services, policies),
     signal: controller.signal,
     jar: purchase.openJar(),
     signIn: (offer, target) => signIn(unpaid.purchase, offer, target, (outcome) => (unpaid.signIn = outcome)),
