@@ -3,6 +3,7 @@ import { createReadStream } from "node:fs";
 import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Clock, waitAtMost } from "../system/clock.ts";
+import { notePassed } from "../system/collect-garbage.ts";
 import { LARGE_PIECES, MAX_SMALL_BODY_BYTES, MAX_UNSTORED_BYTES, SECOND, STALLED_READER_MS } from "../system/limits.ts";
 import type { Lease, Semaphore } from "../system/semaphore.ts";
 import type { Overflow, Unwritten } from "./overflow.ts";
@@ -131,6 +132,7 @@ export class Spool implements Unwritten {
     try {
       for await (const chunk of source) {
         if (chunk.length === 0) continue;
+        notePassed(chunk.length);
         hash.update(chunk);
         this.#tail.push(chunk);
         this.size += chunk.length;
@@ -157,6 +159,7 @@ export class Spool implements Unwritten {
         for await (const chunk of this.#from(reader.position)) {
           this.#readTo = Math.max(this.#readTo, reader.position + chunk.length);
           yield chunk;
+          notePassed(chunk.length);
           reader.position += chunk.length;
           if (this.#diskFailed) this.#notify();
         }

@@ -8,6 +8,11 @@ function sizes(): { resident: number; allocated: number } {
   return { resident: process.memoryUsage.rss(), allocated: used_heap_size + external_memory };
 }
 
+/** False in a process that only embeds the core, whose garbage is its own affair. */
+let isOwnProcess = false;
+let collect: NodeJS.GCFunction | undefined;
+let passedBytes = 0;
+
 function startCollecting(): NodeJS.GCFunction {
   setFlagsFromString("--expose-gc");
   // Otherwise a collection returns before it has freed its buffers, and the next long message is added to them.
@@ -16,12 +21,24 @@ function startCollecting(): NodeJS.GCFunction {
 }
 
 /**
+ * For each piece of a body that passes through. Pieces take so little of the young heap that it never fills, so V8 would
+ * free them by collecting the whole heap, many times a second. That costs as much as all the rest of a download.
+ */
+export function notePassed(bytes: number): void {
+  passedBytes += bytes;
+  if (!isOwnProcess || passedBytes < COLLECT_GARBAGE.passedBytes) return;
+  passedBytes = 0;
+  collect ??= startCollecting();
+  collect({ type: "minor" });
+}
+
+/**
  * The budget bounds what a core holds. But on a machine with memory to spare V8 lets several times as much garbage pile
  * up, so a core that has grown collects it. This is for a process that is Purser's own, and not one that embeds it.
  */
 export function collectGarbageWhenLarge(): void {
   const { aboveBytes, tightBytes, growthBytes, shrinkEveryMs, youngBytes, checkMs } = COLLECT_GARBAGE;
-  let collect: NodeJS.GCFunction | undefined;
+  isOwnProcess = true;
   let least = { resident: 0, allocated: 0 };
   let shrunkAt = -Infinity;
   let mayGrow = true;

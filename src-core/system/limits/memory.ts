@@ -30,6 +30,8 @@ export const COLLECT_GARBAGE = {
   shrinkEveryMs: 2 * SECOND,
   youngBytes: 20 * MiB,
   checkMs: 50,
+  /** The young heap is collected each time that this much of bodies has come in or gone out. */
+  passedBytes: 12 * MiB,
 };
 /** Up to here a message needs no room in that budget, since the limits on calls and connections bound it. */
 export const SHORT_MESSAGE_BYTES = 64 * KiB;
