@@ -32,8 +32,8 @@ export interface Entry {
   gotEmptyAnswer?: boolean;
 }
 
-export interface Page {
-  entries: Entry[];
+export interface Page<T = Entry> {
+  entries: T[];
   nextCursor: string | null;
 }
 
@@ -58,6 +58,11 @@ export class Search {
 
   /** Newest first. A cursor keeps its place while new receipts arrive. */
   page(filter: ReceiptFilter, limit: number, cursor?: string): Page {
+    return this.pageAs((entry) => entry, filter, limit, cursor);
+  }
+
+  /** Each entry is converted as soon as it is unpacked. A whole page of them would outlive the young heap. */
+  pageAs<T>(convert: (entry: Entry) => T, filter: ReceiptFilter, limit: number, cursor?: string): Page<T> {
     const [cursorTs, cursorSeq] = cursor?.split(".").map(Number) ?? [];
     const clauses = [
       ...receiptClauses(filter),
@@ -78,11 +83,13 @@ export class Search {
     );
     const last = rows.length > limit ? rows[limit - 1] : undefined;
     return {
-      entries: rows.slice(0, limit).map((row) => ({
-        receipt: decodeRecord<Receipt>(row.body),
-        payment: row.payment === null ? null : decodePayment(row.payment),
-        gotEmptyAnswer: row.empty === 1,
-      })),
+      entries: rows.slice(0, limit).map((row) =>
+        convert({
+          receipt: decodeRecord<Receipt>(row.body),
+          payment: row.payment === null ? null : decodePayment(row.payment),
+          gotEmptyAnswer: row.empty === 1,
+        }),
+      ),
       nextCursor: last ? `${last.ts}.${last.seq}` : null,
     };
   }

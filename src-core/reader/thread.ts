@@ -1,10 +1,10 @@
 import { workerData } from "node:worker_threads";
 import Database from "better-sqlite3";
 import type { ReaderJobs } from "../api/reader.ts";
-import { exportText } from "../api/views/export.ts";
+import { exportLine, exportText } from "../api/views/export.ts";
 import { listedReceipt, receiptView } from "../api/views/receipt-view.ts";
 import { backUp } from "../ledger/backup.ts";
-import { Search } from "../ledger/search.ts";
+import { type Entry, Search } from "../ledger/search.ts";
 import { Sql } from "../ledger/sql.ts";
 import { verifyLedger } from "../ledger/verify.ts";
 import { readActivity } from "../statement/activity.ts";
@@ -19,12 +19,11 @@ function open(): ReaderJobs {
   return {
     page: (...query) => search.page(...query),
     exportPage(format, filter, reader, cursor) {
-      const { entries, nextCursor } = search.page(filter, MAX_RECEIPTS_PER_PAGE, cursor);
-      const receipts = entries.map((entry) =>
-        reader === "dashboard" ? listedReceipt(entry) : receiptView(entry, reader),
-      );
-      const text = exportText(format, receipts, { isFirst: cursor === undefined, isLast: nextCursor === null });
-      return { text, count: receipts.length, nextCursor };
+      const lineOf = (entry: Entry) =>
+        exportLine(format, reader === "dashboard" ? listedReceipt(entry) : receiptView(entry, reader));
+      const { entries, nextCursor } = search.pageAs(lineOf, filter, MAX_RECEIPTS_PER_PAGE, cursor);
+      const text = exportText(format, entries, { isFirst: cursor === undefined, isLast: nextCursor === null });
+      return { text, count: entries.length, nextCursor };
     },
     totals: (...query) => search.totals(...query),
     sums: (...query) => search.sums(...query),

@@ -2,7 +2,8 @@ import { stringify } from "csv-stringify/sync";
 
 /** A spreadsheet may skip leading blanks before it looks for a formula, and may split a line at a semicolon. */
 function asText(value: string): string {
-  return value.trimStart().replace(/(;\s*"?)(?=[=+@-])/g, "$1'");
+  const text = value.trimStart();
+  return text.includes(";") ? text.replace(/(;\s*"?)(?=[=+@-])/g, "$1'") : text;
 }
 
 /** A number of Purser's own, with all its digits. As text, one below zero would be escaped like a formula. */

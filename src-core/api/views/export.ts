@@ -28,15 +28,19 @@ const COLUMNS: Readonly<Record<string, (receipt: ReceiptView) => string | number
   grant: (receipt) => receipt.grantId,
 };
 
+type Line = (string | number)[] | string;
+
+/** A receipt's cells in a CSV file, or its line in a JSON one. */
+export function exportLine(format: ExportFormat, receipt: ReceiptView): Line {
+  return format === "csv" ? Object.values(COLUMNS).map((column) => column(receipt) ?? "") : JSON.stringify(receipt);
+}
+
 export function exportText(
   format: ExportFormat,
-  receipts: ReceiptView[],
+  lines: Line[],
   { isFirst, isLast }: { isFirst: boolean; isLast: boolean },
 ): string {
-  if (format === "csv") {
-    const rows = receipts.map((receipt) => Object.values(COLUMNS).map((column) => column(receipt) ?? ""));
-    return toCsv(Object.keys(COLUMNS), rows, isFirst);
-  }
-  const lines = receipts.map((receipt, index) => `${isFirst && index === 0 ? "" : ","}\n${JSON.stringify(receipt)}`);
-  return `${isFirst ? "[" : ""}${lines.join("")}${isLast ? "\n]\n" : ""}`;
+  if (format === "csv") return toCsv(Object.keys(COLUMNS), lines as unknown[][], isFirst);
+  const text = lines.map((line, index) => `${isFirst && index === 0 ? "" : ","}\n${line}`).join("");
+  return `${isFirst ? "[" : ""}${text}${isLast ? "\n]\n" : ""}`;
 }
