@@ -3,7 +3,7 @@ import { type Address, networkOf, type Token } from "../money/catalog.ts";
 import { formatToken } from "../money/usd.ts";
 import type { Replacement } from "../payment/withdrawal.ts";
 import { priceOf } from "../rails/funds.ts";
-import type { Hindrance, Parties } from "../rails/withdrawer.ts";
+import type { Blocker, Parties } from "../rails/withdrawer.ts";
 import { messageOf } from "../system/errors.ts";
 import {
   EMPTYING_KEEPS_CORE_MS,
@@ -24,7 +24,7 @@ export interface EmptyingDeps extends WithdrawingDeps {
 }
 
 /** Where one retired wallet stands on one network. While it is `moving`, a withdrawal of its own says more. */
-export type Standing = "empty" | "moving" | Hindrance[];
+export type Standing = "empty" | "moving" | Blocker[];
 
 const SWITCHED: Standing = [
   {
@@ -131,7 +131,7 @@ export class Emptying {
     if (!enabledNetworks().includes(network)) void chain.refresh(network, to);
     await withdrawing.readBalances(network, from);
     const parties = { network, from, to, signsTransactions: true };
-    const waits: Hindrance[] = [];
+    const waits: Blocker[] = [];
     for (const token of this.#dearestFirst(network, from)) {
       const standing = await this.#moveToken(parties, token).catch((error: unknown) => [{ problem: messageOf(error) }]);
       if (standing === "moving") return standing;
@@ -153,7 +153,7 @@ export class Emptying {
     return this.networksOf(retired).some((network) => {
       if (networkOf(network).test || this.#standing(retired, network) !== "moving") return false;
       const open = withdrawing.underWay(network, wallet.accountOn(network, retired) as Address);
-      return open.every(({ id }) => withdrawing.hindranceOf(id) === null);
+      return open.every(({ id }) => withdrawing.blockerOf(id) === null);
     });
   }
 

@@ -2,7 +2,7 @@ import type { MoveView, ReplacementPlan } from "../ipc/withdrawal-methods.ts";
 import { leftOf } from "../money/budget.ts";
 import { usesSecondKey } from "../money/catalog.ts";
 import { obstacleOf, realFirst } from "../rails/obstacle.ts";
-import type { Hindrance } from "../rails/withdrawer.ts";
+import type { Blocker } from "../rails/withdrawer.ts";
 import { leavingWarnings } from "../reserve/leaving.ts";
 import { UserError } from "../system/errors.ts";
 import type { Emptying } from "./emptying.ts";
@@ -23,7 +23,7 @@ export async function planReplacement(
 ): Promise<Plan<ReplacementPlan, void>> {
   const { wallet, withdrawing, emptying, railOn } = deps;
   const successor = await wallet.nextKey(keyFile);
-  const [warnings, hindrances] = [leavingWarnings(deps.ledger), [] as Hindrance[]];
+  const [warnings, blockers] = [leavingWarnings(deps.ledger), [] as Blocker[]];
 
   async function movesOn(network: string): Promise<MoveView[]> {
     const [from, to] = [wallet.accountOn(network, successor.retired) as string, successor.accountOn(network)];
@@ -36,7 +36,7 @@ export async function planReplacement(
       const route = await railOn(network).withdrawer.route(parties, token, free).catch(explain);
       const fee = "problem" in route ? 0n : route.feeInTokenAtomic;
       moves.push(moveView(token, leftOf(free, fee), held, route));
-      if ("problem" in route) hindrances.push(route);
+      if ("problem" in route) blockers.push(route);
     }
     return moves;
   }
@@ -65,7 +65,7 @@ export async function planReplacement(
       keyFile: keyFile ?? null,
       moves: moves.flat(),
       warnings,
-      obstacle: hindrances.length > 0 ? obstacleOf(hindrances) : null,
+      obstacle: blockers.length > 0 ? obstacleOf(blockers) : null,
     },
     async carryOut() {
       await successor.takeOver();

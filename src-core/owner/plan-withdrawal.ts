@@ -7,7 +7,7 @@ import type { Draws } from "../purchase/call.ts";
 import { obstacleOf } from "../rails/obstacle.ts";
 import { railOf } from "../rails/rails.ts";
 import type { Relayers } from "../rails/relayers.ts";
-import type { Hindrance, Route } from "../rails/withdrawer.ts";
+import type { Blocker, Route } from "../rails/withdrawer.ts";
 import { UserError } from "../system/errors.ts";
 import { relayerLabel } from "../system/known-relayers.ts";
 import { DAY } from "../system/limits.ts";
@@ -27,12 +27,12 @@ export interface Plan<View, Result> {
   carryOut(): Promise<Result>;
 }
 
-function unhindered<T extends object>(value: T | Hindrance): T {
+function unlessBlocked<T extends object>(value: T | Blocker): T {
   if ("problem" in value) throw new UserError(obstacleOf([value]).problem);
   return value;
 }
 
-export function moveView(token: Token, amount: bigint, held: bigint, route: Route | Hindrance): MoveView {
+export function moveView(token: Token, amount: bigint, held: bigint, route: Route | Blocker): MoveView {
   const { name: networkName, test } = networkOf(token.network);
   const fee =
     "problem" in route
@@ -112,7 +112,7 @@ export async function planWithdrawal(
   const asked = isAll ? undefined : parseToken(request.amount, token);
   if (!isAll && !asked)
     throw new UserError(`The amount must be "all", or a number above 0 with at most ${decimals} decimals, like 12.50.`);
-  const { address: to, warnings } = unhindered(await withdrawer.readDestination(request.to, network));
+  const { address: to, warnings } = unlessBlocked(await withdrawer.readDestination(request.to, network));
 
   const stalled = withdrawing.underWay(network, from).filter((one) => withdrawing.isStalled(one));
   const inWallet = (): { free: bigint; held: bigint } => withdrawing.fundsOf(token, from, stalled.length > 0);
@@ -143,7 +143,7 @@ export async function planWithdrawal(
     throw new UserError(`${what} can be withdrawn on ${networkOf(network).name}.${ofHolds}${ofFee}`);
   }
 
-  async function findRoute(limit: bigint | undefined): Promise<Route | Hindrance> {
+  async function findRoute(limit: bigint | undefined): Promise<Route | Blocker> {
     const { signsTransactions } = await wallet.signerOf(from);
     const parties = { network, from, to, signsTransactions };
     const route = await withdrawer.route(parties, token, least([amountWithin(limit, 0n), inWallet().free]));
@@ -185,7 +185,7 @@ export async function planWithdrawal(
     },
     // Payments have gone on meanwhile, so "all" may have become less. It never becomes more than was shown.
     async carryOut() {
-      const wasRelayed = unhindered(shownRoute).facilitator !== null;
+      const wasRelayed = unlessBlocked(shownRoute).facilitator !== null;
       const undrawn = toDraw > 0n ? await deps.draws?.draw(token, from) : undefined;
       if (undrawn)
         throw new UserError(
@@ -193,7 +193,7 @@ export async function planWithdrawal(
         );
       toDraw = 0n;
       await withdrawing.readBalances(network, from);
-      const route = unhindered(await findRoute(shown));
+      const route = unlessBlocked(await findRoute(shown));
       if (wasRelayed !== (route.facilitator !== null))
         throw new UserError("Who pays for the gas has changed since this was shown. Nothing was sent; start again.");
       const terms = { cause: "owner", network, from, to, token, symbol, decimals } as const;

@@ -4,11 +4,11 @@ import { leftOf } from "../money/budget.ts";
 import { type Address, networkOf, type Token } from "../money/catalog.ts";
 import { newId } from "../payment/new-id.ts";
 import type { Withdrawal } from "../payment/withdrawal.ts";
-import { currentHolding } from "../rails/funds.ts";
+import { currentBalance } from "../rails/funds.ts";
 import { obstacleOf } from "../rails/obstacle.ts";
 import type { ConnectedRail } from "../rails/rail.ts";
 import type { Chain } from "../rails/reconciler.ts";
-import type { Dispatch, Hindrance, Route } from "../rails/withdrawer.ts";
+import type { Blocker, Dispatch, Route } from "../rails/withdrawer.ts";
 import type { Clock } from "../system/clock.ts";
 import { messageOf, UserError } from "../system/errors.ts";
 import { PLAN_LIFETIME_MS, POLL_BUSY_MS, POLL_IDLE_MS, WITHDRAWAL_LIFETIME_MS } from "../system/limits.ts";
@@ -29,7 +29,7 @@ export type WithdrawalTerms = Pick<Withdrawal, "cause" | "network" | "from" | "t
 export class Withdrawing {
   readonly #deps: WithdrawingDeps;
   /** The open withdrawals that are being followed, each with what holds it up. */
-  readonly #following = new Map<string, Hindrance | undefined>();
+  readonly #following = new Map<string, Blocker | undefined>();
   readonly #waits = new Set<() => void>();
   #isStopped = false;
 
@@ -50,9 +50,9 @@ export class Withdrawing {
     for (const cancel of this.#waits) cancel();
   }
 
-  hindranceOf(id: string): string | null {
-    const hindrance = this.#following.get(id);
-    return (hindrance && obstacleOf([hindrance]).problem) || null;
+  blockerOf(id: string): string | null {
+    const blocker = this.#following.get(id);
+    return (blocker && obstacleOf([blocker]).problem) || null;
   }
 
   /** Its network, if what holds it up is that no relayer sends it. */
@@ -69,7 +69,7 @@ export class Withdrawing {
   isStalled({ id, network, state, facilitator, createdAt }: Withdrawal): boolean {
     if (this.#deps.railOn(network).withdrawer.expires) return false;
     const isLate = Math.abs(this.#deps.clock.now() - createdAt) > WITHDRAWAL_LIFETIME_MS;
-    return state === "sent" && facilitator === null && (isLate || this.hindranceOf(id) !== null);
+    return state === "sent" && facilitator === null && (isLate || this.blockerOf(id) !== null);
   }
 
   /** Reads the balances anew. Unlike a payment, a withdrawal does not go ahead without them. */
@@ -85,12 +85,12 @@ export class Withdrawing {
    */
   fundsOf(token: Token, from: Address, inPlaceOfOpen = false): { free: bigint; held: bigint } {
     const { chain, ledger } = this.#deps;
-    const holding = currentHolding(token, chain.view(token.network, from));
-    if (!holding)
+    const ofToken = currentBalance(token, chain.view(token.network, from));
+    if (!ofToken)
       throw new UserError(
         `${networkOf(token.network).name}'s balances are out of date. Check its endpoint, and this machine's clock.`,
       );
-    const balance = holding.balance ?? 0n;
+    const balance = ofToken.balance ?? 0n;
     const held = ledger.held("token", token, from) - (inPlaceOfOpen ? ledger.withdrawals.held(token, from) : 0n);
     return { free: leftOf(balance, held), held };
   }
@@ -163,7 +163,7 @@ export class Withdrawing {
       return "It had only begun when the backup was made, so it is not sent from here. The old machine may have sent it.";
     // Nobody expects money to move days after the command that a crash cut short.
     if (Math.abs(clock.now() - createdAt) <= WITHDRAWAL_LIFETIME_MS) return undefined;
-    return `It could not be signed in time, so nothing was sent. ${this.hindranceOf(id) ?? ""}`.trim();
+    return `It could not be signed in time, so nothing was sent. ${this.blockerOf(id) ?? ""}`.trim();
   }
 
   /** A replacement tries again by itself. The owner's own transfer is passed on only while they can still be expecting it. */

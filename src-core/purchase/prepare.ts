@@ -171,7 +171,7 @@ export function choose(purchase: Purchase, prepared: Prepared, rules: Rules, ear
     if (isUnread || !isAllowed) return isUnread;
     return (
       !view ||
-      (view.problem === null && !view.holdings.has(address)) ||
+      (view.problem === null && !view.balances.has(address)) ||
       !payable ||
       (judged === payable && (readsFirst(judged) || judged.isShort === true))
     );

@@ -4,7 +4,7 @@ import { networkOf } from "../money/catalog.ts";
 import { divideRoundingUp, formatToken, ONE_DOLLAR, valueInMicroUsd } from "../money/usd.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { SECOND, STALE_BALANCE_MS, VAULT_RATE_FRESH_MS } from "../system/limits.ts";
-import type { ChainView, Holding } from "./observer.ts";
+import type { ChainView, TokenBalance } from "./observer.ts";
 import type { Funds } from "./rail.ts";
 
 export const INVOICE_EXPIRED: Refusal = {
@@ -31,27 +31,27 @@ export function priceOf(
   return worthOf(
     offer.token,
     mostAtomic(offer),
-    isFresh ? view.holdings.get(offer.token.address)?.assetsPerShare : null,
+    isFresh ? view.balances.get(offer.token.address)?.assetsPerShare : null,
   );
 }
 
 /** What the wallet was last seen to hold of a token, if that reading is recent enough to refuse on. */
-export function currentHolding({ address }: Token, view: ChainView | null): Holding | undefined {
+export function currentBalance({ address }: Token, view: ChainView | null): TokenBalance | undefined {
   const isCurrent = view?.problem === null && view.at - (view.head?.timestamp ?? 0) * SECOND < STALE_BALANCE_MS;
-  return isCurrent ? view.holdings.get(address) : undefined;
+  return isCurrent ? view.balances.get(address) : undefined;
 }
 
 /** Whether the wallet can cover an offer, counting every payment that is still open. A balance that cannot be read blocks nothing. */
 export function checkBalance(offer: Offer, { view, held }: Funds, drawAtomic = 0n): Refusal | undefined {
   const { token, amountAtomic, maxFeeAtomic } = offer;
   const network = networkOf(token.network).name;
-  if (view?.holdings.get(token.address)?.matchesCatalog === false) {
+  if (view?.balances.get(token.address)?.matchesCatalog === false) {
     return {
       code: "token_domain_mismatch",
       message: `On ${network}, ${token.symbol}'s contract has another signing domain or decimals than Purser expects, so no payment could settle.`,
     };
   }
-  const [balance, holds] = [currentHolding(token, view)?.balance, held("token")];
+  const [balance, holds] = [currentBalance(token, view)?.balance, held("token")];
   if (balance == null || balance + drawAtomic - holds >= mostAtomic(offer)) return undefined;
   const andFee = maxFeeAtomic ? ` and the network up to ${formatToken(maxFeeAtomic, token)}` : "";
   const ofWhich = holds > 0n ? `, of which open payments hold ${formatToken(holds, token)}` : "";

@@ -9,7 +9,7 @@ export type PaymentQueries = Pick<
 >;
 
 /** What the chain says of one token and the wallet. Null is what the token does not answer. */
-export interface Holding {
+export interface TokenBalance {
   balance: bigint | null;
   /** For a vault: what one whole share redeems for, in the asset's smallest units. */
   assetsPerShare: bigint | null;
@@ -39,7 +39,7 @@ export interface ChainView {
   unread: { fromBlock: number; toBlock: number } | null;
   head: ChainHead | null;
   /** By the token's address. */
-  holdings: ReadonlyMap<string, Holding>;
+  balances: ReadonlyMap<string, TokenBalance>;
 }
 
 export interface Judgement {

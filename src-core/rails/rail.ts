@@ -12,7 +12,7 @@ import type { SignAny, SignText } from "../wallet/signer.ts";
 import type { AbandonedHold, HoldEnding } from "./abandoned.ts";
 import type { Audit } from "./audit.ts";
 import type { AccountHistory } from "./history.ts";
-import type { ChainView, Holding, Observer } from "./observer.ts";
+import type { ChainView, Observer, TokenBalance } from "./observer.ts";
 import type { ReserveRail, WatchedReserve } from "./reserve-rail.ts";
 import type { Withdrawer } from "./withdrawer.ts";
 
@@ -47,7 +47,7 @@ export type ChainAccess = Pick<RailDeps, "transport" | "endpointUrls">;
 export interface ConnectedRail {
   observer(network: string, payer: Address): Observer;
   /** One reading of each token, on any network, which leaves no cursor. It rejects, in words fit to show, if no endpoint answers. */
-  holdings(network: string, account: Address, tokens: readonly Token[]): Promise<(Holding | undefined)[]>;
+  balances(network: string, account: Address, tokens: readonly Token[]): Promise<(TokenBalance | undefined)[]>;
   /** Why no payment could reach an offer's payees. Absent where any address can be paid. */
   checkPayees?(offer: Offer): Promise<Refusal | undefined>;
   audit: Audit;

@@ -13,7 +13,7 @@ import {
   WITHDRAWAL_LIFETIME_MS,
 } from "../system/limits.ts";
 import { authorizationOf } from "./rpc-request.ts";
-import type { Hindrance } from "./withdrawer.ts";
+import type { Blocker } from "./withdrawer.ts";
 
 const supported = z.object({ kinds: z.array(z.looseObject({})) });
 const settlement = z.object({ success: z.boolean(), errorReason: z.string().nullish() });
@@ -55,32 +55,32 @@ export class RelayerClient {
     this.host = new URL(url).host;
   }
 
-  hindrance(whatItDid: string): Hindrance {
+  blocker(whatItDid: string): Blocker {
     return { problem: `The relayer ${relayerLabel(this.host)} ${whatItDid}.` };
   }
 
   /** Its ways to settle a plain transfer, on any network. Asking tells it nothing of the wallet. */
-  async kinds(): Promise<{ kinds: JsonObject[] } | Hindrance> {
+  async kinds(): Promise<{ kinds: JsonObject[] } | Blocker> {
     const { json, otherwise } = await this.#ask("supported");
     const kinds = supported
       .safeParse(json)
       .data?.kinds.filter((one) => one.x402Version === 2 && one.scheme === "exact");
-    return kinds ? { kinds } : this.hindrance(otherwise);
+    return kinds ? { kinds } : this.blocker(otherwise);
   }
 
   /** How it settles on one network. */
   async kindOn(
     network: string,
     isUsable: (kind: JsonObject) => boolean = () => true,
-  ): Promise<{ kind: JsonObject } | Hindrance> {
+  ): Promise<{ kind: JsonObject } | Blocker> {
     const offer = await this.kinds();
     if ("problem" in offer) return offer;
     const kind = offer.kinds.find((one) => one.network === network && isUsable(one));
-    return kind ? { kind } : this.hindrance(`does not serve ${networkOf(network).name}`);
+    return kind ? { kind } : this.blocker(`does not serve ${networkOf(network).name}`);
   }
 
   /** Undefined if it says that it has sent the transfer, which only the chain can confirm. */
-  async settle(network: string, { payload, ...terms }: AsPayment): Promise<Hindrance | undefined> {
+  async settle(network: string, { payload, ...terms }: AsPayment): Promise<Blocker | undefined> {
     const accepted = { scheme: "exact", network, maxTimeoutSeconds: WITHDRAWAL_LIFETIME_MS / SECOND, ...terms };
     const paymentPayload = { x402Version: 2, accepted, payload };
     const { json, otherwise } = await this.#ask("settle", {
@@ -90,7 +90,7 @@ export class RelayerClient {
     });
     const answer = settlement.safeParse(json).data;
     if (answer?.success) return undefined;
-    return this.hindrance(answer?.errorReason ? `refused it (${plainName(answer.errorReason)})` : otherwise);
+    return this.blocker(answer?.errorReason ? `refused it (${plainName(answer.errorReason)})` : otherwise);
   }
 
   /** `otherwise` is what to say of the relayer if `json` is of no use. */

@@ -8,13 +8,13 @@ import { RELAYER_MEMORY_MS, RELAYER_RETRY_MS, RELAYER_TURN_MS } from "../system/
 import { obstacleOf } from "./obstacle.ts";
 import type { RailDeps } from "./rail.ts";
 import { type AsPayment, RelayerClient } from "./relayer-client.ts";
-import type { GasLack, Hindrance } from "./withdrawer.ts";
+import type { Blocker, GasLack } from "./withdrawer.ts";
 
 /** A token transfer that its owner has signed, as x402 writes it: `from`, `to`, `value`, `validAfter`, `validBefore` and `nonce`. */
 export type SignedTransfer = { signature: string; authorization: Record<string, string> };
 
 /** `no_relayer`: the owner has picked none for the network. `refused`: each has had its turn, and none has sent it. */
-export interface RelayRefusal extends Hindrance {
+export interface RelayRefusal extends Blocker {
   code: "no_relayer" | "refused";
 }
 
@@ -34,23 +34,23 @@ interface Turn {
   at: number;
   state: "asking" | "claimed" | "refused";
   /** How it last failed at this transfer. */
-  failure?: Hindrance;
+  failure?: Blocker;
 }
 
 const NO_RELAYER: RelayRefusal = { code: "no_relayer", problem: "No relayer has been picked." };
 
-function refusalOf(failures: Hindrance[]): RelayRefusal {
+function refusalOf(failures: Blocker[]): RelayRefusal {
   if (failures.length === 0) return NO_RELAYER;
   return { code: "refused", problem: [...new Set(failures.map(({ problem }) => problem))].join(" ") };
 }
 
 /** A refusal, with what the owner can do about it. That none is picked needs no saying beside the offer to pick one. */
-export function withWaysOut({ code, problem }: RelayRefusal, network: string, gas: GasLack | undefined): Hindrance {
+export function withWaysOut({ code, problem }: RelayRefusal, network: string, gas: GasLack | undefined): Blocker {
   return { problem: code === "no_relayer" ? "" : problem, relayOn: network, gas };
 }
 
 /** The same for a withdrawal that is open. Gas cannot be used for it until its signature has expired. */
-export function whileOpen(refusal: RelayRefusal, network: string, gas: GasLack | undefined): Hindrance {
+export function whileOpen(refusal: RelayRefusal, network: string, gas: GasLack | undefined): Blocker {
   const problem = `${refusal.problem} Purser keeps asking until the transfer expires, which takes about two minutes.`;
   return { problem, relayOn: network, gas };
 }
@@ -82,7 +82,7 @@ export class Relayers {
   ): Promise<{ host: string; kind: JsonObject } | RelayRefusal> {
     const lastFailure = ({ host }: RelayerClient): number =>
       earlier.findLastIndex(({ facilitator, state }) => facilitator === host && state === "failed");
-    const failures: Hindrance[] = [];
+    const failures: Blocker[] = [];
     for (const relayer of this.#on(network).sort((a, b) => lastFailure(a) - lastFailure(b))) {
       const found = await relayer.kindOn(network, (kind) => isUsable(kind, relayer.host));
       if ("kind" in found) return { host: relayer.host, kind: found.kind };
@@ -122,7 +122,7 @@ export class Relayers {
       // Another call may have begun this turn meanwhile.
       if (turns.get(relayer.url) !== last) break;
       const lie =
-        last?.state === "claimed" && relayer.hindrance("said that it had sent it, but the chain does not show it");
+        last?.state === "claimed" && relayer.blocker("said that it had sent it, but the chain does not show it");
       const turn: Turn = { at: clock.monotonic(), state: "asking", failure: lie || last?.failure };
       turns.set(relayer.url, turn);
       await waitAtMost(clock, RELAYER_TURN_MS, this.#take(turn, relayer, network, payment));

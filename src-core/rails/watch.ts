@@ -20,7 +20,7 @@ import type { ChainHead, ChainView, Observation, Observer, Reading } from "./obs
 
 const NOTHING_SEEN: Observation["view"] = {
   head: null,
-  holdings: new Map(),
+  balances: new Map(),
   logsProblem: null,
   catchingUp: false,
   unread: null,

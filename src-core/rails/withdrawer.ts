@@ -7,7 +7,7 @@ import type { SignAny } from "../wallet/signer.ts";
 export type GasLack = { amount: string; wallet: string; network: string };
 
 /** Why something cannot be done now, and what would help, in words for the owner. */
-export interface Hindrance {
+export interface Blocker {
   /** May be empty where the other fields say it all. `obstacleOf` puts them together. */
   problem: string;
   gas?: GasLack;
@@ -47,9 +47,9 @@ export interface Dispatch {
 
 /** Takes a wallet's money out on one rail. It writes nothing itself. It rejects, in words fit to show, if the chain cannot be read. */
 export interface Withdrawer {
-  readDestination(text: string, network: string): Promise<Destination | Hindrance>;
+  readDestination(text: string, network: string): Promise<Destination | Blocker>;
   /** The wallet's own gas if it has enough, or else a relayer. The route also serves for any smaller amount. */
-  route(parties: Parties, token: Token, amountAtomic: bigint): Promise<Route | Hindrance>;
+  route(parties: Parties, token: Token, amountAtomic: bigint): Promise<Route | Blocker>;
   /** The route for a wallet's unused gas, if there is more of it than its transfer costs. */
   routeGas(parties: Parties): Promise<(Route & Pick<Withdrawal, "symbol" | "decimals" | "amountAtomic">) | undefined>;
   /** Set where every transaction expires, so that none has to be replaced. */
@@ -59,5 +59,5 @@ export interface Withdrawer {
   /** Whether the chain can take at most one of the two. */
   excludes(route: Route, withdrawal: Withdrawal): boolean;
   /** Asks the chain about an open withdrawal, and sends it if it has yet to go through. However often, it is one transfer. */
-  advance(withdrawal: Withdrawal, dispatch: Dispatch): Promise<WithdrawalEnd | Hindrance | undefined>;
+  advance(withdrawal: Withdrawal, dispatch: Dispatch): Promise<WithdrawalEnd | Blocker | undefined>;
 }

@@ -64,7 +64,7 @@ export class Drawing {
     const { token, wallet } = reserve;
     const drawable = drawableAt(reserve, reading, this.#deps.clock.now());
     // The wallet may have been read just before a draw landed, and the reserve just after.
-    const before = this.#deps.chain.view(token.network, wallet)?.holdings.get(token.address)?.reserveBalance ?? 0n;
+    const before = this.#deps.chain.view(token.network, wallet)?.balances.get(token.address)?.reserveBalance ?? 0n;
     return isTakenToday(reading) && before > reading.balance
       ? { ...drawable, amountAtomic: least([before - reading.balance, allowanceOf(reserve)]) }
       : drawable;
@@ -87,14 +87,14 @@ export class Drawing {
     const giveUpAt = clock.monotonic() + DRAW_WAIT_MS;
     keeper.tryAgain();
     for (await keeper.step(); clock.monotonic() < giveUpAt; await keeper.step()) {
-      const [reserve, { reading, problem, hindrance }] = [keeper.reserve as Reserve, keeper];
+      const [reserve, { reading, problem, relayProblem }] = [keeper.reserve as Reserve, keeper];
       if (problem || !reading) return this.#fail(problem);
       const draw = reserve.state === "open" ? todaysDraw(reserve, reading) : undefined;
       // Yesterday's may have landed in its last second. Today's is then left for a payment that needs it.
       const hasLanded = [...asked].some((nonce) => this.#isUsed(nonce, reading));
       if (!draw || hasLanded) {
         if (await this.#walletShows(reserve, reading)) return undefined;
-      } else if (asked.has(draw.nonce) && hindrance) return this.#fail(hindrance);
+      } else if (asked.has(draw.nonce) && relayProblem) return this.#fail(relayProblem);
       else if (draw.validBefore - reading.seconds > DRAW_MARGIN_SECONDS) {
         const stored = keeper.open.find(({ nonce }) => nonce === draw.nonce);
         if (stored?.amountAtomic !== draw.amountAtomic) keeper.note(draw, reading);
@@ -105,8 +105,8 @@ export class Drawing {
       }
       await new Promise<void>((resolve) => clock.after(RESERVE_POLL_MS, resolve));
     }
-    keeper.hindrance ??= "The chain has not shown the draw that a relayer was given.";
-    return this.#fail(keeper.hindrance);
+    keeper.relayProblem ??= "The chain has not shown the draw that a relayer was given.";
+    return this.#fail(keeper.relayProblem);
   }
 
   #isUsed(nonce: string, { used }: ReserveReading): boolean {

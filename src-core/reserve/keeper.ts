@@ -36,7 +36,7 @@ export class Keeper {
   /** Why the last step failed. */
   problem: string | null = null;
   /** Why no relayer took the last transfer. It ends when one does, or when the chain shows the transfer. */
-  hindrance: string | null = null;
+  relayProblem: string | null = null;
   /** By the monotonic clock. */
   readAt = -Infinity;
   /** An open draw is handed over until then, by the monotonic clock. After that nobody waits for it, and it is only watched. */
@@ -113,7 +113,7 @@ export class Keeper {
 
   /** Has the next step hand over at once what the relayers last refused. */
   tryAgain(): void {
-    this.hindrance = null;
+    this.relayProblem = null;
     for (const [nonce, { endedAt }] of this.#tries) if (endedAt !== undefined) this.#tries.delete(nonce);
   }
 
@@ -168,7 +168,7 @@ export class Keeper {
     }
     const { unusedAt, usedSince = seconds } = seen;
     this.#seen.set(nonce, { unusedAt, usedSince });
-    if (seen.usedSince === undefined) this.hindrance = null;
+    if (seen.usedSince === undefined) this.relayProblem = null;
     if (seconds - usedSince < depthSeconds) return;
     // Several transfers share a nonce, so its log says which one it was. The node that called it unused may have been behind.
     const first = Math.max(0, unusedAt - LAG_BLOCKS);
@@ -239,11 +239,11 @@ export class Keeper {
     const { relayers, clock, onChange } = this.#deps;
     const refusal = await relayers.submit(this.token, railFor(this.#deps, this.token).asRelayed(transfer));
     attempt.endedAt = clock.monotonic();
-    if (refusal?.problem === this.hindrance) return;
+    if (refusal?.problem === this.relayProblem) return;
     // One that says no may have sent it all the same.
     await this.step();
     if (!this.problem && this.waiting.some(({ nonce }) => nonce === transfer.nonce))
-      this.hindrance = refusal?.problem ?? null;
+      this.relayProblem = refusal?.problem ?? null;
     onChange();
   }
 }

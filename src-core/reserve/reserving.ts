@@ -137,7 +137,7 @@ export class Reserving implements Draws {
     if (open.length > 0 || reserve?.state === "going_home") return age >= POLL_IDLE_MS;
     // The wallet's watcher reads the reserve's balance anyway, so an idle reserve costs hardly a request.
     const view = reserve && reserve.state !== "emptied" ? chain.view(token.network, reserve.wallet) : null;
-    const [seconds, balance] = [view?.head?.timestamp ?? 0, view?.holdings.get(token.address)?.reserveBalance];
+    const [seconds, balance] = [view?.head?.timestamp ?? 0, view?.balances.get(token.address)?.reserveBalance];
     const differs = (balance ?? reading.balance) !== reading.balance || dayOf(seconds) > dayOf(reading.seconds);
     return (differs && seconds >= reading.seconds) || age >= RESERVE_IDLE_MS;
   }

@@ -28,7 +28,7 @@ export function canGoHome(reserve: Reserve, { reading }: Keeper): boolean {
 
 /** What the owner should know of one reserve. None of them asks for the phrase on a machine that may be watched. */
 export function warningsOf(deps: ReserveDeps, keeper: Keeper): ReserveWarning[] {
-  const { reserve, reading, hindrance, problem, isEmpty, token } = keeper;
+  const { reserve, reading, relayProblem, problem, isEmpty, token } = keeper;
   if (!reserve) return [];
   const warnings: ReserveWarning[] = [];
   const warn = (code: ReserveWarning["code"], message: string): void => void warnings.push({ code, message });
@@ -52,13 +52,13 @@ export function warningsOf(deps: ReserveDeps, keeper: Keeper): ReserveWarning[] 
       `The reserve holds ${holds}, and whoever has the key of ${show(token.network, reserve.wallet)} can take ${formatToken(allowanceOf(reserve), token)} of it each day. Whoever has its phrase can take it all. ${reserve.state === "open" ? `${wayOut}.` : "It is on its way home."}`,
     );
   if (problem) warn("reserve_unreadable", `The reserve cannot be read. ${problem}`);
-  else if (hindrance)
+  else if (relayProblem)
     warn(
       "reserve_unavailable",
-      `No relayer is moving the reserve's money. ${hindrance} The wallet's own is still spent.`,
+      `No relayer is moving the reserve's money. ${relayProblem} The wallet's own is still spent.`,
     );
   if (reserve.state !== "open") return warnings;
-  if (!hindrance && !deps.hasRelayer(token.network))
+  if (!relayProblem && !deps.hasRelayer(token.network))
     warn("reserve_no_relayer", "No relayer has been picked, so nothing can be drawn from the reserve. Pick one.");
 
   const left = daysLeft(deps, reserve, keeper);

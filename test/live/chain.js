@@ -75,7 +75,7 @@ export async function openChain(settings) {
       // One that says no may have sent it all the same.
       if (await isMadeWithin(refusal ? TURN_SECONDS.refused : TURN_SECONDS.claimed))
         return transactionOf(signed.authorization).catch(() => undefined);
-      problems.push((refusal ?? relayer.hindrance("said that it had sent it")).problem);
+      problems.push((refusal ?? relayer.blocker("said that it had sent it")).problem);
     }
     throw new Error([`The chain shows no transfer of ${formatToken(amountAtomic, token)}.`, ...problems].join(" "));
   }

@@ -155,14 +155,14 @@ export function createChain(time, token, payer) {
           const { latestOnly, keepsBlocks, keepsState = keepsBlocks } = chain.habits;
           const isLatest = latestOnly === "refuses" || asked > newest || isPruned(asked, newest, keepsState);
           const block = isLatest || latestOnly ? newest : asked;
-          const holding = { balance: balanceAt(block), ...(reserve && { reserveBalance: reserveBalance(block) }) };
+          const ofToken = { balance: balanceAt(block), ...(reserve && { reserveBalance: reserveBalance(block) }) };
           const taken = reserve?.taken.filter(({ nonce }) => reserveUse(nonce, block));
           return {
             timestamp: blockOf(block).timestamp,
             isLatest,
-            reserveTotal: taken?.reduce((sum, { amountAtomic }) => sum + BigInt(amountAtomic), holding.reserveBalance),
-            holdings: [
-              { ...holding, permit2Allowance: FUNDS, permitNonce: 0n, matchesCatalog: true, assetsPerShare: null },
+            reserveTotal: taken?.reduce((sum, { amountAtomic }) => sum + BigInt(amountAtomic), ofToken.reserveBalance),
+            balances: [
+              { ...ofToken, permit2Allowance: FUNDS, permitNonce: 0n, matchesCatalog: true, assetsPerShare: null },
             ],
             used: payments.map(({ reservation }) => eventFor(reservation.nonce, block) !== undefined),
           };

@@ -16,8 +16,8 @@ function coreWith({ clockError = 0, lag = 0, merchantError = 0, policy, offer } 
     async refresh() {
       core.reads++;
       const head = core.isDown ? (view?.head ?? null) : { timestamp: Math.floor((core.now - core.lag) / SECOND) };
-      const holdings = new Map([[core.offer.asset, { balance: null }]]);
-      view = { at: core.now + core.clockError, problem: core.isDown ? "is down" : null, head, holdings };
+      const balances = new Map([[core.offer.asset, { balance: null }]]);
+      view = { at: core.now + core.clockError, problem: core.isDown ? "is down" : null, head, balances };
       return true;
     },
   };

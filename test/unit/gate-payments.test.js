@@ -85,10 +85,10 @@ function shop(way) {
   const [network, otherNetwork, invoice] = WAYS[way];
   const core = createCore({ networks: { [network]: {}, [otherNetwork]: {} }, approval: { thresholdUsd: 1 } });
   const { signer, signed } = watchedWallet();
-  const holding = { balance: 10n ** 9n, permit2Allowance: 20_000n, permitNonce: 7n };
+  const ofToken = { balance: 10n ** 9n, permit2Allowance: 20_000n, permitNonce: 7n };
   const lifetime = { blockhash: solanaAddress("bb"), lastValidBlockHeight: 150 };
   const head = { timestamp: core.now / 1000, slot: 1, lifetime };
-  core.chain.view = () => ({ at: core.now, problem: null, head, holdings: { has: () => true, get: () => holding } });
+  core.chain.view = () => ({ at: core.now, problem: null, head, balances: { has: () => true, get: () => ofToken } });
   core.wallet.ready = () => signer;
   let sent = 0;
   core.serve = ({ headers }) =>

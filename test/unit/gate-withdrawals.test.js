@@ -55,7 +55,7 @@ function advanceOn(clock, sent) {
   const deps = { clock, transport, facilitatorUrls: () => ["https://relay.example"] };
   const evm = { head: { timestamp: 1000 }, deep: async () => ({}), read: async () => 0n, nonce: async () => 0 };
   Object.assign(evm, { gasPrice: async () => 10n, gasBalance: async () => 10n ** 18n });
-  const solana = { send, state: async () => ({ slot: 1, holdings: new Map() }), status: async () => null };
+  const solana = { send, state: async () => ({ slot: 1, balances: new Map() }), status: async () => null };
   solana.lifetime = async () => ({ blockhash: solanaAddress("bb"), lastValidBlockHeight: 150 });
   return (withdrawal, dispatch) => {
     // From its first step, which sends it, so that no history has to be read.
@@ -87,7 +87,7 @@ async function withdraw(way, sabotage = (advance, ...given) => advance(...given)
   const terms = { cause: "owner", ...parties, token, symbol: "USDC", decimals: 6 };
   const { id } = withdrawing.reserve(terms, 5_000_000n, { facilitator, detail, feeInTokenAtomic: 0n });
   await stepped.promise;
-  const result = { why: withdrawing.hindranceOf(id), signed: wallet.signed, sent };
+  const result = { why: withdrawing.blockerOf(id), signed: wallet.signed, sent };
   return { result, ledger, sign: signFor({ kind: "withdrawal", id }, signer, { ledger, clock }), id };
 }
 

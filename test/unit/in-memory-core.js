@@ -32,7 +32,7 @@ export function createCore(policyChanges = {}, offerChanges = {}, contentFolder 
     serve: undefined,
     signedTexts: [],
     chain: {
-      view: () => ({ problem: "is not read", holdings: new Map() }),
+      view: () => ({ problem: "is not read", balances: new Map() }),
       refresh: async () => true,
     },
     offer: {

@@ -39,7 +39,7 @@ function judged(
   { paid = [], voided = [], unexplained = [], used = [], undone = [], due = [], lost = [], ...more },
   row,
 ) {
-  const facts = {
+  const scan = {
     payer: PAYER,
     tokens: [TOKEN],
     cursor: { deep: DEEP, watchedFrom: 10, checked: { block: { number: 5 } } },
@@ -48,7 +48,7 @@ function judged(
     falls: more.falls,
     latest: { checkedAt: more.checkedAt ?? DEEP.timestamp + 6, undone, due, lost },
   };
-  const { events, outflows } = judge(facts, { get: () => Object.freeze({ ...exact, ...row }) }, 0);
+  const { events, outflows } = judge(scan, { get: () => Object.freeze({ ...exact, ...row }) }, 0);
   const words = ({ type, finding, spent }) => [type, finding?.kind, finding?.chargedAtomic, finding?.rest, spent];
   return [
     ...events.map(({ event }) =>

@@ -15,9 +15,9 @@ const ROUTE = { facilitator: "relayer", detail: {}, fee: null, feeInTokenAtomic:
 function createOwner(dollarsByNetwork) {
   const core = createCore();
   const { ledger, clock } = core;
-  const balances = new Map(Object.entries(dollarsByNetwork).map(([id, sum]) => [`${id} ${PAYER}`, BigInt(sum * 1e6)]));
+  const funds = new Map(Object.entries(dollarsByNetwork).map(([id, sum]) => [`${id} ${PAYER}`, BigInt(sum * 1e6)]));
   const balanceOf = (token, account) =>
-    (token === usdcOn(token.network) && balances.get(`${token.network} ${account}`)) || 0n;
+    (token === usdcOn(token.network) && funds.get(`${token.network} ${account}`)) || 0n;
   const owner = { ledger, clock, sent: [], read: new Set() };
   const withdrawer = {
     route: async () => ROUTE,
@@ -28,7 +28,7 @@ function createOwner(dollarsByNetwork) {
       if (state === "sent") return { type: "failed", failure: "It expired.", finding: null };
       await markAsSent({});
       owner.sent.push(`${Number(amountAtomic) / 1e6} on ${network}`);
-      balances.set(`${network} ${from}`, 0n).set(`${network} ${to}`, BigInt(amountAtomic));
+      funds.set(`${network} ${from}`, 0n).set(`${network} ${to}`, BigInt(amountAtomic));
       return { type: "settled", finding: { block: 1, txHash: "0x1", takenAtomic: amountAtomic } };
     },
   };
@@ -40,8 +40,8 @@ function createOwner(dollarsByNetwork) {
     },
     view(id, account) {
       const tokens = TOKENS.filter(({ network }) => network === id);
-      const holdings = new Map(tokens.map((token) => [token.address, { balance: balanceOf(token, account) }]));
-      return { at: core.now, problem: null, head: { timestamp: core.now / 1000 }, holdings };
+      const balances = new Map(tokens.map((token) => [token.address, { balance: balanceOf(token, account) }]));
+      return { at: core.now, problem: null, head: { timestamp: core.now / 1000 }, balances };
     },
   };
   const wallet = {
@@ -60,8 +60,8 @@ function createOwner(dollarsByNetwork) {
       return { retired, accountOn: () => successor, takeOver };
     },
   };
-  const holdings = async (_, account, tokens) => tokens.map((token) => ({ balance: balanceOf(token, account) }));
-  const parts = { ledger, clock, wallet, chain, tokens: () => TOKENS, railOn: () => ({ withdrawer, holdings }) };
+  const balances = async (_, account, tokens) => tokens.map((token) => ({ balance: balanceOf(token, account) }));
+  const parts = { ledger, clock, wallet, chain, tokens: () => TOKENS, railOn: () => ({ withdrawer, balances }) };
   const moving = createMoving({ ...parts, enabledNetworks: () => [BASE] });
   return Object.assign(owner, {
     chain,

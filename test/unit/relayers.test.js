@@ -70,8 +70,8 @@ test.for([
       given.push(JSON.parse(body).paymentPayload.payload);
       return answer(200, { success: true });
     }
-    const hindrance = await new RelayerClient(transport, "https://relayer.example").settle(BASE, { payload: TRANSFER });
-    expect({ isSent: !hindrance, given }).toEqual({ isSent, given: isSent ? [TRANSFER] : [] });
+    const blocker = await new RelayerClient(transport, "https://relayer.example").settle(BASE, { payload: TRANSFER });
+    expect({ isSent: !blocker, given }).toEqual({ isSent, given: isSent ? [TRANSFER] : [] });
   },
 );
 

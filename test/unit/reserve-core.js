@@ -56,10 +56,10 @@ export function createReserveCore(policy = {}) {
   core.chain = {
     view: () => view,
     async refresh() {
-      const holdings = new Map([
+      const balances = new Map([
         [USDC.address, { balance: token.of(PAYER), reserveBalance: token.of(ledger.reserves.open()?.address) }],
       ]);
-      view = { at: clock.now(), problem: null, head: { timestamp: token.seconds() }, holdings };
+      view = { at: clock.now(), problem: null, head: { timestamp: token.seconds() }, balances };
       return true;
     },
   };

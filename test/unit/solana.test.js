@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { TOKENS } from "../../src-core/money/catalog.ts";
+import { digestOf } from "../../src-core/rails/solana/detail.ts";
 import { solana } from "../../src-core/rails/solana/rail.ts";
-import { digestOf } from "../../src-core/rails/solana/terms.ts";
 import { HOUR, POLL_IDLE_MS } from "../../src-core/system/limits.ts";
 
 const token = TOKENS.find(({ network }) => network.startsWith("solana:EtWT"));
@@ -30,7 +30,7 @@ test("an offer that could not be paid as written is refused by name", () => {
 
 test("equal purchases differ, and none outlives the policy's limit or makes the wallet pay the fee", () => {
   const head = { slot: 1, lifetime: { blockhash, lastValidBlockHeight: 150 } };
-  const view = { problem: null, head, holdings: new Map([[token.address, { balance: 1n }]]) };
+  const view = { problem: null, head, balances: new Map([[token.address, { balance: 1n }]]) };
   const used = new Set();
   const funds = { payer, now: 0, lifetimeSeconds: 90, view, isUsed: (nonce) => used.has(nonce) };
   const offer = read({}, { memo: "order" });

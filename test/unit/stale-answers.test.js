@@ -63,7 +63,7 @@ test("a theft is reported though the token gave no balance at the next reading",
   scene.sleep(30);
   await passWith(scene, async (state, ...query) => {
     const answer = await state(...query);
-    return { ...answer, holdings: answer.holdings.map((holding) => ({ ...holding, balance: null })) };
+    return { ...answer, balances: answer.balances.map((ofToken) => ({ ...ofToken, balance: null })) };
   });
   await scene.run(120);
   expect(scene.outflows()).toMatchObject([{ amountAtomic: String(LOOT), to: THIEF }]);

@@ -12,13 +12,13 @@ import type { Core } from "../core.ts";
 async function moneyOf(core: Core, owner: Address, { id, name, test }: Network): Promise<FoundMoney[]> {
   const account = core.wallet.accountOn(id, owner) as Address;
   const tokens = core.tokens().filter(({ network }) => network === id);
-  const holdings = await core.railOn(id).holdings(id, account, tokens);
+  const balances = await core.railOn(id).balances(id, account, tokens);
   // Replacing the wallet then moves it too.
-  if (holdings.some((holding) => holding?.balance)) noteMoneyFound(core.ledger, id, account);
+  if (balances.some((ofToken) => ofToken?.balance)) noteMoneyFound(core.ledger, id, account);
   const reserve = core.ledger.reserves.get(owner);
   const replacement = core.ledger.withdrawals.replacementOf(owner);
   return tokens.flatMap((token, index) => {
-    const { balance, assetsPerShare = null } = holdings[index] ?? {};
+    const { balance, assetsPerShare = null } = balances[index] ?? {};
     const isInPlace =
       reserve?.state === "open" && reserve.token.network === id && reserve.token.address === token.address;
     if (!balance || isInPlace) return [];

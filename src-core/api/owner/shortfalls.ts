@@ -3,7 +3,7 @@ import { hasBoughtSince, refusalsSince } from "../../ledger/setbacks.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
 import type { Receipt } from "../../payment/receipt.ts";
-import { currentHolding } from "../../rails/funds.ts";
+import { currentBalance } from "../../rails/funds.ts";
 import { SHORTFALL_SHOWN_MS } from "../../system/limits.ts";
 import type { Core } from "../core.ts";
 import { viewOn } from "../views/chain-problems.ts";
@@ -21,7 +21,7 @@ function shortfallOf(core: Core, refusal: Receipt): Shortfall[] {
   if (!quote || !token || !core.moving.enabledNetworks().includes(token.network)) return [];
   const { network, symbol } = token;
   const account = core.wallet.accountOn(network);
-  const balance = currentHolding(token, viewOn(core, network))?.balance;
+  const balance = currentBalance(token, viewOn(core, network))?.balance;
   if (!account || balance == null) return [];
   const needed = BigInt(quote.amountAtomic) + BigInt(quote.maxFeeAtomic ?? 0);
   const drawable = core.reserving.drawable(token, account)?.amountAtomic ?? 0n;

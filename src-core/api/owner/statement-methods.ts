@@ -26,8 +26,8 @@ async function catchUp(core: Core, network: string, address: Address, until: num
     const since = askedAt ?? view.head.timestamp * SECOND;
     askedAt = since;
     const isBehind = own().some(({ account, last }) => {
-      const holding = view.holdings.get(account.token.address);
-      const balance = account.address === address ? holding?.balance : holding?.reserveBalance;
+      const ofToken = view.balances.get(account.token.address);
+      const balance = account.address === address ? ofToken?.balance : ofToken?.reserveBalance;
       return balance != null && String(balance) !== last.amountAtomic && last.time <= since;
     });
     const open = [...ledger.withdrawals.open(), ...ledger.reserves.transfers().filter(({ state }) => state === "sent")];

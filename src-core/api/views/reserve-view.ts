@@ -66,7 +66,7 @@ function problemOf({ reserving }: Parts, transfer: ReserveTransfer): string | nu
     return keeper.withdrawal?.lower && !keeper.isEmpty
       ? null
       : "The reserve now holds less. Repeat it for what is left.";
-  return keeper.problem ?? keeper.hindrance;
+  return keeper.problem ?? keeper.relayProblem;
 }
 
 export function reserveTransferView(core: Parts, transfer: ReserveTransfer): ReserveTransferView {

@@ -97,7 +97,7 @@ function balancesOf(core: Core, networks: string[]): BalanceView[] {
     .filter(({ network }) => networks.includes(network))
     .map((token) => {
       const view = viewOn(core, token.network);
-      const amountAtomic = view?.problem === null ? (view.holdings.get(token.address)?.balance ?? null) : null;
+      const amountAtomic = view?.problem === null ? (view.balances.get(token.address)?.balance ?? null) : null;
       const worth = amountAtomic === null ? undefined : priceOf({ token, amountAtomic }, view, core.clock.now());
       const { name: networkName, test } = networkOf(token.network);
       const balance = amountAtomic === null ? null : formatUnits(amountAtomic, token.decimals);

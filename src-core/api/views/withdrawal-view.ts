@@ -24,7 +24,7 @@ export function withdrawalView({ moving }: Core, withdrawal: Withdrawal): Withdr
     from: showAddress(from),
     to: showAddress(to),
     txHash: finding?.txHash ?? null,
-    problem: inert(failure ?? moving.withdrawing.hindranceOf(id)),
+    problem: inert(failure ?? moving.withdrawing.blockerOf(id)),
     relayOn: moving.withdrawing.relayOn(id),
   };
 }

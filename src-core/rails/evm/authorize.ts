@@ -3,12 +3,12 @@ import type { Offer } from "../../invoice/offer.ts";
 import type { Authorization } from "../../payment/payment.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import { CLOCK_SKEW_SECONDS, SECOND } from "../../system/limits.ts";
-import { currentHolding, INVOICE_EXPIRED } from "../funds.ts";
+import { currentBalance, INVOICE_EXPIRED } from "../funds.ts";
 import type { Funds } from "../rail.ts";
 import { bindToRoute } from "./mppx-route.ts";
 import type { OfferDetail } from "./scheme.ts";
 import { checkWalletCode } from "./wallet-code.ts";
-import type { EvmHolding } from "./watch/chain-reader.ts";
+import type { EvmTokenBalance } from "./watch/chain-reader.ts";
 
 type Funding = Pick<Authorization, "draws" | "detail">;
 
@@ -23,7 +23,7 @@ export function endOfLife({ expiresAt }: Offer, { now, lifetimeSeconds }: Funds)
 }
 
 function fundPermit2(offer: Offer, { view, held }: Funds): Funding | Refusal {
-  const holding = currentHolding(offer.token, view) as EvmHolding | undefined;
+  const ofToken = currentBalance(offer.token, view) as EvmTokenBalance | undefined;
   const draws = { permit2: String(offer.amountAtomic) };
   const { symbol } = offer.token;
   const busy: Refusal = {
@@ -31,18 +31,18 @@ function fundPermit2(offer: Offer, { view, held }: Funds): Funding | Refusal {
     message: `An earlier Permit2 payment in ${symbol} is still open, and a permit would undo its allowance. Try again when it has settled or expired.`,
   };
   if (held("permits") > 0n) return busy;
-  if (holding?.permit2Allowance == null) {
+  if (ofToken?.permit2Allowance == null) {
     return {
       code: "permit2_allowance_required",
       message:
         "This offer is paid through Permit2, and the chain cannot be read to check the allowance. Try again later.",
     };
   }
-  if (holding.permit2Allowance - held("permit2") >= offer.amountAtomic) return { draws, detail: {} };
-  if (offer.detail.takesPermit && holding.permitNonce !== null)
+  if (ofToken.permit2Allowance - held("permit2") >= offer.amountAtomic) return { draws, detail: {} };
+  if (offer.detail.takesPermit && ofToken.permitNonce !== null)
     return held("permit2") > 0n
       ? busy
-      : { draws: { ...draws, permits: "1" }, detail: { permitNonce: String(holding.permitNonce) } };
+      : { draws: { ...draws, permits: "1" }, detail: { permitNonce: String(ofToken.permitNonce) } };
   return {
     code: "permit2_allowance_required",
     message: `The wallet has not allowed Permit2 enough ${symbol}, and the merchant takes no gasless permit. Purser sends no transactions for a payment; the owner can give the allowance from another wallet app.`,

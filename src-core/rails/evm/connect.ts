@@ -29,10 +29,10 @@ export function connect(deps: RailDeps, variant?: Variant): ConnectedRail {
         withdrawals: () => withdrawals(network, payer),
         reserve: () => deps.reserveOf?.(network, payer),
       }),
-    holdings: (network, payer, wanted) =>
+    balances: (network, payer, wanted) =>
       withFailover(endpoints(network), async (reader) => {
         const head = await reader.head();
-        return (await reader.state([], head.number, { payer, tokens: wanted })).holdings;
+        return (await reader.state([], head.number, { payer, tokens: wanted })).balances;
       }),
     audit(open, wallet, caller) {
       const { network, payer } = wallet;

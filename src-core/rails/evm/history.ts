@@ -56,7 +56,7 @@ async function readByHalving(ranges: LogRanges, search: ArrivalSearch, token: To
     if (search.isOver() || ++requests > DEPOSIT_SEARCH.halvings) return undefined;
     const state = await ranges.reader.state([], block, { payer: search.address, tokens: [token] });
     // Before the token's contract was deployed, nobody held any.
-    return state.isLatest ? undefined : (state.holdings[0]?.balance ?? 0n) - search.expectedAt(block);
+    return state.isLatest ? undefined : (state.balances[0]?.balance ?? 0n) - search.expectedAt(block);
   };
   for (let end = to; end > search.afterBlock; ) {
     let [low, high] = [search.afterBlock, end];

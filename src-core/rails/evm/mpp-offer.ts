@@ -6,7 +6,7 @@ import { flaw, isFlaw } from "../../invoice/offer.ts";
 import { checkDecimals, readExpiry, readTotal } from "../../invoice/terms.ts";
 import type { Token } from "../../money/catalog.ts";
 import { DEFAULT_LIFETIME_SECONDS, SECOND } from "../../system/limits.ts";
-import { readPayee, readToken } from "./read-terms.ts";
+import { readPayee, readToken } from "./read-fields.ts";
 import type { OfferDetail } from "./scheme.ts";
 
 /**

@@ -6,7 +6,7 @@ import { explainFailure } from "../failover.ts";
 import type { ReserveRail, ReserveReading } from "../reserve-rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import { signTransfer, spellAuthorization } from "./eip3009.ts";
-import { type Answers, type Call, decodeAnswers, encodeCalls } from "./watch/call-batch.ts";
+import { type Answers, type ContractCall, decodeAnswers, encodeCalls } from "./watch/call-batch.ts";
 import type { ChainLog } from "./watch/chain-reader.ts";
 import type { Endpoint } from "./watch/endpoints.ts";
 import { reserveCalls } from "./watch/reserve-calls.ts";
@@ -17,7 +17,7 @@ const abi = parseAbi([
   "function transferWithAuthorization(address from, address to, uint256 value, uint256 validAfter, uint256 validBefore, bytes32 nonce, uint8 v, bytes32 r, bytes32 s)",
 ]);
 
-async function callAll({ endpoint, network }: Node, calls: Call[]): Promise<Answers> {
+async function callAll({ endpoint, network }: Node, calls: ContractCall[]): Promise<Answers> {
   const answer = await askFor(endpoint.request, hex, "eth_call", [{ data: encodeCalls(calls) }, "latest"]);
   const answers = decodeAnswers(calls, answer);
   if (answers?.chainId !== networkOf(network).chainId || answers.results.includes(undefined))

@@ -3,7 +3,7 @@ import type { Flaw, InvoiceEntry, JsonObject, Offer, Wire } from "../../invoice/
 import { flaw, isFlaw } from "../../invoice/offer.ts";
 import { checkDecimals, readLifetime, readPrice } from "../../invoice/terms.ts";
 import type { Token } from "../../money/catalog.ts";
-import { readAddress, readPayee, readToken } from "./read-terms.ts";
+import { readAddress, readPayee, readToken } from "./read-fields.ts";
 import type { OfferDetail, Transfer } from "./scheme.ts";
 
 const PARALLEL_NETWORKS = new Set(["eip155:1", "eip155:8453", "eip155:43114", "eip155:999"]);

@@ -3,9 +3,9 @@ import type { AbandonedHold, HoldEnding } from "../abandoned.ts";
 import { EndpointsFailed } from "../failover.ts";
 import type { ChainAccess } from "../rail.ts";
 import { RpcError } from "../rpc-error.ts";
+import type { Trace } from "./detail.ts";
 import { History, isDead, isWhole, type Stretch } from "./history.ts";
 import { type Node, Nodes } from "./node.ts";
-import type { Trace } from "./terms.ts";
 import { tokenAccountOf } from "./transaction.ts";
 
 type Abandoned = AbandonedHold & { trace?: Trace };
@@ -34,7 +34,7 @@ async function noteEndings(
       // Anyone can copy a memo, but only the wallet's key can take money out with it.
       if (stretch.movements.some((one) => one.nonce === nonce && one.change < 0n)) endings.set(hold, "settled");
       else if (!trace || !isDead(trace, height)) continue;
-      else if (trace.since.slot >= firstSlot && isWhole(stretch, trace.since, state.holdings.get(mint)?.balance ?? 0n))
+      else if (trace.since.slot >= firstSlot && isWhole(stretch, trace.since, state.balances.get(mint)?.balance ?? 0n))
         endings.set(hold, "lapsed");
       else isEnough = false;
     }

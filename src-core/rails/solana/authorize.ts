@@ -6,7 +6,7 @@ import type { Refusal } from "../../policy/refusal.ts";
 import { CLOCK_SKEW_SECONDS, SECOND, SOLANA_COMPUTE_UNITS, SOLANA_LIFETIME_SECONDS } from "../../system/limits.ts";
 import { INVOICE_EXPIRED } from "../funds.ts";
 import type { Funds } from "../rail.ts";
-import { type AuthorizationDetail, nonceOf, type OfferDetail, randomMemo, type SolanaHead } from "./terms.ts";
+import { type AuthorizationDetail, nonceOf, type OfferDetail, randomMemo, type SolanaHead } from "./detail.ts";
 
 /**
  * With a merchant's memo, or none, and one blockhash, two equal purchases would be one transaction. A compute limit of its own sets
@@ -29,7 +29,7 @@ export function authorize(offer: Offer, { payer, now, lifetimeSeconds, view, isU
       message: `A payment on Solana can be taken for about ${SOLANA_LIFETIME_SECONDS} seconds, which is longer than the policy allows.`,
     };
   }
-  const balance = view?.holdings.get(offer.token.address)?.balance;
+  const balance = view?.balances.get(offer.token.address)?.balance;
   if (view?.problem !== null || balance == null) {
     return {
       code: "chain_unreadable",

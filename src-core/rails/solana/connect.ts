@@ -10,9 +10,9 @@ export function connect(deps: RailDeps): ConnectedRail {
   const nodes = new Nodes(deps);
   return {
     observer: (network, payer) => createObserver(deps, nodes, network, payer),
-    async holdings(network, account, tokens) {
-      const { holdings } = await nodes.onAny(network, (node) => node.state(account, tokens));
-      return tokens.map(({ address }) => holdings.get(address));
+    async balances(network, account, tokens) {
+      const { balances } = await nodes.onAny(network, (node) => node.state(account, tokens));
+      return tokens.map(({ address }) => balances.get(address));
     },
     checkPayees: createPayeeCheck(deps, nodes),
     audit: (payments, wallet, caller) =>

@@ -1,6 +1,6 @@
 import type { CheckedBalance } from "../history.ts";
 import type { ChainView } from "../observer.ts";
-import type { Mark } from "./terms.ts";
+import type { Mark } from "./detail.ts";
 
 /** How far one token account's history has been judged. */
 export interface Position extends Mark {

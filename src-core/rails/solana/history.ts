@@ -1,10 +1,10 @@
 import { SOLANA_HISTORY } from "../../system/limits.ts";
 import { describeFailure } from "../failover.ts";
 import { RpcError } from "../rpc-error.ts";
+import type { Lifetime, Mark } from "./detail.ts";
 import { type Movement, readMovement, type TokenAccount } from "./movement.ts";
 import type { HistorySource, Listed } from "./node.ts";
 import { NotYet } from "./pace.ts";
-import type { Lifetime, Mark } from "./terms.ts";
 
 /** The successful transactions that name an account, up to a slot, newest first, for as long as `isWanted`. */
 export async function* listPages(

@@ -6,7 +6,7 @@ import type { Movement, TokenAccount } from "./movement.ts";
 import type { State } from "./node.ts";
 
 /** What one pass found out about one token account. All of it is final. */
-export interface Facts {
+export interface AccountScan {
   account: TokenAccount;
   paid: { payment: ReservedPayment; movement: Movement }[];
   /** Their blockhashes are dead, and a whole history does not hold them. */
@@ -14,8 +14,8 @@ export interface Facts {
   losses: Loss[];
 }
 
-/** What the facts mean for the payments as they are now. */
-export function judge(all: Facts[], state: State, payments: PaymentQueries, now: number): Judgement {
+/** What the scans mean for the payments as they are now. */
+export function judge(all: AccountScan[], state: State, payments: PaymentQueries, now: number): Judgement {
   const findings = new Findings(payments, now);
   for (const { payment, movement } of all.flatMap(({ paid }) => paid)) {
     const place = { block: movement.slot, blockTime: movement.blockTime, txHash: movement.signature, logIndex: null };

@@ -4,8 +4,8 @@ import type { ReservedPayment } from "../../payment/payment.ts";
 import { SECOND } from "../../system/limits.ts";
 import type { PaymentQueries } from "../observer.ts";
 import { PROGRAMS } from "./address.ts";
+import { digestOf, nonceOf } from "./detail.ts";
 import type { Landed } from "./node.ts";
-import { digestOf, nonceOf } from "./terms.ts";
 import { compilePayment, messageOf } from "./transaction.ts";
 
 /** One wallet's account for one token. */

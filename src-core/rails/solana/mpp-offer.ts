@@ -13,8 +13,8 @@ import { checkDecimals, readAmount, readExpiry } from "../../invoice/terms.ts";
 import { findNetwork, type Token } from "../../money/catalog.ts";
 import { SOLANA_LIFETIME_SECONDS, SOLANA_MPP } from "../../system/limits.ts";
 import { PROGRAMS } from "./address.ts";
-import { checkCountable, readFeePayer, readMemo, readPayee, readToken, trimmed } from "./read-terms.ts";
-import { type OfferDetail, TRANSFER } from "./terms.ts";
+import { type OfferDetail, TRANSFER } from "./detail.ts";
+import { checkCountable, readFeePayer, readMemo, readPayee, readToken, trimmed } from "./read-fields.ts";
 
 /** The catalog's name for each of MPP's. */
 const CLUSTERS = new Map([

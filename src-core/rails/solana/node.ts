@@ -10,13 +10,13 @@ import * as z from "zod";
 import { type Address, networkOf, type Token } from "../../money/catalog.ts";
 import { trackEndpoints } from "../endpoints.ts";
 import { withFailover } from "../failover.ts";
-import type { Holding } from "../observer.ts";
+import type { TokenBalance } from "../observer.ts";
 import type { ChainAccess } from "../rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import type { RpcRequest } from "../rpc-request.ts";
 import { isAddress } from "./address.ts";
+import type { Lifetime } from "./detail.ts";
 import { NotYet, Pace } from "./pace.ts";
-import type { Lifetime } from "./terms.ts";
 import { tokenAccountOf } from "./transaction.ts";
 
 const CLOCK_SYSVAR = "SysvarC1ock11111111111111111111111111111111";
@@ -60,7 +60,7 @@ export type Landed = z.output<typeof landed>;
 export interface State {
   slot: number;
   timestamp: number;
-  holdings: Map<string, Holding & { balance: bigint }>;
+  balances: Map<string, TokenBalance & { balance: bigint }>;
 }
 
 /** One endpoint's history of addresses. */
@@ -156,18 +156,18 @@ export class Node implements HistorySource {
     const { slot, found } = await this.accounts([CLOCK_SYSVAR, ...pairs.flat()], minContextSlot);
     const [clock, ...rest] = found;
     if (clock?.data.length !== 40) throw new RpcError("refused", "does not give the chain's clock");
-    const holdings: State["holdings"] = new Map();
+    const balances: State["balances"] = new Map();
     for (const [index, { address, decimals }] of tokens.entries()) {
       const [own, mint] = [dataOf(rest[2 * index], getTokenSize()), dataOf(rest[2 * index + 1], getMintSize())];
       const held = own && getTokenDecoder().decode(own);
-      holdings.set(address, {
+      balances.set(address, {
         // Whoever has the key can hand the whole account to another owner, which moves no token.
         balance: held?.owner === owner ? held.amount : 0n,
         assetsPerShare: null,
         matchesCatalog: mint !== undefined && getMintDecoder().decode(mint).decimals === decimals,
       });
     }
-    return { slot, timestamp: Number(clock.data.readBigInt64LE(32)), holdings };
+    return { slot, timestamp: Number(clock.data.readBigInt64LE(32)), balances };
   }
 
   /** Before it is final, so that an account that was just opened is found. Nothing is recorded from this. */

@@ -4,10 +4,10 @@ import { SOLANA_BLOCKHASH_BLOCKS, SOLANA_HISTORY, SOLANA_IDLE_HISTORY_MS } from 
 import type { Observation, Observer, PaymentQueries } from "../observer.ts";
 import type { RailDeps } from "../rail.ts";
 import { type Cursor, nextBlock, type Position, readCursor } from "./cursor.ts";
+import { type AuthorizationDetail, type Lifetime, type SolanaHead, TRANSFER } from "./detail.ts";
 import { History, isDead } from "./history.ts";
 import { judge } from "./judge.ts";
 import type { Node, Nodes } from "./node.ts";
-import { type AuthorizationDetail, type Lifetime, type SolanaHead, TRANSFER } from "./terms.ts";
 import { type Answer, watchToken } from "./token-watch.ts";
 import { tokenAccountOf } from "./transaction.ts";
 
@@ -56,7 +56,7 @@ export function createObserver(deps: RailDeps, nodes: Nodes, network: string, pa
     const answers: Answer[] = [];
     for (const token of tokens) {
       const inToken = ({ offer }: ReservedPayment): boolean => offer.token.address === token.address;
-      const now = { slot: state.slot, balance: String(state.holdings.get(token.address)?.balance) };
+      const now = { slot: state.slot, balance: String(state.balances.get(token.address)?.balance) };
       const from: Position = last.positions[token.address] ?? now;
       cursor.positions[token.address] = from;
       const isQuiet = !isDue && from.balance === now.balance && from.doubtedAt === undefined && !held.some(inToken);
@@ -80,13 +80,13 @@ export function createObserver(deps: RailDeps, nodes: Nodes, network: string, pa
 
     const hasMore = answers.some(({ stretch }) => stretch.hasMore);
     const head: SolanaHead = { timestamp: state.timestamp, slot: state.slot, lifetime };
-    const facts = answers.map((answer) => answer.facts);
+    const scans = answers.map((answer) => answer.scan);
     return {
       cursor: JSON.stringify(cursor),
-      judge: (now) => judge(facts, state, payments, now),
+      judge: (now) => judge(scans, state, payments, now),
       view: {
         head,
-        holdings: state.holdings,
+        balances: state.balances,
         logsProblem: answers.find(({ stretch }) => stretch.problem !== null)?.stretch.problem ?? null,
         catchingUp: hasMore && dead.length > 0,
         unread: cursor.unread,

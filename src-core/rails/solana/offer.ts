@@ -2,9 +2,9 @@ import { type Flaw, flaw, type InvoiceEntry, isFlaw, type Offer } from "../../in
 import { checkDecimals, readLifetime, readPrice } from "../../invoice/terms.ts";
 import type { Token } from "../../money/catalog.ts";
 import { SOLANA_LIFETIME_SECONDS } from "../../system/limits.ts";
+import { type OfferDetail, TRANSFER } from "./detail.ts";
 import { readMppOffer } from "./mpp-offer.ts";
-import { checkCountable, readFeePayer, readMemo, readPayee, readToken } from "./read-terms.ts";
-import { type OfferDetail, TRANSFER } from "./terms.ts";
+import { checkCountable, readFeePayer, readMemo, readPayee, readToken } from "./read-fields.ts";
 
 /** The merchant's blockhash, decimals and token program are never used, so an invoice cannot shape what is signed. */
 export function readOffer(terms: InvoiceEntry, tokens: readonly Token[], now: number): Offer | Flaw {

@@ -2,9 +2,9 @@ import type { Observer } from "../observer.ts";
 import type { ConnectedRail, Rail, RailDeps } from "../rail.ts";
 import { authorize } from "./authorize.ts";
 import { checkedBalance, nextBlock } from "./cursor.ts";
+import { traceOf } from "./detail.ts";
 import { readOffer } from "./offer.ts";
 import { signIn } from "./sign-in.ts";
-import { traceOf } from "./terms.ts";
 
 /** Solana's libraries load when a Solana network is first read, so a core that has none enabled never holds them. */
 function connect(deps: RailDeps): ConnectedRail {
@@ -21,7 +21,7 @@ function connect(deps: RailDeps): ConnectedRail {
         nextBlock,
       };
     },
-    holdings: async (...given) => (await load()).holdings(...given),
+    balances: async (...given) => (await load()).balances(...given),
     checkPayees: async (offer) => (await load()).checkPayees?.(offer),
     audit: async (...given) => (await load()).audit(...given),
     history: { checked: checkedBalance, findArrivals: async (search) => (await load()).history.findArrivals(search) },

@@ -3,11 +3,11 @@ import type { Withdrawal } from "../../payment/withdrawal.ts";
 import { SOLANA_GAP_WAIT_SLOTS } from "../../system/limits.ts";
 import type { ChainView, PaymentQueries } from "../observer.ts";
 import type { Position } from "./cursor.ts";
+import type { AuthorizationDetail, Mark } from "./detail.ts";
 import { balanceAfter, type History, isWhole, type Stretch } from "./history.ts";
-import type { Facts } from "./judge.ts";
+import type { AccountScan } from "./judge.ts";
 import { paymentIn } from "./movement.ts";
 import type { Node } from "./node.ts";
-import type { AuthorizationDetail, Mark } from "./terms.ts";
 
 /** What a pass knows before it reads one token account's history. */
 export interface Question {
@@ -23,7 +23,7 @@ export interface Question {
 }
 
 export interface Answer {
-  facts: Facts;
+  scan: AccountScan;
   position: Position;
   stretch: Stretch;
   /** Set if the position has moved on over a history that did not add up. */
@@ -37,7 +37,7 @@ function sinceOf({ reservation }: ReservedPayment): Mark {
 }
 
 /** The most that Purser's own transfers can have taken in a stretch, besides those that were seen in it. */
-function unseenSpending(question: Question, { paid }: Facts, { movements }: Stretch): bigint {
+function unseenSpending(question: Question, { paid }: AccountScan, { movements }: Stretch): bigint {
   const { history, payments, withdrawals, from, now, held } = question;
   const { owner, token } = history.account;
   const settled = payments.settledBetween(token.network, owner, from.slot + 1, now.slot);
@@ -65,13 +65,13 @@ export async function watchToken(question: Question): Promise<Answer> {
     now.slot,
   );
 
-  const facts: Facts = { account, paid: [], dead: [], losses: [] };
+  const scan: AccountScan = { account, paid: [], dead: [], losses: [] };
   for (const movement of stretch.movements) {
     const { signature, slot, blockTime, change, to, digest } = movement;
     const payment = await paymentIn(movement, account, payments);
-    if (payment) facts.paid.push({ payment, movement });
+    if (payment) scan.paid.push({ payment, movement });
     else if (change < 0n && slot > from.slot && !withdrawals().some(({ detail }) => detail.digest === digest))
-      facts.losses.push({
+      scan.losses.push({
         id: `${signature}:${account.address}`,
         to,
         txHash: signature,
@@ -80,20 +80,19 @@ export async function watchToken(question: Question): Promise<Answer> {
         amount: -change,
       });
   }
-  const unpaid = expired.filter(({ id }) => !facts.paid.some(({ payment }) => payment.id === id));
-  facts.dead = unpaid.filter((payment) => isWhole(stretch, sinceOf(payment), balance));
+  const unpaid = expired.filter(({ id }) => !scan.paid.some(({ payment }) => payment.id === id));
+  scan.dead = unpaid.filter((payment) => isWhole(stretch, sinceOf(payment), balance));
 
-  const answer = { facts, stretch, unread: null, isLacking: !stretch.hasMore };
+  const answer = { scan, stretch, unread: null, isLacking: !stretch.hasMore };
   if (stretch.hasMore) return { ...answer, position: { ...from, doubtedAt: undefined } };
-  if (isWhole(stretch, from, balance))
-    return { ...answer, position: now, isLacking: facts.dead.length < unpaid.length };
+  if (isWhole(stretch, from, balance)) return { ...answer, position: now, isLacking: scan.dead.length < unpaid.length };
   const fall = balanceAfter(from, stretch) - balance;
   if (fall === 0n) return { ...answer, position: { ...from, doubtedAt: undefined } };
   // An endpoint's index may be a little behind its accounts. If it stays so, the balances are all that there is to go by.
   const { doubtedAt = now.slot } = from;
   if (now.slot - doubtedAt < SOLANA_GAP_WAIT_SLOTS) return { ...answer, position: { ...from, doubtedAt } };
-  const lost = fall - unseenSpending(question, facts, stretch);
+  const lost = fall - unseenSpending(question, scan, stretch);
   const id = `${account.token.network}:${account.owner}:${account.token.address}:${now.slot}`;
-  if (lost > 0n) facts.losses.push({ id, to: null, txHash: null, amount: lost });
+  if (lost > 0n) scan.losses.push({ id, to: null, txHash: null, amount: lost });
   return { ...answer, position: now, unread: { fromBlock: from.slot + 1, toBlock: now.slot } };
 }

@@ -27,7 +27,7 @@ import type { Address, Token } from "../../money/catalog.ts";
 import type { Authorization } from "../../payment/payment.ts";
 import type { SignMessage } from "../../wallet/signer.ts";
 import { PROGRAMS } from "./address.ts";
-import type { AuthorizationDetail, Draft, OfferDetail } from "./terms.ts";
+import type { AuthorizationDetail, Draft, OfferDetail } from "./detail.ts";
 
 const MEMO_PROGRAM = address(PROGRAMS.memo);
 

@@ -6,7 +6,7 @@ import { divideRoundingUp, formatToken } from "../../money/usd.ts";
 import type { Withdrawal } from "../../payment/withdrawal.ts";
 import { SOLANA_WITHDRAWAL } from "../../system/limits.ts";
 import { type Relayers, type RelayRefusal, withWaysOut } from "../relayers.ts";
-import type { Destination, GasLack, Hindrance, Parties, Route, Withdrawer } from "../withdrawer.ts";
+import type { Blocker, Destination, GasLack, Parties, Route, Withdrawer } from "../withdrawer.ts";
 import { isAddress, NOBODYS } from "./address.ts";
 import type { Node } from "./node.ts";
 import { tokenAccountOf } from "./transaction.ts";
@@ -35,8 +35,8 @@ export type RouteDetail = {
 };
 
 /** Refuses what is surely a mistake. */
-export async function checkDestination(node: Node, to: Address): Promise<Destination | Hindrance> {
-  const lost = (what: string): Hindrance => ({ problem: `${to} is ${what}. Money that is sent there is lost.` });
+export async function checkDestination(node: Node, to: Address): Promise<Destination | Blocker> {
+  const lost = (what: string): Blocker => ({ problem: `${to} is ${what}. Money that is sent there is lost.` });
   if (NOBODYS.includes(to)) return lost("an address that nobody owns");
   const [account] = (await node.accounts([to])).found;
   if (account?.executable) return lost("a program, not a wallet");
@@ -52,7 +52,7 @@ export async function routeToken(
   { network, from, to }: Parties,
   token: Token,
   earlier: readonly Withdrawal[],
-): Promise<Route | Hindrance> {
+): Promise<Route | Blocker> {
   const [own, destination] = (await node.accounts([from, await tokenAccountOf(to, token)])).found;
   const opens = destination?.owner !== TOKEN_PROGRAM_ADDRESS;
   // Thieves take over the token accounts of wallets that they rob, and a transfer does not ask whose account it is.

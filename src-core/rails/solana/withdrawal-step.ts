@@ -7,10 +7,10 @@ import { SOLANA_COMPUTE_UNITS, SOLANA_WITHDRAWAL } from "../../system/limits.ts"
 import type { AsPayment } from "../relayer-client.ts";
 import { type Relayers, whileOpen } from "../relayers.ts";
 import { RpcError } from "../rpc-error.ts";
-import type { Dispatch, Hindrance } from "../withdrawer.ts";
+import type { Blocker, Dispatch } from "../withdrawer.ts";
+import { type AuthorizationDetail, digestOf, randomMemo } from "./detail.ts";
 import { History, isDead, isWhole } from "./history.ts";
 import type { Node } from "./node.ts";
-import { type AuthorizationDetail, digestOf, randomMemo } from "./terms.ts";
 import { compile, messageOf, signAs, tokenAccountOf, transferOf } from "./transaction.ts";
 import type { RouteDetail } from "./withdrawal-route.ts";
 
@@ -19,7 +19,7 @@ type Drafted = RouteDetail & AuthorizationDetail;
 /** `signature` is the wallet's. It is the transaction's id where the wallet pays the fee, and is kept only then. */
 type SentDetail = Drafted & { digest: string; signature: string | null };
 
-type Step = WithdrawalEnd | Hindrance | undefined;
+type Step = WithdrawalEnd | Blocker | undefined;
 
 async function instructionsOf({ token, from, to, amountAtomic }: Withdrawal, opens: boolean): Promise<Instruction[]> {
   const [wallet, amount] = [createNoopSigner(address(from)), BigInt(amountAtomic)];
@@ -33,13 +33,13 @@ async function instructionsOf({ token, from, to, amountAtomic }: Withdrawal, ope
 /** The blockhash is taken as late as possible, and only while no signature has left. */
 async function draftOf(node: Node, { state, detail, token, from, facilitator }: Withdrawal): Promise<Drafted> {
   if (state === "sent") return detail as SentDetail;
-  const { slot, holdings } = await node.state(from, token ? [token] : []);
+  const { slot, balances } = await node.state(from, token ? [token] : []);
   return {
     ...(detail as RouteDetail),
     ...(await node.lifetime()),
     memo: randomMemo(),
     computeUnits: facilitator === null ? SOLANA_WITHDRAWAL.computeUnits : SOLANA_COMPUTE_UNITS.transfer,
-    since: { slot, balance: String(holdings.get(token?.address ?? "")?.balance ?? 0n) },
+    since: { slot, balance: String(balances.get(token?.address ?? "")?.balance ?? 0n) },
   };
 }
 
@@ -111,7 +111,7 @@ export class WithdrawalSteps {
     const stretch = await history.read(node, since.slot, state.slot);
     const movement = stretch.movements.find((one) => one.digest === digest);
     if (movement) return { block: movement.slot, txHash: movement.signature };
-    return isWhole(stretch, since, state.holdings.get(token.address)?.balance ?? 0n) ? "absent" : "unknown";
+    return isWhole(stretch, since, state.balances.get(token.address)?.balance ?? 0n) ? "absent" : "unknown";
   }
 
   async #send(node: Node, withdrawal: Withdrawal, dispatch: Dispatch): Promise<Step> {

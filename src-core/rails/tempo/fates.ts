@@ -122,6 +122,6 @@ export class Fates {
   /** Null if the endpoint answers from another block. */
   async #balanceAt(block: Block, { reservation, offer }: NonceQuery): Promise<bigint | null> {
     const state = await this.#reader.state([], block.number, { payer: reservation.payer, tokens: [offer.token] });
-    return state.isLatest || state.timestamp !== block.timestamp ? null : (state.holdings[0]?.balance ?? null);
+    return state.isLatest || state.timestamp !== block.timestamp ? null : (state.balances[0]?.balance ?? null);
   }
 }

@@ -13,7 +13,7 @@ import { readSplits } from "../../invoice/splits.ts";
 import type { Token } from "../../money/catalog.ts";
 import { TEMPO_GAS, TEMPO_LIFETIME_SECONDS } from "../../system/limits.ts";
 import { readCharge } from "../evm/mpp-offer.ts";
-import { readPayee, readToken } from "../evm/read-terms.ts";
+import { readPayee, readToken } from "../evm/read-fields.ts";
 import { feeInToken } from "../evm/withdraw/gas-coin.ts";
 import { gasFor, type OfferDetail, TRANSFER } from "./detail.ts";
 import { isNativeToken, isSystemAddress } from "./system-addresses.ts";

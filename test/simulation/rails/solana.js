@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { getCompiledTransactionMessageDecoder, getTransactionDecoder } from "@solana/kit";
 import { networkOf, TOKENS } from "../../../src-core/money/catalog.ts";
+import { nonceOf } from "../../../src-core/rails/solana/detail.ts";
 import { Node } from "../../../src-core/rails/solana/node.ts";
 import { createObserver } from "../../../src-core/rails/solana/observer.ts";
 import { solana as rail } from "../../../src-core/rails/solana/rail.ts";
-import { nonceOf } from "../../../src-core/rails/solana/terms.ts";
 import { compilePayment, signAs, tokenAccountOf } from "../../../src-core/rails/solana/transaction.ts";
 import { createChain } from "./solana-chain.js";
 import { claim, invoiceFor, payloadOf, paymentIn } from "./x402.js";

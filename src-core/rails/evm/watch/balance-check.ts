@@ -2,10 +2,10 @@ import type { Clock } from "../../../system/clock.ts";
 import { AWAY_SECONDS, FALL_SEARCH, LAG_BLOCKS, LAPSES_PER_PASS, MAX_KEPT_STRAYS } from "../../../system/limits.ts";
 import { type Balances, type Cursor, reserveFall, type Stray } from "./cursor.ts";
 import { type Evidence, NO_EVIDENCE } from "./evidence.ts";
-import type { Facts } from "./facts.ts";
 import { type Comparison, compareBalances, sourceOfFall } from "./falls.ts";
 import type { BlockRange } from "./log-ranges.ts";
 import type { Pass } from "./pass.ts";
+import type { Scan } from "./scan.ts";
 
 function straysOf({ unexplained }: Evidence): Stray[] {
   return unexplained.map(({ token, block, txHash, logIndex, amount }) => ({
@@ -33,7 +33,7 @@ export function wasAway(before: Balances, after: Balances): boolean {
 
 /** What a pass over the newest blocks hands on. */
 export interface Newest {
-  facts: Facts;
+  scan: Scan;
   current: Balances;
 }
 
@@ -44,17 +44,17 @@ export interface Newest {
  */
 export async function* checkBalances(
   pass: Pass,
-  { facts, current }: Newest,
+  { scan, current }: Newest,
   start: Cursor,
   isSearching: boolean,
   clock: Clock,
-): AsyncGenerator<Facts> {
+): AsyncGenerator<Scan> {
   const { checked, pending, deep } = start;
   if (!pending || pending.block.number > deep.number) return;
   const edge = Math.max(LAG_BLOCKS, pass.head.number - deep.number);
-  const unused = new Set(facts.latest?.due.filter(({ used }) => used === false).map(({ payment }) => payment.id));
+  const unused = new Set(scan.latest?.due.filter(({ used }) => used === false).map(({ payment }) => payment.id));
   // A log from before the checked balance raises no alarm of its own, so it must not explain a fall either.
-  const newer = straysOf(facts.evidence).filter(({ block }) => block > checked.block.number);
+  const newer = straysOf(scan.evidence).filter(({ block }) => block > checked.block.number);
   let strays = merge(start.strays, newer);
   const compare = (): Comparison[] => {
     const held = [pass.held(pass.transfer), pass.held("permit2")];
@@ -76,8 +76,8 @@ export async function* checkBalances(
     const isWhole = held.every(({ length }) => length < LAPSES_PER_PASS);
     return compareBalances(books).map((one) => ({ ...one, isShort: one.isShort && isWhole }));
   };
-  const reading = (cursor: Cursor, evidence = NO_EVIDENCE): Facts => ({
-    ...facts,
+  const reading = (cursor: Cursor, evidence = NO_EVIDENCE): Scan => ({
+    ...scan,
     cursor,
     evidence,
     latest: undefined,

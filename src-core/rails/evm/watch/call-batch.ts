@@ -34,7 +34,7 @@ const OP = {
 } as const;
 
 /** Without `gas`, a call may use all that is left. `codeSizeOf` calls nothing, and is answered by a number. */
-export type Call = (ContractFunctionParameters & { gas?: number }) | { codeSizeOf: Hex };
+export type ContractCall = (ContractFunctionParameters & { gas?: number }) | { codeSizeOf: Hex };
 
 export interface Answers {
   chainId: number;
@@ -58,7 +58,7 @@ function offsetOf(call: number): number {
   return (2 + 2 * call) * WORD;
 }
 
-export function encodeCalls(calls: readonly Call[]): Hex {
+export function encodeCalls(calls: readonly ContractCall[]): Hex {
   // Each call's input is laid out just past the answers.
   const end = offsetOf(calls.length);
   const steps = calls.flatMap((call, index) => {
@@ -76,7 +76,7 @@ export function encodeCalls(calls: readonly Call[]): Hex {
 }
 
 /** Undefined for an answer that this program cannot have given. */
-export function decodeAnswers(calls: readonly Call[], answer: Hex): Answers | undefined {
+export function decodeAnswers(calls: readonly ContractCall[], answer: Hex): Answers | undefined {
   if (size(answer) !== offsetOf(calls.length)) return undefined;
   const wordAt = (offset: number): Hex => slice(answer, offset, offset + WORD);
   const results = calls.map((call, index) => {

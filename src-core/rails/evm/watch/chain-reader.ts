@@ -1,7 +1,7 @@
 import type { Hex } from "viem";
 import type { Address, Token } from "../../../money/catalog.ts";
 import type { Authorization, ReservedPayment } from "../../../payment/payment.ts";
-import type { Holding } from "../../observer.ts";
+import type { TokenBalance } from "../../observer.ts";
 import type { WatchedReserve } from "../../reserve-rail.ts";
 import { RpcError } from "../../rpc-error.ts";
 
@@ -30,7 +30,7 @@ export type ChainLog = { token: Address; block: number; txHash: Hex; logIndex: n
 );
 
 /** Here `matchesCatalog` is about the token's signing domain and decimals. */
-export interface EvmHolding extends Holding {
+export interface EvmTokenBalance extends TokenBalance {
   permit2Allowance: bigint | null;
   permitNonce: bigint | null;
   /** The wallet has code, which gives no answer when it is asked about a signature. */
@@ -49,7 +49,7 @@ export interface ChainState {
   timestamp: number;
   /** The endpoint refused the block that was asked for, so this is its latest, which may be any age. */
   isLatest: boolean;
-  holdings: EvmHolding[];
+  balances: EvmTokenBalance[];
   /** Whether each payment's nonce is used. Null where the contract gives no answer. */
   used: (boolean | null)[];
   /** The reserve's balance, with all that the owner has taken out of it through Purser. Only a draw or a theft lowers it. */
@@ -67,7 +67,7 @@ export interface ChainReader {
   logs(payer: Address, tokens: readonly Address[], fromBlock: number, toBlock: number): Promise<ChainLog[]>;
   /** Null if the endpoint does not keep it. */
   transaction(hash: Hex): Promise<{ to: Address | null; input: Hex } | null>;
-  /** With `wallet`, its holdings are read too, at the very block of the first nonces. */
+  /** With `wallet`, its balances are read too, at the very block of the first nonces. */
   state(
     payments: readonly NonceQuery[],
     block: number,

@@ -7,15 +7,15 @@ import { CHAIN_BEHIND_MS, SECOND } from "../../../system/limits.ts";
 import { describeFailure, EndpointsFailed, rotated } from "../../failover.ts";
 import type { Observation, Observer, PaymentQueries, Reading } from "../../observer.ts";
 import { wasAway } from "./balance-check.ts";
-import type { Block, ChainReader, EvmHolding } from "./chain-reader.ts";
+import type { Block, ChainReader, EvmTokenBalance } from "./chain-reader.ts";
 import { readCursor } from "./cursor.ts";
 import { CalldataNonces } from "./evidence.ts";
-import { FactReader, type Latest } from "./fact-reader.ts";
-import type { Facts } from "./facts.ts";
 import { judge } from "./judge.ts";
 import { LogRanges } from "./log-ranges.ts";
 import type { LogSearch } from "./log-search.ts";
 import { Pass, type Watched } from "./pass.ts";
+import type { Scan } from "./scan.ts";
+import { type Latest, Scanner } from "./scanner.ts";
 
 export interface EvmObserverOptions {
   network: string;
@@ -35,17 +35,17 @@ export function createEvmObserver(options: EvmObserverOptions): Observer {
   return new EvmObserver(options);
 }
 
-function readingOf(facts: Facts, open: PaymentQueries): Reading {
-  return { cursor: JSON.stringify(facts.cursor), judge: (now) => judge(facts, open, now) };
+function readingOf(scan: Scan, open: PaymentQueries): Reading {
+  return { cursor: JSON.stringify(scan.cursor), judge: (now) => judge(scan, open, now) };
 }
 
 function viewOf({ head, tokens }: Pass, latest: Latest, search: LogSearch): Observation["view"] {
-  const { checked, pending, unread } = latest.facts.cursor;
+  const { checked, pending, unread } = latest.scan.cursor;
   const [fromBlock, toBlock] =
     pending && wasAway(checked, pending) ? [checked.block.number + 1, pending.block.number] : (unread ?? []);
   return {
     head,
-    holdings: new Map(tokens.map(({ address }, index) => [address, latest.holdings[index] as EvmHolding])),
+    balances: new Map(tokens.map(({ address }, index) => [address, latest.balances[index] as EvmTokenBalance])),
     logsProblem: latest.logsProblem ?? search.problem,
     catchingUp: search.unsearched.some(({ reservation }) => hasExpired(reservation, head.timestamp)),
     isComparing: pending !== undefined,
@@ -59,7 +59,7 @@ class EvmObserver implements Observer {
   readonly #watched: Watched;
   readonly #ranges = new WeakMap<ChainReader, LogRanges>();
   /** By the first of the endpoints, so that with new ones every search starts afresh. */
-  readonly #facts = new WeakMap<ChainReader, FactReader>();
+  readonly #scanners = new WeakMap<ChainReader, Scanner>();
   #preferred: ChainReader | undefined;
   #lastHead: Hex | undefined;
 
@@ -85,22 +85,22 @@ class EvmObserver implements Observer {
     const last = cursor === undefined ? undefined : readCursor(cursor);
     const tokens = this.#options.tokens().filter(({ network }) => network === this.#options.network);
     const first = this.#options.readers()[0] as ChainReader;
-    const facts = this.#facts.get(first) ?? new FactReader(this.#options.clock);
-    this.#facts.set(first, facts);
+    const scanner = this.#scanners.get(first) ?? new Scanner(this.#options.clock);
+    this.#scanners.set(first, scanner);
     const problems: string[] = [];
     const note = (reader: ChainReader, error: unknown): void => void problems.push(describeFailure(reader, error));
     for await (const { reader, head } of this.#candidates(note)) {
       const ranges = this.#ranges.get(reader) ?? new LogRanges(reader);
       this.#ranges.set(reader, ranges);
       const pass = new Pass(this.#watched, open, tokens, ranges, head);
-      const latest = await facts.latest(pass, last).catch((error: unknown) => note(reader, error));
+      const latest = await scanner.latest(pass, last).catch((error: unknown) => note(reader, error));
       if (!latest) continue;
       [this.#preferred, this.#lastHead] = [reader, head.hash];
       if (latest.logsProblem) this.#passOver(reader);
-      const older = facts.backlog(pass, latest, () => this.#passOver(reader));
+      const older = scanner.backlog(pass, latest, () => this.#passOver(reader));
       return {
-        ...readingOf(latest.facts, open),
-        view: viewOf(pass, latest, facts.search),
+        ...readingOf(latest.scan, open),
+        view: viewOf(pass, latest, scanner.search),
         isBusy: latest.isBusy,
         async *backlog() {
           for await (const read of older) yield readingOf(read, open);

@@ -1,7 +1,7 @@
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import type { Block } from "./chain-reader.ts";
-import type { NonceCheck } from "./facts.ts";
 import type { Pass } from "./pass.ts";
+import type { NonceCheck } from "./scan.ts";
 
 /**
  * Of settled payments whose log is no longer given, those that have to be decided again. An endpoint that lags answers

@@ -5,11 +5,11 @@ import { type Loss, outflowOf } from "../../loss.ts";
 import type { Judgement, PaymentQueries } from "../../observer.ts";
 import type { Block } from "./chain-reader.ts";
 import { outflowIdOf, takePaymentOf } from "./evidence.ts";
-import type { Facts, LatestFacts } from "./facts.ts";
+import type { HeadScan, Scan } from "./scan.ts";
 
-/** What the facts mean for the payments as they are now. It changes nothing, and nothing else reads the chain's verdict on a payment. */
-export function judge(facts: Facts, payments: Pick<PaymentQueries, "get">, now: number): Judgement {
-  const { cursor, evidence, used, falls = [], latest } = facts;
+/** What a scan means for the payments as they are now. It changes nothing, and nothing else reads the chain's verdict on a payment. */
+export function judge(scan: Scan, payments: Pick<PaymentQueries, "get">, now: number): Judgement {
+  const { cursor, evidence, used, falls = [], latest } = scan;
   const isDeep = ({ block }: { block: number }): boolean => block <= cursor.deep.number;
   const findings = new Findings(payments, now);
 
@@ -42,19 +42,19 @@ export function judge(facts: Facts, payments: Pick<PaymentQueries, "get">, now: 
       source,
       to: null,
       txHash: null,
-      id: `${facts.tokens[0]?.network}:${facts.payer}:${token}:${block}`,
+      id: `${scan.tokens[0]?.network}:${scan.payer}:${token}:${block}`,
     });
 
   if (latest) judgeNonces(latest, cursor.deep, findings);
   const outflows = losses.flatMap((loss) => {
-    const token = facts.tokens.find(({ address }) => address === loss.token);
-    return token ? outflowOf(loss, token, facts.payer, now) : [];
+    const token = scan.tokens.find(({ address }) => address === loss.token);
+    return token ? outflowOf(loss, token, scan.payer, now) : [];
   });
   return { events: findings.events, outflows };
 }
 
 /** For the payments that no log decides. */
-function judgeNonces({ checkedAt, due, lost }: LatestFacts, deep: Block, findings: Findings): void {
+function judgeNonces({ checkedAt, due, lost }: HeadScan, deep: Block, findings: Findings): void {
   const place = placeOfBlock(deep.number, deep.timestamp);
   // A nonce that is unused now was unused at every earlier block, so no endpoint has to know the deep block's state.
   const unusedUntil = Math.min(deep.timestamp, checkedAt);

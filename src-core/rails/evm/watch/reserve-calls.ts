@@ -1,14 +1,14 @@
 import { erc20Abi, type Hex } from "viem";
 import type { WatchedReserve } from "../../reserve-rail.ts";
 import { authorizationState } from "../eip3009.ts";
-import type { Call } from "./call-batch.ts";
+import type { ContractCall } from "./call-batch.ts";
 
 /** A reserve's balance, and then whether each nonce is used. */
 export function reserveCalls({
   address,
   token,
   taken,
-}: Omit<WatchedReserve, "taken"> & { taken: { nonce: string }[] }): Call[] {
+}: Omit<WatchedReserve, "taken"> & { taken: { nonce: string }[] }): ContractCall[] {
   return [
     { address: token.address as Hex, abi: erc20Abi, functionName: "balanceOf", args: [address] },
     ...taken.map(({ nonce }) => authorizationState(token, address, nonce)),

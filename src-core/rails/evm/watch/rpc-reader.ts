@@ -9,8 +9,8 @@ import { PERMIT2 } from "../contracts.ts";
 import { schemeOf } from "../schemes.ts";
 import { tokenDomain } from "../token-domain.ts";
 import { hasMuteCode, walletCodeCalls } from "../wallet-code.ts";
-import { type Answers, type Call, decodeAnswers, encodeCalls } from "./call-batch.ts";
-import { type ChainLog, type ChainReader, type EvmHolding, isRefusal } from "./chain-reader.ts";
+import { type Answers, type ContractCall, decodeAnswers, encodeCalls } from "./call-batch.ts";
+import { type ChainLog, type ChainReader, type EvmTokenBalance, isRefusal } from "./chain-reader.ts";
 import { reserveCalls, reserveTotal } from "./reserve-calls.ts";
 
 const tokenAbi = parseAbi([
@@ -62,7 +62,7 @@ export function toChainLog(log: z.output<typeof logsSchema>[number]): ChainLog {
   return { ...place, kind: event === USED ? "used" : "cancelled", nonce: subject };
 }
 
-function holdingCalls(payer: Address, token: Token): ContractFunctionParameters[] {
+function tokenCalls(payer: Address, token: Token): ContractFunctionParameters[] {
   const call = (functionName: string, ...args: unknown[]): ContractFunctionParameters => ({
     address: token.address as Hex,
     abi: tokenAbi,
@@ -80,7 +80,10 @@ function holdingCalls(payer: Address, token: Token): ContractFunctionParameters[
   ];
 }
 
-function toHolding(token: Token, [balance, allowance, nonce, domain, decimals, assets]: unknown[]): EvmHolding {
+function toTokenBalance(
+  token: Token,
+  [balance, allowance, nonce, domain, decimals, assets]: unknown[],
+): EvmTokenBalance {
   const amount = (value: unknown): bigint | null => (typeof value === "bigint" ? value : null);
   const signsByDomain = networkOf(token.network).rail === "evm";
   const checks = [
@@ -140,7 +143,7 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
   let unpinned = 0;
 
   /** An endpoint that keeps refusing a block's number is asked for its latest straight away, and tried again now and then. */
-  async function callAll(calls: Call[], block: number): Promise<Answers & { isLatest: boolean }> {
+  async function callAll(calls: ContractCall[], block: number): Promise<Answers & { isLatest: boolean }> {
     const call = (tag: string): Promise<Hex> => ask(hex, "eth_call", { data: encodeCalls(calls) }, tag);
     const pins = unpinned < LAG_TRIES || unpinned % LATEST_ONLY_CALLS === 0;
     const pinned = pins ? await call(toHex(block)).catch(nullIfRefused) : null;
@@ -166,7 +169,7 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
     },
     transaction: (hash) => ask(transactionSchema.nullable(), "eth_getTransactionByHash", hash).catch(nullIfRefused),
     async state(payments, block, wallet) {
-      const ofTokens = wallet?.tokens.map((token) => ({ token, calls: holdingCalls(wallet.payer, token) })) ?? [];
+      const ofTokens = wallet?.tokens.map((token) => ({ token, calls: tokenCalls(wallet.payer, token) })) ?? [];
       const questions = payments.map(({ offer, reservation }) => schemeOf(offer).nonceUsed(offer, reservation));
       const ofWallet = wallet ? walletCodeCalls(wallet.payer) : [];
       const { reserve } = wallet ?? {};
@@ -183,15 +186,15 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
       const results = batches.flatMap((batch) => batch.results);
       const isMute = hasMuteCode(results.splice(0, ofWallet.length));
       const saved = reserve && reserveTotal(reserve, results.splice(0, ofReserve.length));
-      const holdings = ofTokens.map(({ token, calls }) => ({
-        ...toHolding(token, results.splice(0, calls.length)),
+      const balances = ofTokens.map(({ token, calls }) => ({
+        ...toTokenBalance(token, results.splice(0, calls.length)),
         hasMuteCode: isMute,
         ...(saved && token.address === reserve.token.address && { reserveBalance: saved.balance }),
       }));
       return {
         timestamp: Math.min(...batches.map(({ timestamp }) => timestamp)),
         isLatest: batches.some(({ isLatest }) => isLatest),
-        holdings,
+        balances,
         reserveTotal: saved?.total,
         used: questions.map(({ read }, index) => (results[index] === undefined ? null : read(results[index]))),
       };

@@ -1,6 +1,6 @@
 import { getAddress } from "viem";
 import { lowerAddress, type Token } from "../../../money/catalog.ts";
-import type { Destination, Hindrance } from "../../withdrawer.ts";
+import type { Blocker, Destination } from "../../withdrawer.ts";
 import { PERMIT2, PERMIT2_PROXIES } from "../contracts.ts";
 
 /** Zero, the precompiles and the usual burn address all lie below this. Nobody has the key of any. */
@@ -10,7 +10,7 @@ const NO_CHECKSUM =
   "The address was given in one letter case, so a typing mistake in it cannot be detected. Compare every character.";
 
 /** Refuses what is surely a mistake. `tokens` are those of every network, since the wrong network's is as easily pasted. */
-export function readAddress(given: string, tokens: readonly Token[]): Destination | Hindrance {
+export function readAddress(given: string, tokens: readonly Token[]): Destination | Blocker {
   const text = given.trim();
   // The text is not repeated: it may be a private key.
   if (!/^0x[0-9a-f]{40}$/i.test(text))
@@ -22,7 +22,7 @@ export function readAddress(given: string, tokens: readonly Token[]): Destinatio
   const hasChecksum = digits === shown.slice(2);
   if (!hasChecksum && digits !== digits.toLowerCase() && digits !== digits.toUpperCase())
     return { problem: `${text} fails its checksum, so it has a typing mistake. Copy the address again.` };
-  const lost = (what: string): Hindrance => ({ problem: `${shown} is ${what}. Money that is sent there is lost.` });
+  const lost = (what: string): Blocker => ({ problem: `${shown} is ${what}. Money that is sent there is lost.` });
   if (BigInt(address) < LOWEST_REAL_ADDRESS) return lost("an address that nobody owns");
   const token = tokens.find((one) => one.address === address);
   if (token) return lost(`the contract of ${token.symbol}, not a wallet`);

@@ -7,7 +7,7 @@ import { CLOCK_SKEW_SECONDS, SECOND, WITHDRAWAL_LIFETIME_MS } from "../../../sys
 import type { RailDeps } from "../../rail.ts";
 import type { AsPayment } from "../../relayer-client.ts";
 import { Relayers, transferAsPayment, whileOpen, withWaysOut } from "../../relayers.ts";
-import type { Dispatch, GasLack, Hindrance, Parties, Route } from "../../withdrawer.ts";
+import type { Blocker, Dispatch, GasLack, Parties, Route } from "../../withdrawer.ts";
 import { authorizationState, signTransfer } from "../eip3009.ts";
 import { type FacilitatedDetail, findTransfer } from "./detail.ts";
 import type { Node } from "./node.ts";
@@ -29,8 +29,8 @@ export class Facilitated {
     this.#relayers = new Relayers(deps);
   }
 
-  /** The hindrance says why no relayer will do. `lacks` is the gas with which the wallet would need none. */
-  async route(node: Node, { network, from }: Parties, token: Token, lacks?: GasLack): Promise<Route | Hindrance> {
+  /** The blocker says why no relayer will do. `lacks` is the gas with which the wallet would need none. */
+  async route(node: Node, { network, from }: Parties, token: Token, lacks?: GasLack): Promise<Route | Blocker> {
     if (token.onlyTransfer || (await isUsed(node, token, from, zeroHash)) === null)
       return { problem: `No relayer can move ${token.symbol} on ${networkOf(network).name}.`, gas: lacks };
     const found = await this.#relayers.find(network, this.#deps.withdrawals(network, from));
@@ -46,11 +46,7 @@ export class Facilitated {
     return { facilitator: found.host, detail, fee: null, feeInTokenAtomic: 0n };
   }
 
-  async advance(
-    node: Node,
-    withdrawal: Withdrawal,
-    dispatch: Dispatch,
-  ): Promise<WithdrawalEnd | Hindrance | undefined> {
+  async advance(node: Node, withdrawal: Withdrawal, dispatch: Dispatch): Promise<WithdrawalEnd | Blocker | undefined> {
     const { id, network, from, amountAtomic } = withdrawal;
     const [token, { fromBlock, nonce, validBefore, lacks }] = [
       withdrawal.token as Token,
@@ -83,7 +79,7 @@ export class Facilitated {
       : undefined;
   }
 
-  async #handOver(withdrawal: Withdrawal, { sign, markAsSent }: Dispatch): Promise<Hindrance | undefined> {
+  async #handOver(withdrawal: Withdrawal, { sign, markAsSent }: Dispatch): Promise<Blocker | undefined> {
     const { id, network, facilitator, from, to, amountAtomic } = withdrawal;
     const [token, detail] = [withdrawal.token as Token, withdrawal.detail as FacilitatedDetail];
     const prepare = async (): Promise<AsPayment> => {

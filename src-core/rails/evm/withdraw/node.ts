@@ -9,7 +9,7 @@ import { LogRanges } from "../watch/log-ranges.ts";
 import { askFor, hex, logsSchema, quantity, toChainLog } from "../watch/rpc-reader.ts";
 import { GAS_DECIMALS, hasNoGasCoin } from "./gas-coin.ts";
 
-export interface Call {
+export interface TransactionRequest {
   to: Hex;
   data?: Hex;
   value?: bigint;
@@ -88,7 +88,7 @@ export class Node {
     return (await this.#ask(hex, "eth_getCode", account, "latest")) !== "0x";
   }
 
-  estimateGas(from: Address, { to, data, value = 0n }: Call): Promise<bigint> {
+  estimateGas(from: Address, { to, data, value = 0n }: TransactionRequest): Promise<bigint> {
     return this.#ask(amount, "eth_estimateGas", { from, to, data, value: toHex(value) });
   }
 

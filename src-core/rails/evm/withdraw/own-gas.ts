@@ -3,11 +3,11 @@ import { networkOf, type Token } from "../../../money/catalog.ts";
 import { isOpen, type Withdrawal, type WithdrawalEnd } from "../../../payment/withdrawal.ts";
 import { GAS_PERCENT } from "../../../system/limits.ts";
 import { describeFailure } from "../../failover.ts";
-import type { Dispatch, GasLack, Hindrance, Parties, Route } from "../../withdrawer.ts";
+import type { Blocker, Dispatch, GasLack, Parties, Route } from "../../withdrawer.ts";
 import type { Endpoint } from "../watch/endpoints.ts";
 import { findTransfer, type TransactionDetail } from "./detail.ts";
 import { feeInToken, formatGas } from "./gas-coin.ts";
-import type { Call, Node, TransactionReceipt } from "./node.ts";
+import type { Node, TransactionReceipt, TransactionRequest } from "./node.ts";
 
 /** A withdrawal for which the wallet pays the gas. */
 
@@ -23,7 +23,7 @@ function percentOf(value: bigint, percent: bigint): bigint {
   return (value * percent) / 100n;
 }
 
-function callOf(token: Token | null, to: string, amount: bigint): Call {
+function callOf(token: Token | null, to: string, amount: bigint): TransactionRequest {
   if (!token) return { to: to as Hex, value: amount };
   const data = encodeFunctionData({ abi: erc20Abi, functionName: "transfer", args: [to as Hex, amount] });
   return { to: token.address as Hex, data };
@@ -106,7 +106,7 @@ export class OwnGas {
     withdrawal: Withdrawal,
     rivals: readonly Withdrawal[],
     dispatch: Dispatch,
-  ): Promise<WithdrawalEnd | Hindrance | undefined> {
+  ): Promise<WithdrawalEnd | Blocker | undefined> {
     const { id, from, detail } = withdrawal;
     if ((await node.nonce(from)) <= (detail as TransactionDetail).accountNonce) {
       this.#usedBy.delete(id);
@@ -152,7 +152,7 @@ export class OwnGas {
     endpoints: readonly Endpoint[],
     { id, network, from, to, token, amountAtomic, detail: stored }: Withdrawal,
     { sign, markAsSent }: Dispatch,
-  ): Promise<Hindrance | undefined> {
+  ): Promise<Blocker | undefined> {
     const detail = stored as TransactionDetail;
     const [gas, offered, most] = [BigInt(detail.gas), BigInt(detail.gasPrice), BigInt(detail.maxGasPrice)];
     const call = callOf(token, to, BigInt(amountAtomic));

@@ -22,7 +22,7 @@ function likelyCause(reasons: readonly string[]): string {
 
 export function createEvmWithdrawer(deps: RailDeps, endpoints: (network: string) => Endpoint[]): Withdrawer {
   const [ownGas, facilitated] = [new OwnGas(), new Facilitated(deps)];
-  /** Counts the steps of withdrawals that were hindered, so that the next step asks another endpoint first. */
+  /** Counts the steps of withdrawals that were blocked, so that the next step asks another endpoint first. */
   let turn = 0;
 
   const onAnyEndpoint = <T>(network: string, work: (node: Node) => Promise<T>): Promise<T> =>

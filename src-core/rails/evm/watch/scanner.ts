@@ -5,16 +5,16 @@ import { DEEP_REORG_SECONDS, LIVE_SECONDS, NONCES_PER_PASS } from "../../../syst
 import { describeFailure } from "../../failover.ts";
 import { RpcError } from "../../rpc-error.ts";
 import { checkBalances, type Newest, wasAway, withStrays } from "./balance-check.ts";
-import type { Block, ChainState, EvmHolding } from "./chain-reader.ts";
+import type { Block, ChainState, EvmTokenBalance } from "./chain-reader.ts";
 import { type Balances, type Cursor, hasChanged, reserveFall, unknownAt } from "./cursor.ts";
 import { type Evidence, isTransferOf, NO_EVIDENCE } from "./evidence.ts";
-import type { Facts, NonceCheck } from "./facts.ts";
 import { findUndone } from "./find-undone.ts";
 import { LogSearch } from "./log-search.ts";
 import { FOREVER, type Pass } from "./pass.ts";
+import type { NonceCheck, Scan } from "./scan.ts";
 
 export interface Latest extends Newest {
-  holdings: EvmHolding[];
+  balances: EvmTokenBalance[];
   /** Nothing had happened, so only the contracts' state was read. */
   isQuiet: boolean;
   /** Something is under way that the next pass will take further. */
@@ -35,19 +35,19 @@ function mayBeSpent({ payment, used }: NonceCheck, head: Block): boolean {
 
 function balancesOf(
   { tokens, head, reserve }: Pass,
-  { holdings, reserveTotal }: ChainState,
+  { balances, reserveTotal }: ChainState,
   checks: NonceCheck[],
 ): Balances {
   const amounts = tokens.flatMap(({ address }, index) => {
-    const balance = holdings[index]?.balance;
+    const balance = balances[index]?.balance;
     return balance == null ? [] : [[address, String(balance)]];
   });
   const spent = checks.filter((check) => mayBeSpent(check, head)).map(({ payment }) => payment.id);
-  const balances = { block: head, amounts: Object.fromEntries(amounts), spent };
-  if (!reserve || reserveTotal === undefined) return balances;
-  const balance = holdings.find((one) => one.reserveBalance !== undefined)?.reserveBalance?.toString();
+  const ofWallet = { block: head, amounts: Object.fromEntries(amounts), spent };
+  if (!reserve || reserveTotal === undefined) return ofWallet;
+  const balance = balances.find((one) => one.reserveBalance !== undefined)?.reserveBalance?.toString();
   return {
-    ...balances,
+    ...ofWallet,
     reserve: { address: reserve.address, token: reserve.token.address, total: String(reserveTotal), balance },
   };
 }
@@ -65,7 +65,7 @@ function isUrgent({ checked, pending }: Cursor): boolean {
  * Gathers what the chain says of one wallet's payments on one network. Each pass asks the contracts for the balances and
  * the open payments' nonces, and reads blocks and logs only if those show that something has happened.
  */
-export class FactReader {
+export class Scanner {
   readonly search: LogSearch;
   readonly #clock: Clock;
   /** How far below the head the deep block was last time, which is the best guess for the next. */
@@ -148,17 +148,17 @@ export class FactReader {
       ({ offer }) => offer.transfer === "permit2",
     );
     const isBusy = mayLapse || isUrgent(cursor) || inDoubt.length + evidence.paid.length > 0 || this.search.isDue;
-    const facts = { payer, tokens, cursor, evidence, used, latest };
-    return { facts, current, holdings: state.holdings, isQuiet, isBusy, logsProblem };
+    const scan = { payer, tokens, cursor, evidence, used, latest };
+    return { scan, current, balances: state.balances, isQuiet, isBusy, logsProblem };
   }
 
   /** Reads older blocks: first for open payments, and then for the balance. */
-  async *backlog(pass: Pass, latest: Latest, inVain: () => void): AsyncGenerator<Facts> {
+  async *backlog(pass: Pass, latest: Latest, inVain: () => void): AsyncGenerator<Scan> {
     if (latest.isQuiet) return;
-    let { cursor } = latest.facts;
+    let { cursor } = latest.scan;
     for await (const evidence of this.search.read(pass, cursor.deep, inVain)) {
       cursor = withStrays(cursor, evidence);
-      yield { ...latest.facts, cursor, evidence, latest: undefined };
+      yield { ...latest.scan, cursor, evidence, latest: undefined };
     }
     yield* checkBalances(pass, latest, cursor, this.search.unsearched.length > 0, this.#clock);
   }

@@ -19,7 +19,7 @@ interface Fall extends Pick<Outflow, "source"> {
 }
 
 /** What was read from one run of blocks. Its payments are as they were then: their terms hold, and their states may not. */
-export interface Facts {
+export interface Scan {
   payer: Address;
   tokens: readonly Token[];
   /** How far the chain has been followed, with these blocks. */
@@ -29,11 +29,11 @@ export interface Facts {
   used: ReservedPayment[];
   falls?: Fall[];
   /** Absent for older blocks. */
-  latest?: LatestFacts;
+  latest?: HeadScan;
 }
 
 /** What only a reading of the newest blocks finds out. */
-export interface LatestFacts {
+export interface HeadScan {
   /** The chain's time when the nonces were checked, in seconds. */
   checkedAt: number;
   /** Settled payments that a reorganisation has undone. */
