@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { needs } from "./needs.js";
 import { CLI } from "./owner.js";
 
-const IN_A_TERMINAL = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+export const IN_A_TERMINAL = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
 
 /** Runs a command in a real pseudo-terminal. Each of `replies` is a prompt to wait for, and the line to type at it, or a function of the screen. */
 export async function atTerminal(owner, args, replies = [], env = {}) {

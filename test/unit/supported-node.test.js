@@ -14,6 +14,6 @@ test.for(["22.14.0", "22.22.2", "23.6.0", "24.0.0", "25.1.0"])("Node %s is allow
 
 test("npm and the docs are told the same minimum", () => {
   expect(JSON.parse(read("package.json")).engines.node).toBe(NODE_RANGE);
-  for (const page of ["README.md", "docs/install.md", "docs/start.md"])
+  for (const page of ["README.md", "docs/install.md", "docs/guide.md"])
     expect(new Set(read(page).match(/22\.\d+(?= or later)/g)), page).toEqual(new Set([LOWEST_NODE]));
 });
