@@ -41,6 +41,9 @@ export async function sendBody(
   sent: Sent = { bytes: 0 },
 ): Promise<void> {
   sent.head = headOf(response, receiptId, isWhole);
+  // Bytes that are already here leave in one write with the head.
+  link.socket.cork();
+  process.nextTick(() => link.socket.uncork());
   notify<BodyNotices>(link)("head", sent.head);
   for await (const chunk of response.body.read()) {
     if (link.socket.destroyed) return;
