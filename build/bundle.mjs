@@ -1,4 +1,6 @@
 import { chmodSync, copyFileSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { LOWEST_NODE } from "../src-core/system/supported-node.mjs";
 import { noteBundled } from "./note-bundled.mjs";
@@ -17,8 +19,8 @@ const common = {
   minifySyntax: true,
   lineLimit: 200,
   legalComments: "none",
-  // Native code, and an SDK that few users need.
-  external: ["better-sqlite3", "@coinbase/cdp-sdk", "pg-native"],
+  // Native code, of which the last two are never loaded, and an SDK that few users need.
+  external: ["better-sqlite3", "@coinbase/cdp-sdk", "pg-native", "@napi-rs/nice"],
   alias: {
     // Its CommonJS build cannot be bundled.
     "jsonc-parser": "jsonc-parser/lib/esm/main.js",
@@ -41,11 +43,14 @@ const builds = await Promise.all([
       "index-thread": "src-core/discovery/index-thread.ts",
       "recovery-thread": "src-core/wallet/recovery/thread.ts",
       "keychain-helper": "src-core/wallet/keychain-helper.ts",
+      // piscina starts each thread from the `worker.js` in its `__dirname`.
+      worker: join(dirname(createRequire(import.meta.url).resolve("piscina")), "worker.js"),
     },
     format: "esm",
     target: `node${LOWEST_NODE}`,
     // Every chunk lies in dist/ itself, so `import.meta.dirname` is the same folder in all of them.
     splitting: true,
+    define: { __dirname: "import.meta.dirname" },
     // `__filename` is for a user's bundler that makes CommonJS of the library.
     banner: {
       js: 'import { createRequire as createNodeRequire } from "node:module"; const require = createNodeRequire(import.meta.url ?? __filename);',

@@ -32,7 +32,7 @@ import type { AccountHistory } from "../rails/history.ts";
 import { connectRails } from "../rails/rails.ts";
 import { Reconciler } from "../rails/reconciler.ts";
 import { Relayers } from "../rails/relayers.ts";
-import { Reader } from "../reader/reader.ts";
+import { openReader } from "../reader/reader.ts";
 import { watchedReserve } from "../reserve/alarm.ts";
 import { Reserving } from "../reserve/reserving.ts";
 import { Bookkeeper } from "../statement/bookkeeper.ts";
@@ -238,7 +238,7 @@ async function wire(basics: Basics, opened: OpenLedger, verifyMandate: VerifyMan
 }
 
 export function basicsOf(paths: Paths, { mcpClients }: CoreOptions): Basics {
-  const reader = new Reader(script("reader-thread.js"), paths.ledger);
+  const reader = openReader(script("reader-thread.js"), paths.ledger);
   return {
     paths,
     mcpClients,

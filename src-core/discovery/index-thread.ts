@@ -90,4 +90,4 @@ function open(): IndexJobs {
   };
 }
 
-serveJobs(open);
+export default serveJobs(open);

@@ -20,8 +20,8 @@ export class IndexThreads {
   constructor(script: string, paths: IndexPaths) {
     this.#path = paths.index;
     this.#pools = {
-      searcher: new ThreadPool(script, paths, { threads: 1, idleMs: SEARCHER_IDLE_MS }),
-      writer: new ThreadPool(script, paths, { threads: 1, idleMs: READER_IDLE_MS }),
+      searcher: new ThreadPool(script, { workerData: paths, threads: 1, idleMs: SEARCHER_IDLE_MS }),
+      writer: new ThreadPool(script, { workerData: paths, threads: 1, idleMs: READER_IDLE_MS }),
     };
   }
 

@@ -12,7 +12,7 @@ import { KeptLink } from "./kept-link.ts";
 import type { ConnectionOptions } from "./options.ts";
 
 /** A user's bundler may make CommonJS of the library, where `import.meta` is empty. */
-export const DAEMON = join(import.meta.dirname ?? __dirname, "daemon.js");
+export const DAEMON = join(import.meta.dirname ?? dirname(__filename), "daemon.js");
 
 const findCore: CoreScript = async () =>
   (await import("../ipc/find-installed.ts")).findInstalled(dirname(DAEMON), process.env);

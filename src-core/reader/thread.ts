@@ -36,4 +36,4 @@ function open(): ReaderJobs {
   };
 }
 
-serveJobs(open);
+export default serveJobs(open);

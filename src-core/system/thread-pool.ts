@@ -1,84 +1,62 @@
-import { once } from "node:events";
-import { parentPort, Worker } from "node:worker_threads";
+import { Piscina } from "piscina";
 import { codeOf, messageOf } from "./errors.ts";
 
-/** Left to itself, each thread would grow a young heap of over 100 MiB. */
-const THREAD_HEAP = { maxYoungGenerationSizeMb: 6 };
-
 type JobTable<Jobs> = { [Name in keyof Jobs]: (...args: never[]) => unknown };
+type Task<Jobs> = { job: keyof Jobs; args: never[] };
+/** A thrown error would lose its `code` between threads. */
 type Reply = { result: unknown } | { error: { code: string | undefined; message: string } };
 
-/** Runs jobs on other threads, one at a time on each. A thread that has been idle ends, to give its memory back. */
-export class ThreadPool<Jobs extends JobTable<Jobs>> {
-  readonly #script: string;
-  readonly #workerData: unknown;
-  readonly #limits: { threads: number; idleMs: number };
-  readonly #idle = new Map<Worker, NodeJS.Timeout>();
-  readonly #queue: (() => void)[] = [];
-  #busy = 0;
+interface Options {
+  threads: number;
+  /** A thread that has been idle this long ends, to give its memory back. */
+  idleMs: number;
+  workerData?: unknown;
+  /** What a job's failure is thrown as. */
+  explain?(error: Error): unknown;
+}
 
-  constructor(script: string, workerData: unknown, limits: { threads: number; idleMs: number }) {
-    this.#script = script;
-    this.#workerData = workerData;
-    this.#limits = limits;
+/** Runs a script's jobs on other threads, one at a time on each. */
+export class ThreadPool<Jobs extends JobTable<Jobs>> {
+  readonly #pool: Piscina<unknown, Reply>;
+  readonly #explain: (error: Error) => unknown;
+
+  constructor(script: string, { threads, idleMs, workerData, explain = (error) => error }: Options) {
+    this.#explain = explain;
+    this.#pool = new Piscina({
+      filename: script,
+      workerData,
+      minThreads: 0,
+      maxThreads: threads,
+      idleTimeout: idleMs,
+      recordTiming: false,
+      // Otherwise a thread blocks between jobs, and does not finish closing its files.
+      atomics: "disabled",
+      // Left to itself, each thread would grow a young heap of over 100 MiB.
+      resourceLimits: { maxYoungGenerationSizeMb: 6 },
+    });
   }
 
   async run<Job extends keyof Jobs>(job: Job, ...args: Parameters<Jobs[Job]>): Promise<Awaited<ReturnType<Jobs[Job]>>> {
-    while (this.#busy >= this.#limits.threads) await new Promise<void>((resume) => this.#queue.push(resume));
-    this.#busy++;
-    try {
-      const worker = this.#take();
-      worker.postMessage({ job, args });
-      const [reply] = (await once(worker, "message")) as [Reply];
-      this.#idle.set(
-        worker,
-        setTimeout(() => this.#retire(worker), this.#limits.idleMs),
-      );
-      if ("error" in reply)
-        throw this.explain(Object.assign(new Error(reply.error.message), { code: reply.error.code }));
-      return reply.result as Awaited<ReturnType<Jobs[Job]>>;
-    } finally {
-      this.#busy--;
-      this.#queue.shift()?.();
-    }
+    const reply = await this.#pool.run({ job, args });
+    if ("error" in reply) throw this.#explain(Object.assign(new Error(), reply.error));
+    return reply.result as Awaited<ReturnType<Jobs[Job]>>;
   }
 
-  /** Ends the threads that are idle. A later job starts a new one. */
-  async close(): Promise<void> {
-    await Promise.all([...this.#idle.keys()].map((worker) => this.#retire(worker)));
-  }
-
-  /** What a job's failure is thrown as. */
-  protected explain(error: Error): unknown {
-    return error;
-  }
-
-  #take(): Worker {
-    const [worker = new Worker(this.#script, { workerData: this.#workerData, resourceLimits: THREAD_HEAP })] =
-      this.#idle.keys();
-    clearTimeout(this.#idle.get(worker));
-    this.#idle.delete(worker);
-    return worker;
-  }
-
-  #retire(worker: Worker): Promise<number> {
-    clearTimeout(this.#idle.get(worker));
-    this.#idle.delete(worker);
-    return worker.terminate();
+  /** Ends the threads, and fails the jobs that are under way. A later job starts a new thread. */
+  close(): Promise<void> {
+    return this.#pool.destroy();
   }
 }
 
-/** The thread's side. `open` runs with the first job, so that its failure reaches a caller. */
-export function serveJobs<Jobs extends JobTable<Jobs>>(open: () => Jobs): void {
+/** The script's default export. `open` runs with the first job, so that its failure reaches a caller. */
+export function serveJobs<Jobs extends JobTable<Jobs>>(open: () => Jobs): (task: Task<Jobs>) => Promise<Reply> {
   let jobs: Jobs | undefined;
-  parentPort?.on("message", async ({ job, args }: { job: keyof Jobs; args: never[] }) => {
-    let reply: Reply;
+  return async ({ job, args }) => {
     try {
       jobs ??= open();
-      reply = { result: await jobs[job](...args) };
+      return { result: await jobs[job](...args) };
     } catch (error) {
-      reply = { error: { code: codeOf(error), message: messageOf(error) } };
+      return { error: { code: codeOf(error), message: messageOf(error) } };
     }
-    parentPort?.postMessage(reply);
-  });
+  };
 }

@@ -18,7 +18,7 @@ export interface RecoveryJobs {
   open(job: Job & { passphrase?: string }): Promise<CopyFacts & { contents?: Contents }>;
 }
 
-serveJobs<RecoveryJobs>(() => ({
+export default serveJobs<RecoveryJobs>(() => ({
   async save({ path, copy, ledger, passphrase, contents }) {
     backUp(ledger, copy);
     await encryptFile(path, passphrase, contents, copy);

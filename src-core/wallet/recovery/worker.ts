@@ -4,13 +4,8 @@ import { ThreadPool } from "../../system/thread-pool.ts";
 import type { RecoveryJobs } from "./thread.ts";
 
 /** age stretches a passphrase for seconds, in 256 MiB. On a thread that ends with the job, that holds up no payment and is given back. */
-class RecoveryWorker extends ThreadPool<RecoveryJobs> {
-  protected override explain(error: Error): unknown {
-    return codeOf(error) ? error : new UserError(error.message);
-  }
-}
-
-export const recoveryWorker = new RecoveryWorker(join(import.meta.dirname, "recovery-thread.js"), undefined, {
+export const recoveryWorker = new ThreadPool<RecoveryJobs>(join(import.meta.dirname, "recovery-thread.js"), {
   threads: 1,
   idleMs: 0,
+  explain: (error) => (codeOf(error) ? error : new UserError(error.message)),
 });
