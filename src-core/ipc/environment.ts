@@ -90,6 +90,7 @@ export function clientSettingsOf(environment: Environment): ClientSettings {
       !/^(|0|false|no|off)$/i.test(environment.PURSER_TEST_MODE?.trim() ?? ""),
     mandate: environment.PURSER_MANDATE?.trim() || undefined,
     agent: environment.PURSER_AGENT?.trim() || undefined,
+    fromPayfetch,
     payfetchDir: hasPayfetchLedger ? payfetchDir : undefined,
     runs: runNoteOf(environment)?.runs,
   };

@@ -29,6 +29,8 @@ export interface ClientSettings {
   /** The client's own secret, and the person that its calls are for unless they name another. */
   client?: string;
   user?: string;
+  /** It has a `PAYFETCH_` variable. */
+  fromPayfetch?: boolean;
   /** A payfetch data directory that this client's configuration points to. */
   payfetchDir?: string;
   runs?: RunLimits[];

@@ -210,18 +210,6 @@ export interface ReceiptView {
   withheld?: true;
 }
 
-export interface CompactReceiptView {
-  receiptId: string;
-  ts: number;
-  url: string;
-  agent: string;
-  outcome: string;
-  amountUsd: number;
-  state: PaymentStateName | null;
-  test: boolean;
-  withheld?: true;
-}
-
 export interface TotalView {
   key: string;
   test: boolean;
@@ -244,11 +232,10 @@ export interface ReceiptFilterView {
 export interface ReceiptQuery extends ReceiptFilterView {
   limit?: number;
   cursor?: string;
-  compact?: boolean;
   totalsBy?: "host" | "day" | "agent" | "network";
 }
 
-export interface ReceiptsView<Item = ReceiptView | CompactReceiptView> {
+export interface ReceiptsView<Item = ReceiptView> {
   receipts: Item[];
   count: number;
   nextCursor: string | null;

@@ -19,7 +19,7 @@ export interface PurserClient {
   /** Paid services that match some words. The words stay on this machine. */
   find(query: string, options?: Omit<ServiceQuery, "query">): Promise<ServicesView>;
   status(): Promise<StatusView>;
-  receipts(query?: Omit<ReceiptQuery, "compact">): Promise<ReceiptsView<ReceiptView>>;
+  receipts(query?: ReceiptQuery): Promise<ReceiptsView<ReceiptView>>;
   /** Each record as the ledger writes it, from when this resolves. It ends with `break` or the signal, and throws if the core stops. */
   events(options?: { signal?: AbortSignal }): Promise<AsyncIterable<AuditEvent>>;
 }

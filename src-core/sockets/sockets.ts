@@ -76,6 +76,7 @@ const agentHello = z.object({
   connection: z.string().max(100).optional(),
   client: z.string().optional(),
   user: z.string().optional(),
+  fromPayfetch: z.boolean().default(false),
   payfetchDir: z.string().max(4096).optional(),
   runs: z.array(run).max(RUN.depth, `At most ${RUN.depth} runs may be inside one another`).optional(),
 });
@@ -205,7 +206,7 @@ export class Sockets {
       testOnly,
       serve: () =>
         hello.channel === "mcp"
-          ? serveMcp(link, apiFor, core.log)
+          ? serveMcp(link, apiFor, core.log, hello.fromPayfetch)
           : serveAgentRpc(
               link,
               apiFor(() => undefined),

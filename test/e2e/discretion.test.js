@@ -35,13 +35,13 @@ describe.concurrent("what an agent sees", () => {
 
     const seen = {
       receipts: await bob.receipts(),
-      compact: await bob.receipts({ compact: true, agent: "alice" }),
+      short: await bob.receipts({ full: false, agent: "alice" }),
       status: await bob.status(),
       approvals: (await bob.call("approve_pending", {})).approvals,
       events: socket.notices.splice(0),
     };
     expect(found(seen, secrets)).toEqual([]);
-    expect(seen.compact.at(-1)).toMatchObject({ url: rig.shop.url, agent: "alice", amountUsd: 0.01, withheld: true });
+    expect(seen.short.at(-1)).toMatchObject({ url: rig.shop.url, agent: "alice", amountUsd: 0.01, withheld: true });
     expect(seen.approvals).toMatchObject([{ host: "127.0.0.1", amountUsd: 0.25, agent: "alice" }]);
     expect((await bob.call("list_receipts", { totalsBy: "agent" })).totals).toMatchObject([
       { key: "alice", spentUsd: 0.01 },

@@ -184,12 +184,12 @@ describe.concurrent("list_receipts", () => {
     const [newest] = await asOwner();
     const all = [];
     for (let cursor, more = true; more; more = Boolean(cursor)) {
-      const page = await agent.call("list_receipts", { cursor, limit: 999, compact: true });
+      const page = await agent.call("list_receipts", { cursor, limit: 999, full: false });
       all.push(...page.receipts);
       cursor = page.nextCursor ?? undefined;
       await agent.fetch(`${rig.shop.url}/free`);
     }
-    expect([all.length, new Set(all.map(({ ts }) => ts)).size, Object.keys(all[0]).length]).toEqual([450, 450, 9]);
+    expect([all.length, new Set(all.map(({ ts }) => ts)).size]).toEqual([450, 450]);
 
     const [untilTs, sinceTs] = [all[100].ts, all[300].ts];
     const inRange = all.filter(({ ts }) => ts >= sinceTs && ts < untilTs);

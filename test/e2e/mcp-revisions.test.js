@@ -90,7 +90,7 @@ describe.concurrent("MCP 2026-07-28", () => {
       content: [{ text: expect.stringContaining("Repeat the same call") }],
     });
     expect((await call("paid_fetch", { url: merchant.url })).outcome).toBe("paid_delivered");
-    const { receipts } = await call("list_receipts", {});
+    const { receipts } = await call("list_receipts", { full: true });
     expect([receipts[0].agent, merchant.nonces().length]).toEqual(["newest-agent", 1]);
   });
 

@@ -38,7 +38,7 @@ describe.concurrent("what a model sends", () => {
       '{"q":"tides"}',
       usdc(0.01),
     ]);
-    expect(await agent.receipts({ limit: "1", compact: "true", host: null })).toHaveLength(1);
+    expect(await agent.receipts({ limit: "1", full: "false", host: null })).toHaveLength(1);
 
     await expect(agent.call("pay_anyway", {})).rejects.toThrow("pay_anyway not found");
 

@@ -43,19 +43,27 @@ export function isRunning(pid) {
   }
 }
 
-/** A real MCP client. Each method resolves with the tool's JSON, which the SDK has checked against the output schema. */
+/**
+ * A real MCP client. Each method resolves with the tool's JSON, which the SDK has checked against the output schema.
+ * It asks for the full result of each tool that has one. With `full: false` it gets what a model gets by default.
+ */
 export async function connectAgent({
   command = process.execPath,
   args = [RELAY],
   env,
   name = "test-agent",
   transport: given,
+  full = true,
 }) {
   const transport = given ?? new StdioClientTransport({ command, args, env, stderr: "ignore" });
   const client = new Client({ name, version: "1" });
   await client.connect(transport);
-  await client.listTools();
-  const raw = (tool, input, options) => client.callTool({ name: tool, arguments: input }, undefined, options);
+  const { tools } = await client.listTools();
+  const inFull = new Set(
+    tools.filter(({ inputSchema }) => full && inputSchema.properties?.full).map((tool) => tool.name),
+  );
+  const raw = (tool, input, options) =>
+    client.callTool({ name: tool, arguments: inFull.has(tool) ? { full, ...input } : input }, undefined, options);
   const call = async (...request) => {
     const result = await raw(...request);
     return result.structuredContent ?? { isError: result.isError, text: result.content[0].text };

@@ -38,7 +38,6 @@ import { isOwn } from "../views/discretion.ts";
 import { budgetAnswerView } from "../views/grant-view.ts";
 import { filterFor, listReceipts } from "../views/list-receipts.ts";
 import { pendingView } from "../views/pending-view.ts";
-import { compactReceiptView } from "../views/receipt-view.ts";
 import { EMPTY_STATUS, payableNetworks, statusView } from "../views/status-view.ts";
 
 /** A call as an adapter makes it. Its limits can add to the connection's, and cannot replace them. */
@@ -227,10 +226,7 @@ function workingApi(core: Core, client: Client): Methods {
       await Promise.all([firstLook(core, client.testOnly), core.fleet.refresh()]);
       return statusView(core, tightening(), asker());
     },
-    async receipts(query) {
-      const list = await listReceipts(core.reader, query, asker());
-      return query.compact ? { ...list, receipts: list.receipts.map(compactReceiptView) } : list;
-    },
+    receipts: (query) => listReceipts(core.reader, query, asker()),
     exportPage: (query) =>
       core.reader.run("exportPage", query.format, filterFor(asker(), query), asker(), query.cursor),
     approvals: () => approvals.open().map((payment) => pendingView(ledger, payment, asker())),

@@ -15,15 +15,11 @@ import {
 const headerValue = z.union([z.string(), z.int(), z.boolean()], "Expected text").transform(String);
 
 export const requestArguments = {
-  url: z.string().describe("An http or https URL."),
+  url: z.string(),
   method: z.string().optional().describe("GET unless given, or POST with a body."),
   headers: z.record(z.string(), headerValue).optional(),
   payWith: z.string().max(16).optional().describe('A token to prefer, like "USDC".'),
-  maxAmountUsd: z
-    .number()
-    .nonnegative()
-    .optional()
-    .describe("Refuse a higher price. It can only lower the owner's limit."),
+  maxAmountUsd: z.number().nonnegative().optional().describe("Refuse a higher price."),
 };
 
 export const BODY_TWICE = "Give `body` or `bodyBase64`, not both";
@@ -38,8 +34,8 @@ export const purchaseArguments = {
     .min(1)
     .max(MAX_NAME_LENGTH)
     .optional()
-    .describe("Your name for this one purchase. It is never paid twice, and repeating it gives the kept answer."),
-  reason: z.string().max(MAX_REASON_LENGTH).optional().describe("Why you need it, in a sentence. The owner sees it."),
+    .describe("Your name for this one purchase. A repeat gives the kept answer."),
+  reason: z.string().max(MAX_REASON_LENGTH).optional().describe("Why, in a sentence for the owner."),
   dryRun: z.boolean().optional().describe("Give the verdict, and pay nothing."),
 };
 
@@ -74,9 +70,7 @@ export const receiptQuery = z.strictObject({
   cursor: z
     .string()
     .regex(/^-?\d+\.\d+$/, "Expected the nextCursor of an earlier page")
-    .optional()
-    .describe("The last page's nextCursor."),
-  compact: z.boolean().optional().describe("One short line for each receipt."),
+    .optional(),
   totalsBy: z.enum(["host", "day", "agent", "network"]).optional().describe("Give totals instead of receipts."),
 });
 
@@ -88,13 +82,9 @@ export const exportQuery = z.strictObject({
 
 export const serviceQuery = z
   .strictObject({
-    query: z.string().max(MAX_QUERY_LENGTH).describe('A few words for what you need, like "weather forecast".'),
-    maxPriceUsd: z.number().nonnegative().optional().describe("Leave out what is listed at more."),
-    origin: z
-      .string()
-      .max(MAX_QUERY_LENGTH)
-      .optional()
-      .describe('A site, like "https://api.example.com", to search its own list of services.'),
+    query: z.string().max(MAX_QUERY_LENGTH).describe('A few words, like "weather forecast".'),
+    maxPriceUsd: z.number().nonnegative().optional(),
+    origin: z.string().max(MAX_QUERY_LENGTH).optional().describe('A site, like "https://api.example.com".'),
   })
   .refine(({ query, origin }) => query.trim() !== "" || origin !== undefined, {
     path: ["query"],

@@ -12,7 +12,7 @@ function pendingView(view: FetchView): object {
   return { ...kept, quote: { amountUsd, scheme, network, symbol, payTo, ...cautions } };
 }
 
-/** A result as a model gets it. */
+/** A result as a model gets it with `full`. */
 export function modelView(view: FetchView): object {
   if (view.outcome === "approval_pending") return pendingView(view);
   return { ...view, ...Object.fromEntries(GUIDANCE.filter((name) => view[name]).map((name) => [name, "See `next`."])) };

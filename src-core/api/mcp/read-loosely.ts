@@ -6,8 +6,6 @@ export interface JsonSchema {
   type?: string | string[];
   description?: string;
   enum?: unknown[];
-  minimum?: number;
-  maxLength?: number;
   contentEncoding?: string;
   properties?: Record<string, JsonSchema>;
   required?: string[];

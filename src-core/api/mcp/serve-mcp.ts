@@ -8,11 +8,17 @@ import { parseMcpMessage } from "./object-body.ts";
 import { createMcpServer, type McpSession } from "./server.ts";
 
 /** `apiFor` is given the name that the MCP client calls itself. */
-export function serveMcp(link: Link, apiFor: (clientName: () => string | undefined) => AgentApi, log: Log): void {
+export function serveMcp(
+  link: Link,
+  apiFor: (clientName: () => string | undefined) => AgentApi,
+  log: Log,
+  fullByDefault: boolean,
+): void {
   const client = new ClientLink(link, apiFor);
   const session: McpSession = {
     api: client.api,
     log,
+    fullByDefault,
     sending: (id, delivery) => client.deliveries.add(id, delivery),
     leaseOf: (id) => client.leaseOf(id),
   };

@@ -14,6 +14,7 @@ import { bodyText } from "./object-body.ts";
 import { presentBody, presentHeaders } from "./present-body.ts";
 import { reportProgress } from "./progress.ts";
 import { KEY_MARK, readPurchase } from "./read-purchase.ts";
+import { shortAnswerView, shortFetchView, shortQuoteView, shortReceiptsView } from "./short-view.ts";
 import { INSTRUCTIONS, type RequestArguments, TOOLS } from "./tools.ts";
 
 export interface McpSession {
@@ -23,6 +24,8 @@ export interface McpSession {
   clientName?: string;
   /** For a client with no session: what it has to show in order to read on. */
   readKey?: string;
+  /** A client that was set up for payfetch gets payfetch's fields, which only the full results have. */
+  fullByDefault?: boolean;
   sending(requestId: RequestId, delivery: Delivery): void;
   /** Undefined once the request is answered or given up. */
   leaseOf(requestId: RequestId): MemoryLease | undefined;
@@ -67,7 +70,7 @@ function howToReadOn({ api, readKey }: McpSession, receiptId: string, offset: nu
 
 /** One for each connection. */
 export function createMcpServer(session: McpSession): McpServer {
-  const { api, log, sending, leaseOf } = session;
+  const { api, log, sending, leaseOf, fullByDefault = false } = session;
   const server = new McpServer(
     { name: "purser", title: "Purser", version: VERSION },
     { instructions: INSTRUCTIONS, capabilities: { tools: { listChanged: false } } },
@@ -98,7 +101,7 @@ export function createMcpServer(session: McpSession): McpServer {
                 params: { progressToken, progress: count, message },
               }).catch(() => {});
             });
-      const { intentId, reason, dryRun, responseMode } = input;
+      const { intentId, reason, dryRun, responseMode, full = fullByDefault } = input;
       const result = await api
         .fetch({
           ...callOf(input),
@@ -111,9 +114,10 @@ export function createMcpServer(session: McpSession): McpServer {
         .finally(progress?.stop);
       const { response, handover, receipt } = result;
       const view = fetchView(result);
+      const verdict = full ? modelView(view) : shortFetchView(view);
       if (!response || signal.aborted) {
         handover.lost();
-        return answer(modelView(view), CALLER_ERRORS.includes(receipt.denyCode ?? ""));
+        return answer(verdict, CALLER_ERRORS.includes(receipt.denyCode ?? ""));
       }
       try {
         if (response.body.size > SMALL_RESULT_BYTES) await roomForResult(requestId);
@@ -124,9 +128,9 @@ export function createMcpServer(session: McpSession): McpServer {
         else handover.lost();
         const more = isWhole ? nextOffset && howToReadOn(session, receipt.id, nextOffset) : NOT_SAVED;
         const answered = answer({
-          ...modelView(view),
+          ...verdict,
           ...(more && { next: `${view.next} ${more}` }),
-          ...presentHeaders(response.headers),
+          ...(full ? presentHeaders(response.headers) : shortAnswerView(view, receipt.method, "body" in fields)),
           ...(nextOffset && { nextOffset }),
           ...fields,
         });
@@ -143,7 +147,9 @@ export function createMcpServer(session: McpSession): McpServer {
   server.registerTool("payment_quote", TOOLS.payment_quote, (input, { mcpReq: { signal } }) =>
     guarded(async () => {
       const result = await api.fetch({ ...callOf(input), mode: "quote", signal });
-      return answer(quoteResultView(result), CALLER_ERRORS.includes(result.receipt.denyCode ?? ""));
+      const view = quoteResultView(result);
+      const { full = fullByDefault } = input;
+      return answer(full ? view : shortQuoteView(view), CALLER_ERRORS.includes(result.receipt.denyCode ?? ""));
     }),
   );
 
@@ -161,8 +167,13 @@ export function createMcpServer(session: McpSession): McpServer {
 
   server.registerTool("spend_status", TOOLS.spend_status, () => guarded(async () => answer(await api.status())));
 
-  server.registerTool("list_receipts", TOOLS.list_receipts, (query, { mcpReq: { id: requestId } }) =>
-    guarded(() => roomForResult(requestId).then(async () => answer(await api.receipts(query)))),
+  server.registerTool("list_receipts", TOOLS.list_receipts, (input, { mcpReq: { id: requestId } }) =>
+    guarded(async () => {
+      const { full = fullByDefault, ...query } = input;
+      await roomForResult(requestId);
+      const list = await api.receipts(query);
+      return answer(full ? list : shortReceiptsView(list, api.agent()));
+    }),
   );
 
   server.registerTool("approve_pending", TOOLS.approve_pending, ({ action = "list", approvalId = null }) =>

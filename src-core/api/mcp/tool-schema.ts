@@ -3,18 +3,17 @@ import * as z from "zod";
 import { type JsonSchema, readLoosely } from "./read-loosely.ts";
 
 /**
- * One keyword that a model's API does not know makes it refuse every tool. Gemini's knows the fewest, so these are all
- * that is published, with no `$schema`. What is left out is still checked when a call comes.
+ * One keyword that a model's API does not know makes it refuse every tool. Gemini's knows the fewest, and a model
+ * pays for each one in every turn, so these are all that is published, with no `$schema`.
+ * What is left out is still checked when a call comes.
  */
 function portable(schema: JsonSchema): JsonSchema {
-  const { type, description, enum: values, required, minimum, maxLength, properties, items, anyOf } = schema;
+  const { type, description, enum: values, required, properties, items, anyOf } = schema;
   const choices = Array.isArray(type) ? type.map((one) => ({ type: one })) : anyOf?.map(portable);
   const published = {
     ...(choices ? { anyOf: choices } : { type }),
     description,
     enum: values,
-    minimum: minimum === Number.MIN_SAFE_INTEGER ? undefined : minimum,
-    maxLength,
     properties: properties && Object.fromEntries(Object.entries(properties).map(([key, one]) => [key, portable(one)])),
     required,
     items: items && portable(items),

@@ -3,7 +3,6 @@ import type { Asker } from "../../content/read-again.ts";
 import type { ListedReceipt } from "../../ipc/receipt-methods.ts";
 import type {
   BudgetsView,
-  CompactReceiptView,
   GuardView,
   HistoryView,
   MerchantText,
@@ -169,28 +168,4 @@ export function receiptView({ receipt: whole, payment }: Entry, asker: Asker): R
 /** As the dashboard lists it. */
 export function listedReceipt(entry: Entry): ListedReceipt {
   return { ...receiptView(entry, "owner"), status: statusOf(entry.receipt, entry.payment, entry.gotEmptyAnswer) };
-}
-
-export function compactReceiptView({
-  receiptId,
-  ts,
-  url,
-  agent,
-  outcome,
-  payment,
-  approval,
-  test,
-  withheld,
-}: ReceiptView): CompactReceiptView {
-  return {
-    receiptId,
-    ts,
-    url,
-    agent,
-    outcome,
-    amountUsd: payment?.amountUsd ?? 0,
-    state: payment?.state ?? approval?.state ?? null,
-    test,
-    ...(withheld && { withheld }),
-  };
 }
