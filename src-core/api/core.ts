@@ -1,5 +1,5 @@
 import type { EventEmitter } from "node:events";
-import type { Carrier } from "../carriers/carrier.ts";
+import type { HttpCarrier } from "../carriers/carrier.ts";
 import type { Downloads } from "../content/downloads.ts";
 import type { ContentStore } from "../content/store.ts";
 import type { DiscoveryOnDemand } from "../discovery/on-demand.ts";
@@ -77,7 +77,7 @@ export interface Core extends Basics {
   tokens(): readonly Token[];
   wallet: Wallet;
   transport: Transport;
-  http: Carrier;
+  http: HttpCarrier;
   content: ContentStore;
   downloads: Downloads;
   approvals: Approvals;

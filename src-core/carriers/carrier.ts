@@ -113,8 +113,12 @@ export interface Broken extends ResponseInfo {
 
 /** A way to reach merchants. Nothing outside one knows how its protocol says "pay first" or "here it is". None of it rejects. */
 export interface Carrier {
-  readonly jars: Jars;
   read(input: RequestInput): PaidRequest | Refusal;
   send(request: PaidRequest, options: SendOptions): Promise<Invoiced | Answer | Broken>;
   pay(request: PaidRequest, options: SendOptions, payment: Presented): Promise<Answer | Broken>;
+}
+
+/** Every other carrier travels over this one, so it alone keeps cookies. */
+export interface HttpCarrier extends Carrier {
+  readonly jars: Jars;
 }

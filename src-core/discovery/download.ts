@@ -1,4 +1,4 @@
-import type { Carrier, SendOptions } from "../carriers/carrier.ts";
+import type { HttpCarrier, SendOptions } from "../carriers/carrier.ts";
 import { readSmallBody } from "../net/body.ts";
 import { siteOf } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
@@ -19,7 +19,7 @@ export interface Download extends Pick<SendOptions, "policies" | "admit"> {
 
 /** A GET under the same rules on hosts, addresses and redirects as a purchase. It never pays, signs in or lends a cookie. */
 export async function download(
-  { http, clock }: { http: Carrier; clock: Clock },
+  { http, clock }: { http: HttpCarrier; clock: Clock },
   { url, bounds, signal: stopped, policies, admit }: Download,
 ): Promise<SiteDocument | Missed> {
   const request = http.read({ url, headers: { accept: "application/json" } });

@@ -1,4 +1,4 @@
-import type { Carrier } from "../carriers/carrier.ts";
+import type { HttpCarrier } from "../carriers/carrier.ts";
 import type { Token } from "../money/catalog.ts";
 import type { PurchaseDeps } from "../purchase/call.ts";
 import { messageOf, UserError } from "../system/errors.ts";
@@ -7,7 +7,7 @@ import type { Discovery } from "./discovery.ts";
 import type { IndexPaths } from "./index-thread.ts";
 
 export interface DiscoveryDeps extends Pick<PurchaseDeps, "ledger" | "clock" | "rules"> {
-  http: Carrier;
+  http: HttpCarrier;
   log: Log;
   /** The built `index-thread.ts`. */
   script: string;

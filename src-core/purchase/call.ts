@@ -1,4 +1,4 @@
-import type { Carrier, RequestInput } from "../carriers/carrier.ts";
+import type { Carrier, HttpCarrier, RequestInput } from "../carriers/carrier.ts";
 import type { AnswerHead, Body } from "../content/body.ts";
 import type { ContentStore } from "../content/store.ts";
 import type { Wire } from "../invoice/offer.ts";
@@ -141,7 +141,7 @@ export interface PurchaseDeps {
   content: ContentStore;
   clock: Clock;
   chain: Chain;
-  carrier: Carrier;
+  carrier: HttpCarrier;
   wallet: SignerSource;
   rules(): Rules | Refusal;
   /** Resolves with whether the owner can be shown a request, starting the tray if need be. */

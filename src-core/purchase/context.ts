@@ -126,6 +126,9 @@ export function asRefusal(error: unknown): Refusal {
   throw error;
 }
 
+/** What a call's last step adds to its result, and has `found` for its receipt. */
+type Ending = Partial<Result> & { found?: Partial<Receipt> };
+
 /** One call on its way to a receipt: who waits, for which payment, and how it ends. What a step finds out, it returns. */
 export class Purchase {
   readonly services: Services;
@@ -133,8 +136,8 @@ export class Purchase {
   request: PaidRequest;
   /** The purchase's name, if the call gave it one. */
   readonly intent: string | undefined;
-  /** Filled in as the call learns more. */
-  readonly receipt: Receipt;
+  /** Its receipt so far. Only `describe` and `note` change it. */
+  readonly receipt: Readonly<Receipt>;
   readonly startedAt: number;
   /** The payment that its receipt is about. */
   payment: Payment | null = null;
@@ -160,9 +163,7 @@ export class Purchase {
     this.call = call;
     this.request = request;
     this.intent = intentOf(call.agent, call.intentId, request);
-    this.receipt = receiptFor(call);
-    this.receipt.url = request.url;
-    if (request.forAnyPayer) this.receipt.privateTo = undefined;
+    this.receipt = { ...receiptFor(call), url: request.url, ...(request.forAnyPayer && { privateTo: undefined }) };
     this.startedAt = services.clock.now();
     const { signal } = call;
     if (signal.aborted) this.leave();
@@ -228,12 +229,21 @@ export class Purchase {
     };
   }
 
+  /** Puts on the receipt what it should say however the call ends. */
+  describe(found: Partial<Receipt>): void {
+    Object.assign(this.receipt, found);
+  }
+
+  note(word: string): void {
+    this.receipt.notes.push(word);
+  }
+
   concerns(payment: Payment): void {
     const about = aboutPayment(payment);
     const first = about.quote ? undefined : this.services.ledger.records.receipt(payment.reservation?.receiptId ?? "");
     this.payment = payment;
-    if (!payment.forAnyPayer) this.receipt.privateTo = clientOf(this.call);
-    Object.assign(this.receipt, about, first && { quote: first.quote });
+    if (!payment.forAnyPayer) this.describe({ privateTo: clientOf(this.call) });
+    this.describe({ ...about, ...(first && { quote: first.quote }) });
   }
 
   /** Makes this call one of the payment's callers, so that it is not taken for abandoned. It must be the same request. */
@@ -242,7 +252,7 @@ export class Purchase {
     this.concerns(payment);
     this.#stopWaiting();
     this.ownId = payment.id;
-    this.receipt.client = clientOf(this.call);
+    this.describe({ client: clientOf(this.call) });
     callers.set(payment.id, (callers.get(payment.id) ?? new Set()).add(this));
     this.endTurn();
   }
@@ -279,13 +289,14 @@ export class Purchase {
     for (const release of this.#releases.splice(0)) release();
   }
 
-  end(outcome: Outcome, next: string, more: Partial<Result> = {}): Result {
+  end(outcome: Outcome, next: string, { found, ...more }: Ending = {}): Result {
     const explanation = outcome === "free" ? null : next;
-    return this.#record(resultOf({ ...this.receipt, ts: this.services.clock.now(), outcome, explanation }, next), more);
+    const receipt = { ...this.receipt, ...found, ts: this.services.clock.now(), outcome, explanation };
+    return this.#record(resultOf(receipt, next), more);
   }
 
-  refuse(refusal: Refusal, more: Partial<Result> = {}): Result {
-    return this.#record(refusedResult(this.receipt, refusal, this.services.clock.now()), more);
+  refuse(refusal: Refusal, { found, ...more }: Ending = {}): Result {
+    return this.#record(refusedResult({ ...this.receipt, ...found }, refusal, this.services.clock.now()), more);
   }
 
   /** The result of a call whose caller left before anything was signed for it. */

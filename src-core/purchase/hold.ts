@@ -1,6 +1,7 @@
 import type { Jar } from "../carriers/cookies.ts";
 import { UPFRONT_WARNING } from "../invoice/offer.ts";
 import { sharesOf } from "../invoice/splits.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import type { MerchantHistory } from "../ledger/merchants.ts";
 import { noteAudiences } from "../ledger/sign-ins.ts";
 import { networkOf } from "../money/catalog.ts";
@@ -17,13 +18,13 @@ import { MAX_WAITING_APPROVALS } from "../system/limits.ts";
 import { type Signer, signerOn } from "../wallet/signer.ts";
 import { describePrice } from "./advice.ts";
 import { countWaiting, TOO_MANY_APPROVALS, whyAsked } from "./ask.ts";
-import type { Result, Rules } from "./call.ts";
+import type { Call, Result, Rules } from "./call.ts";
 import { findTaken, type Taken } from "./challenge.ts";
 import type { Purchase } from "./context.ts";
 import type { Short } from "./draw.ts";
 import type { Payable } from "./invoice.ts";
 import { lookUp } from "./match.ts";
-import { type Choice, choose, noteChoice, type Prepared } from "./prepare.ts";
+import { aboutChoice, type Choice, choose, type Prepared } from "./prepare.ts";
 import { missedSignIn } from "./sign-in.ts";
 import { covers } from "./terms.ts";
 
@@ -53,7 +54,7 @@ const NO_ROOM: Refusal = {
 /** The caps that a grant takes the place of. */
 const GRANTABLE = ["caps.perCallUsd", "caps.dailyUsd", "caps.perHostDailyUsd"];
 
-function withAdvice({ call }: Purchase, refusal: Refusal, { policies }: Rules): Refusal {
+function withAdvice(call: Call, refusal: Refusal, { policies }: Rules): Refusal {
   const mayAsk = call.caller === "model" && GRANTABLE.includes(refusal.rule ?? "") && grantsLimit(policies) > 0n;
   // A client in front of another server may not have Purser's own tools.
   const how = call.carrier ? "for a grant" : "with request_budget";
@@ -64,13 +65,13 @@ function withAdvice({ call }: Purchase, refusal: Refusal, { policies }: Rules): 
 
 /** The owner is not asked for a payment that the caps would refuse once those already put to them have been made. */
 function checkWithAsked(
-  purchase: Purchase,
+  ledger: Ledger,
   { facts }: Choice,
   { policies }: Rules,
   own: Payment | null,
 ): Refusal | undefined {
   const { test } = networkOf(facts.offer.token.network);
-  const asked = purchase.services.ledger.payments
+  const asked = ledger.payments
     .asked()
     .filter((payment) => payment.test === test && payment.id !== own?.id && facts.now < approvalExpiresAt(payment));
   if (asked.length === 0) return undefined;
@@ -170,10 +171,10 @@ export function hold(purchase: Purchase, prepared: Prepared): Held | Result | Sh
   const choice = choose(purchase, prepared, rules, earlier);
   const { offer, facts, decision } = choice;
   // A payment that was refused a moment ago has not been put to the chain or the guards.
-  if (choice.unread.length > 0 || (decision.verdict !== "refuse" && !prepared.screening)) return CHANGED;
-  noteChoice(purchase, choice, rules);
+  if (choice.unread.length > 0 || (decision.verdict !== "refuse" && !prepared.isCleared)) return CHANGED;
+  purchase.describe(aboutChoice(choice, rules));
   const history = call.mode === "pay" ? null : noteQuote(purchase, choice);
-  const refuse = (refusal: Refusal): Result => purchase.refuse(withAdvice(purchase, refusal, rules), { history });
+  const refuse = (refusal: Refusal): Result => purchase.refuse(withAdvice(call, refusal, rules), { history });
   if (decision.verdict === "refuse") return findTaken(choice, decision.refusal, invoiced) ?? refuse(decision.refusal);
   const missed = call.mode === "pay" && missedSignIn(invoiced.signIn);
   if (missed) return refuse(missed);
@@ -187,7 +188,7 @@ export function hold(purchase: Purchase, prepared: Prepared): Held | Result | Sh
   const approval = approved && covers(approved, offer, invoiced.target) && reasons.every(isAnswered) ? approved : null;
   const asks = approval ? [] : reasons;
   if (asks.length > 0 && countWaiting(ledger, clock.now()) >= MAX_WAITING_APPROVALS) return refuse(TOO_MANY_APPROVALS);
-  const unpayable = asks.length > 0 && checkWithAsked(purchase, choice, rules, approved);
+  const unpayable = asks.length > 0 && checkWithAsked(ledger, choice, rules, approved);
   if (unpayable) return refuse(unpayable);
   if (call.mode !== "pay")
     return purchase.end("dry_run", describeDryRun(choice, invoiced, asks), {
@@ -218,11 +219,11 @@ export function hold(purchase: Purchase, prepared: Prepared): Held | Result | Sh
 
   if (choice.isShort) return { kind: "short", token: offer.token, payer: choice.account as string };
 
-  receipt.grantId = order.grantId;
+  purchase.describe({ grantId: order.grantId });
   if (call.payWith && call.payWith.toLowerCase() !== offer.token.symbol.toLowerCase())
-    receipt.notes.push("pay_with_not_available");
+    purchase.note("pay_with_not_available");
   if (receipt.rule?.startsWith("approval.preApproved"))
-    receipt.notes.push(`preapproved:${receipt.rule.endsWith("Hosts") ? "host" : "cap"}`);
+    purchase.note(`preapproved:${receipt.rule.endsWith("Hosts") ? "host" : "cap"}`);
   // On disk before the signature leaves, so a crash can over-count but never forget.
   const { result: payment, committed } = ledger.sharedTransaction(() => {
     const reservation = {

@@ -127,14 +127,14 @@ async function sendUnpaid(purchase: Purchase, rules: Rules): Promise<((Invoiced 
   if (found && reply.kind === "invoice" && !isFresh(reply.at, clock.now())) return sendUnpaid(purchase, rules);
 
   const [jar, { signIn }] = [purchase.openJar(unpaid.jar), unpaid];
-  if (signIn) purchase.receipt.notes.push(noteOf(signIn));
+  if (signIn) purchase.note(noteOf(signIn));
   // A cookie or a sign-in may bring what no other caller would get.
-  if (signIn === "signed" || !jar.isEmpty) purchase.receipt.privateTo = clientOf(purchase.call);
+  if (signIn === "signed" || !jar.isEmpty) purchase.describe({ privateTo: clientOf(purchase.call) });
   // Passes come with invoices and payments, and are renewed by what they open. Any other answer's cookies are not kept.
   if (reply.kind === "invoice" || signIn === "signed" || jar.isPersonal) jar.share();
   if (reply.kind === "failure") return purchase.refuse(reply.refusal);
   const { redirects } = reply.kind === "unbilled" ? reply.answer : reply;
-  if (redirects > 0) purchase.receipt.notes.push(`redirected:${redirects}`);
+  if (redirects > 0) purchase.note(`redirected:${redirects}`);
   return { ...reply, jar, signIn };
 }
 
@@ -176,7 +176,7 @@ export async function getInvoice(
   if (reply.kind === "result") return reply;
 
   const { target } = reply.kind === "unbilled" ? reply.answer : reply;
-  purchase.receipt.host = siteOf(new URL(target.url)).host;
+  purchase.describe({ host: siteOf(new URL(target.url)).host });
   if (reply.kind === "unbilled") return endUnbilled(purchase, reply);
   const { invoice } = reply;
   return isFlaw(invoice) || invoice.offers.length === 0 ? endUnpayable(purchase, reply) : { ...reply, invoice };

@@ -73,9 +73,12 @@ function replay(purchase: Purchase, payment: ReservedPayment): Result {
   // All of a kept stream has come, so a caller that leaves it was not waiting.
   const events = isEventStream(answer.headers) ? { stateAt: () => "moving" as const } : undefined;
   judgeOnLeaving(purchase, () => ({ paymentId: payment.id, receiptId, events }));
-  Object.assign(purchase.receipt, { http, claim, notes: ["replayed"] });
   const next = `An earlier call bought this ${Math.round(ageMs / SECOND)} s ago${isFirst ? " and did not get it" : ""}. This is its answer, and nothing more was paid.`;
-  return purchase.end("paid_delivered", next, { response: { ...answer, ageMs }, ...(!isFirst && { charged: "no" }) });
+  return purchase.end("paid_delivered", next, {
+    found: { http, claim, notes: ["replayed"] },
+    response: { ...answer, ageMs },
+    ...(!isFirst && { charged: "no" }),
+  });
 }
 
 const ALREADY_SIGNED = "This purchase was already signed for. The real call would pick it up, and pay nothing more.";
@@ -108,7 +111,7 @@ function resume(
     return purchase.refuse({ code: "wallet_missing", message });
   }
   if (purchase.call.mode !== "pay") return wouldResume();
-  purchase.receipt.notes.push("resent");
+  purchase.note("resent");
   const jar = purchase.openJar(purchase.services.carrier.jars.ofPayment(payment.id));
   const retried = ledger.transaction(() =>
     ledger.apply<ReservedPayment>(adopt(purchase, payment).id, { type: "retried", receiptId: purchase.receipt.id }),

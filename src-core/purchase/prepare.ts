@@ -1,7 +1,7 @@
 import type { Offer, PassedOver } from "../invoice/offer.ts";
 import { type Address, networkOf } from "../money/catalog.ts";
 import type { Authorization } from "../payment/payment.ts";
-import { recordQuote } from "../payment/receipt.ts";
+import { type Receipt, recordQuote } from "../payment/receipt.ts";
 import type { NewPurchase } from "../payment/same-purchase.ts";
 import { remainingBudgets } from "../policy/check-budgets.ts";
 import { type Decision, decide } from "../policy/decide.ts";
@@ -23,7 +23,9 @@ export interface Prepared {
   kind: "prepared";
   invoiced: Payable;
   signer: Signer | Refusal;
-  /** What the guards said. Unset if the policy would have refused, since then neither they nor the fleet were asked. */
+  /** False if the policy would have refused, since then neither the fleet nor the guards were asked. */
+  isCleared: boolean;
+  /** What the guards said, so that a call which starts again does not ask them twice. */
   screening?: Screening;
   /** By each offer's place in the invoice: what the chain said against its payees, if it was asked. */
   payeeChecks: Map<number, Refusal | undefined>;
@@ -193,17 +195,17 @@ export function choose(purchase: Purchase, prepared: Prepared, rules: Rules, ear
   };
 }
 
-/** Puts a choice on the call's receipt. */
-export function noteChoice({ receipt }: Purchase, { offer, facts, decision, passedOver }: Choice, rules: Rules): void {
+/** What a receipt says of a choice. */
+export function aboutChoice({ offer, facts, decision, passedOver }: Choice, rules: Rules): Partial<Receipt> {
   const { day, host, total } = remainingBudgets(rules.policies, facts.spent);
-  Object.assign(receipt, {
+  return {
     test: networkOf(offer.token.network).test,
     quote: recordQuote(offer),
     passedOver: passedOver.slice(0, MAX_REPORTED_OFFERS),
     verdictPath: decision.path,
     rule: decision.verdict === "refuse" ? null : decision.rule,
     budgets: { day: String(day), host: String(host), total: total === null ? null : String(total) },
-  });
+  };
 }
 
 /** Unlocks the wallet. For a payment that the policy would allow, it also asks the fleet and the guards. */
@@ -217,7 +219,14 @@ export async function prepare(
   const { call } = purchase;
   const signer = wallet.ready() ?? (await purchase.until(wallet.unlock()));
   if (signer === LEFT) return purchase.gone();
-  const prepared: Prepared = { kind: "prepared", invoiced, signer, screening: screenedBefore, payeeChecks: new Map() };
+  const prepared: Prepared = {
+    kind: "prepared",
+    invoiced,
+    signer,
+    isCleared: false,
+    screening: screenedBefore,
+    payeeChecks: new Map(),
+  };
   const rules = purchase.rules();
   if ("kind" in rules) return rules;
 
@@ -233,8 +242,8 @@ export async function prepare(
     if ((await purchase.until(reading)) === LEFT) return purchase.gone();
     choice = choose(purchase, prepared, rules, earlier);
   }
-  noteChoice(purchase, choice, rules);
-  // `reserve` gives the refusal, once it has made sure that no twin of this call has taken the last of the budget meanwhile.
+  purchase.describe(aboutChoice(choice, rules));
+  // `hold` gives the refusal, once it has made sure that no twin of this call has taken the last of the budget meanwhile.
   if (choice.decision.verdict === "refuse") return prepared;
 
   // A payment that goes straight through meets the fleet's budget when it is reserved. The owner is not asked, nor a draw taken, for one that will not.
@@ -245,6 +254,6 @@ export async function prepare(
   const screening = screenedBefore ?? (call.unguarded ? undefined : screen?.(call, invoiced.target.url, rules));
   const screened = screening ? await purchase.until(Promise.resolve(screening)) : { results: [] };
   if (screened === LEFT) return purchase.gone();
-  purchase.receipt.guards = screened.results;
-  return screened.refusal ? purchase.refuse(screened.refusal) : { ...prepared, screening: screened };
+  purchase.describe({ guards: screened.results });
+  return screened.refusal ? purchase.refuse(screened.refusal) : { ...prepared, isCleared: true, screening: screened };
 }

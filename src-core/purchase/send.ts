@@ -210,18 +210,19 @@ export async function collect(purchase: Purchase, sending: Sending): Promise<Res
     // The try writes this call's receipt when it ends. A caller that will read this result needs one now.
     if (call.signal.aborted)
       return resultOf({ ...purchase.receipt, outcome: "payment_in_progress" }, next, { charged: "maybe" });
-    purchase.receipt.id = newId();
-    return purchase.end("payment_in_progress", next);
+    return purchase.end("payment_in_progress", next, { found: { id: newId() } });
   }
   const result = await sending.ended;
   if (purchase === sending.first) return result;
 
   const { outcome, denyCode, http, claim } = result.receipt;
-  Object.assign(purchase.receipt, { denyCode, http, claim, notes: ["joined"] });
+  const found = { denyCode, http, claim, notes: ["joined"] };
   const response = result.response && { ...result.response, ageMs: sending.ageFor(purchase) };
-  if (outcome !== "paid_delivered") return purchase.end(outcome, result.next, { response, retryAt: result.retryAt });
+  if (outcome !== "paid_delivered")
+    return purchase.end(outcome, result.next, { found, response, retryAt: result.retryAt });
   const next = "An identical call had already begun this purchase. This is its answer, and nothing more was paid.";
   return purchase.end(outcome, next, {
+    found,
     response,
     ...(isBeside && purchase.hasOtherCaller(payment) && { charged: "no" }),
   });

@@ -15,7 +15,7 @@ import { messageOf } from "../system/errors.ts";
 import { DEFAULT_LIFETIME_SECONDS, MAX_SIGN_INS_PER_DAY } from "../system/limits.ts";
 import { signFor } from "../wallet/gate.ts";
 import type { SignAny } from "../wallet/signer.ts";
-import { asRefusal, type Purchase } from "./context.ts";
+import { asRefusal, type Purchase, type Services } from "./context.ts";
 import { customerAt, decideSignIn } from "./sign-in-rules.ts";
 
 /** What became of a merchant's offer to sign in. A dry run or a quote signs nothing, and only learns that it `would`. */
@@ -32,7 +32,7 @@ interface Unsigned {
   signWith(sign: SignAny): Promise<SignedIn>;
 }
 
-function prepareZero({ services }: Purchase, zero: ZeroInvoice, payer: Address): Unsigned | Refusal {
+function prepareZero(services: Services, zero: ZeroInvoice, payer: Address): Unsigned | Refusal {
   const { ledger, clock, time } = services;
   const { network, wire, offer } = zero;
   const rules = services.rules();
@@ -58,8 +58,8 @@ function prepareZero({ services }: Purchase, zero: ZeroInvoice, payer: Address):
   };
 }
 
-function prepareSignIn(purchase: Purchase, way: SignInWay, account: Address): Unsigned | Refusal {
-  if (!("message" in way)) return prepareZero(purchase, way, account);
+function prepareSignIn(services: Services, way: SignInWay, account: Address): Unsigned | Refusal {
+  if (!("message" in way)) return prepareZero(services, way, account);
   const { message, network } = way;
   return {
     message,
@@ -86,7 +86,7 @@ export async function signIn(
   const decided = decideSignIn(purchase, offer, target, signer, paying);
   if ("code" in decided) return void note(decided);
   const { way, account } = decided;
-  const unsigned = prepareSignIn(purchase, way, account.address);
+  const unsigned = prepareSignIn(purchase.services, way, account.address);
   if ("code" in unsigned) return void note(unsigned);
   if (purchase.call.mode !== "pay") return void note("would");
 

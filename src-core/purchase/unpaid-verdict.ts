@@ -33,20 +33,20 @@ export function endUnbilled(
   purchase: Purchase,
   { answer: { head, isError }, body, words, at, jar, signIn }: Unbilled & Credentials,
 ): Result {
-  const { receipt } = purchase;
   const now = purchase.services.clock.now();
-  receipt.http = describeAnswer(head.status, head.headers, body, now - purchase.startedAt);
+  const found = { http: describeAnswer(head.status, head.headers, body, now - purchase.startedAt) };
   const response = body && { ...head, body, ageMs: at < purchase.startedAt ? now - at : null };
   const signedIn = signIn === "signed";
   const answered = `${signedIn ? "The wallet signed in. " : ""}The server answered HTTP ${head.status}`;
   if (isError) {
     const message = `${answered}, an error, and named no price. It may yet charge for a request that it accepts.`;
-    return purchase.refuse({ code: "http_error", message }, { response, words });
+    return purchase.refuse({ code: "http_error", message }, { found, response, words });
   }
   const why = jar.isPersonal && !signedIn ? " It was sent the cookies that it had set before." : "";
   return purchase.end("free", `${answered} and asked for no payment.${why}`, {
+    found,
     response,
-    decision: receipt.dryRun ? "free" : null,
+    decision: purchase.receipt.dryRun ? "free" : null,
   });
 }
 
@@ -65,26 +65,20 @@ export function endUnpayable(
 ): Result {
   if (onlySignIn) return endSignInOnly(purchase, signIn);
   const flaws = isFlaw(invoice) ? [{ index: 0, ...invoice }] : invoice.passedOver.slice(0, MAX_REPORTED_OFFERS);
-  purchase.receipt.passedOver = flaws;
   const details = [...new Set(flaws.map(({ detail }) => detail))].slice(0, 5).join(" ");
   if (!response || !isFlaw(invoice) || invoice.cause === "unsupported_x402_version") {
     const message = `The invoice has no offer that Purser can pay. ${details} Use another source.`;
-    return purchase.refuse({ code: "unsupported_terms", message });
+    return purchase.refuse({ code: "unsupported_terms", message }, { found: { passedOver: flaws } });
   }
 
   const { body: bytes, ...head } = response;
   const body = bytes && purchase.call.mode !== "quote" ? { ...bodyInMemory(bytes), sha256: undefined } : null;
-  purchase.receipt.http = describeAnswer(
-    head.status,
-    head.headers,
-    body,
-    purchase.services.clock.now() - purchase.startedAt,
-  );
+  const http = describeAnswer(head.status, head.headers, body, purchase.services.clock.now() - purchase.startedAt);
   const words = readWords(head.headers, bytes);
   const advice = words ? "Its own words may say what it wants." : "Use another source.";
   const message = `The merchant answered HTTP ${head.status}, with no invoice that can be read. ${details} ${advice}`;
   return purchase.refuse(
     { code: "malformed_402", message },
-    { words, response: body && { ...head, body, ageMs: null } },
+    { found: { passedOver: flaws, http }, words, response: body && { ...head, body, ageMs: null } },
   );
 }

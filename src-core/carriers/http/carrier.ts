@@ -11,7 +11,7 @@ import type { Target } from "../../payment/payment.ts";
 import type { PaidRequest } from "../../payment/request.ts";
 import { readOffers } from "../../rails/rails.ts";
 import type { Clock } from "../../system/clock.ts";
-import type { Answer, Broken, Carrier, Invoiced, ResponseInfo, SendOptions } from "../carrier.ts";
+import type { Answer, Broken, HttpCarrier, Invoiced, ResponseInfo, SendOptions } from "../carrier.ts";
 import { Jars } from "../cookies.ts";
 import type { Arrived } from "./exchange.ts";
 import { dateOf, Exchange } from "./exchange.ts";
@@ -49,7 +49,7 @@ function offersIn(
 }
 
 /** x402 and MPP over HTTP. */
-export function createHttpCarrier(transport: Transport, clock: Clock): Carrier {
+export function createHttpCarrier(transport: Transport, clock: Clock): HttpCarrier {
   function responseInfo({ heads, firstRedirect }: Exchange): ResponseInfo {
     const [first, last] = [heads[0], heads.at(-1)];
     const retryAt = readRetryAfter(last?.headers["retry-after"], clock.now());

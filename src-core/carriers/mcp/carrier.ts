@@ -102,8 +102,6 @@ export function createMcpCarrier(upstream: Upstream, message: JsonObject, clock:
   }
 
   return {
-    jars: http.jars,
-
     read(input) {
       if (PAYMENT_KEYS.some((key) => key in meta))
         return { code: "invalid_request", message: "`_meta` may not hold a payment: paying is Purser's." };

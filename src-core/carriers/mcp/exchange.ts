@@ -18,7 +18,7 @@ import {
   MCP_QUESTION_MS,
   SECOND,
 } from "../../system/limits.ts";
-import type { Answer, Broken, Carrier, Invoiced, Presented, SendOptions } from "../carrier.ts";
+import type { Answer, Broken, HttpCarrier, Invoiced, Presented, SendOptions } from "../carrier.ts";
 import { isEventStream, MessageTooLargeError, readMessages } from "./read-messages.ts";
 
 export interface Replied {
@@ -31,7 +31,7 @@ export interface Replied {
 }
 
 export interface McpRoute {
-  http: Carrier;
+  http: HttpCarrier;
   /** Waits until a long answer may be read. Resolves with the function that ends its turn. */
   takeTurn(): Promise<() => void>;
   url: string;
@@ -161,7 +161,7 @@ export function exchange(
       },
       signal: AbortSignal.any([options.signal, init.signal].filter((signal) => signal != null)),
     };
-    const send = (ready: PaidRequest): ReturnType<Carrier["send"]> =>
+    const send = (ready: PaidRequest): ReturnType<HttpCarrier["send"]> =>
       payment && isPost ? http.pay(ready, leg, payment) : http.send(ready, leg);
     const answer = "code" in request ? unsent(request) : await send(request);
     if (answer.kind !== "answer") {

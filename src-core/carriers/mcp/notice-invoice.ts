@@ -4,7 +4,7 @@ import { findMcpInvoice, type McpReply } from "../../invoice/mcp-dialects.ts";
 import type { PaidRequest } from "../../payment/request.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import { MAX_INVOICE_BYTES } from "../../system/limits.ts";
-import type { Answer, Broken, Carrier } from "../carrier.ts";
+import type { Answer, Broken, HttpCarrier } from "../carrier.ts";
 import { isEventStream } from "./read-messages.ts";
 
 const MCP_INVOICE: Refusal = {
@@ -51,7 +51,7 @@ async function peek(answer: Answer): Promise<Answer | Broken> {
 }
 
 /** An MCP server's invoice comes with HTTP 200, and would otherwise be taken for a free answer. */
-export function noticingMcpInvoices(http: Carrier): Carrier {
+export function noticingMcpInvoices(http: HttpCarrier): HttpCarrier {
   return {
     ...http,
     async send(request, options) {
