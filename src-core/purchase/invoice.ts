@@ -6,7 +6,7 @@ import { clientOf, mayBeRetry, ownershipOf } from "../payment/buyer.ts";
 import type { Payment } from "../payment/payment.ts";
 import type { NewPurchase } from "../payment/same-purchase.ts";
 import { siteOf } from "../policy/hosts.ts";
-import { INVOICE_FRESH_MS, MAX_INVOICE_BYTES, PARKED_MS, RESEND_MARGIN_MS } from "../system/limits.ts";
+import { INVOICE_FRESH_MS, MAX_INVOICE_BYTES, PENDING_REQUEST_MS, RESEND_MARGIN_MS } from "../system/limits.ts";
 import { adopt } from "./adopt.ts";
 import type { Result, Rules } from "./call.ts";
 import { LEFT, type Purchase, TOO_MANY_CALLS } from "./context.ts";
@@ -120,7 +120,7 @@ async function sendUnpaid(purchase: Purchase, rules: Rules): Promise<((Invoiced 
   else {
     pendingRequests.add(unpaid);
     unpaid.endWork ??= purchase.begin();
-    unpaid.cancelDrop = clock.after(PARKED_MS, () => pendingRequests.delete(unpaid) && unpaid.drop());
+    unpaid.cancelDrop = clock.after(PENDING_REQUEST_MS, () => pendingRequests.delete(unpaid) && unpaid.drop());
   }
   if (reply === LEFT) return purchase.gone();
   // One that waited for its call to come back may have gone stale.

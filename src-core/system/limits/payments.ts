@@ -47,7 +47,7 @@ export const STALLED_COLLECT_MS = 30 * SECOND;
 /** An `Idempotency-Key` names its purchase for this long, which outlasts a job's restarts. Merchants forget theirs too. */
 export const KEY_LIFETIME_MS = 7 * DAY;
 /** How long an unpaid request that outlasted a model's call goes on, for the same call to pick up. */
-export const PARKED_MS = 10 * MINUTE;
+export const PENDING_REQUEST_MS = 10 * MINUTE;
 /** Deeper JSON is compared byte for byte. */
 export const MAX_REQUEST_JSON_DEPTH = 128;
 /** After a payment that settled and delivered nothing, paying again needs the owner for this long. */
