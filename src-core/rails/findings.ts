@@ -57,7 +57,7 @@ export class Findings {
       this.#decide(payment, "settled", { ...finding, rest: "returned" });
   }
 
-  /** A Permit2 nonce is used, and no calldata says for how much. Only the maximum is safe to assume. */
+  /** The payment's nonce is used, and nothing says for how much. Only the maximum is safe to assume. */
   settleAtMaximum(payment: ReservedPayment, place: Place): void {
     if (this.isSent(payment))
       this.#decide(payment, "settled", findingOf("nonce_used", payment, payment.offer.amountAtomic, place, this.#now));
