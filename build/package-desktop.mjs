@@ -8,8 +8,9 @@ import { IS_LINUX } from "./toolchain.mjs";
 
 /** Builds the desktop app for the system that this runs on. */
 
-stageDist(APP, /^dist\/(?!tray)/);
-stageDist(CORE, /^dist\/(tray|types)/);
+// `dist/tray` is the app, and a chunk such as `dist/tray-HASH.js` belongs to the command line.
+stageDist(APP, /^dist\/(?!tray(\/|$))/);
+stageDist(CORE, /^dist\/(tray|types)$/);
 stageNativeModules(CORE);
 
 const electronDist = process.env.ELECTRON_OVERRIDE_DIST_PATH ?? "node_modules/electron/dist";

@@ -82,6 +82,8 @@ test("installed from the .deb, with no Node, a client connects and the owner app
 
   expect(await purser("receipts")).toContain("Cursor");
   await purser("verify");
+  // The help loads every command.
+  expect(await purser("--help")).toContain("serve");
   expect(said.filter((line) => line.includes("Debugger listening"))).toEqual([]);
 });
 
