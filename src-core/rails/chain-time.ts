@@ -48,7 +48,10 @@ function refusalOf(comparison: Comparison, { network, chain }: Known): Refusal |
   };
 }
 
-/** The time on each chain, worked out from what the reconciler last read, so that a payment needs no round trip. */
+/**
+ * The time on each chain, worked out from what the reconciler last read, so that a payment needs no round trip. A small error
+ * in this machine's clock is corrected, and a large one is refused. The ledger sees to it that neither refills a day.
+ */
 export class ChainTime {
   readonly #chain: Chain;
   readonly #clock: Clock;
@@ -74,6 +77,11 @@ export class ChainTime {
       isUnread: known.awaitsRefresh === true || this.#chain.view(network, payer) === null,
       refusal: refusalOf(comparison, known),
     };
+  }
+
+  /** This machine's time, corrected to the chain's. */
+  now(network: string, payer: Address): number {
+    return this.#clock.now() + this.read(network, payer).correctionMs;
   }
 
   /** `Chain.refresh`, after which the view is trusted again. */

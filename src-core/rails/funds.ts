@@ -7,11 +7,6 @@ import { SECOND, STALE_BALANCE_MS, VAULT_RATE_FRESH_MS } from "../system/limits.
 import type { ChainView, TokenBalance } from "./observer.ts";
 import type { Funds } from "./rail.ts";
 
-export const INVOICE_EXPIRED: Refusal = {
-  code: "unsupported_terms",
-  message: "The merchant's invoice has expired. Try again for a new one.",
-};
-
 /** In micro-dollars, rounded up. Undefined for a vault share with no `rate`. */
 export function worthOf(token: Token, amountAtomic: bigint, rate: bigint | null | undefined): bigint | undefined {
   if (!token.vault) return valueInMicroUsd(amountAtomic, token.decimals, BigInt(token.microUsdPerToken ?? ONE_DOLLAR));

@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import type { Offer } from "../../invoice/offer.ts";
 import type { Authorization } from "../../payment/payment.ts";
 import type { Refusal } from "../../policy/refusal.ts";
-import { CLOCK_SKEW_SECONDS, SECOND } from "../../system/limits.ts";
-import { currentBalance, INVOICE_EXPIRED } from "../funds.ts";
+import { currentBalance } from "../funds.ts";
 import type { Funds } from "../rail.ts";
+import { validityOf } from "../validity.ts";
 import { bindToRoute } from "./mppx-route.ts";
 import type { OfferDetail } from "./scheme.ts";
 import { checkWalletCode } from "./wallet-code.ts";
@@ -16,11 +16,6 @@ export const CHALLENGE_REUSED: Refusal = {
   code: "nonce_reused",
   message: "The merchant keeps sending a challenge that another purchase has paid. Try again later for a new one.",
 };
-
-/** In seconds. An authorization does not outlive its invoice. */
-export function endOfLife({ expiresAt }: Offer, { now, lifetimeSeconds }: Funds): number {
-  return Math.floor(Math.min(now + lifetimeSeconds * SECOND, expiresAt ?? Infinity) / SECOND);
-}
 
 function fundPermit2(offer: Offer, { view, held }: Funds): Funding | Refusal {
   const ofToken = currentBalance(offer.token, view) as EvmTokenBalance | undefined;
@@ -57,16 +52,15 @@ export function authorize(offer: Offer, funds: Funds): Authorization | Refusal {
   if (unsettleable) return unsettleable;
   const funding = offer.transfer === "permit2" ? fundPermit2(offer, funds) : { draws: {}, detail: {} };
   if ("code" in funding) return funding;
-  const seconds = Math.floor(now / SECOND);
-  const validBefore = endOfLife(offer, funds);
-  if (validBefore <= seconds) return INVOICE_EXPIRED;
+  const validity = validityOf(offer, now, funds.lifetimeSeconds);
+  if ("code" in validity) return validity;
   const newestBlock = (view?.problem === null ? view.head?.timestamp : undefined) ?? Infinity;
   return {
     payer,
     nonce: dictated ?? `0x${randomBytes(32).toString("hex")}`,
     // A facilitator tries the payment out on the newest block, which on an idle chain may be hours old.
-    validAfter: Math.min(seconds - CLOCK_SKEW_SECONDS, newestBlock - 1),
-    validBefore,
+    validAfter: Math.min(validity.validAfter, newestBlock - 1),
+    validBefore: validity.validBefore,
     ...funding,
     ...bindToRoute(offer),
   };

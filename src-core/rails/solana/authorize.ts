@@ -3,9 +3,9 @@ import type { Offer, Split } from "../../invoice/offer.ts";
 import { networkOf } from "../../money/catalog.ts";
 import type { Authorization } from "../../payment/payment.ts";
 import type { Refusal } from "../../policy/refusal.ts";
-import { CLOCK_SKEW_SECONDS, SECOND, SOLANA_COMPUTE_UNITS, SOLANA_LIFETIME_SECONDS } from "../../system/limits.ts";
-import { INVOICE_EXPIRED } from "../funds.ts";
+import { SOLANA_COMPUTE_UNITS, SOLANA_LIFETIME_SECONDS } from "../../system/limits.ts";
 import type { Funds } from "../rail.ts";
+import { validityOf } from "../validity.ts";
 import { type AuthorizationDetail, nonceOf, type OfferDetail, randomMemo, type SolanaHead } from "./detail.ts";
 
 /**
@@ -44,16 +44,9 @@ export function authorize(offer: Offer, { payer, now, lifetimeSeconds, view, isU
     since: { slot, balance: String(balance) },
   };
   while (isUsed(nonceOf(detail, offer.splits))) detail.computeUnits++;
-  const seconds = Math.floor(now / SECOND);
-  const validBefore = Math.min(seconds + SOLANA_LIFETIME_SECONDS, Math.floor((offer.expiresAt ?? Infinity) / SECOND));
-  if (validBefore <= seconds) return INVOICE_EXPIRED;
-  return {
-    payer,
-    nonce: nonceOf(detail, offer.splits),
-    validAfter: seconds - CLOCK_SKEW_SECONDS,
-    // Only a forecast, which says when to stop resending. The observer goes by the chain's height.
-    validBefore,
-    draws: {},
-    detail,
-  };
+  // Only a forecast, which says when to stop resending. The observer goes by the chain's height.
+  const validity = validityOf(offer, now, SOLANA_LIFETIME_SECONDS);
+  return "code" in validity
+    ? validity
+    : { payer, nonce: nonceOf(detail, offer.splits), ...validity, draws: {}, detail };
 }
