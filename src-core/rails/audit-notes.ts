@@ -1,7 +1,10 @@
-import { isHeld, type Payment } from "../payment/payment.ts";
+import type { Address, Token } from "../money/catalog.ts";
+import { isHeld, type Payment, type ReservedPayment } from "../payment/payment.ts";
+import type { Withdrawal } from "../payment/withdrawal.ts";
 import { UserError } from "../system/errors.ts";
 import { AUDIT } from "../system/limits.ts";
-import type { AuditCaller, AuditedLoss, AuditedWallet, ChainAudit } from "./audit.ts";
+import type { AuditCaller, AuditedLoss, AuditedWallet, WalletAudit } from "./audit.ts";
+import type { PaymentQueries } from "./observer.ts";
 import { matchSeen, type OutgoingTransfer } from "./seen-outflows.ts";
 
 function note<T>(list: T[], entry: T): void {
@@ -10,8 +13,7 @@ function note<T>(list: T[], entry: T): void {
 
 /** What any rail's audit of one wallet has found so far. */
 export class AuditNotes<L extends AuditedLoss = AuditedLoss> {
-  readonly result: ChainAudit & { losses: L[] } = {
-    ok: true,
+  readonly result: Omit<WalletAudit, "losses"> & { losses: L[] } = {
     compared: 0,
     open: 0,
     differences: [],
@@ -48,6 +50,31 @@ export class AuditNotes<L extends AuditedLoss = AuditedLoss> {
     this.result.open += payments.filter(isHeld).length;
     this.result.compared += decided.length;
     return decided;
+  }
+}
+
+/** By address. A withdrawal's token counts though the policy no longer lists it. */
+export function auditedTokens(
+  network: string,
+  tokens: readonly Token[],
+  withdrawals: readonly Withdrawal[],
+): Map<Address, Token> {
+  const named = [...tokens, ...withdrawals.flatMap(({ token }) => token ?? [])];
+  return new Map(named.filter((token) => token.network === network).map((token) => [token.address, token]));
+}
+
+/** Every payment that the wallet has signed, a page at a time. */
+export function* signedPages(
+  queries: PaymentQueries,
+  { network, payer }: AuditedWallet,
+  caller: AuditCaller,
+): Generator<ReservedPayment[]> {
+  for (let after = 0; ; ) {
+    stopIfLeft(caller);
+    const { payments, last } = queries.signedAfter(network, payer, after, AUDIT.page);
+    if (payments.length === 0) return;
+    after = last;
+    yield payments;
   }
 }
 

@@ -23,7 +23,7 @@ export interface ChainAudit {
 /** A loss whose transaction an audit has found. */
 export type AuditedLoss = Loss & OutgoingTransfer & Pick<Token, "symbol" | "decimals">;
 
-export interface WalletAudit extends ChainAudit {
+export interface WalletAudit extends Omit<ChainAudit, "ok"> {
   /** Those that the owner has not marked as seen. */
   losses: AuditedLoss[];
 }
@@ -85,7 +85,7 @@ function ofWallet(outflows: Outflow[], { network, payer }: AuditedWallet): Outfl
 function notCompared({ network }: AuditedWallet, error: unknown): WalletAudit {
   if (!(error instanceof EndpointsFailed)) throw error;
   const differences = [`${networkOf(network).name} could not be compared: ${error.message}.`];
-  return { ok: false, compared: 0, open: 0, differences, seen: [], losses: [] };
+  return { compared: 0, open: 0, differences, seen: [], losses: [] };
 }
 
 /** Compares the whole ledger with the chain, both ways. It changes no payment, and records what left without one. */

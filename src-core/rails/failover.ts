@@ -19,6 +19,11 @@ export function describeFailure({ name }: Named, error: unknown): string {
   return error instanceof RpcError ? `${name} ${error.message}` : messageOf(error);
 }
 
+/** For a `catch`, where the work goes on without an endpoint that fails. */
+export function ignoreEndpointFailure(error: unknown): void {
+  if (!(error instanceof RpcError)) throw error;
+}
+
 /** Does the work on each endpoint in turn, until one can. An error that is no endpoint's fault ends it at once. */
 export async function withFailover<E extends Named, T>(
   endpoints: readonly E[],

@@ -1,16 +1,14 @@
-import { type Hex, pad, toEventSelector } from "viem";
+import { type Hex, pad } from "viem";
 import { type Address, lowerAddress, type Token } from "../../money/catalog.ts";
 import { DEPOSIT_SEARCH, SECOND } from "../../system/limits.ts";
+import { ignoreEndpointFailure } from "../failover.ts";
 import type { AccountHistory, ArrivalSearch } from "../history.ts";
-import { RpcError } from "../rpc-error.ts";
 import type { ChainLog } from "./watch/chain-reader.ts";
 import { readCursor } from "./watch/cursor.ts";
 import type { Endpoint } from "./watch/endpoints.ts";
 import { outflowIdOf } from "./watch/evidence.ts";
 import { type BlockRange, LogRanges } from "./watch/log-ranges.ts";
-import { askForLogs, toChainLog } from "./watch/rpc-reader.ts";
-
-const TRANSFER = toEventSelector("Transfer(address,address,uint256)");
+import { askForLogs, TRANSFER, toChainLog } from "./watch/rpc-reader.ts";
 
 /** Reads the transfers to an address as if they were from it, so each one's `to` is its sender. */
 function incomingRanges(endpoint: Endpoint): LogRanges {
@@ -105,8 +103,4 @@ export function createHistory(
         if (!search.isOver()) await findOn(endpoint, search).catch(ignoreEndpointFailure);
     },
   };
-}
-
-function ignoreEndpointFailure(error: unknown): void {
-  if (!(error instanceof RpcError)) throw error;
 }

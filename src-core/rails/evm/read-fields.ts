@@ -1,9 +1,9 @@
 import { getAddress, zeroAddress } from "viem";
-import { plainName } from "../../invoice/decode.ts";
 import type { Flaw } from "../../invoice/offer.ts";
 import { flaw } from "../../invoice/offer.ts";
 import type { Address, Token } from "../../money/catalog.ts";
-import { findNetwork, lowerAddress } from "../../money/catalog.ts";
+import { lowerAddress } from "../../money/catalog.ts";
+import { findToken } from "../find-token.ts";
 
 /** Mixed case is a checksum, so an address that fails it may have been mistyped. */
 export function readAddress(value: unknown, field: string, cause: string): Address | Flaw {
@@ -23,13 +23,5 @@ export function readPayee(value: unknown, field: string, token: Token): Address 
 
 export function readToken(networkName: unknown, asset: unknown, field: string, tokens: readonly Token[]): Token | Flaw {
   if (typeof networkName !== "string") return flaw("unsupported_network", "`network` is missing.");
-  const network = findNetwork(networkName.trim());
-  if (!network) return flaw("unsupported_network", `Purser does not know the network ${plainName(networkName)}.`);
-  const address = typeof asset === "string" ? asset.trim().toLowerCase() : "";
-  const token = tokens.find((known) => known.network === network.id && known.address === address);
-  if (token) return token;
-  if (tokens.some((known) => known.address === address)) {
-    return flaw("asset_network_mismatch", `\`${field}\` is a token of another network than ${network.name}.`);
-  }
-  return flaw("unknown_asset", `\`${field}\` is not a token that Purser knows on ${network.name}.`);
+  return findToken(networkName, typeof asset === "string" ? asset.trim().toLowerCase() : "", field, tokens);
 }

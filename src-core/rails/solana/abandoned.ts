@@ -5,8 +5,8 @@ import type { ChainAccess } from "../rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import type { Trace } from "./detail.ts";
 import { History, isDead, isWhole, type Stretch } from "./history.ts";
+import { accountOf } from "./movement.ts";
 import { type Node, Nodes } from "./node.ts";
-import { tokenAccountOf } from "./transaction.ts";
 
 type Abandoned = AbandonedHold & { trace?: Trace };
 
@@ -24,7 +24,7 @@ async function noteEndings(
     const token = TOKENS.find((one) => one.network === network && one.address === mint);
     if (!token) continue;
     const state = await node.state(owner, [token], slot);
-    const history = new History({ owner, token, address: await tokenAccountOf(owner, token) });
+    const history = new History(await accountOf(owner, token));
     const earliest = Math.min(...ofAccount.map(({ trace }) => trace?.since.slot ?? state.slot));
     let stretch: Stretch;
     do stretch = await history.read(node, earliest, state.slot);

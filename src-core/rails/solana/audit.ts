@@ -1,13 +1,11 @@
-import { AUDIT } from "../../system/limits.ts";
 import type { AuditCaller, AuditedWallet, WalletAudit } from "../audit.ts";
-import { AuditNotes, stopIfLeft } from "../audit-notes.ts";
+import { AuditNotes, auditedTokens, signedPages, stopIfLeft } from "../audit-notes.ts";
 import type { PaymentQueries } from "../observer.ts";
 import type { RailDeps } from "../rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import { listPages, readMovements } from "./history.ts";
-import { paymentIn } from "./movement.ts";
+import { accountOf, paymentIn } from "./movement.ts";
 import type { Listed, Node } from "./node.ts";
-import { tokenAccountOf } from "./transaction.ts";
 
 /** Compares one wallet with the ledger, on one endpoint. */
 export async function auditWallet(
@@ -23,20 +21,19 @@ export async function auditWallet(
   if (firstBlock !== null && (await node.firstSlot()) > firstBlock)
     throw new RpcError("refused", "has no history from as long ago as the first payment");
   const withdrawals = () => deps.withdrawals(network, payer);
-  const named = [...deps.tokens(), ...withdrawals().flatMap(({ token }) => token ?? [])];
-  const tokens = new Map(named.filter((one) => one.network === network).map((token) => [token.address, token]));
+  const tokens = auditedTokens(network, deps.tokens(), withdrawals());
   const isWanted = ({ slot, blockTime }: Listed): boolean =>
     slot >= (firstBlock ?? Infinity) || (blockTime ?? Infinity) >= since;
 
   // Whatever has left since the first payment is something that the ledger knows.
   const signatureOf = new Map<string, string>();
   for (const token of tokens.values()) {
-    const account = { owner: payer, token, address: await tokenAccountOf(payer, token) };
+    const account = await accountOf(payer, token);
     for await (const page of listPages(node, account, head, isWanted)) {
       stopIfLeft(caller);
       for await (const movement of readMovements(node, account, page)) {
         stopIfLeft(caller);
-        const { signature, slot, change, to, digest } = movement;
+        const { id, signature, slot, change, to, digest } = movement;
         const total = head - Math.min(firstBlock ?? slot, slot) + 1;
         caller.progress(network, head - slot, total);
         const own =
@@ -45,7 +42,6 @@ export async function auditWallet(
         if (own) signatureOf.set(own.id, signature);
         if (own || change >= 0n) continue;
         const { address, symbol, decimals } = token;
-        const id = `${signature}:${account.address}`;
         notes.unexplained({
           id,
           txHash: signature,
@@ -71,12 +67,8 @@ export async function auditWallet(
     const isDecided = state === "failed" || (finding !== null && finding.block <= head);
     if (token && isDecided) compare("Withdrawal", id, state, finding?.txHash ?? null);
   }
-  for (let after = 0; ; ) {
-    stopIfLeft(caller);
-    const page = payments.signedAfter(network, payer, after, AUDIT.page);
-    if (page.payments.length === 0) return notes.result;
-    after = page.last;
-    for (const { id, state, finding } of notes.count(page.payments, head))
+  for (const page of signedPages(payments, wallet, caller))
+    for (const { id, state, finding } of notes.count(page, head))
       compare("Payment", id, state, finding?.txHash ?? null);
-  }
+  return notes.result;
 }

@@ -6,7 +6,7 @@ import type { PaymentQueries } from "../observer.ts";
 import { PROGRAMS } from "./address.ts";
 import { digestOf, nonceOf } from "./detail.ts";
 import type { Landed } from "./node.ts";
-import { compilePayment, messageOf } from "./transaction.ts";
+import { compilePayment, messageOf, tokenAccountOf } from "./transaction.ts";
 
 /** One wallet's account for one token. */
 export interface TokenAccount {
@@ -15,8 +15,14 @@ export interface TokenAccount {
   address: Address;
 }
 
+export async function accountOf(owner: Address, token: Token): Promise<TokenAccount> {
+  return { owner, token, address: await tokenAccountOf(owner, token) };
+}
+
 /** What a final, successful transaction did to a token account. */
 export interface Movement {
+  /** The id of the deposit or loss that it may be. */
+  id: string;
   signature: string;
   slot: number;
   blockTime: number | null;
@@ -78,7 +84,8 @@ export function readMovement(signature: string, landed: Landed, { owner, token, 
     [...gains].filter(([, gain]) => gain * sign > 0n).sort(([, a], [, b]) => Number((b - a) * sign))[0]?.[0] ?? null;
   const blockTime = landed.blockTime ? landed.blockTime * SECOND : null;
   const { digest = null, nonce = null } = message ?? {};
-  return { signature, slot: landed.slot, blockTime, change, to: most(1n), from: most(-1n), digest, nonce };
+  const id = `${signature}:${address}`;
+  return { id, signature, slot: landed.slot, blockTime, change, to: most(1n), from: most(-1n), digest, nonce };
 }
 
 /** Anyone can copy a memo. Only the very message that was signed is the payment, and the chain takes that once. */

@@ -12,9 +12,10 @@ import { readSplits } from "../../invoice/splits.ts";
 import { checkDecimals, readAmount, readExpiry } from "../../invoice/terms.ts";
 import { findNetwork, type Token } from "../../money/catalog.ts";
 import { SOLANA_LIFETIME_SECONDS, SOLANA_MPP } from "../../system/limits.ts";
+import { findToken } from "../find-token.ts";
 import { PROGRAMS } from "./address.ts";
 import { type OfferDetail, TRANSFER } from "./detail.ts";
-import { checkCountable, readFeePayer, readMemo, readPayee, readToken, trimmed } from "./read-fields.ts";
+import { checkCountable, readFeePayer, readMemo, readPayee, trimmed } from "./read-fields.ts";
 
 /** The catalog's name for each of MPP's. */
 const CLUSTERS = new Map([
@@ -32,7 +33,7 @@ function readCurrency(currency: unknown, details: JsonObject, tokens: readonly T
     (one) =>
       one.network === network.id && !one.microUsdPerToken && one.symbol === String(trimmed(currency)).toUpperCase(),
   );
-  const token = readToken(network.id, bySymbol?.address ?? currency, "currency", tokens);
+  const token = findToken(network.id, bySymbol?.address ?? trimmed(currency), "currency", tokens);
   if (isFlaw(token)) return token;
   if ((details.tokenProgram ?? PROGRAMS.token) !== PROGRAMS.token)
     return flaw("unsupported_transfer_method", "`tokenProgram` is not the original token program.");

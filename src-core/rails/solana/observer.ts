@@ -7,9 +7,9 @@ import { type Cursor, nextBlock, type Position, readCursor } from "./cursor.ts";
 import { type AuthorizationDetail, type Lifetime, type SolanaHead, TRANSFER } from "./detail.ts";
 import { History, isDead } from "./history.ts";
 import { judge } from "./judge.ts";
+import { accountOf } from "./movement.ts";
 import type { Node, Nodes } from "./node.ts";
 import { type Answer, watchToken } from "./token-watch.ts";
-import { tokenAccountOf } from "./transaction.ts";
 
 function detailOf({ reservation }: ReservedPayment): AuthorizationDetail {
   return reservation.detail as AuthorizationDetail;
@@ -32,8 +32,7 @@ export function createObserver(deps: RailDeps, nodes: Nodes, network: string, pa
   let idleReadAt = deps.clock.monotonic();
 
   async function historyOf(token: Token): Promise<History> {
-    const history =
-      histories.get(token.address) ?? new History({ owner: payer, token, address: await tokenAccountOf(payer, token) });
+    const history = histories.get(token.address) ?? new History(await accountOf(payer, token));
     histories.set(token.address, history);
     return history;
   }

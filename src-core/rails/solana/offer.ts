@@ -2,15 +2,16 @@ import { type Flaw, flaw, type InvoiceEntry, isFlaw, type Offer } from "../../in
 import { checkDecimals, readLifetime, readPrice } from "../../invoice/terms.ts";
 import type { Token } from "../../money/catalog.ts";
 import { SOLANA_LIFETIME_SECONDS } from "../../system/limits.ts";
+import { findToken } from "../find-token.ts";
 import { type OfferDetail, TRANSFER } from "./detail.ts";
 import { readMppOffer } from "./mpp-offer.ts";
-import { checkCountable, readFeePayer, readMemo, readPayee, readToken } from "./read-fields.ts";
+import { checkCountable, readFeePayer, readMemo, readPayee, trimmed } from "./read-fields.ts";
 
 /** The merchant's blockhash, decimals and token program are never used, so an invoice cannot shape what is signed. */
 export function readOffer(terms: InvoiceEntry, tokens: readonly Token[], now: number): Offer | Flaw {
   if (terms.protocol === "mpp") return readMppOffer(terms, tokens, now);
   const { version, scheme, accepted, extra, resource, extensions, paymentFlow, description } = terms;
-  const token = readToken(String(accepted.network).trim(), accepted.asset, "asset", tokens);
+  const token = findToken(String(accepted.network).trim(), trimmed(accepted.asset), "asset", tokens);
   if (isFlaw(token)) return token;
   if (scheme !== "exact")
     return flaw(`unsupported_scheme_${scheme}`, "On Solana, Purser pays only the `scheme` exact.");

@@ -1,24 +1,12 @@
-import { plainName } from "../../invoice/decode.ts";
 import { type Flaw, flaw } from "../../invoice/offer.ts";
-import { type Address, findNetwork, type Token } from "../../money/catalog.ts";
+import type { Address, Token } from "../../money/catalog.ts";
 import { SOLANA_MAX_MEMO_BYTES } from "../../system/limits.ts";
 import { isAddress, NOBODYS, PROGRAMS } from "./address.ts";
 
-/** The terms that x402 and MPP share on Solana. `field` is the invoice's own name for each. */
+/** The fields that x402 and MPP share on Solana. `field` is the invoice's own name for each. */
 
 export function trimmed(value: unknown): unknown {
   return typeof value === "string" ? value.trim() : value;
-}
-
-export function readToken(networkName: string, value: unknown, field: string, tokens: readonly Token[]): Token | Flaw {
-  const network = findNetwork(networkName);
-  if (!network) return flaw("unsupported_network", `Purser does not know the network ${plainName(networkName)}.`);
-  const named = tokens.filter(({ address }) => address === trimmed(value));
-  const token = named.find((known) => known.network === network.id);
-  if (token) return token;
-  return named.length > 0
-    ? flaw("asset_network_mismatch", `\`${field}\` is a token of another network than ${network.name}.`)
-    : flaw("unknown_asset", `\`${field}\` is not a token that Purser knows on ${network.name}.`);
 }
 
 export function checkCountable(amountAtomic: bigint): Flaw | undefined {

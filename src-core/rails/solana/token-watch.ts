@@ -67,18 +67,11 @@ export async function watchToken(question: Question): Promise<Answer> {
 
   const scan: AccountScan = { account, paid: [], dead: [], losses: [] };
   for (const movement of stretch.movements) {
-    const { signature, slot, blockTime, change, to, digest } = movement;
+    const { id, signature, slot, blockTime, change, to, digest } = movement;
     const payment = await paymentIn(movement, account, payments);
     if (payment) scan.paid.push({ payment, movement });
     else if (change < 0n && slot > from.slot && !withdrawals().some(({ detail }) => detail.digest === digest))
-      scan.losses.push({
-        id: `${signature}:${account.address}`,
-        to,
-        txHash: signature,
-        block: slot,
-        blockTime,
-        amount: -change,
-      });
+      scan.losses.push({ id, to, txHash: signature, block: slot, blockTime, amount: -change });
   }
   const unpaid = expired.filter(({ id }) => !scan.paid.some(({ payment }) => payment.id === id));
   scan.dead = unpaid.filter((payment) => isWhole(stretch, sinceOf(payment), balance));

@@ -10,8 +10,9 @@ import { RpcError } from "../rpc-error.ts";
 import type { Blocker, Dispatch } from "../withdrawer.ts";
 import { type AuthorizationDetail, digestOf, randomMemo } from "./detail.ts";
 import { History, isDead, isWhole } from "./history.ts";
+import { accountOf } from "./movement.ts";
 import type { Node } from "./node.ts";
-import { compile, messageOf, signAs, tokenAccountOf, transferOf } from "./transaction.ts";
+import { compile, messageOf, signAs, transferOf } from "./transaction.ts";
 import type { RouteDetail } from "./withdrawal-route.ts";
 
 type Drafted = RouteDetail & AuthorizationDetail;
@@ -105,8 +106,7 @@ export class WithdrawalSteps {
     }
     const state = await node.state(from, token ? [token] : [], slot);
     if (!token) return "absent";
-    const history =
-      this.#histories.get(id) ?? new History({ owner: from, token, address: await tokenAccountOf(from, token) });
+    const history = this.#histories.get(id) ?? new History(await accountOf(from, token));
     this.#histories.set(id, history);
     const stretch = await history.read(node, since.slot, state.slot);
     const movement = stretch.movements.find((one) => one.digest === digest);

@@ -1,9 +1,8 @@
 import type { Token } from "../../../money/catalog.ts";
 import { isPaid, type ReservedPayment } from "../../../payment/payment.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
-import { AUDIT } from "../../../system/limits.ts";
 import type { AuditCaller, AuditedLoss, AuditedWallet, WalletAudit } from "../../audit.ts";
-import { AuditNotes, stopIfLeft } from "../../audit-notes.ts";
+import { AuditNotes, auditedTokens, signedPages, stopIfLeft } from "../../audit-notes.ts";
 import type { PaymentQueries } from "../../observer.ts";
 import { findTransfer, withoutWithdrawn } from "../withdraw/detail.ts";
 import { BlockFinder } from "./block-finder.ts";
@@ -36,8 +35,7 @@ export async function auditWallet(
   const notes = new AuditNotes<AuditedLoss & Transfer>(wallet);
   const head = await reader.head();
   const [ranges, calldata] = [new LogRanges(reader), new CalldataNonces()];
-  const named = [...tokens, ...withdrawals().flatMap(({ token }) => token ?? [])];
-  const byAddress = new Map(named.filter((token) => token.network === network).map((token) => [token.address, token]));
+  const byAddress = auditedTokens(network, tokens, withdrawals());
   const addresses = [...byAddress.keys()];
 
   // Every transfer since the first payment is one that the ledger knows, and every settlement has its transfer.
@@ -83,11 +81,7 @@ export async function auditWallet(
   }
 
   // And each nonce is as the ledger says.
-  for (let after = 0; ; ) {
-    stopIfLeft(caller);
-    const { payments, last } = open.signedAfter(network, payer, after, AUDIT.page);
-    if (payments.length === 0) return notes.result;
-    after = last;
+  for (const payments of signedPages(open, wallet, caller)) {
     notes.result.losses = withoutOwn(notes.result.losses, payments);
     const decided = notes.count(payments, head.number);
     const { used } = await reader.state(decided, head.number);
@@ -99,4 +93,5 @@ export async function auditWallet(
         );
     }
   }
+  return notes.result;
 }

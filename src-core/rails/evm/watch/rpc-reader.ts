@@ -25,7 +25,7 @@ const tokenAbi = parseAbi([
 /** All three name the payer in their first topic, so one request finds them all. */
 const USED = toEventSelector("AuthorizationUsed(address,bytes32)");
 const CANCELLED = toEventSelector("AuthorizationCanceled(address,bytes32)");
-const TRANSFER = toEventSelector("Transfer(address,address,uint256)");
+export const TRANSFER = toEventSelector("Transfer(address,address,uint256)");
 
 export const hex = z
   .string()
