@@ -201,7 +201,7 @@ export class Purchase {
   chainNow({ offer, reservation }: Payment): number {
     const { clock, time, wallet } = this.services;
     const payer = reservation?.payer ?? wallet.accountOn(offer.token.network);
-    return clock.now() + (payer ? time.read(offer.token.network, payer).correctionMs : 0);
+    return payer ? time.now(offer.token.network, payer) : clock.now();
   }
 
   /** The cookies that go with its requests. A model's outlast its calls, apart for each connection and its credentials. */

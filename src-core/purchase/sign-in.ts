@@ -40,7 +40,7 @@ function prepareZero(services: Services, zero: ZeroInvoice, payer: Address): Uns
   const lifetimes = rules.policies.map((policy) => policy.maxAuthorizationSeconds);
   const prepared = (railOf(network).zero as ZeroRail).prepare(zero, {
     payer,
-    now: clock.now() + (rules.accepted.networks.has(network) ? time.read(network, payer).correctionMs : 0),
+    now: rules.accepted.networks.has(network) ? time.now(network, payer) : clock.now(),
     lifetimeSeconds: Math.min(offer?.lifetimeSeconds ?? DEFAULT_LIFETIME_SECONDS, ...lifetimes),
     view: null,
     held: () => 0n,
