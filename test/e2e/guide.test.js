@@ -70,6 +70,25 @@ test("each example in the guide does what the guide says, in order", async ({
 
   const skipAhead = () => Promise.all([sepolia, base].map(({ client }) => client.increaseTime({ seconds: 2 })));
 
+  async function buyAsModel(shown) {
+    const agent = await machine.agent({ full: false });
+    const matching = (value) => (typeof value === "string" ? expect.stringMatching(patternOf(value)) : value);
+    const fields = Object.entries(shown).map(([name, value]) => [name, matching(value)]);
+    expect(await agent.fetch(local("https://api.example.com/tides"))).toEqual(Object.fromEntries(fields));
+    await agent.close();
+  }
+
+  async function buyUnderGrant({ reason, ...terms }) {
+    const [agent, tray] = [await machine.agent(), await machine.tray()];
+    const asking = agent.call("request_budget", { reason, ...terms });
+    const { grantId } = await until(async () => (await tray.call("state")).grantRequests[0]);
+    await tray.call("approveGrant", { id: grantId, terms });
+    expect(await asking).toMatchObject({ outcome: "granted" });
+    const aboveThreshold = await agent.fetch(local("https://api.example.com/forecast"));
+    expect(aboveThreshold).toMatchObject({ outcome: "paid_delivered" });
+    await Promise.all([agent.close(), tray.close()]);
+  }
+
   /** What the guide's sentences say of an example, in the guide's order. Every other example must succeed and pay nothing. */
   const steps = [
     {
@@ -79,9 +98,10 @@ test("each example in the guide does what the guide says, in order", async ({
     { at: /^purser wallet show/, after: () => sepolia.mint(wallet(), usdc(10)) },
     { at: /^purser fetch .*tides/, pays: 0.01 },
     { at: /^purser receipts/, before: () => until(async () => (await status()).holds.length === 0) },
+    { at: /"outcome"/, run: buyAsModel, pays: 0.01 },
     { at: /^purser backup/, after: () => base.mint(wallet(), usdc(20)) },
     { at: /^PURSER_AGENT=tide-bot/, exitsWith: 3 },
-    { at: /"hosts"/, pays: 0.25 },
+    { at: /"hosts"/, run: buyUnderGrant, pays: 0.25 },
     { at: /^purser pause/, after: async () => expect(await status()).toMatchObject({ paused: true }) },
     { at: /^node .*tides$/, pays: 0.01 },
     { at: /monday-tides$/, pays: 0.01 },
@@ -109,23 +129,12 @@ test("each example in the guide does what the guide says, in order", async ({
     },
   ];
 
-  /** How a reader follows each kind of block. */
+  /** How a reader follows each kind of block. A `json` block is a tool's input or result, which its step has to `run`. */
   const follow = {
     sh: ({ text }) => expect(text).toBe(INSTALL),
     js: ({ text }) => writeFileSync(join(machine.home, /^\/\/ (\S+)\n/.exec(text)[1]), local(text)),
     jsonc: ({ text }) => changePolicy(JSON.parse(text.replace("// ~/.purser/config.json\n", ""))),
-    async json({ text }) {
-      const [agent, tray] = [await machine.agent(), await machine.tray()];
-      const request = JSON.parse(local(text));
-      const asking = agent.call("request_budget", request);
-      const { grantId } = await until(async () => (await tray.call("state")).grantRequests[0]);
-      const { reason: _, ...terms } = request;
-      await tray.call("approveGrant", { id: grantId, terms });
-      const grant = await asking;
-      const aboveThreshold = await agent.fetch(local("https://api.example.com/forecast"));
-      expect([grant.outcome, aboveThreshold.outcome]).toEqual(["granted", "paid_delivered"]);
-      await Promise.all([agent.close(), tray.close()]);
-    },
+
     async console({ text, shown }, { exitsWith = 0, waitsForChain }) {
       const hurry = waitsForChain && setInterval(skipAhead, 500);
       const { code, screen } = await machine.type(local(text)).finally(() => clearInterval(hurry));
@@ -136,10 +145,11 @@ test("each example in the guide does what the guide says, in order", async ({
 
   let paid = 0n;
   for (const example of examplesIn("docs/guide.md")) {
-    expect(Object.keys(follow), `Nothing runs this example: ${example.text}`).toContain(example.language);
     const step = steps[0]?.at.test(example.text) ? steps.shift() : {};
+    const run = step.run ? () => step.run(JSON.parse(local(example.text))) : follow[example.language];
+    expect(run, `Nothing runs this example: ${example.text}`).toBeDefined();
     await step.before?.();
-    await follow[example.language](example, step);
+    await run(example, step);
     await step.after?.();
     paid += usdc(step.pays ?? 0);
     expect(await sepolia.balanceOf(shop.payTo), `What the merchant has after: ${example.text}`).toBe(paid);
