@@ -6,7 +6,7 @@ import type { JsonObject } from "../../invoice/offer.ts";
 import { askedIn } from "../../ipc/lines.ts";
 import type { Result } from "../../purchase/call.ts";
 import { fetchView } from "../views/result-view.ts";
-import { modelView } from "./model-view.ts";
+import { shortFetchView } from "./short-view.ts";
 
 /** Where a client finds what was paid. A server's own value there is dropped. */
 const PAYMENT_KEY = "purser/payment";
@@ -26,7 +26,7 @@ export function refusalReply(request: JsonObject, message: string, view: object)
 export async function replyFor(request: JsonObject, purchase: Result): Promise<McpReply> {
   const { headers: _, ...view } = fetchView(purchase);
   const reply = purchase.response && (parseExact(String(await readBytes(purchase.response.body))) as McpReply);
-  if (!reply || findMcpInvoice(reply)) return refusalReply(request, view.next, modelView(view));
+  if (!reply || findMcpInvoice(reply)) return refusalReply(request, view.next, shortFetchView(view));
 
   const { outcome, receiptId, charged, payment, replayed, ageSeconds, next } = view;
   const paid = payment && { outcome, receiptId, charged, amountUsd: payment.amountUsd, replayed, ageSeconds };
