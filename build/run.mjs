@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { installClients } from "../test/clients/install.js";
+import { runOffline } from "../test/clients/offline.js";
 import {
   fail,
   IS_LINUX,
@@ -76,16 +76,7 @@ const TASKS = {
     needLowestNode();
     runOnDesktop("vitest", "run", "--config", "test/package/vitest.config.js", ...args);
   },
-  "test:clients"(args) {
-    if (!IS_LINUX) fail("The clients are run in a network namespace, which only Linux has.");
-    needDebianPackages(["iproute2"]);
-    installClients();
-    // With a namespace for processes too, nothing that a client starts outlives the tests.
-    const apart = ["--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"];
-    const withLoopback = 'PATH="$PATH:/usr/sbin" ip link set lo up && PURSER_LOOPBACK_ONLY=1 "$@"';
-    const tests = ["vitest", "run", "--config", "test/clients/vitest.config.js", ...args];
-    run("unshare", ...apart, "sh", "-c", withLoopback, "sh", ...tests);
-  },
+  "test:clients": (args) => runOffline("vitest", "run", "--config", "test/clients/vitest.config.js", ...args),
   "test:live": (args) => run("node", "test/live/run.js", ...args),
   audit: (args) => run("node", "build/audit.mjs", ...args),
   bench: (args) => runOnDesktop("node", "test/bench/speed.js", ...args),

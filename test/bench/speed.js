@@ -13,6 +13,7 @@ import { bridge, loads } from "./speed/loads.js";
 import { memory } from "./speed/memory.js";
 import { rpc } from "./speed/rpc.js";
 import { run } from "./speed/run.js";
+import { tokens } from "./speed/tokens.js";
 
 /** docs/reference/performance.md gives the options and the method. */
 
@@ -30,6 +31,7 @@ const PARTS = {
   find,
   rpc,
   run,
+  tokens,
 };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
