@@ -40,17 +40,17 @@ function scratch() {
   return folder;
 }
 
-describe("a budget", () => {
+describe("a semaphore", () => {
   test("has room for a small user however much a large one wants", () => {
-    const budget = new Semaphore({ pool: 10, reserve: 4, little: 2 });
-    const takes = (holder, count) => Array.from({ length: count }, () => budget.tryTake(holder, 1)).filter(Boolean);
+    const semaphore = new Semaphore({ pool: 10, reserve: 4, little: 2 });
+    const takes = (holder, count) => Array.from({ length: count }, () => semaphore.tryTake(holder, 1)).filter(Boolean);
     expect(["large", "second", "third"].map((holder) => takes(holder, 20).length)).toEqual([10, 2, 2]);
   });
 
   test("keeps a queue for as long as it moves, and then refuses at once", async () => {
     const clock = createClock();
-    const budget = new Semaphore({ pool: 1, reserve: 0, little: 0 }, clock);
-    const take = () => budget.take("agent", 1, { patienceMs: 1 });
+    const semaphore = new Semaphore({ pool: 1, reserve: 0, little: 0 }, clock);
+    const take = () => semaphore.take("agent", 1, { patienceMs: 1 });
     const first = await take();
     const [second, third, fourth] = [take(), take(), take()];
     first.release();

@@ -133,11 +133,11 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log, stopping: Abo
   };
   const respond = createResponder(methods, log);
   const metered = new MeteredLink(link, api.memory, api.agent);
-  metered.listen(async (message, holding) => {
+  metered.listen(async (message, lease) => {
     const isLarge = message?.method === "receipts" || message?.method === "exportPage";
-    if (isLarge && !(await holding.roomForResult())) return;
+    if (isLarge && !(await lease.roomForResult())) return;
     respond(message).then(
-      (response) => (response ? metered.send(response, holding) : holding.end()),
+      (response) => (response ? metered.send(response, lease) : lease.end()),
       () => link.socket.destroy(),
     );
   });
