@@ -71,9 +71,10 @@ function checkPassphrase({ hasPassphrase }: OwnerState, trayHasConnected: boolea
   );
 }
 
-function checkTray({ pairedTrays }: OwnerState, isOpenHere: boolean): Check {
+function checkTray({ pairedTrays }: OwnerState, { refusesAboveThreshold }: StatusView, isOpenHere: boolean): Check {
   const remote = pairedTrays.find(({ connected }) => connected);
   if (isOpenHere || remote) return ok("tray", isOpenHere ? "It is open." : `The one on ${remote?.name} is connected.`);
+  if (refusesAboveThreshold) return ok("tray", "It is not needed: the policy refuses instead of asking.");
   return warning(
     "tray",
     "It is not open, so payments above the threshold wait.",
@@ -192,7 +193,7 @@ async function checkCore(): Promise<Check[]> {
     ...(status.fleet?.reachable ? [ok("fleet", `This machine is its member ${status.fleet.member}.`)] : []),
     ...checkNotices(state),
     ...checkNetworks(status),
-    checkTray(state, diagnosis.trayOpen),
+    checkTray(state, status, diagnosis.trayOpen),
     ...(await checkClients(diagnosis.agents.filter((agent) => agent !== "cli"))),
     ...(unimported
       ? [

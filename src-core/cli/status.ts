@@ -24,6 +24,15 @@ function outflowRow(outflow: OutflowView): string[] {
   return ["No receipt", `${what} ${where}${txHash ? "" : `; ${lookUp}`}`];
 }
 
+/** A restore can mark many at once, and they need nothing more of the owner, so only the newest of those gets a row. */
+function outflowRows(outflows: OutflowView[]): string[][] {
+  const earlier = outflows.filter(({ seen }) => seen).slice(1);
+  return [
+    ...outflows.filter((outflow) => !earlier.includes(outflow)).map(outflowRow),
+    ...(earlier.length > 0 ? [["", "`purser status --json` lists earlier ones that are marked as seen"]] : []),
+  ];
+}
+
 function reserveRow({ balanceUsd, networkName, state }: NonNullable<OwnerStatusView["reserve"]>): string[] {
   const holds = balanceUsd === null ? "unknown" : dollars(balanceUsd);
   return ["Reserve", `${holds} on ${networkName}${state === "going_home" ? ", on its way home" : ""}`];
@@ -64,13 +73,13 @@ export function describeStatus(status: OwnerStatusView): string[] {
       : []),
     [
       "One payment",
-      `up to ${dollars(status.perCallUsd)}; above ${dollars(status.approvalThresholdUsd)} needs approval`,
+      `up to ${dollars(status.perCallUsd)}; above ${dollars(status.approvalThresholdUsd)} ${status.refusesAboveThreshold ? "is refused" : "needs approval"}`,
     ],
     ...(status.waitingApprovals > 0 ? [["Waiting", `${status.waitingApprovals} for approval in the tray`]] : []),
     ...(status.policyEditPending ? [["Policy", "config.json has an edit that the owner has not accepted"]] : []),
     ...status.autoDenied.map(({ host, untilTs }) => ["Blocked", `${host} until ${time(untilTs)}`]),
     ...status.resting.map(({ host, untilTs }) => ["Resting", `${host} gets no new payment until ${time(untilTs)}`]),
-    ...status.unexplainedOutflows.map(outflowRow),
+    ...outflowRows(status.unexplainedOutflows),
     ...status.networks.flatMap(({ name, unread }) =>
       unread
         ? [

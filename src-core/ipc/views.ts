@@ -329,6 +329,8 @@ export interface StatusView {
   grants: GrantView[];
   perCallUsd: number;
   approvalThresholdUsd: number;
+  /** The policy asks nobody, so a price above the threshold is refused. */
+  refusesAboveThreshold?: true;
   holds: { holdId: string; amountUsd: number; host: string; validBeforeTs: number }[];
   /** Hosts that their strikes have blocked. */
   autoDenied: { host: string; untilTs: number }[];

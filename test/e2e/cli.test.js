@@ -171,6 +171,13 @@ describe.concurrent("purser doctor", () => {
     });
   });
 
+  test("wants no tray where the policy asks nobody, and the status says so", async ({ newOwner, expect }) => {
+    const owner = await newOwner({ policy: { approval: { thresholdUsd: 0.05, mode: "deny" } } });
+    expect(await (await owner.agent()).status()).toMatchObject({ refusesAboveThreshold: true });
+    expect((await verdicts(owner)).all.tray).toBe("ok");
+    expect((await owner.cli(["status"])).stdout).toContain("above $0.05 is refused");
+  });
+
   test("gives the fix for each fault", async ({ rig, newOwner, newRpc, expect }) => {
     const lagging = await newRpc(async (call, forward) =>
       call.method === "eth_getBlockByNumber"

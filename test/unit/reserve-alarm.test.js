@@ -49,6 +49,14 @@ test("a loss that the owner has marked as seen no longer reads as an alarm", asy
   expect(text).not.toMatch(/No receipt/);
 });
 
+test("the status lists each unexplained loss, and only the newest that is marked as seen", async () => {
+  const [loss] = (await loseFromReserve(PAYEE)).listed();
+  const unexplainedOutflows = [4, 3, 2, 1].map((amount) => ({ ...loss, amount: String(amount), seen: amount < 3 }));
+  const text = statusText({ unexplainedOutflows });
+  expect(text.match(/\d USDC/g)).toEqual(["4 USDC", "3 USDC", "2 USDC"]);
+  expect(text).toContain("`purser status --json` lists earlier ones");
+});
+
 test("the owner's status shows what the reserve holds", () => {
   const reserve = { balanceUsd: 100, networkName: "Base", state: "open" };
   expect(statusText({ reserve })).toMatch(/Reserve +\$100\.00 on Base/);

@@ -187,6 +187,7 @@ export function statusView(core: Core, tightening: Tightening, asker: Asker): St
     grants: ledger.grants.inState("given", clock.now()).map((grant) => grantView(ledger, grant, asker)),
     perCallUsd: toUsd(cap(({ caps }) => caps.perCallUsd)),
     approvalThresholdUsd: toUsd(cap(({ approval }) => approval.thresholdUsd)),
+    ...(policies.some(({ approval }) => approval.mode === "deny") && { refusesAboveThreshold: true }),
     holds: ledger.payments.held(test, MAX_LISTED).map((payment) => ({
       holdId: isOwn(asker, payment) ? payment.id : "",
       amountUsd: toUsd(tallyOf(payment).held),
