@@ -21,8 +21,8 @@ export function describePrice(offer: Payment["offer"]): string {
   return `${isCeiling(offer) ? "up to " : ""}${formatUsd(offer.priceMicroUsd)}`;
 }
 
-export function adviceOnDelivery({ offer, intentIds }: Payment, { verdict, isJob }: Answer): string {
-  const price = describePrice(offer);
+export function adviceOnDelivery({ offer, test, intentIds }: Payment, { verdict, isJob }: Answer): string {
+  const price = `${describePrice(offer)}${test ? " of test money" : ""}`;
   const again = `The same call again would ${intentIds.length > 0 ? "give this answer, free" : "be a new purchase"}.`;
   const where = "Its headers or body may say where the result will be.";
   if (verdict === "provisional")

@@ -29,7 +29,7 @@ describe.concurrent("short results", () => {
     expect(bought).toEqual({
       outcome: "paid_delivered",
       charged: "yes",
-      next: expect.stringContaining("Delivered for $0.01"),
+      next: expect.stringContaining("Delivered for $0.01 of test money."),
       receiptId: expect.any(String),
       payment: { amountUsd: 0.01 },
       status: 200,
