@@ -118,7 +118,9 @@ export function checkBudgets(policy: Policy, facts: PolicyFacts): Refusal | unde
     const remaining = leftOf(cap, used());
     if (share <= remaining) continue;
     const ofWhich = share < price ? `, of which one payee gets ${formatUsd(share)}` : "";
-    const message = `The price is ${formatUsd(price)}${ofWhich}, and ${name} has ${formatUsd(remaining)} of ${formatUsd(cap)} left. ${relief}Only the owner can raise it.`;
+    // Waiting does not help a price that is above the whole budget.
+    const hope = share > cap ? "" : relief;
+    const message = `The price is ${formatUsd(price)}${ofWhich}, and ${name} has ${formatUsd(remaining)} of ${formatUsd(cap)} left. ${hope}Only the owner can raise it.`;
     return { code, rule, message };
   }
   return undefined;

@@ -51,3 +51,13 @@ test.for([
   const windows = [{ span: "30d", remainingUsd: month }];
   expect(tighterLimit({ day: { remainingUsd: 1 }, total: { remainingUsd: lifetime }, windows })?.text).toBe(text);
 });
+
+test("a refusal says when a budget resets only if the price would then fit", async () => {
+  const nextWith = async (caps) => {
+    const core = createCore({ caps });
+    await (await core.call()).handover?.received();
+    return (await core.call({ url: "https://shop.example/other" })).next;
+  };
+  expect(await nextWith({ dailyUsd: 0.015 })).toContain("It resets at 00:00 UTC");
+  expect(await nextWith({ dailyUsd: 0.005 })).toMatch(/\$0\.005 left\. Only the owner/);
+});
