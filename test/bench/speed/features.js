@@ -19,7 +19,7 @@ async function rail(name) {
   try {
     await chain.mint(accountOf?.(owner.key) ?? owner.address, usdc(10));
     front.onPaid = (_, response) => response.end("ok");
-    const agent = await owner.agent();
+    const agent = await owner.agent({ full: false });
     report(`A paid call on ${name}`, await typical(() => expecting("paid_delivered", agent.fetch(front.url))), "ms");
   } finally {
     await owner.close();

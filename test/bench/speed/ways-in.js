@@ -14,7 +14,7 @@ export async function waysIn(owner) {
   const env = { PURSER_HTTP_TOKEN: TOKEN };
   const { line } = await owner.serve(["--http", "127.0.0.1:0"], { env }, /HTTP is at/);
   const front = line.split(" ").at(-1);
-  const agent = await owner.agent();
+  const agent = await owner.agent({ full: false });
   const { wrapFetchWithPayment } = await import(join(ROOT, "dist/index.js"));
   const [official, library] = [createOfficialFetch(), wrapFetchWithPayment(null, { dataDir: owner.dataDir })];
   const delivered = (result) => {
