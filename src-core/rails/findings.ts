@@ -20,7 +20,9 @@ export function findingOf(
   { block, blockTime, txHash, logIndex }: Place,
   at: number,
 ): Finding {
-  const chargedMicroUsd = divideRoundingUp(offer.priceMicroUsd * chargedAtomic, mostAtomic(offer));
+  const most = mostAtomic(offer);
+  // An imported payment may be for nothing.
+  const chargedMicroUsd = most === 0n ? 0n : divideRoundingUp(offer.priceMicroUsd * chargedAtomic, most);
   const charge = { chargedAtomic: String(chargedAtomic), chargedMicroUsd: String(chargedMicroUsd) };
   return { kind, at, block, blockTime, txHash, logIndex, ...charge };
 }

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { rowsOfReceipt } from "../../src-core/import/payfetch-rows.ts";
+import { payfetchReceipt } from "../rig/payfetch-dir.js";
 import { PAYEE, PAYER } from "./in-memory-core.js";
 import { CHARGE, MAXIMUM, TOKEN, watchedCore } from "./watched-core.js";
 
@@ -181,6 +183,26 @@ test.for(Object.keys(UNDECIDABLE))("a hold costs few requests, and the owner can
   expect([total(), scene.outflows()]).toMatchObject([{ spent: 10_000n, held: 0n }, []]);
   chain.send(LOOT);
   await run(2 * MINUTE);
+  expect(amountsOf(scene)).toEqual([LOOT]);
+});
+
+test.for([
+  ["the chain", undefined, "lapsed"],
+  ["the owner", "down", "settled"],
+])("an imported hold for nothing is ended by %s, and a theft is still reported", async ([, fault, state]) => {
+  const scene = await sceneWith({});
+  const { chain, core, run } = scene;
+  const source = payfetchReceipt({ usd: 0, outcome: "unknown_settlement", ts: core.now, payer: PAYER });
+  const { receipt, payment } = rowsOfReceipt({ ...source, quote: { ...source.quote, network: TOKEN.network } }, true);
+  core.ledger.transaction(() => core.ledger.apply(receipt.id, payment));
+  chain.fault = fault;
+  await run(2 * HOUR);
+  core.chain.countAsSpent();
+  expect(core.ledger.payments.get(receipt.id).state).toBe(state);
+
+  chain.fault = undefined;
+  chain.send(LOOT);
+  await run(10 * MINUTE);
   expect(amountsOf(scene)).toEqual([LOOT]);
 });
 
