@@ -19,6 +19,8 @@ interface Options {
 export class ThreadPool<Jobs extends JobTable<Jobs>> {
   readonly #pool: Piscina<unknown, Reply>;
   readonly #explain: (error: Error) => unknown;
+  /** Why the latest thread could not start, if it could not. */
+  #startFailure: Error | undefined;
 
   constructor(script: string, { threads, idleMs, workerData, explain = (error) => error }: Options) {
     this.#explain = explain;
@@ -29,15 +31,28 @@ export class ThreadPool<Jobs extends JobTable<Jobs>> {
       maxThreads: threads,
       idleTimeout: idleMs,
       recordTiming: false,
+      // Otherwise a job that finds no free thread goes to the back of the queue.
+      stricterFIFO: true,
       // Otherwise a thread blocks between jobs, and does not finish closing its files.
       atomics: "disabled",
       // Left to itself, each thread would grow a young heap of over 100 MiB.
       resourceLimits: { maxYoungGenerationSizeMb: 6 },
     });
+    // Unheard, this would end the process.
+    this.#pool.on("error", (error: Error) => {
+      this.#startFailure = error;
+      void this.#failStranded();
+    });
+    this.#pool.on("workerCreate", () => {
+      this.#startFailure = undefined;
+    });
   }
 
   async run<Job extends keyof Jobs>(job: Job, ...args: Parameters<Jobs[Job]>): Promise<Awaited<ReturnType<Jobs[Job]>>> {
-    const reply = await this.#pool.run({ job, args });
+    const reply = await this.#pool.run({ job, args }).catch(async (error: unknown) => {
+      await this.#failStranded();
+      throw this.#startFailure ?? error;
+    });
     if ("error" in reply) throw this.#explain(Object.assign(new Error(), reply.error));
     return reply.result as Awaited<ReturnType<Jobs[Job]>>;
   }
@@ -45,6 +60,11 @@ export class ThreadPool<Jobs extends JobTable<Jobs>> {
   /** Ends the threads, and fails the jobs that are under way. A later job starts a new thread. */
   close(): Promise<void> {
     return this.#pool.destroy();
+  }
+
+  /** When its last thread has failed, piscina starts no other for the jobs that wait. */
+  async #failStranded(): Promise<void> {
+    if (this.#pool.threads.length === 0 && this.#pool.queueSize > 0) await this.close();
   }
 }
 
