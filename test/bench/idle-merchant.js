@@ -1,12 +1,12 @@
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
 import { finished, pipeline } from "node:stream/promises";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { parseUnits } from "viem";
 import { TOKENS } from "../../src-core/money/catalog.ts";
 import { listen } from "../rig/listen.js";
 
-/** A merchant that checks and settles nothing, so that all that is timed is the client. `?usd=` is the price, `?mib=` or `?kib=` the size, and `?ms=` the distance. */
+/** A merchant that checks and settles nothing, so that all that is timed is the client. `?usd=` is the price, `?mib=` or `?kib=` the size, `?events=` a stream's length, and `?ms=` the distance. */
 
 const toBase64 = (value) => Buffer.from(JSON.stringify(value)).toString("base64");
 const { network, address, name, version } = TOKENS.find((token) => token.network === "eip155:84532");
@@ -33,6 +33,13 @@ const server = createServer({ keepAliveTimeout: 600_000 }, async (request, respo
   } else if (searchParams.has("mib")) {
     response.writeHead(200, { "content-type": "application/octet-stream", "payment-response": claim });
     pipeline(Readable.from(Array(Number(searchParams.get("mib"))).fill(mebibyte)), response).catch(() => {});
+  } else if (searchParams.has("events")) {
+    response.writeHead(200, { "content-type": "text/event-stream", "payment-response": claim });
+    for (let n = 0; n < Number(searchParams.get("events")); n++) {
+      response.write(`data: {"n":${n},"text":"tide"}\n\n`);
+      await nextTurn();
+    }
+    response.end("data: [DONE]\n\n");
   } else if (searchParams.has("kib")) {
     response
       .writeHead(200, { "content-type": "text/plain", "payment-response": claim })

@@ -13,6 +13,7 @@ import { bridge, loads } from "./speed/loads.js";
 import { memory } from "./speed/memory.js";
 import { rpc } from "./speed/rpc.js";
 import { run } from "./speed/run.js";
+import { sizes } from "./speed/sizes.js";
 import { tokens } from "./speed/tokens.js";
 
 /** docs/reference/performance.md gives the options and the method. */
@@ -20,6 +21,7 @@ import { tokens } from "./speed/tokens.js";
 const PARTS = {
   calls,
   jobs,
+  sizes,
   export: exporting,
   features,
   launch,

@@ -24,15 +24,18 @@ export async function waysIn(owner) {
   return {
     agent,
     ways: {
-      official: async (url) => readAll(await official(url)),
-      MCP: async (url) => delivered(await agent.fetch(url)),
-      Library: async (url) => readAll(await library(url)),
-      "/pay/": async (url) => readAll(await fetch(`${front}/pay/${url}`, { headers: { "x-api-key": TOKEN } })),
-      async HTTP(url) {
+      official: async (url, request) => readAll(await official(url, request)),
+      MCP: async (url, request) => delivered(await agent.fetch(url, request)),
+      Library: async (url, request) => readAll(await library(url, request)),
+      async "/pay/"(url, { intentId, headers, ...request } = {}) {
+        const own = { "x-api-key": TOKEN, ...(intentId && { "purser-intent": intentId }) };
+        await readAll(await fetch(`${front}/pay/${url}`, { ...request, headers: { ...headers, ...own } }));
+      },
+      async HTTP(url, asked) {
         const request = {
           method: "POST",
           headers: { authorization: `Bearer ${TOKEN}` },
-          body: JSON.stringify({ url }),
+          body: JSON.stringify({ url, ...asked }),
         };
         return delivered(await (await fetch(`${front}/paid-fetch`, request)).json());
       },
