@@ -9,6 +9,7 @@ import type { RemoteServer } from "../../ipc/hello.ts";
 import { parseRequest } from "../../ipc/lines.ts";
 import type { Link } from "../../ipc/link.ts";
 import type { Refusal } from "../../policy/refusal.ts";
+import { collectIfGrown } from "../../system/collect-garbage.ts";
 import { MAX_OPEN_REQUESTS, MAX_UNREAD_BYTES, SMALL_RESULT_BYTES } from "../../system/limits.ts";
 import type { AgentApi } from "../agent/agent-api.ts";
 import type { Core } from "../core.ts";
@@ -92,6 +93,7 @@ export function serveBridge(
     try {
       const size = result.response?.body.size ?? 0;
       if (size > SMALL_RESULT_BYTES) await client.leaseOf(id)?.roomForResult(size);
+      collectIfGrown();
       const reply = await replyFor(request, result);
       if (signal.aborted) result.handover.lost();
       else client.deliveries.add(id, result.handover);
@@ -115,6 +117,7 @@ export function serveBridge(
     });
     if (cancel.signal.aborted) return;
     open.delete(request.id);
+    collectIfGrown();
     client.send({ jsonrpc: "2.0", id: request.id, ...reply });
   }
 

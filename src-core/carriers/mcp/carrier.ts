@@ -10,6 +10,7 @@ import {
 import { isFlaw, type JsonObject } from "../../invoice/offer.ts";
 import { readOffers } from "../../rails/rails.ts";
 import type { Clock } from "../../system/clock.ts";
+import { collectIfGrown } from "../../system/collect-garbage.ts";
 import type { Answer, Broken, Carrier, Invoiced, RequestInput, SendOptions } from "../carrier.ts";
 import { offerToSignIn } from "../sign-in-offer.ts";
 import { type Replied, unsent } from "./exchange.ts";
@@ -51,6 +52,7 @@ async function* once(bytes: Uint8Array): AsyncGenerator<Uint8Array> {
 }
 
 function answerOf({ reply, http }: Replied): Answer {
+  collectIfGrown();
   const bytes = Buffer.from(JSON.stringify(reply));
   const claim = readMcpClaim(reply) ?? http.claim(null);
   return {

@@ -2,6 +2,7 @@ import { createParser } from "eventsource-parser";
 import { createScanner } from "jsonc-parser";
 import { asObject, nestsWithin } from "../../invoice/decode.ts";
 import type { JsonObject } from "../../invoice/offer.ts";
+import { collectIfGrown } from "../../system/collect-garbage.ts";
 import { MAX_MCP_CONTAINERS, MAX_MCP_DEPTH, MAX_MCP_REPLY_BYTES, MCP_RESUME_MS } from "../../system/limits.ts";
 import type { Answer } from "../carrier.ts";
 import { parseExact } from "./parse-exact.ts";
@@ -26,6 +27,7 @@ function hasTooManyContainers(text: string): boolean {
 
 function messagesIn(text: string): JsonObject[] {
   if (hasTooManyContainers(text)) throw new MessageTooLargeError();
+  collectIfGrown();
   const value = parseExact(text);
   if (!nestsWithin(value, MAX_MCP_DEPTH)) throw new MessageTooLargeError();
   return [value]

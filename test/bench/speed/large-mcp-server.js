@@ -2,9 +2,13 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { listen } from "../../rig/listen.js";
 
-/** A free MCP server whose results are 8 MB of text. With `?stream` each comes as an event, and otherwise as JSON. */
+/**
+ * A free MCP server whose results are text: as many characters as its first argument says, which start with its second.
+ * With `?stream` each comes as an event, and otherwise as JSON.
+ */
 
-const text = "tide ".repeat(1_600_000);
+const [length, start] = process.argv.slice(2);
+const text = start.padEnd(Number(length), "tide ");
 const RESULTS = {
   initialize: ({ protocolVersion }) => ({
     protocolVersion,

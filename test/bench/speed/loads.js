@@ -85,22 +85,50 @@ const PATIENT = { timeout: 600_000 };
 const callTool = ({ text }, index) => text({ city: `port ${index}` }, PATIENT);
 const listTools = async ({ client }) => (await client.listTools({}, PATIENT)).tools[0].description;
 
+async function startLargeServer(owner, length, start = "") {
+  const server = fork(join(import.meta.dirname, "large-mcp-server.js"), [length, start]);
+  owner.onClose(() => server.kill());
+  const [url] = await once(server, "message");
+  return url;
+}
+
 /** Asks a free MCP server for 40 results at once, and resolves with the relay's peak. */
 const largeResults =
   (query, ask) =>
   async ({ owner }) => {
-    const server = fork(join(import.meta.dirname, "large-mcp-server.js"));
-    owner.onClose(() => server.kill());
-    const [url] = await once(server, "message");
-    const bridge = await connectBridge(owner, url + query);
+    const bridge = await connectBridge(owner, (await startLargeServer(owner, 8 * MB)) + query);
     expectAll(await times(40, (_, index) => ask(bridge, index)), (text) => text.length === 8 * MB);
     return peakMiB(bridge.client.transport.pid);
+  };
+
+/**
+ * One character outside Latin-1 makes Node keep a whole text at two bytes a character.
+ * The SDK's client takes no message this long, so the relay is spoken to directly.
+ */
+const widestResults =
+  (query) =>
+  async ({ owner }) => {
+    const url = (await startLargeServer(owner, 30 * MB, "潮")) + query;
+    const relay = spawn(process.execPath, [RELAY, "--server", url], { env: owner.env });
+    owner.onClose(() => relay.kill());
+    const send = (message) => relay.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+    const lines = createInterface({ input: relay.stdout })[Symbol.asyncIterator]();
+    const params = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "app", version: "1" } };
+    send({ id: 0, method: "initialize", params });
+    await lines.next();
+    for (let id = 1; id <= 4; id++)
+      send({ id, method: "tools/call", params: { name: "forecast", arguments: { city: `port ${id}` } } });
+    const texts = await times(4, async () => JSON.parse((await lines.next()).value).result.content[0].text);
+    expectAll(texts, (text) => text.length === 30 * MB && text.startsWith("潮"));
+    return peakMiB(relay.pid);
   };
 
 const BRIDGE_LOADS = {
   "40 free results of 8 MB at once, through purser-mcp --server": largeResults("", callTool),
   "  as event streams": largeResults("?stream", callTool),
   "  as lists of tools": largeResults("", listTools),
+  "4 free results of 30 MB at once, not all Latin-1": widestResults(""),
+  "  as event streams, not all Latin-1": widestResults("?stream"),
 };
 
 /** Reports the core's peak memory under a load. Afterwards another agent has to be able to pay. */
