@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync, realpathSync, statSync, writeFileSync } from "node:fs";
-import { open, writeFile } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { draftOf } from "./draft.ts";
 import { IS_WINDOWS } from "./platform.ts";
@@ -27,7 +27,8 @@ export async function replaceFileFrom(
 ): Promise<void> {
   const draft = draftOf(path);
   try {
-    await writeFile(draft.path, source, { mode, flag });
+    // A stream joins small pieces, where `writeFile` would wait for the disk after each.
+    await pipeline(source, (await open(draft.path, flag, mode)).createWriteStream());
     draft.putInPlace();
   } catch (error) {
     draft.discard();
