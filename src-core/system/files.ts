@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { createReadStream, createWriteStream, existsSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { draftOf } from "./draft.ts";
+import { codeOf } from "./errors.ts";
 import { IS_WINDOWS } from "./platform.ts";
 
 export { readText } from "./read-text.ts";
@@ -26,12 +27,16 @@ export async function replaceFileFrom(
   { mode = 0o600, flag = "w" }: { mode?: number; flag?: "w" | "wx" } = {},
 ): Promise<void> {
   const draft = draftOf(path);
+  // A stream joins small pieces, where `writeFile` would wait for the disk after each.
+  const file = createWriteStream(draft.path, { flags: flag, mode });
+  // A pipeline that fails does not wait for this, and Windows cannot remove a file that is open.
+  const closed = new Promise<void>((resolve) => file.once("close", resolve));
   try {
-    // A stream joins small pieces, where `writeFile` would wait for the disk after each.
-    await pipeline(source, (await open(draft.path, flag, mode)).createWriteStream());
+    await pipeline(source, file).finally(() => closed);
     draft.putInPlace();
   } catch (error) {
-    draft.discard();
+    // A file that `wx` found under the draft's name may be another write's.
+    if (codeOf(error) !== "EEXIST") draft.discard();
     throw error;
   }
 }

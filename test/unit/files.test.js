@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import {
+  createReadStream,
   globSync,
   mkdirSync,
   mkdtempSync,
@@ -11,18 +12,26 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
+import { draftOf } from "../../src-core/system/draft.ts";
+import { replaceFileFrom } from "../../src-core/system/files.ts";
 import { removeTree } from "../../src-core/system/remove.ts";
 import { needs } from "../rig/needs.js";
 
 const FILES = new URL("../../src-core/system/files.ts", import.meta.url).href;
 
+function newFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "purser-files-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
 test.for(["replaceFile(path, data)", "replaceFileFrom(path, [data])"])(
   "a write that only partly fits fails, keeps the old file and leaves nothing behind: %s",
   (call) => {
     needs("unix");
-    const folder = mkdtempSync(join(tmpdir(), "purser-files-"));
-    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const folder = newFolder();
     const path = join(folder, "config.json");
     writeFileSync(path, "old");
     const script = `const files = await import(${JSON.stringify(FILES)});
@@ -37,6 +46,26 @@ test.for(["replaceFile(path, data)", "replaceFileFrom(path, [data])"])(
     expect(readFileSync(path, "utf8")).toBe("old");
   },
 );
+
+test("a source is closed when its draft cannot be opened", async () => {
+  const source = createReadStream(new URL(FILES));
+  await expect(replaceFileFrom(join(newFolder(), "missing", "copy"), source)).rejects.toThrow("ENOENT");
+  expect(source.destroyed).toBe(true);
+});
+
+test("a source that fails before its draft is open is heard, and leaves no draft", async () => {
+  const folder = newFolder();
+  const source = new Readable().destroy(new Error("broke off"));
+  await expect(replaceFileFrom(join(folder, "copy"), source)).rejects.toThrow("broke off");
+  expect(readdirSync(folder)).toEqual([]);
+});
+
+test("a write with `wx` leaves alone the draft of another that is under way", async () => {
+  const path = join(newFolder(), "copy");
+  writeFileSync(draftOf(path).path, "the other's");
+  await expect(replaceFileFrom(path, [Buffer.from("new")], { flag: "wx" })).rejects.toThrow("EEXIST");
+  expect(readFileSync(draftOf(path).path, "utf8")).toBe("the other's");
+});
 
 test("a folder with an accent is removed whole, and what a link in it points to stays", () => {
   const home = mkdtempSync(join(tmpdir(), "purser-remove-"));
