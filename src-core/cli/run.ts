@@ -77,6 +77,8 @@ async function run(
         refusals.set(code, (refusals.get(code) ?? 0) + 1);
       },
     });
+    // The command may have left its last line unfinished.
+    if (process.stderr.isTTY) warn("");
     if (!usedProxy && spent?.payments === 0) warn(UNUSED);
     const refused = [...refusals].map(([code, count]) => `${count} ${code}`).join(", ");
     warn(`${describeSpending(spent)}${refused && ` Not served: ${refused}.`}`);

@@ -430,6 +430,11 @@ print(httpx.get(sys.argv[1], timeout=None).text)`;
     }
   });
 
+  test("at a terminal, Purser's last words do not share a line with the command's", async ({ newOwner, expect }) => {
+    const { screen } = await atTerminal(await newOwner(), ["run", "--", "printf", "no line end"]);
+    expect(screen.split("\r\n")[0]).toBe("no line end");
+  });
+
   test("refusals on one kept-alive connection leave nothing behind", async ({ newScene, expect }) => {
     const { owner, url } = await newScene({ through: null });
     const [run, agent] = [await startRun(owner, ["--budget", "0"]), new Agent({ keepAlive: true })];
