@@ -109,13 +109,12 @@ export function addFleet(program: Command): void {
     .description("print the fleet's policy, or replace it")
     .option("--policy <file>", "the new policy")
     .action(async (url: string | undefined, { policy }: { policy?: string }) => {
-      const current = await asAdmin(url, (admin) => admin.policyText());
       if (policy === undefined) {
         const { maskUrls } = await import("../policy/mask-urls.ts");
+        const current = await asAdmin(url, (admin) => admin.policyText());
         return say(...maskUrls(current).trimEnd().split(/\r?\n/));
       }
-      const content = await policyText(policy, current);
-      await asAdmin(url, (admin) => admin.setPolicy(content));
+      await asAdmin(url, async (admin) => admin.setPolicy(await policyText(policy, await admin.policyText())));
       say("The new policy applies from the next payment.");
     });
   for (const [name, paused] of [

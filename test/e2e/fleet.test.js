@@ -250,6 +250,14 @@ describe.concurrent("a fleet behind a pooler", () => {
 });
 
 describe.concurrent("a fleet", () => {
+  test("takes a new policy with the admin's URL on stdin", async ({ postgres, newOwner, newMerchant, expect }) => {
+    const { owners, adminUrl, admin } = await fleetOf({ postgres, newOwner, newMerchant }, 1, ROOMY);
+    writeFileSync(join(owners[0].home, "new.json"), owners[0].policyText({ deny: ["barred.example"] }));
+    const changed = await owners[0].cli(["fleet", "policy", "-", "--policy", "new.json"], { input: adminUrl });
+    expect(changed).toMatchObject({ code: 0, stderr: "" });
+    expect((await admin("policy")).stdout).toContain("barred.example");
+  });
+
   test("a payment passes the local policy and the fleet's, which can change or pause", async ({
     postgres,
     newOwner,
