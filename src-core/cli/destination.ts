@@ -20,11 +20,12 @@ function toFile(path: string): Destination {
   const device = windowsDevice(path);
   if (device === "NUL") return { write: () => true, finish: async () => ({ bodyPath: path }), abandon() {} };
   if (device) throw new UserError(`Windows keeps the name ${device} for a device. Choose another name.`);
-  const isDevice = existsSync(path) && !statSync(path).isFile();
-  const draft = isDevice ? undefined : draftOf(path);
+  const older = existsSync(path) ? statSync(path) : undefined;
+  const draft = older && !older.isFile() ? undefined : draftOf(path);
   let file: number;
   try {
-    file = openSync(draft?.path ?? path, "w");
+    // With the older file's mode, so that a private file stays private.
+    file = openSync(draft?.path ?? path, "w", older && older.mode & 0o777);
   } catch (error) {
     throw new UserError(`${path} cannot be written (${codeOf(error)}).`);
   }

@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { describe } from "vitest";
+import { needs } from "../rig/needs.js";
 import { connectAgent } from "../rig/owner.js";
 import { test, until, usdc } from "./fixtures.js";
 
@@ -30,6 +31,16 @@ describe.concurrent("purser fetch", () => {
     expect([(await owner.cli(["fetch", merchant.url, "-o", "no/such/folder"])).code, merchant.payments.length]).toEqual(
       [1, 3],
     );
+  });
+
+  test("a private file stays private when -o replaces it", async ({ rig, newOwner, expect }) => {
+    needs("unix");
+    const owner = await newOwner();
+    const path = join(owner.home, "private");
+    writeFileSync(path, "older", { mode: 0o600 });
+    const { code } = await owner.cli(["fetch", `${rig.shop.url}/free`, "-o", path]);
+    expect({ code, mode: statSync(path).mode & 0o777 }).toEqual({ code: 0, mode: 0o600 });
+    expect(readFileSync(path, "utf8")).not.toBe("older");
   });
 
   test("its exit status tells refused from failed from maybe charged", async ({
