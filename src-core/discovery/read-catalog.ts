@@ -1,4 +1,4 @@
-import { asObject, listIn } from "../invoice/decode.ts";
+import { asObject, parseDocument } from "../invoice/decode.ts";
 import type { JsonObject } from "../invoice/offer.ts";
 import type { Token } from "../money/catalog.ts";
 import { callingText } from "./describe-inputs.ts";
@@ -7,15 +7,6 @@ import { type Claimed, newListing, readEach } from "./new-listing.ts";
 import { readCalling } from "./read-calling.ts";
 import { readDirectory } from "./read-directory.ts";
 import { readX402Prices } from "./read-prices.ts";
-
-/** Unlike an invoice it is never echoed, so one entry that nests deeply is no reason to refuse the rest. */
-export function parseDocument(bytes: Uint8Array): JsonObject | undefined {
-  try {
-    return asObject(JSON.parse(new TextDecoder().decode(bytes)));
-  } catch {
-    return undefined;
-  }
-}
 
 /** All that an x402 item says but its price. Undefined if it asks not to be listed. */
 export function claimsOf(item: JsonObject): Claimed | undefined {
@@ -55,13 +46,14 @@ export interface CatalogPage {
 
 /** Undefined if it is no page of a catalog. MPP's directory is all one page. */
 export function readCatalogPage(bytes: Uint8Array, tokens: readonly Token[]): CatalogPage | undefined {
+  // Unlike an invoice it is never echoed, so one entry that nests deeply is no reason to refuse the rest.
   const page = parseDocument(bytes);
   if (Array.isArray(page?.services)) {
     const count = page.services.length;
     return { listings: readDirectory(page.services, tokens), count, total: count };
   }
   if (!Array.isArray(page?.items)) return undefined;
-  const items = listIn(page.items);
+  const items: unknown[] = page.items;
   const total = asObject(page.pagination)?.total;
   return {
     listings: readEach(items, (item) => readItem(asObject(item) ?? {}, tokens)),

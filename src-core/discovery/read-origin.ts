@@ -1,4 +1,4 @@
-import { asObject, listIn } from "../invoice/decode.ts";
+import { asObject, listIn, parseDocument } from "../invoice/decode.ts";
 import type { JsonObject } from "../invoice/offer.ts";
 import type { Token } from "../money/catalog.ts";
 import { isPrivateName } from "../net/address.ts";
@@ -13,7 +13,6 @@ import { callingText } from "./describe-inputs.ts";
 import { bodyPlace, inputsOf, parameterInputs } from "./inputs.ts";
 import type { Listing } from "./listing.ts";
 import { type Claimed, HTTP_METHODS, isShortUrl, newListing, readEach } from "./new-listing.ts";
-import { parseDocument } from "./read-catalog.ts";
 import { readLoosePrices } from "./read-loose-prices.ts";
 import { readPaymentInfo } from "./read-prices.ts";
 import { entriesIn, readEntry } from "./read-site-list.ts";

@@ -17,14 +17,23 @@ export function nestsWithin(value: unknown, depth: number): boolean {
   return depth > 0 && Object.values(value).every((child) => nestsWithin(child, depth - 1));
 }
 
-/** Undefined for anything but a JSON object that is shallow enough to be echoed and stored. */
-export function parseObject(bytes: Uint8Array): JsonObject | undefined {
+/** A JSON object of any depth, for what is only read and never echoed. */
+export function parseDocument(bytes: Uint8Array): JsonObject | undefined {
   try {
-    const value: unknown = JSON.parse(new TextDecoder().decode(bytes));
-    return nestsWithin(value, MAX_INVOICE_DEPTH) ? asObject(value) : undefined;
+    return asObject(JSON.parse(new TextDecoder().decode(bytes)));
   } catch {
     return undefined;
   }
+}
+
+/** Undefined for anything but a JSON object that is shallow enough to be echoed and stored. */
+export function parseObject(bytes: Uint8Array): JsonObject | undefined {
+  const document = parseDocument(bytes);
+  return nestsWithin(document, MAX_INVOICE_DEPTH) ? document : undefined;
+}
+
+export function encodeJson(value: unknown, alphabet: "base64" | "base64url" = "base64"): string {
+  return Buffer.from(JSON.stringify(value)).toString(alphabet);
 }
 
 /** Merchants send base64 in either alphabet, padded or not, and some send plain or percent-encoded JSON. */

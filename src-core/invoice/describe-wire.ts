@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { asObject, merchantText } from "./decode.ts";
 import type { JsonObject, Wire } from "./offer.ts";
 
@@ -26,7 +26,7 @@ export function describeWire(wire: Wire): Declared {
     networkAsDeclared: merchantText(raw.network),
     resource: merchantText(resource?.url ?? raw.resource),
     mimeType: merchantText(resource?.mimeType ?? raw.mimeType),
-    outputSchemaSha256: schema && createHash("sha256").update(schema).digest("hex"),
+    outputSchemaSha256: schema && hash("sha256", schema),
     rawAccepts: JSON.stringify(raw).length <= MAX_RAW_LENGTH ? raw : null,
   };
 }

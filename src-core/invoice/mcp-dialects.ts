@@ -1,5 +1,5 @@
 import { MAX_INVOICE_BYTES, MAX_OFFERS } from "../system/limits.ts";
-import { asObject, parseObject } from "./decode.ts";
+import { asObject, encodeJson, listIn, parseObject } from "./decode.ts";
 import { readMppTerms } from "./mpp-terms.ts";
 import { type Flaw, flaw, type InMessage, type InvoiceEntry, type JsonObject } from "./offer.ts";
 import { type Addressed, type Credential, paymentOf } from "./payment-header.ts";
@@ -39,7 +39,7 @@ const X402_CODES: readonly unknown[] = [402, -32042];
 const X402_MCP_ERROR = `_meta.${X402_MCP_PAYMENT} is required`;
 
 function inFirstText({ content }: JsonObject): JsonObject | undefined {
-  const text = Array.isArray(content) && asObject(content[0])?.text;
+  const text = asObject(listIn(content)[0])?.text;
   return typeof text === "string" && text.length <= MAX_INVOICE_BYTES ? parseObject(Buffer.from(text)) : undefined;
 }
 
@@ -59,8 +59,7 @@ function bounded(document: JsonObject, read: (document: JsonObject) => McpInvoic
 function readChallenge(entry: unknown): InvoiceEntry | Flaw {
   const { request, ...rest } = asObject(entry) ?? {};
   const texts = Object.entries(rest).filter((pair): pair is [string, string] => typeof pair[1] === "string");
-  const encoded =
-    typeof request === "string" ? request : Buffer.from(JSON.stringify(request ?? null)).toString("base64url");
+  const encoded = typeof request === "string" ? request : encodeJson(request ?? null, "base64url");
   return readMppTerms({ ...Object.fromEntries(texts), request: encoded });
 }
 
@@ -116,10 +115,9 @@ export function paymentMeta(
     case "x402":
       return { [X402_PAYMENT]: payment };
     case "cloudflare":
-    case "x402-mcp": {
-      const key = inMessage.dialect === "cloudflare" ? X402_PAYMENT : X402_MCP_PAYMENT;
-      return { [key]: Buffer.from(JSON.stringify(payment)).toString("base64") };
-    }
+      return { [X402_PAYMENT]: encodeJson(payment) };
+    case "x402-mcp":
+      return { [X402_MCP_PAYMENT]: encodeJson(payment) };
     case "mpp":
       return { [MPP_CREDENTIAL]: { ...payment, challenge: inMessage.challenge } };
   }

@@ -1,6 +1,6 @@
+import { MAX_OFFERS } from "../system/limits.ts";
 import { decodeHeader, merchantText, plainName } from "./decode.ts";
-import type { InvoiceEntry } from "./offer.ts";
-import { type Flaw, flaw } from "./offer.ts";
+import { type Flaw, flaw, type InvoiceEntry } from "./offer.ts";
 
 type Challenge = Record<string, string>;
 
@@ -15,16 +15,16 @@ function unquote(value: string): string {
 }
 
 /** RFC 9110 allows each name once. With two values, the price that is read here may not be the one that the merchant checks. */
-function challengeOf(entries: [string, string][]): { parameters: Challenge } | Flaw {
+function readChallenge(entries: [string, string][]): InvoiceEntry | Flaw {
   const seen = new Set<string>();
   const [repeated] = entries.find(([name]) => seen.size === seen.add(name).size) ?? [];
   return repeated === undefined
-    ? { parameters: Object.fromEntries(entries) }
+    ? readMppTerms(Object.fromEntries(entries))
     : flaw("repeated_mpp_parameter", `The MPP challenge gives \`${plainName(repeated)}\` twice, so it is in doubt.`);
 }
 
 /** The `Payment` challenges in a WWW-Authenticate header, among any others. */
-export function readChallenges(header: string | undefined): ({ parameters: Challenge } | Flaw)[] {
+export function readChallenges(header: string | undefined): (InvoiceEntry | Flaw)[] {
   const challenges: [string, string][][] = [];
   let current: [string, string][] | undefined;
   for (const [, name = "", quoted, bare] of (header ?? "").matchAll(PART)) {
@@ -35,7 +35,7 @@ export function readChallenges(header: string | undefined): ({ parameters: Chall
       if (current) challenges.push(current);
     }
   }
-  return challenges.map(challengeOf);
+  return challenges.slice(0, MAX_OFFERS).map(readChallenge);
 }
 
 /** The header that carries the credential. */

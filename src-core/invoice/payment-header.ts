@@ -1,5 +1,5 @@
 import { networkOf } from "../money/catalog.ts";
-import { asObject } from "./decode.ts";
+import { asObject, encodeJson } from "./decode.ts";
 import { credentialHeader } from "./mpp-terms.ts";
 import type { JsonObject, Offer } from "./offer.ts";
 
@@ -14,10 +14,6 @@ export interface Credential {
 
 /** As much of an offer as its envelope needs. */
 export type Addressed = Pick<Offer, "wire"> & { token: Pick<Offer["token"], "network"> };
-
-function encode(value: unknown, alphabet: "base64" | "base64url" = "base64"): string {
-  return Buffer.from(JSON.stringify(value)).toString(alphabet);
-}
 
 /** A client echoes each extension, and may add to its `info`. */
 export function withInfo(
@@ -57,6 +53,7 @@ export function paymentHeader(offer: Addressed, credential: Credential, paymentI
   const { wire } = offer;
   if (wire.inMessage) return {};
   const payment = paymentOf(offer, credential, paymentId);
-  if (wire.format === "mpp") return { [credentialHeader(wire.challenge)]: `Payment ${encode(payment, "base64url")}` };
-  return { [wire.format === "x402v1" ? "x-payment" : "payment-signature"]: encode(payment) };
+  if (wire.format === "mpp")
+    return { [credentialHeader(wire.challenge)]: `Payment ${encodeJson(payment, "base64url")}` };
+  return { [wire.format === "x402v1" ? "x-payment" : "payment-signature"]: encodeJson(payment) };
 }

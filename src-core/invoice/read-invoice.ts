@@ -1,8 +1,7 @@
 import { MAX_INVOICE_BYTES, MAX_INVOICE_DEPTH, MAX_OFFERS } from "../system/limits.ts";
 import { asObject, decodeHeader, type HeaderMap, parseObject } from "./decode.ts";
-import { readChallenges, readMppTerms } from "./mpp-terms.ts";
-import type { InvoiceEntry } from "./offer.ts";
-import { type Flaw, flaw, isFlaw, type JsonObject } from "./offer.ts";
+import { readChallenges } from "./mpp-terms.ts";
+import { type Flaw, flaw, type InvoiceEntry, isFlaw, type JsonObject } from "./offer.ts";
 import { readX402Terms } from "./x402-terms.ts";
 
 export interface PaymentRequired {
@@ -16,22 +15,17 @@ export function isX402(document: JsonObject | undefined): document is JsonObject
 }
 
 /** The header wins. The body stands in only where the header holds no invoice at all. */
-function findDocument({ headers, body }: PaymentRequired): { document: JsonObject; inHeader: boolean } | Flaw {
+function readX402({ headers, body }: PaymentRequired): (InvoiceEntry | Flaw)[] | Flaw {
   const header = headers["payment-required"] ?? headers["x-payment-required"];
   const fromHeader = decodeHeader(header);
-  if (isX402(fromHeader)) return { document: fromHeader, inHeader: true };
+  if (isX402(fromHeader)) return readX402Document(fromHeader, true);
   const fromBody = body ? parseObject(body) : undefined;
-  if (isX402(fromBody)) return { document: fromBody, inHeader: false };
+  if (isX402(fromBody)) return readX402Document(fromBody);
   if (header !== undefined) {
     return flaw("bad_header", `PAYMENT-REQUIRED is not a base64 x402 invoice of at most ${MAX_INVOICE_DEPTH} levels.`);
   }
   if (!body) return flaw("too_large", `The 402's body is over ${MAX_INVOICE_BYTES / 1024} KiB.`);
   return flaw("not_x402", "The 402 has no PAYMENT-REQUIRED header, no x402 JSON body and no MPP challenge.");
-}
-
-function readX402(response: PaymentRequired): (InvoiceEntry | Flaw)[] | Flaw {
-  const found = findDocument(response);
-  return isFlaw(found) ? found : readX402Document(found.document, found.inHeader);
 }
 
 export function readX402Document(document: JsonObject, inHeader = false): (InvoiceEntry | Flaw)[] | Flaw {
@@ -45,15 +39,9 @@ export function readX402Document(document: JsonObject, inHeader = false): (Invoi
   return accepts.map((entry: unknown) => readX402Terms(entry, document, version));
 }
 
-function readMpp(response: PaymentRequired): (InvoiceEntry | Flaw)[] {
-  return readChallenges(response.headers["www-authenticate"])
-    .slice(0, MAX_OFFERS)
-    .map((challenge) => (isFlaw(challenge) ? challenge : readMppTerms(challenge.parameters)));
-}
-
 /** Takes a 402's entries out of their envelopes, judging each on its own. It never throws. */
 export function readInvoice(response: PaymentRequired): (InvoiceEntry | Flaw)[] | Flaw {
-  const [mpp, x402] = [readMpp(response), readX402(response)];
+  const [mpp, x402] = [readChallenges(response.headers["www-authenticate"]), readX402(response)];
   if (isFlaw(x402)) return mpp.length === 0 ? x402 : mpp;
   return [...mpp, ...x402];
 }

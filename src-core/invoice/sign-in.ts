@@ -1,5 +1,5 @@
 import { MAX_SIGN_IN_FIELD_LENGTH } from "../system/limits.ts";
-import { asObject, decodeHeader, type HeaderMap, parseObject } from "./decode.ts";
+import { asObject, decodeHeader, encodeJson, type HeaderMap, listIn, parseObject } from "./decode.ts";
 import { type Flaw, flaw, isFlaw, type JsonObject } from "./offer.ts";
 import type { ZeroInvoice } from "./zero-invoice.ts";
 
@@ -75,10 +75,9 @@ export function readSignInMessages(
   const invoice = decodeHeader(headers["payment-required"]) ?? (body ? parseObject(body) : undefined);
   const extension = asObject(asObject(invoice?.extensions)?.["sign-in-with-x"]);
   if (!extension) return undefined;
-  const chains: unknown[] = Array.isArray(extension.supportedChains) ? extension.supportedChains : [];
   const message = readMessage(asObject(extension.info) ?? {}, url);
   if (isFlaw(message)) return [message];
-  return chains
+  return listIn(extension.supportedChains)
     .map((chain) => asObject(chain)?.chainId)
     .filter((id): id is string => typeof id === "string" && /^[a-z0-9-]{3,8}:[\w-]{1,32}$/.test(id))
     .map((network) => ({ network, message }));
@@ -105,5 +104,5 @@ export function signInFields(message: SignInMessage, network: string): string[] 
 export const SIGN_IN_HEADER = "sign-in-with-x";
 
 export function signInHeader(signed: SignInMessage & SignInProof): HeaderMap {
-  return { [SIGN_IN_HEADER]: Buffer.from(JSON.stringify(signed)).toString("base64") };
+  return { [SIGN_IN_HEADER]: encodeJson(signed) };
 }

@@ -1,7 +1,6 @@
 import type { Token } from "../money/catalog.ts";
 import { DEFAULT_LIFETIME_SECONDS, MIN_LIFETIME_SECONDS, SECOND } from "../system/limits.ts";
-import type { JsonObject } from "./offer.ts";
-import { type Flaw, flaw, isFlaw } from "./offer.ts";
+import { type Flaw, flaw, isFlaw, type JsonObject } from "./offer.ts";
 
 /** The terms that x402 and MPP share. Each reader gives the one reading that a field has, or names the field. */
 

@@ -1,7 +1,6 @@
 import { MAX_ECHOED_DESCRIPTION_LENGTH } from "../system/limits.ts";
 import { asObject, merchantText, plainName } from "./decode.ts";
-import type { Flaw, InvoiceEntry, JsonObject } from "./offer.ts";
-import { flaw } from "./offer.ts";
+import { type Flaw, flaw, type InvoiceEntry, type JsonObject } from "./offer.ts";
 
 function toEcho(resource: JsonObject): JsonObject {
   const { description } = resource;
