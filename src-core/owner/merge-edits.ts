@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { findNetwork } from "../money/catalog.ts";
-import type { Policy } from "../policy/schema.ts";
+import type { PolicyVersion } from "../policy/parse-policy.ts";
 import { showPolicy } from "../policy/show-policy.ts";
 import { UserError } from "../system/errors.ts";
 import { type TextEdit, valueAt } from "../system/json-text.ts";
@@ -32,11 +32,7 @@ function lacking(list: unknown[]): (entry: unknown) => boolean {
  * Turns a form's changes into edits of one version of the policy, so that whatever else that version says stays. A list gains
  * and loses only the entries that the owner added and removed. With `mustMatch`, any other value has to be what the form showed.
  */
-export function mergeEdits(
-  { text, policy }: { text: string; policy: Policy },
-  edits: FormEdit[],
-  mustMatch: boolean,
-): TextEdit[] {
+export function mergeEdits({ text, policy }: PolicyVersion, edits: FormEdit[], mustMatch: boolean): TextEdit[] {
   const shown = showPolicy(policy);
   const merge = ({ path: formPath, value, was }: FormEdit): TextEdit => {
     const path = asSpelt(formPath, (group) => valueAt(text, [group]));

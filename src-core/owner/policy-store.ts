@@ -5,7 +5,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { TOKENS, type Token } from "../money/catalog.ts";
 import { type JudgedChange, judgeChanges } from "../policy/effect.ts";
 import { dropMasks, findMasked, unmaskUrls } from "../policy/mask-urls.ts";
-import { type ParsedPolicy, parsePolicy, parseTyped } from "../policy/parse-policy.ts";
+import { type ParsedPolicy, type PolicyVersion, parsePolicy, parseTyped, versionOf } from "../policy/parse-policy.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { DEFAULT_POLICY_TEXT, type Policy } from "../policy/schema.ts";
 import { diffPolicies } from "../policy/show-policy.ts";
@@ -20,13 +20,8 @@ import { type FormEdit, mergeEdits } from "./merge-edits.ts";
 /** File systems keep time in ticks, so a file this new may change again without its time changing. */
 const TICK_MS = 50;
 
-interface Version {
-  text: string;
-  policy: Policy;
-}
-
 export interface PolicyState {
-  accepted: Version | undefined;
+  accepted: PolicyVersion | undefined;
   file: { text: string; parsed: ParsedPolicy };
   changes: JudgedChange[];
   rules: Rules | Refusal;
@@ -79,7 +74,7 @@ function rulesOf(accepted: Policy, edited: Policy | undefined): Rules {
 export class PolicyStore extends EventEmitter<{ changed: [] }> {
   readonly path: string;
   readonly #ledger: Ledger;
-  #accepted: Version | undefined;
+  #accepted: PolicyVersion | undefined;
   #stamp = "";
   #state: PolicyState | undefined;
 
@@ -88,13 +83,8 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
     this.path = path;
     this.#ledger = ledger;
     const text = ledger.settings.get("acceptedPolicy");
-    if (text === undefined) {
-      if (!existsSync(path)) writeFileSync(path, DEFAULT_POLICY_TEXT, { mode: 0o600 });
-      return;
-    }
-    const parsed = parsePolicy(text, "The accepted policy, at");
-    if ("problem" in parsed) throw new UserError(parsed.problem);
-    this.#accepted = { text, policy: parsed.policy };
+    if (text !== undefined) this.#accepted = versionOf(text, parsePolicy(text, "The accepted policy, at"));
+    else if (!existsSync(path)) writeFileSync(path, DEFAULT_POLICY_TEXT, { mode: 0o600 });
   }
 
   /** It changes only through this store, so the file need not be looked at. */
@@ -117,8 +107,7 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
 
   accept(fileHash: string): void {
     const { text, parsed } = this.#fileAsShown(fileHash);
-    if ("problem" in parsed) throw new UserError(parsed.problem);
-    this.#store({ text, policy: parsed.policy });
+    this.#store(versionOf(text, parsed));
     this.current();
   }
 
@@ -153,29 +142,25 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
   /** Changes the file alone, as an editor would. */
   propose(edits: FormEdit[]): void {
     const { file } = this.current();
-    if ("problem" in file.parsed) throw new UserError(file.parsed.problem);
+    const version = versionOf(file.text, file.parsed);
     const isMerged = edits.some(({ was }) => was !== undefined);
-    const version = { text: file.text, policy: file.parsed.policy };
     const text = editJsonText(file.text, isMerged ? mergeEdits(version, edits, true) : edits);
-    const parsed = parsePolicy(text, "The new policy, at");
-    if ("problem" in parsed) throw new UserError(parsed.problem);
-    this.#write(text);
+    const proposed = versionOf(text, parsePolicy(text, "The new policy, at"));
+    this.#write(proposed.text);
   }
 
   /** Both versions as they would be after the owner's change. A file with a mistake in it is left as it is. */
-  #edited(edits: FormEdit[]): { before: Version; accepted: Version; file: Version | undefined } {
+  #edited(edits: FormEdit[]): { before: PolicyVersion; accepted: PolicyVersion; file: PolicyVersion | undefined } {
     const { file, accepted } = this.current();
     if (!accepted) throw new UserError("config.json has to be put right first.");
-    const apply = (version: Version, mustMatch: boolean): Version => {
+    const apply = (version: PolicyVersion, mustMatch: boolean): PolicyVersion => {
       // A form gives back the masked URLs that it was shown.
       const masked = JSON.stringify(mergeEdits(version, edits, mustMatch));
       const whole = unmaskUrls(unmaskUrls(masked, accepted.text), file.text);
       const problem = maskProblem(whole);
       if (problem) throw new UserError(problem);
       const text = editJsonText(version.text, JSON.parse(whole));
-      const parsed = parseTyped(text);
-      if ("problem" in parsed) throw new UserError(parsed.problem);
-      return { text, policy: parsed.policy };
+      return versionOf(text, parseTyped(text));
     };
     return {
       before: accepted,
@@ -206,7 +191,7 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
     this.#accepted = { text, policy: parsed.policy };
   }
 
-  #store(version: Version): void {
+  #store(version: PolicyVersion): void {
     const keys = this.#accepted
       ? diffPolicies(this.#accepted.policy, version.policy).map(({ key }) => key)
       : ["the first policy"];
@@ -229,7 +214,7 @@ export class PolicyStore extends EventEmitter<{ changed: [] }> {
     const changes = this.#accepted ? judgeChanges(this.#accepted.policy, parsed.policy) : [];
     // The first valid file is accepted as it stands, and so is an edit that changes only comments or layout.
     if (changes.length === 0 && this.#accepted?.text !== text) this.#store({ text, policy: parsed.policy });
-    const accepted = this.#accepted as Version;
+    const accepted = this.#accepted as PolicyVersion;
     return { accepted, file, changes, rules: rulesOf(accepted.policy, changes.length > 0 ? parsed.policy : undefined) };
   }
 }

@@ -8,7 +8,7 @@ import type { Restoration } from "../ledger/restoration.ts";
 import { type CopyFacts, changeCopy } from "../ledger/restored-copy.ts";
 import { type Address, networkOf, usesSecondKey } from "../money/catalog.ts";
 import { dropMasks } from "../policy/mask-urls.ts";
-import { parsePolicy } from "../policy/parse-policy.ts";
+import { parsePolicy, versionOf } from "../policy/parse-policy.ts";
 import { moveFile } from "../system/busy-file.ts";
 import { codeOf, UserError } from "../system/errors.ts";
 import { syncFile, syncFolder } from "../system/files.ts";
@@ -69,9 +69,8 @@ function policyOf(
 ): { text: string | undefined; networks: string[]; notes: string[] } {
   const saved = contents?.policy ?? settings.acceptedPolicy;
   if (saved === undefined) return { text: saved, networks: [], notes: [] };
-  const parsed = parsePolicy(saved, "The file's policy, at");
-  if ("problem" in parsed) throw new UserError(parsed.problem);
-  const networks = [...parsed.policy.networks.keys()];
+  const { policy } = versionOf(saved, parsePolicy(saved, "The file's policy, at"));
+  const networks = [...policy.networks.keys()];
   if (!mayTakePolicy(paths)) return { text: saved, networks, notes: [KEPT_CONFIG] };
   const text = dropMasks(saved);
   return { text, networks, notes: text === saved ? [] : [LOST_URL_KEYS] };

@@ -4,8 +4,7 @@ import type { Paths } from "../ipc/paths.ts";
 import type { RecoveryMethods, RecoverySaved } from "../ipc/recovery-methods.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { RecoveryNote } from "../ledger/recovery-note.ts";
-import { parsePolicy } from "../policy/parse-policy.ts";
-import type { Policy } from "../policy/schema.ts";
+import { versionOf } from "../policy/parse-policy.ts";
 import type { Chain } from "../rails/reconciler.ts";
 import type { Clock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
@@ -29,16 +28,11 @@ interface Saving {
 
 /** The accepted policy, as it will be once the owner has turned that network on too. */
 function policyToSave(ledger: Ledger, turningOn: string | undefined): { policy: string | null; networks: string[] } {
-  const read = (text: string): { text: string; policy: Policy } => {
-    const parsed = parsePolicy(text);
-    if ("problem" in parsed) throw new UserError(parsed.problem);
-    return { text, policy: parsed.policy };
-  };
   const accepted = ledger.settings.get("acceptedPolicy");
   if (accepted === undefined) return { policy: null, networks: [] };
-  let saved = read(accepted);
+  let saved = versionOf(accepted);
   if (turningOn !== undefined && !saved.policy.networks.has(turningOn))
-    saved = read(editJsonText(accepted, mergeEdits(saved, [{ path: ["networks", turningOn], value: {} }], false)));
+    saved = versionOf(editJsonText(accepted, mergeEdits(saved, [{ path: ["networks", turningOn], value: {} }], false)));
   return { policy: saved.text, networks: [...saved.policy.networks.keys()] };
 }
 

@@ -16,6 +16,12 @@ import { type Policy, policyJsonSchema, policySchema } from "./schema.ts";
 
 export type ParsedPolicy = { policy: Policy } | { problem: string };
 
+/** A policy, with the text that it was read from. */
+export interface PolicyVersion {
+  text: string;
+  policy: Policy;
+}
+
 type Path = readonly PropertyKey[];
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
@@ -138,6 +144,12 @@ export function parsePolicy(text: string, fileName = "config.json"): ParsedPolic
     (path, holder) =>
       `${fileName} ${place(text, holder?.offset ?? 0)}: ${path.length > 0 ? `"${nameOf(path)}"` : "the policy"}`,
   );
+}
+
+/** Throws the problem, if the text has one. */
+export function versionOf(text: string, parsed = parsePolicy(text)): PolicyVersion {
+  if ("problem" in parsed) throw new UserError(parsed.problem);
+  return { text, policy: parsed.policy };
 }
 
 /** For what the owner typed into a form, which has no lines to count. Only they read it, so a list's bad entry is quoted. */
