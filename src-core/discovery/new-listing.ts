@@ -1,7 +1,7 @@
 import { getPublicSuffix } from "tough-cookie";
 import { listIn } from "../invoice/decode.ts";
 import type { ServiceText } from "../ipc/services.ts";
-import { siteOf } from "../policy/hosts.ts";
+import { parseHttpUrl, siteOf } from "../policy/hosts.ts";
 import { LISTING_LENGTHS } from "../system/limits.ts";
 import type { Listing } from "./listing.ts";
 import { shortText } from "./short-text.ts";
@@ -37,8 +37,8 @@ export interface Claimed extends Partial<Pick<Listing, "offers" | "dollars" | "u
 
 /** Every listing is made here. Undefined if it has no URL that could be fetched. */
 export function newListing(source: Listing["sources"][number], claimed: Claimed): Listing | undefined {
-  const url = isShortUrl(claimed.url) ? URL.parse(claimed.url, claimed.base) : null;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) return undefined;
+  const url = isShortUrl(claimed.url) ? parseHttpUrl(claimed.url, claimed.base) : undefined;
+  if (!url || url.username || url.password) return undefined;
   url.hash = "";
   if (url.href.length > LISTING_LENGTHS.url) return undefined;
   const { host } = siteOf(url);

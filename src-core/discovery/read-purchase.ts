@@ -1,6 +1,5 @@
 import { unescape as unescapeName } from "node:querystring";
-import type { Receipt } from "../payment/receipt.ts";
-import { isEverybodys, privateToOf } from "../payment/receipt.ts";
+import { isEverybodys, privateToOf, type Receipt } from "../payment/receipt.ts";
 import { productOf } from "../payment/request.ts";
 import type { Entry } from "./listing-index.ts";
 import { newListing } from "./new-listing.ts";

@@ -5,6 +5,7 @@ import { readSmallBody } from "../net/body.ts";
 import type { Transport } from "../net/transport.ts";
 import { countedMicroUsd } from "../payment/payment.ts";
 import type { GuardResult } from "../payment/receipt.ts";
+import { withoutQuery } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
 import type { Call, CallResult, PurchaseDeps, Rules, Screening } from "../purchase/call.ts";
@@ -31,12 +32,11 @@ function replyOf(status: number, bytes: Uint8Array | null): Reply {
 
 /** The query of the URL that is being paid for never leaves: it may hold anything. */
 function questionFor(id: GuardId, { baseUrl, safety }: Policy["guards"], call: Call, url: string): URL {
-  const { origin, pathname } = new URL(url);
   const path = id === "trust" ? "trust/score" : `safety/screen${safety.depth === "deep" ? "/deep" : ""}`;
   const question = new URL(`${baseUrl.replace(/\/$/, "")}/v1/${path}`);
   const query: Record<string, string> =
     id === "trust" || !call.screen
-      ? { url: origin + pathname }
+      ? { url: withoutQuery(new URL(url)) }
       : { mint: call.screen.tokenAddress, chain: call.screen.chain };
   question.search = String(new URLSearchParams(query));
   return question;

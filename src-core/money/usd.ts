@@ -1,7 +1,8 @@
 import { formatUnits, parseUnits } from "viem";
 import type { Token } from "./catalog.ts";
 
-const MICRO_PER_USD = 1_000_000n;
+/** In micro-dollars. */
+export const ONE_DOLLAR = 1_000_000n;
 
 /** Whole micro-dollars in a decimal amount. What lies below one is dropped, so a limit never rounds up. */
 export function toMicroUsd(usd: number): bigint {
@@ -17,11 +18,11 @@ export function toUsd(microUsd: bigint | string): number {
 
 /** "$0.25", with more places only where the amount has them. */
 export function formatUsd(microUsd: bigint): string {
-  const fraction = (microUsd % MICRO_PER_USD)
+  const fraction = (microUsd % ONE_DOLLAR)
     .toString()
     .padStart(6, "0")
     .replace(/0{1,4}$/, "");
-  return `$${(microUsd / MICRO_PER_USD).toLocaleString("en-US")}.${fraction}`;
+  return `$${(microUsd / ONE_DOLLAR).toLocaleString("en-US")}.${fraction}`;
 }
 
 export function divideRoundingUp(dividend: bigint, divisor: bigint): bigint {
@@ -32,8 +33,6 @@ export function divideRoundingUp(dividend: bigint, divisor: bigint): bigint {
 export function valueInMicroUsd(amountAtomic: bigint, decimals: number, microUsdPerToken: bigint): bigint {
   return divideRoundingUp(amountAtomic * microUsdPerToken, 10n ** BigInt(decimals));
 }
-
-export const ONE_DOLLAR = MICRO_PER_USD;
 
 /** In whole tokens, with the symbol. */
 export function formatToken(amountAtomic: bigint, { decimals, symbol }: Pick<Token, "decimals" | "symbol">): string {

@@ -1,6 +1,5 @@
 import type { Ledger } from "../ledger/ledger.ts";
-import type { Payment } from "../payment/payment.ts";
-import { approvalExpiresAt } from "../payment/payment.ts";
+import { approvalExpiresAt, type Payment } from "../payment/payment.ts";
 import { waitingForOwner } from "../purchase/ask.ts";
 import type { Clock } from "../system/clock.ts";
 import { DENIAL_STICKS_MS } from "../system/limits.ts";

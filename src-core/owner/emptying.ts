@@ -1,4 +1,5 @@
 import { networksKnownOf } from "../ledger/known-money.ts";
+import { least } from "../money/budget.ts";
 import { type Address, networkOf, type Token } from "../money/catalog.ts";
 import { formatToken } from "../money/usd.ts";
 import type { Replacement } from "../payment/withdrawal.ts";
@@ -190,8 +191,7 @@ export class Emptying {
     const failure = this.#recentFailure(parties, token, route.facilitator);
     if (failure)
       return [{ problem: `${failure} Purser will try again.`, ...(route.facilitator && { relayOn: network }) }];
-    const freeNow = withdrawing.fundsOf(token, from).free;
-    const amount = (freeNow < free ? freeNow : free) - route.feeInTokenAtomic;
+    const amount = least([free, withdrawing.fundsOf(token, from).free]) - route.feeInTokenAtomic;
     if (amount <= route.feeInTokenAtomic) return rest;
     const { symbol, decimals } = token;
     withdrawing.reserve({ cause: "replacement", network, from, to, token, symbol, decimals }, amount, route);

@@ -1,8 +1,7 @@
 import type { GrantInput } from "../ipc/views.ts";
 import { nextRecord } from "../ledger/next-record.ts";
 import type { LedgerRecord } from "../ledger/record.ts";
-import type { Grant } from "../payment/grant.ts";
-import { grantEndsAt } from "../payment/grant.ts";
+import { type Grant, grantEndsAt } from "../payment/grant.ts";
 import { newId } from "../payment/new-id.ts";
 import { findAgentPause } from "../policy/agents.ts";
 import { patternsOf } from "../policy/grant.ts";

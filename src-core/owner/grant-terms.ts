@@ -4,7 +4,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { least, leftOf } from "../money/budget.ts";
 import { formatUsd, toMicroUsd } from "../money/usd.ts";
 import type { GrantTerms } from "../payment/grant.ts";
-import { grantsLimit } from "../policy/grant.ts";
+import { grantsLimit, patternsOf } from "../policy/grant.ts";
 import { formatHostPattern, parseHostPattern } from "../policy/hosts.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import type { Policy } from "../policy/schema.ts";
@@ -38,7 +38,7 @@ export function readTerms(
   const amount = toMicroUsd(usd);
   const prices = maxPriceUsd === undefined ? policies.map(({ caps }) => caps.perCallUsd) : [toMicroUsd(maxPriceUsd)];
   return {
-    hosts: [...new Set(hosts.flatMap((host) => parseHostPattern(host) ?? []).map(formatHostPattern))].sort(),
+    hosts: [...new Set(patternsOf({ hosts }).map(formatHostPattern))].sort(),
     amountMicroUsd: String(amount),
     maxPriceMicroUsd: String(least([amount, ...prices])),
     minutes,

@@ -1,5 +1,6 @@
 import type { RelayersView } from "../ipc/withdrawal-methods.ts";
 import { findNetwork } from "../money/catalog.ts";
+import { parseHttpUrl } from "../policy/hosts.ts";
 import { UserError } from "../system/errors.ts";
 import { KNOWN_RELAYERS, knownRelayerAt, relayerLabel, relayersOnOffer } from "../system/known-relayers.ts";
 import type { PolicyStore } from "./policy-store.ts";
@@ -19,7 +20,7 @@ function urlsOf(given: string): string[] {
   const [text, name] = [given.trim(), given.trim().toLowerCase()];
   const known = KNOWN_RELAYERS.filter((one) => name === "any" || name === one.name || one === knownRelayerAt(text));
   if (known.length > 0) return known.map(({ url }) => url);
-  if (/^https?:$/.test(URL.parse(text)?.protocol ?? "")) return [text];
+  if (parseHttpUrl(text)) return [text];
   // The text is not repeated: it may be a URL with a key in it.
   const names = KNOWN_RELAYERS.map((one) => one.name).join(", ");
   throw new UserError(`Purser knows no such relayer. Give one of ${names}, "any", or an x402 facilitator's URL.`);

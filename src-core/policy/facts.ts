@@ -70,29 +70,27 @@ export type Repeat = "paid_before" | "unverified" | "uncollected" | "others_cook
 export type AskReason = "threshold" | "above_quote" | Repeat;
 
 /** What is known of a call whatever it would sign. */
-export type CallFacts = Pick<
-  PolicyFacts,
-  "now" | "agent" | "site" | "resource" | "steeredBy" | "payer" | "tightening" | "mandateIssuers" | "paused"
->;
-
-/** Everything that a decision rests on. */
-export interface PolicyFacts {
+export interface CallFacts {
   now: number;
   agent: string;
-  /** Added to `now`, it gives the time on the offer's chain. */
-  correctionMs?: number;
   /** Where the invoice came from. */
   site: Site;
   /** The same, as a URL without its query. */
   resource: string;
   /** A plain http site that redirected there. */
   steeredBy: Site | null;
-  offer: Omit<PricedOffer, "wire">;
   payer: Address | null;
   tightening: Tightening;
   /** From the accepted policy alone. */
   mandateIssuers: readonly Address[];
   paused: boolean;
+}
+
+/** Everything that a decision rests on. */
+export interface PolicyFacts extends CallFacts {
+  offer: Omit<PricedOffer, "wire">;
+  /** Added to `now`, it gives the time on the offer's chain. */
+  correctionMs?: number;
   autoDeniedUntil: AutoDenial | null;
   spent: Spent;
   /** Every agent's. */

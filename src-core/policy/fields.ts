@@ -5,7 +5,7 @@ import { findNetwork, lowerAddress, NETWORKS } from "../money/catalog.ts";
 import { toMicroUsd, toUsd } from "../money/usd.ts";
 import { MAX_USD } from "../system/limits.ts";
 import { ACCOUNT } from "../system/shapes.ts";
-import { formatHostPattern, type HostPattern, parseHostPattern } from "./hosts.ts";
+import { formatHostPattern, type HostPattern, parseHostPattern, parseHttpUrl } from "./hosts.ts";
 import { parseSpan } from "./span.ts";
 
 /** The kinds of value in a policy, as people type them. Each message finishes the sentence "<key> …". */
@@ -116,7 +116,4 @@ export const instant = readText(
 export const NETWORK_MESSAGE = `is not a network that Purser knows. Use one of ${NETWORKS.map(({ id, name }) => `${id} (${name})`).join(", ")}`;
 export const network = readText((text) => findNetwork(text.trim())?.id, NETWORK_MESSAGE);
 
-export const httpUrl = readText(
-  (text) => (/^https?:$/.test(URL.parse(text)?.protocol ?? "") ? text.trim() : undefined),
-  "must be an http or https URL",
-);
+export const httpUrl = readText((text) => parseHttpUrl(text) && text.trim(), "must be an http or https URL");

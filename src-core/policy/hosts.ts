@@ -15,6 +15,11 @@ function canonicalHost(hostname: string): string {
   return hostname.slice(0, end);
 }
 
+export function parseHttpUrl(text: string, base?: string): URL | undefined {
+  const url = URL.parse(text, base);
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
+}
+
 export function siteOf(url: URL): Site {
   const secure = url.protocol === "https:";
   return { host: canonicalHost(url.hostname), port: Number(url.port || (secure ? 443 : 80)), secure };

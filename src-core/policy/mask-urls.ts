@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { type JSONPath, visit } from "jsonc-parser";
 import { NETWORKS } from "../money/catalog.ts";
 import { isPublicCatalog } from "../system/public-catalog.ts";
+import { parseHttpUrl } from "./hosts.ts";
 
 /**
  * Providers put an account's key in a URL's path, query or user name, and an ntfy topic is its own password, so of a
@@ -15,11 +16,6 @@ const TOKEN_IN_COMMENT = /(?<="token"\s{0,8}:\s{0,8}")[^"\s]+|\btk_\w{29}\b|(?<!
 
 function markOf(secret: string): string {
   return `[hidden-${hash("sha256", secret).slice(0, 6)}]`;
-}
-
-function parseHttpUrl(text: string): URL | undefined {
-  const url = URL.parse(text);
-  return url && /^https?:$/.test(url.protocol) ? url : undefined;
 }
 
 /**

@@ -1,8 +1,6 @@
-import type { Hex } from "viem";
-import { recoverTypedDataAddress, type TypedDataDefinition, zeroAddress } from "viem";
+import { type Hex, recoverTypedDataAddress, type TypedDataDefinition, zeroAddress } from "viem";
 import * as z from "zod";
-import type { Address } from "../money/catalog.ts";
-import { lowerAddress } from "../money/catalog.ts";
+import { type Address, lowerAddress } from "../money/catalog.ts";
 import { toUsd } from "../money/usd.ts";
 import { SECOND } from "../system/limits.ts";
 import type { MandateClaim } from "./facts.ts";

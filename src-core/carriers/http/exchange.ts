@@ -170,11 +170,7 @@ export class Exchange {
         code: "response_too_large",
         message: `The answer's headers are over ${MAX_RESPONSE_HEADER_BYTES / 1024} KiB.`,
       });
-    if (error instanceof NoRoomError)
-      return ours({
-        code: "response_too_large",
-        message: error.message,
-      });
+    if (error instanceof NoRoomError) return ours({ code: "response_too_large", message: error.message });
     if (this.#expired === "overall")
       return ours({
         code: "timeout",

@@ -2,6 +2,7 @@ import { visit } from "jsonc-parser";
 import { isNameHeader } from "../../ipc/names.ts";
 import { hashUser } from "../../payment/intent.ts";
 import type { PaidRequest } from "../../payment/request.ts";
+import { parseHttpUrl } from "../../policy/hosts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import {
   MAX_REQUEST_BODY_BYTES,
@@ -49,8 +50,8 @@ function readHeaders(input: Record<string, string>): Map<string, string> | Refus
 
 function readUrl(text: string): URL | Refusal {
   if (text.length > MAX_URL_LENGTH) return invalid(`\`url\` is over ${MAX_URL_LENGTH} characters.`);
-  const url = URL.parse(text);
-  if (!url || !/^https?:$/.test(url.protocol)) return invalid("`url` must be a whole http or https URL.");
+  const url = parseHttpUrl(text);
+  if (!url) return invalid("`url` must be a whole http or https URL.");
   if (url.username || url.password)
     return invalid(
       "`url` may not hold a user name or password, which receipts would keep. Send an Authorization header.",

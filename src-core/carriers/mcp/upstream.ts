@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { asObject } from "../../invoice/decode.ts";
+import { asObject, listIn } from "../../invoice/decode.ts";
 import type { JsonObject } from "../../invoice/offer.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import { HELLO_TIMEOUT_MS, MAX_MCP_LIST_PAGES, MAX_MCP_SCHEMA_BYTES } from "../../system/limits.ts";
@@ -195,7 +195,7 @@ export class Upstream {
         AbortSignal.timeout(HELLO_TIMEOUT_MS),
       );
     const tools = message.method === "tools/list" && sent.kind === "reply" && sent.reply.result?.tools;
-    for (const { name, inputSchema } of (Array.isArray(tools) ? tools : []).map((tool) => asObject(tool) ?? {}))
+    for (const { name, inputSchema } of listIn(tools).map((tool) => asObject(tool) ?? {}))
       if (typeof name === "string") this.#remember(name, inputSchema);
     return sent;
   }
