@@ -84,11 +84,8 @@ export class Catalogs {
     const stamp = hash("sha256", VERSION + JSON.stringify(tokens())).slice(0, 16);
     for (const catalog of this.#catalogs) {
       const isWanted = forSearch && catalog.state?.readAt === null;
-      if (
-        catalog.refreshing ||
-        !isDue(catalog.state, stamp, clock.now(), isWanted ? CATALOG_RETRY_MS.wanted : undefined)
-      )
-        continue;
+      const retryMs = isWanted ? CATALOG_RETRY_MS.wanted : CATALOG_RETRY_MS.alone;
+      if (catalog.refreshing || !isDue(catalog.state, stamp, clock.now(), retryMs)) continue;
       catalog.refreshing = this.#refresh(catalog, stamp).finally(() => {
         catalog.refreshing = undefined;
       });

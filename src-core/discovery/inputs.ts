@@ -75,10 +75,10 @@ function summaryOf(parts: JsonObject[]): JsonObject {
 }
 
 /** For a schema, or for its fields given bare, by name. */
-export function looseInputsOf(place: string, given: unknown, resolve?: Resolve): Input[] {
+export function looseInputsOf(place: string, given: unknown): Input[] {
   const fields = asObject(given);
   const isSchema = fields?.type === "object" || asObject(fields?.properties);
-  return inputsOf(place, isSchema ? fields : { properties: fields }, resolve);
+  return inputsOf(place, isSchema ? fields : { properties: fields });
 }
 
 /** Purser writes these, so an agent must not be told to. */

@@ -11,10 +11,9 @@ import { callFacts, offerFacts } from "../purchase/facts.ts";
 import { priceOf } from "../rails/funds.ts";
 import type { ListedOffer, Listing } from "./listing.ts";
 
-export type Verdict = Pick<
-  ServiceView,
-  "priceUsd" | "priceIs" | "maxFeeUsd" | "network" | "decision" | "denyCode" | "why"
->;
+type Ruling = Pick<ServiceView, "decision" | "denyCode" | "why">;
+
+export type Verdict = Ruling & Pick<ServiceView, "priceUsd" | "priceIs" | "maxFeeUsd" | "network">;
 
 export interface JudgeDeps extends Pick<PurchaseDeps, "ledger" | "clock" | "wallet" | "chain"> {
   rules: Rules | Refusal;
@@ -33,6 +32,8 @@ interface WayToPay extends Pick<ListedOffer, "scheme" | "payTo"> {
   /** False where the listing does not show which token it means, and this one stands in for it. */
   isListed: boolean;
 }
+
+type Judged = { terms: WayToPay; decision: Decision };
 
 function termsOf({ chain, wallet, clock, networks }: JudgeDeps, listing: Listing, { tokens }: Rules): WayToPay[] {
   const listed = listing.offers.flatMap((offer): WayToPay[] => {
@@ -69,7 +70,7 @@ function offerOf({ scheme, token, payTo, price = 0n }: WayToPay): PolicyFacts["o
   return { ...unread, scheme, token, payTo: payTo ?? "", priceMicroUsd: price };
 }
 
-function denied({ code, message }: Refusal): Pick<Verdict, "decision" | "denyCode" | "why"> {
+function denied({ code, message }: Refusal): Ruling {
   return { decision: "would_deny", denyCode: code, why: message };
 }
 
@@ -81,12 +82,8 @@ function checkAddress({ policies }: Rules, { site }: CallFacts): Refusal | undef
 }
 
 /** A refusal holds whatever the listing leaves out, unless it is about that very thing. A yes needs the price and the network. */
-function verdictOf(
-  terms: WayToPay,
-  decision: Decision,
-  { dollars }: Listing,
-): Pick<Verdict, "decision" | "denyCode" | "why"> {
-  const unknown = (why: string): Pick<Verdict, "decision" | "why"> => ({ decision: "unknown", why });
+function verdictOf(terms: WayToPay, decision: Decision, { dollars }: Listing): Ruling {
+  const unknown = (why: string): Ruling => ({ decision: "unknown", why });
   if (decision.verdict === "refuse") {
     const { code } = decision.refusal;
     if (code === "mandate_payee_mismatch" && terms.payTo === null)
@@ -107,11 +104,10 @@ function verdictOf(
 
 /** Only the live invoice says who pays a possible fee, so a verdict stands only if it is the same either way. */
 function withPossibleFee(
-  verdict: Pick<Verdict, "decision" | "denyCode" | "why">,
-  terms: WayToPay,
-  decision: Decision,
+  verdict: Ruling,
+  { terms, decision }: Judged,
   decideOn: (terms: WayToPay) => Decision,
-): typeof verdict {
+): Ruling {
   const { price, possibleFee } = terms;
   if (price === undefined || !possibleFee || verdict.decision === "would_deny") return verdict;
   const added = `Unless the merchant pays the network's fee, up to ${formatUsd(possibleFee)} is added.`;
@@ -136,12 +132,9 @@ export function judge(deps: JudgeDeps, listing: Listing, caller: Pick<Call, "age
   const decideOn = (terms: WayToPay): Decision => decide(rules.policies, offerFacts(ledger, known, offerOf(terms)));
   const judged = termsOf(deps, listing, rules).map((terms) => ({ terms, decision: decideOn(terms) }));
   // As in a purchase: the cheapest offer that is allowed, or else the one that came closest.
-  const reach = ({ decision }: (typeof judged)[number]): number =>
-    decision.verdict === "refuse" ? decision.path.length : 1000;
-  const cost = ({ terms }: (typeof judged)[number]): number => Number(terms.price ?? Number.MAX_VALUE);
-  const [{ terms, decision }] = judged.sort((a, b) => reach(b) - reach(a) || cost(a) - cost(b)) as [
-    (typeof judged)[number],
-  ];
+  const reach = ({ decision }: Judged): number => (decision.verdict === "refuse" ? decision.path.length : 1000);
+  const cost = ({ terms }: Judged): number => Number(terms.price ?? Number.MAX_VALUE);
+  const [{ terms, decision }] = judged.sort((a, b) => reach(b) - reach(a) || cost(a) - cost(b)) as [Judged];
   const { scheme, price, fee, possibleFee } = terms;
   const isFloor = price !== undefined && possibleFee !== undefined;
   const priceIs = scheme === "upto" || fee ? "maximum" : isFloor ? "minimum" : listing.dollars?.priceIs;
@@ -151,6 +144,6 @@ export function judge(deps: JudgeDeps, listing: Listing, caller: Pick<Call, "age
     ...(priceIs && { priceIs }),
     ...(fee !== undefined && { maxFeeUsd: toUsd(fee) }),
     ...(terms.isListed && { network: terms.token.network }),
-    ...(barred ? denied(barred) : withPossibleFee(verdictOf(terms, decision, listing), terms, decision, decideOn)),
+    ...(barred ? denied(barred) : withPossibleFee(verdictOf(terms, decision, listing), { terms, decision }, decideOn)),
   };
 }

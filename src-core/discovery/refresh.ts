@@ -1,4 +1,4 @@
-import { CATALOG, CATALOG_PAGE, CATALOG_RETRY_MS, DAY } from "../system/limits.ts";
+import { CATALOG, CATALOG_PAGE, DAY } from "../system/limits.ts";
 import type { Missed } from "./download.ts";
 
 export interface CatalogState {
@@ -27,12 +27,7 @@ export interface Pages {
   signal: AbortSignal;
 }
 
-export function isDue(
-  state: CatalogState | undefined,
-  stamp: string,
-  now: number,
-  retryMs: number = CATALOG_RETRY_MS.alone,
-): boolean {
+export function isDue(state: CatalogState | undefined, stamp: string, now: number, retryMs: number): boolean {
   // A try that is dated in the future would otherwise hold off the next until then.
   return !state || state.stamp !== stamp || Math.abs(now - state.triedAt) >= (state.problem === null ? DAY : retryMs);
 }
