@@ -1,9 +1,9 @@
 import type { Refusal } from "../policy/refusal.ts";
 import { MAX_NEW_CHALLENGES, SAME_CHALLENGE_WAIT_MS } from "../system/limits.ts";
 import type { Result } from "./call.ts";
+import type { Choice } from "./choose.ts";
 import { LEFT, type Purchase } from "./context.ts";
 import type { Payable } from "./invoice.ts";
-import type { Choice } from "./prepare.ts";
 
 /** An MPP challenge that the policy would pay, and that another purchase has paid first. Nothing was signed for this one. */
 export interface Taken {

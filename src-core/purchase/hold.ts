@@ -20,11 +20,12 @@ import { describePrice } from "./advice.ts";
 import { countWaiting, TOO_MANY_APPROVALS, whyAsked } from "./ask.ts";
 import type { Call, Result, Rules } from "./call.ts";
 import { findTaken, type Taken } from "./challenge.ts";
+import { aboutChoice, type Choice, choose } from "./choose.ts";
 import type { Purchase } from "./context.ts";
 import type { Short } from "./draw.ts";
 import type { Payable } from "./invoice.ts";
 import { lookUp } from "./match.ts";
-import { aboutChoice, type Choice, choose, type Prepared } from "./prepare.ts";
+import { type Prepared, type Preparing, prepare } from "./prepare.ts";
 import { missedSignIn } from "./sign-in.ts";
 import { covers } from "./terms.ts";
 
@@ -157,9 +158,13 @@ function orderOf(
 
 /**
  * Decides on the ledger as it is now and writes the decision down, with no wait in between, so that no other call can
- * spend the same budget or buy the same thing. A payment that needs the owner is written as waiting, which `match` then finds.
+ * spend the same budget or buy the same thing. If something has to be waited for, it writes nothing, and is called again afterwards.
+ * A payment that needs the owner is written as waiting, which `match` then finds.
  */
-export function hold(purchase: Purchase, prepared: Prepared): Held | Result | Short | Taken | typeof CHANGED {
+export function hold(
+  purchase: Purchase,
+  prepared: Prepared,
+): Held | Result | Preparing | Short | Taken | typeof CHANGED {
   const { ledger, content, clock, carrier } = purchase.services;
   const { call, receipt, request, intent } = purchase;
   const { invoiced } = prepared;
@@ -170,9 +175,9 @@ export function hold(purchase: Purchase, prepared: Prepared): Held | Result | Sh
 
   const choice = choose(purchase, prepared, rules, earlier);
   const { offer, facts, decision } = choice;
-  // A payment that was refused a moment ago has not been put to the chain or the guards.
-  if (choice.unread.length > 0 || (decision.verdict !== "refuse" && !prepared.isCleared)) return CHANGED;
-  purchase.describe(aboutChoice(choice, rules));
+  if (choice.unread.length === 0) purchase.describe(aboutChoice(choice, rules));
+  const preparing = prepare(purchase, prepared, choice, rules);
+  if (preparing) return preparing;
   const history = call.mode === "pay" ? null : noteQuote(purchase, choice);
   const refuse = (refusal: Refusal): Result => purchase.refuse(withAdvice(call, refusal, rules), { history });
   if (decision.verdict === "refuse") return findTaken(choice, decision.refusal, invoiced) ?? refuse(decision.refusal);

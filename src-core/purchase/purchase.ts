@@ -1,12 +1,12 @@
 import { ask } from "./ask.ts";
 import type { Result } from "./call.ts";
 import { awaitNewChallenge, type Taken } from "./challenge.ts";
-import type { Purchase } from "./context.ts";
+import { LEFT, type Purchase } from "./context.ts";
 import { draw } from "./draw.ts";
 import { hold } from "./hold.ts";
 import { getInvoice, type Payable } from "./invoice.ts";
 import { match } from "./match.ts";
-import { type Prepared, prepare } from "./prepare.ts";
+import type { Prepared } from "./prepare.ts";
 import { collect, send } from "./send.ts";
 
 function withWires(result: Result, { invoice }: Payable): Result {
@@ -15,6 +15,7 @@ function withWires(result: Result, { invoice }: Payable): Result {
 
 /** The one path from a request to its receipt. Any step may end the call with a result. */
 export async function runPurchase(purchase: Purchase): Promise<Result> {
+  const { wallet } = purchase.services;
   /** From the round before, so that a call that has to start again does not send its request, or ask the guards, twice. */
   let known: Prepared | undefined;
   /** The invoices that turned out to be another purchase's. */
@@ -37,13 +38,18 @@ export async function runPurchase(purchase: Purchase): Promise<Result> {
     const invoice = await getInvoice(purchase, earlier, known?.invoiced, taken.length > 0);
     if (invoice.kind === "result") return invoice;
 
-    // Do everything that takes time: the wallet, the chain, the fleet and the guards.
-    const prepared = await prepare(purchase, invoice, earlier, known?.screening);
-    if (prepared.kind === "result") return withWires(prepared, invoice);
-    known = prepared;
+    const signer = wallet.ready() ?? (await purchase.until(wallet.unlock()));
+    if (signer === LEFT) return withWires(purchase.gone(), invoice);
+    known = { invoiced: invoice, signer, screening: known?.screening };
 
-    // Decide, and either hold the price or put it to the owner, all without a pause.
-    const held = hold(purchase, prepared);
+    // Decide, and either hold the price or put it to the owner. After each wait for the chain, the fleet or the guards, decide afresh.
+    let held = hold(purchase, known);
+    while (held.kind === "preparing") {
+      const prepared = await held.done;
+      if ("kind" in prepared) return withWires(prepared, invoice);
+      known = prepared;
+      held = hold(purchase, known);
+    }
     if (held.kind === "result") return withWires(held, invoice);
     if (held.kind === "changed") continue;
 
