@@ -84,6 +84,7 @@ export class Merchants {
 
   /** When each of the host's strikes failed, but for those that the owner has cleared. */
   #failures(host: string, now: number): number[] {
+    if (this.#tallies.ever("failed", host) === 0) return [];
     const range = { host, since: now - LOOK_BACK_MS };
     const digest = this.#sql.value<string>(STRIKES_DIGEST, range);
     if (digest === undefined) return [];
@@ -99,7 +100,7 @@ export class Merchants {
   /** When the host's newest deliveries were paid for: enough of them to outweigh these failures. */
   #deliveries(host: string, failures: number[]): number[] {
     const since = failures.reduce((first, at) => Math.min(first, at)) - STRIKES.windowMs;
-    const ever = [false, true].reduce((sum, test) => sum + this.#tallies.deliveries(test, host, "").delivered, 0);
+    const ever = this.#tallies.ever("delivered", host);
     const limit = Math.min(ever, failures.length);
     return this.#times.get(`deliveries ${host} ${since} ${limit} ${ever}`, () =>
       this.#sql.column<number>(DELIVERIES, { host, since, limit }),

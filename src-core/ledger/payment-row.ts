@@ -14,6 +14,15 @@ export function isSameValue(ours: unknown, stored: unknown): boolean {
   return ours === stored || (typeof ours === "bigint" && Number(ours) === stored);
 }
 
+/** A payment is written several times in a row, and is never changed in place, so what follows from it can be kept. */
+export function oncePerPayment<T>(derive: (payment: Payment) => T): (payment: Payment) => T {
+  const known = new WeakMap<Payment, T>();
+  return (payment) => {
+    if (!known.has(payment)) known.set(payment, derive(payment));
+    return known.get(payment) as T;
+  };
+}
+
 function holds(payment: Payment): boolean {
   return isHeld(payment) || payment.finding?.rest === "held";
 }

@@ -67,8 +67,7 @@ export function hostsKnownAs({ sql, tallies }: Ledger, audience: Audience): stri
   const noted = keys.map((key) => key.split(" ").at(-1) as string);
   // The tallies also know of purchases by earlier versions, which noted none.
   if ("payTo" in audience) return [...noted, ...tallies.hostsPaidAt(audience.payTo)];
-  const isPaidHost = [false, true].some((test) => tallies.deliveries(test, audience.realm, "").delivered > 0);
-  return isPaidHost ? [...noted, audience.realm] : noted;
+  return tallies.ever("delivered", audience.realm) > 0 ? [...noted, audience.realm] : noted;
 }
 
 /** Gives the record's place in the ledger. Undefined, with nothing written, once the agent has had the day's sign-ins. */

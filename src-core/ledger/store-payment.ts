@@ -1,17 +1,17 @@
 import type { Payment } from "../payment/payment.ts";
 import { keyOf } from "./pack.ts";
-import type { Columns } from "./payment-row.ts";
-import { closesAt, columnsOf, encodePayment, isSameValue, openColumnsOf, packPayment } from "./payment-row.ts";
+import {
+  closesAt,
+  columnsOf,
+  encodePayment,
+  isSameValue,
+  oncePerPayment,
+  openColumnsOf,
+  packPayment,
+} from "./payment-row.ts";
 import type { Sql } from "./sql.ts";
 
-/** A payment is written several times in a row, and is never changed in place. */
-const known = new WeakMap<Payment, Columns>();
-
-function columnsOfOpen(payment: Payment): Columns {
-  const columns = known.get(payment) ?? openColumnsOf(payment);
-  known.set(payment, columns);
-  return columns;
-}
+const columnsOfOpen = oncePerPayment(openColumnsOf);
 
 /** SQLite rewrites every index on a column that is set, so only those that differ are. False if the payment is not open. */
 function updateOpen(sql: Sql, before: Payment, after: Payment): boolean {

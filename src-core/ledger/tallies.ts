@@ -6,7 +6,7 @@ import { isDelivered, isHeld, movedAt, type Payment, type ReservedPayment, tally
 import type { Spent, WindowScope } from "../policy/facts.ts";
 import { DAY, HOUR } from "../system/limits.ts";
 import { keyOf } from "./pack.ts";
-import { fromBoth } from "./payment-row.ts";
+import { fromBoth, oncePerPayment } from "./payment-row.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Settings } from "./settings.ts";
 import type { Sql } from "./sql.ts";
@@ -108,6 +108,8 @@ export function contributions(payment: Payment): [key: string, amount: bigint][]
   return entries;
 }
 
+const knownContributions = oncePerPayment(contributions);
+
 /** Running sums over the payments, so that a decision costs the same at a million receipts as at none. */
 export class Tallies {
   readonly #sql: Sql;
@@ -154,8 +156,8 @@ export class Tallies {
   apply(before: Payment | undefined, after: Payment): void {
     const add = (key: string, change: bigint): unknown =>
       this.#unsaved.set(key, (this.#unsaved.get(key) ?? 0n) + change);
-    for (const [key, amount] of contributions(after)) add(key, amount);
-    for (const [key, amount] of before ? contributions(before) : []) add(key, -amount);
+    for (const [key, amount] of knownContributions(after)) add(key, amount);
+    for (const [key, amount] of before ? knownContributions(before) : []) add(key, -amount);
   }
 
   /** The last step of each transaction. */
@@ -290,6 +292,11 @@ export class Tallies {
         .column<string>("SELECT key FROM tallies WHERE key GLOB ? AND value <> '0'", `${book(test)} payee * ${payTo}`)
         .map((key) => key.split(" ").at(-2) as string),
     );
+  }
+
+  /** How many of a host's payments have ever ended so, in test money and real. */
+  ever(ending: "delivered" | "failed", host: string): number {
+    return Number(this.#get(`test ${ending} ${host}`) + this.#get(`real ${ending} ${host}`));
   }
 
   deliveries(test: boolean, host: string, payTo: Address): { delivered: number; failed: number; toPayee: number } {
