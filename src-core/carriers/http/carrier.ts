@@ -35,10 +35,10 @@ function headOf({ heads, jar }: Exchange, { target, response }: Arrived): Answer
 function offersIn(
   request: PaidRequest,
   options: SendOptions,
-  { target, response, body }: Pick<Reached, "target" | "response" | "body">,
+  { target, entries }: Pick<Reached, "target" | "entries">,
   asOf: number,
 ): Invoiced["invoice"] {
-  const invoice = readOffers(readInvoice({ headers: response.headers, body }), options.tokens, asOf);
+  const invoice = readOffers(entries, options.tokens, asOf);
   if (isFlaw(invoice) || headersFor(target, request.headers).authorization === undefined) return invoice;
   // MPP's credential takes the place of the caller's Authorization. That is often an SDK's placeholder, but may be a key.
   for (const { offer } of invoice.offers)
@@ -73,6 +73,8 @@ export function createHttpCarrier(transport: Transport, clock: Clock): HttpCarri
     // These give the length of a body that they do not have.
     const length = target.method === "HEAD" || status === 304 ? 0 : Number(response.headers["content-length"]) || null;
     const said = responseInfo(exchange);
+    const invoiceWith = (body: Uint8Array | null): Invoiced["invoice"] =>
+      offersIn(request, options, { target, entries: readInvoice({ headers: response.headers, body }) }, clock.now());
     return {
       kind: "answer",
       ...said,
@@ -82,7 +84,7 @@ export function createHttpCarrier(transport: Transport, clock: Clock): HttpCarri
       verdict: verdictOf(status, headersFor(target, request.headers), () => said.claim(null)?.success === true),
       isError: status >= 400,
       isJob: status === 202,
-      invoice: status === 402 ? (body) => offersIn(request, options, { ...arrived, body }, clock.now()) : undefined,
+      invoice: status === 402 ? invoiceWith : undefined,
       length,
       body: exchange.read(response, length),
       discard() {

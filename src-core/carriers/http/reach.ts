@@ -14,6 +14,8 @@ import type { Arrived, Exchange } from "./exchange.ts";
 export interface Reached extends Arrived {
   /** Of a 402 to an unpaid request, which has been read. Null if it was too large, or broke off. */
   body: Uint8Array | null;
+  /** Those of a 402's invoice. */
+  entries: ReturnType<typeof readInvoice>;
   signIn: SignInOffer | undefined;
 }
 
@@ -22,7 +24,7 @@ const REFUSES_SIGN_IN = [400, 401, 403];
 
 async function read(exchange: Exchange, { tokens }: SendOptions, arrived: Arrived): Promise<Reached> {
   const { status, headers } = arrived.response;
-  if (status !== 402) return { ...arrived, body: null, signIn: undefined };
+  if (status !== 402) return { ...arrived, body: null, entries: [], signIn: undefined };
   // An invoice in the header is whole even if the body is not.
   const body = exchange.isPaid
     ? null
@@ -31,11 +33,9 @@ async function read(exchange: Exchange, { tokens }: SendOptions, arrived: Arrive
         return null;
       });
   const messages = readSignInMessages(headers, body, new URL(arrived.target.url));
-  const signIn = offerToSignIn(messages, readInvoice({ headers, body }), {
-    tokens,
-    now: exchange.merchantNow(headers),
-  });
-  return { ...arrived, body, signIn };
+  const entries = readInvoice({ headers, body });
+  const signIn = offerToSignIn(messages, entries, { tokens, now: exchange.merchantNow(headers) });
+  return { ...arrived, body, entries, signIn };
 }
 
 /** Follows a request through its redirects, and signs in once at each URL that offers it, if the request lets it. */
