@@ -13,6 +13,7 @@ import { explainLedgerError } from "../ledger/errors.ts";
 import { messageOf, UserError } from "../system/errors.ts";
 import type { Log } from "../system/log.ts";
 import { describeInvalid } from "./agent/arguments.ts";
+import type { BrokenCore, Core } from "./core.ts";
 
 /** The words for an error that reaches a caller. Anything that is not the user's to fix is a bug, and is logged. */
 export function explainError(thrown: unknown, log: Log): string {
@@ -24,8 +25,13 @@ export function explainError(thrown: unknown, log: Log): string {
 }
 
 /** Answers a message with exactly the methods in the table, and nothing else. A notice gets no answer. */
-export function createResponder(methods: object, log: Log): (message: unknown) => Promise<JSONRPCResponse | null> {
+export function createResponder(
+  methods: object,
+  log: Log,
+  fault?: () => Error,
+): (message: unknown) => Promise<JSONRPCResponse | null> {
   const server = new JSONRPCServer({ errorListener: () => {} });
+  if (fault) server.handleMethodNotFound = () => Promise.reject(fault());
   server.mapErrorToJSONRPCErrorResponse = (id, error) =>
     createJSONRPCErrorResponse(id, JSONRPCErrorCode.InternalError, explainError(error, log));
   for (const [name, method] of Object.entries(methods)) server.addMethod(name, async (params) => method(params ?? {}));
@@ -35,8 +41,9 @@ export function createResponder(methods: object, log: Log): (message: unknown) =
       : createJSONRPCErrorResponse(null, JSONRPCErrorCode.ParseError, NOT_A_MESSAGE);
 }
 
-export function serveRpc(link: Link, methods: object, log: Log): void {
-  const respond = createResponder(methods, log);
+/** A core with no ledger is given only the methods that need none, and answers every other with its fault. */
+export function serveRpc(link: Link, methods: object, core: Core | BrokenCore): void {
+  const respond = createResponder(methods, core.log, "fault" in core ? () => core.fault : undefined);
   link.listen((line) => {
     respond(parseLine(line)).then(
       (response) => response && link.send(response),

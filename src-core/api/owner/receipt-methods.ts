@@ -8,7 +8,7 @@ import { UserError } from "../../system/errors.ts";
 import { replaceFileFrom } from "../../system/files.ts";
 import { MAX_CHART_DAYS, MAX_RECEIPTS_PER_PAGE, MAX_SERVICE_LENGTH, MAX_SPENDING_GROUPS } from "../../system/limits.ts";
 import { exportQuery, filterArguments, receiptQuery } from "../agent/arguments.ts";
-import { type BrokenCore, type Core, working } from "../core.ts";
+import type { Core } from "../core.ts";
 import { grantView } from "../views/grant-view.ts";
 import { keptContent } from "../views/kept-content.ts";
 import { filterOf } from "../views/list-receipts.ts";
@@ -50,17 +50,16 @@ function ledgerFilter({ status, agentPart, hostPart, service, ...rest }: z.infer
   return { ...filterOf(rest), status, agentPart, hostPart: host, service };
 }
 
-export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done: number) => void): ReceiptMethods {
-  const core = (): Core => working(maybeBroken);
+export function receiptMethods(core: Core, onExported: (done: number) => void): ReceiptMethods {
+  const { reader, ledger, content, controls } = core;
   return {
     async receipts(params) {
       const { cursor, limit, ...filter } = pageParams.parse(params);
-      const { entries, nextCursor } = await core().reader.run("page", ledgerFilter(filter), limit, cursor);
+      const { entries, nextCursor } = await reader.run("page", ledgerFilter(filter), limit, cursor);
       return { receipts: entries.map(listedReceipt), count: entries.length, nextCursor };
     },
     async receiptSummary(params) {
       const { filter, midnights, by, top, before } = summaryParams.parse(params);
-      const { reader } = core();
       const [sums, earlier] = await Promise.all([
         reader.run("sums", ledgerFilter(filter), midnights, by),
         before ? reader.run("sums", ledgerFilter({ ...filter, ...before }), [], by) : [],
@@ -68,7 +67,6 @@ export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done
       return summaryView(sums, earlier, { edges: midnights.length, by, top });
     },
     async receipt(params) {
-      const { reader, ledger } = core();
       const detail = await reader.run("detail", text(params, "id"));
       if (!detail) return null;
       const grant = ledger.grants.get(detail.payment?.grantId ?? "");
@@ -82,7 +80,7 @@ export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done
       const { path, format, filter } = exportParams.parse(params);
       let written = 0;
       const lines = exportReceipts(
-        (cursor) => core().reader.run("exportPage", format, ledgerFilter(filter), "dashboard", cursor),
+        (cursor) => reader.run("exportPage", format, ledgerFilter(filter), "dashboard", cursor),
         (done) => {
           written = done;
           onExported(done);
@@ -91,14 +89,14 @@ export function receiptMethods(maybeBroken: Core | BrokenCore, onExported: (done
       await replaceFileFrom(path, lines);
       return written;
     },
-    keptContent: (params) => keptContent(core(), text(params, "id")),
+    keptContent: (params) => keptContent(core, text(params, "id")),
     async saveAnswer(params) {
-      const answer = readAgain(core().ledger, core().content, text(params, "id"), "owner");
+      const answer = readAgain(ledger, content, text(params, "id"), "owner");
       if ("error" in answer) throw new UserError("This answer is no longer kept.");
       await replaceFileFrom(text(params, "path"), answer.body.read());
     },
-    deleteContent: (params) => core().controls.deleteContent(text(params, "id")),
-    dismissSetback: (params) => dismissSetback(core(), setbackParams.parse(params)),
-    blockHost: (params) => core().controls.block(text(params, "host")),
+    deleteContent: (params) => controls.deleteContent(text(params, "id")),
+    dismissSetback: (params) => dismissSetback(core, setbackParams.parse(params)),
+    blockHost: (params) => controls.block(text(params, "host")),
   };
 }

@@ -5,7 +5,7 @@ import { newId } from "../../payment/new-id.ts";
 import type { ReserveTransfer } from "../../payment/reserve.ts";
 import { UserError } from "../../system/errors.ts";
 import { PHRASE_PLAN_MS, PLAN_LIFETIME_MS } from "../../system/limits.ts";
-import { type BrokenCore, type Core, working } from "../core.ts";
+import type { Core } from "../core.ts";
 import { reservesView, reserveTransferView } from "../views/reserve-view.ts";
 import { text } from "./shared-methods.ts";
 
@@ -28,12 +28,10 @@ const withdrawalRequest = z.strictObject({
  * could have the owner fund a phrase of its own. The code that reads a phrase is loaded only when one is given.
  */
 export function reserveMethods(
-  maybeBroken: Core | BrokenCore,
+  core: Core,
   requireOwner: (passphrase: string | undefined) => Promise<void>,
   closed: Promise<unknown>,
 ): ReserveMethods {
-  const core = (): Core => working(maybeBroken);
-
   /** Holds a plan until its time is up or the connection closes. A withdrawal's has the key, so it is dropped and not just refused. */
   function held<Work>(lifetimeMs: number): { show(work: Work): string; get(id: string): Work; drop(): void } {
     let last: { planId: string; work: Work; cancel(): void } | undefined;
@@ -45,7 +43,7 @@ export function reserveMethods(
       drop,
       show(work) {
         drop();
-        last = { planId: newId(), work, cancel: core().clock.after(lifetimeMs, drop) };
+        last = { planId: newId(), work, cancel: core.clock.after(lifetimeMs, drop) };
         void closed.then(drop);
         return last.planId;
       },
@@ -60,43 +58,43 @@ export function reserveMethods(
   const withdrawing = held<() => Promise<ReserveTransfer>>(PLAN_LIFETIME_MS);
   return {
     async reserves({ read }) {
-      if (read) await core().reserving.read();
-      return reservesView(core());
+      if (read) await core.reserving.read();
+      return reservesView(core);
     },
     async planReserve(params) {
       const { planReserve } = await import("../../reserve/making.ts");
-      const { view, create } = await planReserve(core().reserving, reserveRequest.parse(params));
+      const { view, create } = await planReserve(core.reserving, reserveRequest.parse(params));
       return { ...view, planId: making.show(create) };
     },
     async createReserve(params) {
       await requireOwner(params.passphrase);
       await making.get(params.planId)(text(params, "phrase"));
       making.drop();
-      return reservesView(core());
+      return reservesView(core);
     },
     async renewReserve(params) {
       await requireOwner(params.passphrase);
       const { renew } = await import("../../reserve/making.ts");
-      await renew(core().reserving, text(params, "phrase"), z.string().optional().parse(params.allowance));
-      return reservesView(core());
+      await renew(core.reserving, text(params, "phrase"), z.string().optional().parse(params.allowance));
+      return reservesView(core);
     },
     async sendReserveHome(params) {
-      const reserve = core().ledger.reserves.get(lowerAddress(text(params, "address").trim()));
+      const reserve = core.ledger.reserves.get(lowerAddress(text(params, "address").trim()));
       if (!reserve) throw new UserError("Purser knows no reserve at that address.");
-      await core().reserving.sendHome(reserve);
-      return reservesView(core());
+      await core.reserving.sendHome(reserve);
+      return reservesView(core);
     },
     async planReserveWithdrawal(params) {
       const { planWithdrawal } = await import("../../reserve/withdrawing.ts");
-      const { view, carryOut } = await planWithdrawal(core().reserving, withdrawalRequest.parse(params));
+      const { view, carryOut } = await planWithdrawal(core.reserving, withdrawalRequest.parse(params));
       return { ...view, planId: withdrawing.show(carryOut) };
     },
     async withdrawFromReserve({ planId, passphrase }) {
       // The alarm takes it for the owner's, so an agent that has found the phrase must not be able to ask for it.
-      await core().passphrase.requireIfSet(passphrase);
+      await core.passphrase.requireIfSet(passphrase);
       const carryOut = withdrawing.get(planId);
       withdrawing.drop();
-      return reserveTransferView(core(), await carryOut());
+      return reserveTransferView(core, await carryOut());
     },
   };
 }

@@ -14,15 +14,15 @@ import { writeNewFile } from "../../system/new-file.ts";
 import { type AgentApi, createAgentApi, firstLook, OWNER } from "../agent/agent-api.ts";
 import { serviceQuery } from "../agent/arguments.ts";
 import { readingMethods } from "../agent/reading-methods.ts";
-import { type BrokenCore, type Core, working } from "../core.ts";
+import type { BrokenCore, Core } from "../core.ts";
 import type { HttpFront } from "../http/serve-http.ts";
 import { notify, serveRpc } from "../rpc-server.ts";
 import { sendKept } from "../send-body.ts";
 import { recoveryView } from "../views/recovery-view.ts";
-import { NO_RESERVES, reservesView } from "../views/reserve-view.ts";
+import { reservesView } from "../views/reserve-view.ts";
 import { type OutcomeReport, prepareOutcomeReport, sendOutcomeReport } from "./outcome-report.ts";
 import { reserveMethods } from "./reserve-methods.ts";
-import { loosening, policyEdits, sharedMethods, text } from "./shared-methods.ts";
+import { loosening, policyEdits, rescueMethods, sharedMethods, text } from "./shared-methods.ts";
 import { withdrawalMethods } from "./withdrawal-methods.ts";
 
 /** An agent's shell may be what reads this, so it names no command. */
@@ -77,35 +77,50 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
     return createAgentApi(core, { ...OWNER, testOnly, payfetchDir, mandate: claim, agent: () => agent });
   };
 
+  const withoutLedger = {
+    ...rescueMethods(core),
+    status: async (settings) => ({ ...(await (await asClient(settings)).status()), warnings: [] }),
+    verify: () => verify(core),
+    async serveHttp(settings) {
+      const { serveHttp } = await import("../http/serve-http.ts");
+      http ??= await serveHttp(core, settings);
+      return http.url;
+    },
+    stopHttp: async () => http?.close(),
+  } satisfies Partial<CliMethods>;
+  if ("fault" in core) return void serveRpc(link, withoutLedger, core);
+
+  const { ledger, content } = core;
+  const requireOwner = (passphrase: string | undefined): Promise<void> => core.passphrase.require(passphrase);
   const methods: CliMethods = {
+    ...withoutLedger,
     ...sharedMethods(core, "terminal"),
-    ...withdrawalMethods(core, (passphrase) => working(core).passphrase.require(passphrase)),
-    ...reserveMethods(core, (passphrase) => working(core).passphrase.require(passphrase), link.closed),
-    checkPassphrase: (params) => working(core).passphrase.require(params.passphrase),
+    ...withdrawalMethods(core, requireOwner),
+    ...reserveMethods(core, requireOwner, link.closed),
+    checkPassphrase: (params) => requireOwner(params.passphrase),
     ...readingMethods(link, createAgentApi(core, OWNER)),
     async status({ readBalances, ...settings }) {
-      if (readBalances && !("fault" in core)) await firstLook(core, settings.testOnly ?? false, true);
-      const warnings = "fault" in core ? [] : warningsOf(core);
-      const status = await (await asClient(settings)).status();
-      if (readBalances && !("fault" in core)) await core.reserving.read();
-      const { reserve, warnings: ofReserves } = "fault" in core ? NO_RESERVES : reservesView(core);
+      if (readBalances) await firstLook(core, settings.testOnly ?? false, true);
+      const status = await withoutLedger.status(settings);
+      if (readBalances) await core.reserving.read();
+      const { reserve, warnings: ofReserves } = reservesView(core);
       return {
         ...status,
-        warnings: [...warnings, ...ofReserves],
+        warnings: [...warningsOf(core), ...ofReserves],
         ...(reserve && {
           reserve: { balanceUsd: reserve.balanceUsd, networkName: reserve.networkName, state: reserve.state },
         }),
       };
     },
     find: async ({ query, ...settings }) => (await asClient(settings)).find(serviceQuery.parse(query), gone.signal),
-    request: (params) => working(core).controls.request(loosening.parse(params.loosening), text(params, "passphrase")),
+    request: (params) => core.controls.request(loosening.parse(params.loosening), text(params, "passphrase")),
     async switchWallet(params) {
-      await working(core).passphrase.require(params.passphrase);
-      await working(core).wallet.switchTo(text(params, "address"));
+      await requireOwner(params.passphrase);
+      await core.wallet.switchTo(text(params, "address"));
     },
     async verify({ chain }) {
       const verification = await verify(core);
-      if (!chain || "fault" in core) return verification;
+      if (!chain) return verification;
       const audit = await auditChain(core, await core.reader.run("wallets"), core.railOn, {
         hasLeft: () => link.socket.destroyed,
         progress: (network, done, total) =>
@@ -113,46 +128,34 @@ export function serveCli(link: Link, core: Core | BrokenCore, agents: () => stri
       });
       return { ...verification, ok: verification.ok && audit.ok, chain: audit };
     },
-    content(params) {
-      const [{ ledger, content }, id] = [working(core), text(params, "id")];
-      return sendKept(link, id, readAgain(ledger, content, id, "owner"));
-    },
+    content: (params) => sendKept(link, params.id, readAgain(ledger, content, text(params, "id"), "owner")),
     requestBody(params) {
-      const { ledger, content } = working(core);
       const kept = content.request(ledger.records.receipt(text(params, "id"))?.paymentId ?? "");
       if (!kept) throw new UserError("No request body is kept for this receipt.");
       return { startBase64: kept.start.toString("base64"), bytes: kept.bytes };
     },
-    deleteContent: (params) => working(core).controls.deleteContent(text(params, "id")),
-    backup: (params) => writeNewFile(text(params, "path"), (draft) => working(core).reader.run("backup", draft)),
-    proposePolicy: (params) => working(core).policies.propose(policyEdits.parse(params.edits)),
+    deleteContent: (params) => core.controls.deleteContent(text(params, "id")),
+    backup: (params) => writeNewFile(text(params, "path"), (draft) => core.reader.run("backup", draft)),
+    proposePolicy: (params) => core.policies.propose(policyEdits.parse(params.edits)),
     async importPayfetch(params) {
       const { importPayfetch } = await import("../../import/payfetch.ts");
-      return importPayfetch(working(core), text(params, "dir"), (done) =>
-        notify<OwnerNotices>(link)("progress", { done }),
-      );
+      return importPayfetch(core, text(params, "dir"), (done) => notify<OwnerNotices>(link)("progress", { done }));
     },
-    async serveHttp(settings) {
-      const { serveHttp } = await import("../http/serve-http.ts");
-      http ??= await serveHttp(core, settings);
-      return http.url;
-    },
-    stopHttp: async () => http?.close(),
-    joinFleet: (params) => working(core).fleet.join(text(params, "url")),
+    joinFleet: (params) => core.fleet.join(text(params, "url")),
     async outcomeReport(params) {
-      report = await prepareOutcomeReport(working(core), text(params, "id"));
+      report = await prepareOutcomeReport(core, text(params, "id"));
       return report;
     },
     async sendOutcomeReport() {
       if (!report) throw new UserError("There is no report to send.");
-      await sendOutcomeReport(working(core), report);
+      await sendOutcomeReport(core, report);
     },
     diagnose: async ({ payfetchDir }) => ({
-      trayOpen: working(core).tray.isOpenHere,
-      trayHasConnected: working(core).ledger.settings.get("trayHasConnected") !== undefined,
+      trayOpen: core.tray.isOpenHere,
+      trayHasConnected: ledger.settings.get("trayHasConnected") !== undefined,
       agents: agents(),
-      payfetchChosen: working(core).ledger.settings.get(importChoiceKey(payfetchDir)) !== undefined,
+      payfetchChosen: ledger.settings.get(importChoiceKey(payfetchDir)) !== undefined,
     }),
   };
-  serveRpc(link, methods, core.log);
+  serveRpc(link, methods, core);
 }

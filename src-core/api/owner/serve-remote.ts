@@ -7,7 +7,7 @@ import { labelOf, type PairedTray } from "../../owner/paired-trays.ts";
 import { digestOf, isSignedBy } from "../../remote/signing.ts";
 import { UserError } from "../../system/errors.ts";
 import { MAX_MACHINE_NAME_LENGTH, REMOTE_LINK } from "../../system/limits.ts";
-import { type BrokenCore, type Core, working } from "../core.ts";
+import type { BrokenCore, Core } from "../core.ts";
 import { serveRpc } from "../rpc-server.ts";
 import { approvalView } from "../views/approval-view.ts";
 import { budgetRequestView } from "../views/inbox-view.ts";
@@ -45,8 +45,8 @@ function checkShown(core: Core, { method, params: { id, verdict }, shown }: z.in
  * The table of a tray on another machine. Any shell of the owner's can connect to it, so it does nothing without the
  * passphrase or a paired tray's signature. It cannot reach the key, the policy or kept content.
  */
-export function serveRemote(link: Link, maybeBroken: Core | BrokenCore): void {
-  const core = (): Core => working(maybeBroken);
+export function serveRemote(link: Link, core: Core | BrokenCore): void {
+  if ("fault" in core) return void serveRpc(link, {}, core);
   const session = randomUUID();
   let [lastSeq, version] = [0, 1];
   let opener: PairedTray | undefined;
@@ -62,28 +62,28 @@ export function serveRemote(link: Link, maybeBroken: Core | BrokenCore): void {
     opener = tray;
     // sshd takes hours to notice a sleeping laptop, and agents would be told all that time that the owner is there.
     silence = setTimeout(() => link.socket.destroy(), REMOTE_LINK.silenceMs);
-    core().tray.attach(link.closed, "remote");
-    core().pairedTrays.attach(tray, () => setImmediate(() => link.socket.destroySoon()), link.closed);
-    core().changes.emit("change");
-    void link.closed.then(() => core().changes.emit("change"));
-    watchChanges(core(), link.closed, () => {
+    core.tray.attach(link.closed, "remote");
+    core.pairedTrays.attach(tray, () => setImmediate(() => link.socket.destroySoon()), link.closed);
+    core.changes.emit("change");
+    void link.closed.then(() => core.changes.emit("change"));
+    watchChanges(core, link.closed, () => {
       version++;
       wake();
     });
   };
 
   const actionsOf = (tray: PairedTray): RemoteActions => ({
-    ...answerMethods(maybeBroken),
+    ...answerMethods(core),
     open: () => open(tray),
-    pause: () => core().controls.pause(),
-    resume: () => core().controls.loosen({ action: "resume" }),
-    unpair: () => core().pairedTrays.unpair(tray.id),
+    pause: () => core.controls.pause(),
+    resume: () => core.controls.loosen({ action: "resume" }),
+    unpair: () => core.pairedTrays.unpair(tray.id),
   });
 
   const methods: RemoteMethods = {
-    session: () => core() && session,
+    session: () => session,
     async pair(params) {
-      const { passphrase, pairedTrays } = core();
+      const { passphrase, pairedTrays } = core;
       const given = pairing.parse(params);
       await passphrase.require(given.passphrase);
       const replaced = pairedTrays.find(given.replaces);
@@ -92,7 +92,7 @@ export function serveRemote(link: Link, maybeBroken: Core | BrokenCore): void {
     },
     async act(params) {
       const given = signed.parse(params);
-      const tray = core().pairedTrays.find(given.publicKey);
+      const tray = core.pairedTrays.find(given.publicKey);
       if (!tray) throw new UserError(NOT_PAIRED);
       if (!isSignedBy(given.action, given.signature, tray.publicKey)) throw new UserError("The signature is wrong.");
       const asked = action.parse(parseLine(given.action));
@@ -100,8 +100,8 @@ export function serveRemote(link: Link, maybeBroken: Core | BrokenCore): void {
       lastSeq = asked.seq;
       const work = new Map(Object.entries(actionsOf(tray))).get(asked.method);
       if (!work) throw new UserError("A tray on another machine may not do that.");
-      checkShown(core(), asked);
-      return core().ledger.forTray(labelOf(tray), () => work(asked.params));
+      checkShown(core, asked);
+      return core.ledger.forTray(labelOf(tray), () => work(asked.params));
     },
     async state({ after }) {
       silence?.refresh();
@@ -112,9 +112,9 @@ export function serveRemote(link: Link, maybeBroken: Core | BrokenCore): void {
           wake = () => resolve(clearTimeout(timer));
         });
       }
-      if (link.socket.destroyed || !core().pairedTrays.find(opener?.publicKey)) throw new UserError(NOT_PAIRED);
-      return remoteState(core(), version);
+      if (link.socket.destroyed || !core.pairedTrays.find(opener?.publicKey)) throw new UserError(NOT_PAIRED);
+      return remoteState(core, version);
     },
   };
-  serveRpc(link, methods, maybeBroken.log);
+  serveRpc(link, methods, core);
 }

@@ -3,7 +3,7 @@ import type { StatementMethods, StatementQuery, StatementView } from "../../ipc/
 import type { Address } from "../../money/catalog.ts";
 import { Calendar, type Day } from "../../statement/calendar.ts";
 import { MINUTE, POLL_BUSY_MS, SECOND, STATEMENT_WAIT_MS } from "../../system/limits.ts";
-import { type BrokenCore, type Core, working } from "../core.ts";
+import type { Core } from "../core.ts";
 import { statementCsv } from "../views/statement-csv.ts";
 
 const statementQuery = z.strictObject({ period: z.string().max(100), timeZone: z.string().max(100) });
@@ -47,15 +47,11 @@ async function makeStatement(core: Core, query: StatementQuery): Promise<Stateme
   return (await bookkeeper.searchAgain(gaps)) ? (await reader.run("statement", query)).statement : statement;
 }
 
-export function statementMethods(core: Core | BrokenCore): StatementMethods {
-  const statement = (params: StatementQuery) => makeStatement(working(core), statementQuery.parse(params));
+export function statementMethods(core: Core): StatementMethods {
+  const statement = (params: StatementQuery) => makeStatement(core, statementQuery.parse(params));
   return {
     activity: (params) =>
-      working(core).reader.run(
-        "activity",
-        statementQuery.shape.timeZone.parse(params.timeZone),
-        working(core).clock.now(),
-      ),
+      core.reader.run("activity", statementQuery.shape.timeZone.parse(params.timeZone), core.clock.now()),
     statement,
     statementCsv: async (params) => statementCsv(await statement(params)),
   };

@@ -8,7 +8,7 @@ import { newId } from "../../payment/new-id.ts";
 import type { Withdrawal } from "../../payment/withdrawal.ts";
 import { UserError } from "../../system/errors.ts";
 import { PLAN_LIFETIME_MS } from "../../system/limits.ts";
-import { type BrokenCore, type Core, working } from "../core.ts";
+import type { Core } from "../core.ts";
 import { withdrawalsView, withdrawalView } from "../views/withdrawal-view.ts";
 
 const withdrawalRequest = z.strictObject({
@@ -23,7 +23,7 @@ const replacementRequest = z.strictObject({ keyFile: z.string().refine(isAbsolut
 
 /** `requireOwner` throws unless the passphrase shows that the owner is asking. */
 export function withdrawalMethods(
-  core: Core | BrokenCore,
+  core: Core,
   requireOwner: (passphrase: string | undefined) => Promise<void>,
 ): WithdrawalMethods {
   /** Holds the last plan of one kind that this connection was shown. */
@@ -34,13 +34,13 @@ export function withdrawalMethods(
     let last: { planId: string; at: number; carryOut(): Promise<Result> } | undefined;
     return {
       show({ view, carryOut }) {
-        last = { planId: newId(), at: working(core).clock.now(), carryOut };
+        last = { planId: newId(), at: core.clock.now(), carryOut };
         return { ...view, planId: last.planId };
       },
       async confirm({ planId, passphrase }) {
         await requireOwner(passphrase);
         const plan = last;
-        if (!plan || plan.planId !== planId || Math.abs(working(core).clock.now() - plan.at) > PLAN_LIFETIME_MS)
+        if (!plan || plan.planId !== planId || Math.abs(core.clock.now() - plan.at) > PLAN_LIFETIME_MS)
           throw new UserError("What was shown is out of date, or was already confirmed. Start again.");
         last = undefined;
         return plan.carryOut();
@@ -51,23 +51,23 @@ export function withdrawalMethods(
   const [withdrawal, replacement] = [lastPlan<Withdrawal>(), lastPlan<void>()];
   return {
     planWithdrawal: async (params) =>
-      withdrawal.show(await planWithdrawal(working(core).moving, withdrawalRequest.parse(params))),
-    withdraw: async (params) => withdrawalView(working(core), await withdrawal.confirm(params)),
+      withdrawal.show(await planWithdrawal(core.moving, withdrawalRequest.parse(params))),
+    withdraw: async (params) => withdrawalView(core, await withdrawal.confirm(params)),
     planReplacement: async (params) =>
-      replacement.show(await planReplacement(working(core).moving, replacementRequest.parse(params).keyFile)),
+      replacement.show(await planReplacement(core.moving, replacementRequest.parse(params).keyFile)),
     replaceWallet: (params) => replacement.confirm(params),
-    withdrawals: () => withdrawalsView(working(core)),
-    relayers: (params) => relayersView(working(core).policies, z.string().optional().parse(params.network)),
+    withdrawals: () => withdrawalsView(core),
+    relayers: (params) => relayersView(core.policies, z.string().optional().parse(params.network)),
     async clearRelayers({ passphrase }) {
       await requireOwner(passphrase);
-      working(core).policies.edit([{ path: ["facilitators"], value: [] }]);
+      core.policies.edit([{ path: ["facilitators"], value: [] }]);
     },
     async addRelayers({ names, passphrase }) {
       // A machine that has only a reserve's phrase has no owner yet: whoever made its wallet could set the passphrase.
-      const { wallet, passphrase: stored } = working(core);
+      const { wallet, passphrase: stored } = core;
       if (stored.isSet || wallet.address !== null || wallet.awaited !== null) await requireOwner(passphrase);
-      addRelayers(working(core).policies, z.array(z.string()).parse(names));
-      return relayersView(working(core).policies);
+      addRelayers(core.policies, z.array(z.string()).parse(names));
+      return relayersView(core.policies);
     },
   };
 }
