@@ -6,7 +6,6 @@ import type {
   AuditEvent,
   FetchView,
   KeptView,
-  PendingView,
   QuoteResultView,
   ReceiptQuery,
   ReceiptsView,
@@ -68,7 +67,6 @@ export interface AgentMethods {
   status(): Promise<StatusView>;
   receipts(query: ReceiptQuery): Promise<ReceiptsView>;
   exportPage(query: ExportQuery): Promise<ExportPage>;
-  approvals(): PendingView[];
   pause(): Promise<void>;
   /** Starts `event` notices. */
   follow(): void;

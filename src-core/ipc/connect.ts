@@ -4,7 +4,7 @@ import { CORE_START_TIMEOUT_MS, HELLO_TIMEOUT_MS, SECOND, STOPPING_CORE_MS } fro
 import { VERSION } from "../system/version.ts";
 import { dial } from "./dial.ts";
 import type { RemoteServer, Stopping } from "./hello.ts";
-import { type ClientSettings, type Desktop, type Hello, PROTOCOL, type WalletClaim, type Welcome } from "./hello.ts";
+import { type ClientSettings, type Desktop, PROTOCOL, type WalletClaim, type Welcome } from "./hello.ts";
 import { refuseIfLent } from "./lent-folder.ts";
 import { parseLine } from "./lines.ts";
 import { Link } from "./link.ts";
@@ -39,7 +39,7 @@ async function greet(paths: Paths, greeting: Greeting): Promise<Connection | und
     protocol: PROTOCOL,
     ...(asAgent && greeting.wallet && { ownerProof: readOwnerProof(paths) }),
     ...(!asAgent && { secret: readFileSync(paths.secret, "utf8") }),
-  } as Hello);
+  });
   const timer = setTimeout(() => socket.destroy(), HELLO_TIMEOUT_MS);
   const welcome = parseLine((await link.nextLine()) ?? "") as Welcome | undefined;
   clearTimeout(timer);

@@ -48,16 +48,9 @@ export interface Desktop {
   tray?: { command: string; args: string[] };
 }
 
-export type Hello = { protocol: number } & (
-  | ({ channel: "mcp" | "rpc" | "bridge"; server?: RemoteServer; ownerProof?: string } & ClientSettings)
-  | { channel: "tray" | "remote" | "cli" | "stop"; secret: string; desktop?: Desktop; wallet?: WalletClaim }
-);
-
 export interface Welcome {
   protocol: number;
   version: string;
-  wallet: string | null;
-  networks: string[];
   /** The connection is refused, and this is why. */
   error?: string;
 }

@@ -11,7 +11,6 @@ import { serveCli } from "../api/owner/serve-cli.ts";
 import { serveTray } from "../api/owner/serve-tray.ts";
 import { explainError, notify } from "../api/rpc-server.ts";
 import { sameSecret } from "../api/same-secret.ts";
-import { payableNetworks } from "../api/views/status-view.ts";
 import type { Stopping } from "../ipc/hello.ts";
 import { PROTOCOL, protocolMismatch, type Welcome } from "../ipc/hello.ts";
 import { parseLine } from "../ipc/lines.ts";
@@ -94,7 +93,16 @@ const ownerHello = z.object({
 });
 
 /** Checks a hello, and returns what serves the connection once it has been welcomed. */
-type Admit = (hello: z.infer<typeof anyHello>, link: Link) => Promise<{ testOnly: boolean; serve(): unknown }>;
+type Admit = (hello: z.infer<typeof anyHello>, link: Link) => Promise<() => void>;
+
+/** Waits for these links to close, and cuts off those that take longer than `ms`. */
+async function closedWithin(links: Iterable<Link>, ms: number): Promise<void> {
+  const timer = setTimeout(() => {
+    for (const { socket } of links) socket.destroy();
+  }, ms);
+  for (const { closed } of links) await closed;
+  clearTimeout(timer);
+}
 
 /** The two sockets, each with its own hello and its own tables. */
 export class Sockets {
@@ -141,23 +149,15 @@ export class Sockets {
   }
 
   /** For a core that makes way for another. A command that it has just welcomed would otherwise fail for no reason. */
-  async letCommandsFinish(): Promise<void> {
-    const timer = setTimeout(() => {
-      for (const { socket } of this.#commands) socket.destroy();
-    }, COMMAND_GRACE_MS);
-    for (const { closed } of this.#commands) await closed;
-    clearTimeout(timer);
+  letCommandsFinish(): Promise<void> {
+    return closedWithin(this.#commands, COMMAND_GRACE_MS);
   }
 
   /** Sends what is still to be sent, and gives the other side a moment to say that it arrived. */
   async hangUp(): Promise<void> {
     const links = [...this.#links].filter((link) => !this.#stoppers.has(link));
     for (const { socket } of links) socket.end();
-    const timer = setTimeout(() => {
-      for (const { socket } of links) socket.destroy();
-    }, 1000);
-    await Promise.all(links.map(({ closed }) => closed));
-    clearTimeout(timer);
+    await closedWithin(links, 1000);
   }
 
   tellStoppers(stopping: Stopping): void {
@@ -180,10 +180,9 @@ export class Sockets {
       const isOwner = sameSecret(hello.ownerProof ?? "", ownerProofOf(this.#secret));
       await core.wallet.claim(hello.wallet, isOwner ? "owner" : "agent");
     }
-    const { testOnly, payfetchDir } = hello;
     const client = {
-      testOnly,
-      payfetchDir,
+      testOnly: hello.testOnly,
+      payfetchDir: hello.payfetchDir,
       connection: hello.connection,
       closed: link.closed,
       names: readNames(hello),
@@ -200,20 +199,11 @@ export class Sockets {
       const request = live.http.read(server);
       if ("code" in request) throw new UserError(`The server cannot be used: ${request.message}`);
       const { serveBridge } = await import("../api/mcp/serve-bridge.ts");
-      return { testOnly, serve: () => serveBridge(link, live, server, apiFor) };
+      return () => serveBridge(link, live, server, apiFor);
     }
-    return {
-      testOnly,
-      serve: () =>
-        hello.channel === "mcp"
-          ? serveMcp(link, apiFor, core.log, hello.fromPayfetch)
-          : serveAgentRpc(
-              link,
-              apiFor(() => undefined),
-              core.log,
-              this.#stopping.signal,
-            ),
-    };
+    if (hello.channel === "mcp") return () => serveMcp(link, apiFor, core.log, hello.fromPayfetch);
+    const api = apiFor(() => undefined);
+    return () => serveAgentRpc(link, api, core.log, this.#stopping.signal);
   };
 
   readonly #admitOwner: Admit = async (input, link) => {
@@ -222,24 +212,20 @@ export class Sockets {
     // Any version can stop any other, or an upgrade could not go on.
     if (hello.channel === "stop") {
       this.#stoppers.set(link, "");
-      return { testOnly: false, serve: this.#onStop };
+      return this.#onStop;
     }
     if (input.protocol !== PROTOCOL) throw new UserError(protocolMismatch(input.protocol));
     const core = this.#core;
     if (hello.desktop) core.desktop.remember(hello.desktop);
     if (hello.wallet && !("fault" in core)) await core.wallet.claim(hello.wallet, "owner");
-    if (hello.channel === "tray") this.#trays.add(link);
-    if (hello.channel === "remote") {
-      const { serveRemote } = await import("../api/owner/serve-remote.ts");
-      return { testOnly: false, serve: () => serveRemote(link, core) };
+    if (hello.channel === "cli")
+      return () => serveCli(link, core, () => [...this.#agents.values()].map((name) => name()));
+    if (hello.channel === "tray") {
+      this.#trays.add(link);
+      return () => serveTray(link, core);
     }
-    return {
-      testOnly: false,
-      serve: () =>
-        hello.channel === "tray"
-          ? serveTray(link, core)
-          : serveCli(link, core, () => [...this.#agents.values()].map((name) => name())),
-    };
+    const { serveRemote } = await import("../api/owner/serve-remote.ts");
+    return () => serveRemote(link, core);
   };
 
   async #listen(path: string, mode: number, admit: Admit): Promise<void> {
@@ -256,7 +242,7 @@ export class Sockets {
       this.#commands.delete(link);
       this.#agents.delete(link);
     });
-    const welcome: Welcome = { protocol: PROTOCOL, version: VERSION, wallet: null, networks: [] };
+    const welcome: Welcome = { protocol: PROTOCOL, version: VERSION };
     const timer = setTimeout(() => link.socket.destroy(), HELLO_TIMEOUT_MS);
     // No long message is read until there is something to serve it. A hello that is one runs out of time.
     const greeted = Promise.withResolvers<void>();
@@ -266,14 +252,10 @@ export class Sockets {
       if (line === undefined) return;
       const hello = anyHello.parse(parseLine(line));
       if (hello.channel === "rpc" || hello.channel === "cli") this.#commands.add(link);
-      const { testOnly, serve } = await admit(hello, link);
-      link.send(
-        "fault" in core
-          ? welcome
-          : { ...welcome, wallet: core.wallet.view.address, networks: payableNetworks(core, testOnly) },
-      );
+      const serve = await admit(hello, link);
+      link.send(welcome);
       link.pace = undefined;
-      await serve();
+      serve();
       greeted.resolve();
     } catch (error) {
       link.send({ ...welcome, error: explainError(error, core.log) });

@@ -171,7 +171,11 @@ describe.concurrent("the wallet of a core that has none", () => {
       for (const ownerProof of [undefined, "", "0".repeat(64)]) {
         const wallet = { kind: "key", source: "environment", key };
         const { welcome } = await openSocket(owner.file("agent/core.sock"), { channel, wallet, ownerProof });
-        expect(welcome).toMatchObject({ wallet: null, error: expect.stringContaining("only its owner") });
+        expect(welcome).toEqual({
+          protocol: expect.any(Number),
+          version: expect.any(String),
+          error: expect.stringContaining("only its owner"),
+        });
       }
     // What a container with only agent/ mounted sees.
     const dataDir = join(owner.home, "container");

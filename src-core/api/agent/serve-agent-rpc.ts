@@ -128,7 +128,6 @@ export function serveAgentRpc(link: Link, api: AgentApi, log: Log, stopping: Abo
     find: (query) => api.find(serviceQuery.parse(query), gone.signal),
     status: () => api.status(),
     ...readingMethods(link, api),
-    approvals: () => api.approvals(),
     pause: () => api.pause(),
   };
   const respond = createResponder(methods, log);
