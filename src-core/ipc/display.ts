@@ -1,3 +1,4 @@
+import { clockTime } from "./owner-words.ts";
 import type { ReceiptStatus, Setback } from "./receipt-methods.ts";
 import type { ReserveView } from "./reserve-methods.ts";
 import type { StatusView } from "./views.ts";
@@ -63,10 +64,7 @@ export function ofCapToday({ day, problems }: Pick<StatusView, "day" | "problems
 
 /** Budgets count by the UTC day. This is when that ends, on the reader's own clock. */
 export function budgetDayEnds({ date }: Pick<StatusView, "date">): string {
-  const end = new Date(date);
-  end.setUTCDate(end.getUTCDate() + 1);
-  const time = end.toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit" });
-  return time === "00:00" ? "midnight" : time;
+  return clockTime(new Date(date).setUTCHours(24));
 }
 
 /** What a figure for the budget's day leaves unsaid, a line each. */

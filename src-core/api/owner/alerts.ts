@@ -24,13 +24,6 @@ export function outflowAlert(outflow: Outflow): Alert {
   return { kind: "outflow", subject: network, title: "Money left without a receipt", body };
 }
 
-/** A chain that cannot be read is no news of the reserve's. */
-export function reserveAlerts(warnings: readonly ReserveWarning[]): Alert[] {
-  return warnings
-    .filter(({ code }) => code !== "reserve_unreadable")
-    .map(({ code, message }) => ({ kind: "reserve", subject: code, title: "The reserve needs you", body: message }));
-}
-
 /** Decides what is worth a notification. An agent that keeps hitting a limit makes one an hour, not one a call. */
 export class Alerts {
   readonly #clock: Clock;
@@ -81,7 +74,9 @@ export class Alerts {
   }
 
   onReserve(warnings: readonly ReserveWarning[]): void {
-    for (const alert of reserveAlerts(warnings)) this.#once(alert.subject, alert, DAY);
+    // A chain that cannot be read is no news of the reserve's.
+    for (const { code, message } of warnings.filter((one) => one.code !== "reserve_unreadable"))
+      this.#once(code, { kind: "reserve", subject: code, title: "The reserve needs you", body: message }, DAY);
   }
 
   onStatus({ autoDenied, balances, day }: StatusView): void {

@@ -44,10 +44,10 @@ const setbackParams = z.strictObject({
   ts: z.int(),
 });
 
-function ledgerFilter({ status, agentPart, hostPart, service, ...rest }: z.infer<typeof browseFilter>): ReceiptFilter {
+function ledgerFilter({ hostPart, ...rest }: z.infer<typeof browseFilter>): ReceiptFilter {
   // People paste whole addresses.
   const host = hostPart?.includes("/") ? (parseHostPattern(hostPart)?.host ?? hostPart) : hostPart;
-  return { ...filterOf(rest), status, agentPart, hostPart: host, service };
+  return { ...filterOf(rest), hostPart: host };
 }
 
 export function receiptMethods(core: Core, onExported: (done: number) => void): ReceiptMethods {

@@ -6,8 +6,8 @@ import type { Receipt } from "../../payment/receipt.ts";
 import { settingsOfAgent } from "../../policy/agents.ts";
 import { remainingBudgets } from "../../policy/check-budgets.ts";
 import type { Spent } from "../../policy/facts.ts";
-import { grantsLimit } from "../../policy/grant.ts";
-import { matchesHost, parseHostPattern, type Site, siteOf } from "../../policy/hosts.ts";
+import { grantsLimit, patternsOf } from "../../policy/grant.ts";
+import { matchesHost, type Site, siteOf } from "../../policy/hosts.ts";
 import type { Policy } from "../../policy/schema.ts";
 import { formatSpan } from "../../policy/span.ts";
 import { spentWith } from "../../purchase/hold.ts";
@@ -40,12 +40,7 @@ function siteAt(host: string, url?: string): Site {
 /** A grant has been given since. If that is not enough, the agent's next refusal says so. */
 function wasAnswered({ ledger }: Core, { agent, host, url, ts }: Receipt): boolean {
   return grantsGivenSince(ledger.sql, ts).some(
-    (grant) =>
-      grant.agent === agent &&
-      matchesHost(
-        grant.hosts.flatMap((one) => parseHostPattern(one) ?? []),
-        siteAt(host, url),
-      ),
+    (grant) => grant.agent === agent && matchesHost(patternsOf(grant), siteAt(host, url)),
   );
 }
 

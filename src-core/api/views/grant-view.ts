@@ -53,7 +53,7 @@ export function budgetAnswerView(ledger: Ledger, answer: BudgetAnswer, asker: As
         next: `The owner has to approve this budget. ${howToReachOwner(trayIsOpen)}. Then repeat the same call, before ${until}.`,
       };
     case "denied":
-      return { ...refused({ ...deniedByOwner(grant.note), retryAt: grantEndsAt(grant) }) };
+      return refused({ ...deniedByOwner(grant.note), retryAt: grantEndsAt(grant) });
     case "given": {
       const [amount, price] = [grant.amountMicroUsd, grant.maxPriceMicroUsd].map((micro) => formatUsd(BigInt(micro)));
       const next = `The owner allows ${amount} at these hosts, up to ${price} a payment, until ${until}. Call paid_fetch as usual.`;

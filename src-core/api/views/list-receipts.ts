@@ -1,5 +1,5 @@
 import type { Asker } from "../../content/read-again.ts";
-import type { ReceiptFilterView, ReceiptQuery, ReceiptsView, ReceiptView, TotalView } from "../../ipc/views.ts";
+import type { ReceiptFilterView, ReceiptQuery, ReceiptsView, TotalView } from "../../ipc/views.ts";
 import type { ReceiptFilter, Total } from "../../ledger/search.ts";
 import { findNetwork } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
@@ -10,26 +10,10 @@ import { MAX_RECEIPTS_PER_PAGE } from "../../system/limits.ts";
 import type { Reader } from "../reader.ts";
 import { receiptView } from "./receipt-view.ts";
 
-export function filterOf({
-  sinceTs,
-  untilTs,
-  host,
-  agent,
-  outcome,
-  network,
-  search,
-}: ReceiptFilterView): ReceiptFilter {
+export function filterOf({ host, network, search, ...rest }: ReceiptFilterView): ReceiptFilter {
   const known = network === undefined ? undefined : findNetwork(network);
   if (network !== undefined && !known) throw new UserError("`network` is not one that Purser knows.");
-  return {
-    sinceTs,
-    untilTs,
-    host: host && (parseHostPattern(host)?.host ?? host),
-    agent,
-    outcome,
-    network: known?.id,
-    search: search?.trim(),
-  };
+  return { ...rest, host: host && (parseHostPattern(host)?.host ?? host), network: known?.id, search: search?.trim() };
 }
 
 export function filterFor(asker: Asker, query: ReceiptFilterView): ReceiptFilter {
@@ -47,11 +31,7 @@ function sum(totals: Total[]): Omit<TotalView, "key" | "test"> {
 }
 
 /** A page of receipts or, with `totalsBy`, what they add up to. */
-export async function listReceipts(
-  reader: Reader,
-  query: ReceiptQuery,
-  asker: Asker,
-): Promise<ReceiptsView<ReceiptView>> {
+export async function listReceipts(reader: Reader, query: ReceiptQuery, asker: Asker): Promise<ReceiptsView> {
   const limit = Math.max(1, Math.min(MAX_RECEIPTS_PER_PAGE, Math.floor(query.limit ?? 50)));
   const filter = filterFor(asker, query);
   if (query.totalsBy) {

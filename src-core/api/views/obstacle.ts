@@ -5,9 +5,9 @@ import { findAgentPause } from "../../policy/agents.ts";
 import { decide, PAUSED } from "../../policy/decide.ts";
 import type { MandateClaim, PolicyFacts } from "../../policy/facts.ts";
 import { grantFor, underGrant } from "../../policy/grant.ts";
-import { siteOf, withoutQuery } from "../../policy/hosts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import type { Rules } from "../../purchase/call.ts";
+import { callFacts, offerFacts } from "../../purchase/facts.ts";
 import { spentWith } from "../../purchase/hold.ts";
 import type { Core } from "../core.ts";
 
@@ -36,27 +36,10 @@ function claimOf({ mandate: id }: Payment, { accepted }: Rules): MandateClaim | 
   return accepted.mandates.has(id) ? { kind: "named", id } : { kind: "verified", id, limits: {} };
 }
 
-function factsOf({ ledger, clock, wallet }: Core, payment: Payment, rules: Rules): PolicyFacts {
-  const { agent, offer, target, test } = payment;
-  const [now, url] = [clock.now(), new URL(target.url)];
-  const site = siteOf(url);
-  return {
-    now,
-    agent,
-    site,
-    offer,
-    resource: withoutQuery(url),
-    steeredBy: target.steeredBy ? siteOf(new URL(target.steeredBy)) : null,
-    payer: wallet.ready()?.address ?? null,
-    tightening: { testOnly: false, mandate: claimOf(payment, rules), maxMicroUsd: null },
-    mandateIssuers: rules.accepted.mandateIssuers,
-    paused: ledger.settings.get("paused") !== undefined,
-    autoDeniedUntil: ledger.merchants.autoDeniedUntil(site.host, now),
-    spent: ledger.tallies.spent({ test, day: ledger.today(), host: site.host, agent, now }),
-    grants: ledger.grants.live(now, payment.id),
-    quotedMicroUsd: null,
-    repeat: null,
-  };
+function factsOf(core: Core, payment: Payment, rules: Rules): PolicyFacts {
+  const { id, agent, offer, target } = payment;
+  const tightening = { testOnly: false, mandate: claimOf(payment, rules), maxMicroUsd: null };
+  return offerFacts(core.ledger, callFacts(core, { agent, tightening }, target, rules), offer, id);
 }
 
 /** What would stop this payment if it were approved now, once the approvals before it, and those given `along` with it, have been used. */
