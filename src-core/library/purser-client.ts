@@ -1,7 +1,8 @@
+import { EventEmitter, on } from "node:events";
 import type { RequestParams } from "../ipc/agent-methods.ts";
 import { CORE_GONE } from "../ipc/lines.ts";
 import type { ServiceQuery, ServicesView } from "../ipc/services.ts";
-import type { AuditEvent, QuoteResultView, ReceiptQuery, ReceiptsView, ReceiptView, StatusView } from "../ipc/views.ts";
+import type { AuditEvent, QuoteResultView, ReceiptQuery, ReceiptsView, StatusView } from "../ipc/views.ts";
 import { UserError } from "../system/errors.ts";
 import { openAgent, withAgent } from "./connection.ts";
 import { Incoming } from "./incoming.ts";
@@ -19,7 +20,7 @@ export interface PurserClient {
   /** Paid services that match some words. The words stay on this machine. */
   find(query: string, options?: Omit<ServiceQuery, "query">): Promise<ServicesView>;
   status(): Promise<StatusView>;
-  receipts(query?: ReceiptQuery): Promise<ReceiptsView<ReceiptView>>;
+  receipts(query?: ReceiptQuery): Promise<ReceiptsView>;
   /** Each record as the ledger writes it, from when this resolves. It ends with `break` or the signal, and throws if the core stops. */
   events(options?: { signal?: AbortSignal }): Promise<AsyncIterable<AuditEvent>>;
 }
@@ -50,31 +51,20 @@ export function createClient(options: ConnectionOptions = {}): PurserClient {
     },
     find: (query, narrowing) => withAgent(options, agent, (call) => call("find", { ...narrowing, query })),
     status: () => withAgent(options, agent, (call) => call("status")),
-    receipts: (query = {}) =>
-      withAgent(options, agent, (call) => call("receipts", query) as Promise<ReceiptsView<ReceiptView>>),
+    receipts: (query = {}) => withAgent(options, agent, (call) => call("receipts", query)),
     async events({ signal } = {}) {
-      const arrived: AuditEvent[] = [];
-      let wake = (): void => {};
-      const { link, call } = await openAgent(options, agent, {
-        event(event) {
-          arrived.push(event);
-          wake();
-        },
-      });
+      const core = new EventEmitter();
+      const arrived = on(core, "event", { close: ["close"] });
+      const { link, call } = await openAgent(options, agent, { event: (event) => core.emit("event", event) });
       const stop = (): void => void link.socket.destroy();
       signal?.addEventListener("abort", stop, { once: true });
-      void link.closed.then(() => wake());
+      void link.closed.then(() => core.emit("close"));
       await call("follow");
+      if (signal?.aborted) stop();
       return (async function* () {
         try {
-          while (!signal?.aborted) {
-            if (arrived.length > 0) yield* arrived.splice(0);
-            else if (link.socket.destroyed) throw new UserError(CORE_GONE);
-            else
-              await new Promise<void>((resume) => {
-                wake = resume;
-              });
-          }
+          for await (const [event] of arrived) if (!signal?.aborted) yield event;
+          if (!signal?.aborted) throw new UserError(CORE_GONE);
         } finally {
           stop();
         }

@@ -24,11 +24,12 @@ function check(holds: boolean, code: X402FetchErrorCode, message: string): void 
   if (!holds) throw new X402FetchError(code, message);
 }
 
-function checkedNames(...given: Parameters<typeof readNames>): Names {
+/** Gives what `read` throws the library's own shape. */
+function checked<T>(code: X402FetchErrorCode, read: () => T): T {
   try {
-    return readNames(...given);
+    return read();
   } catch (error) {
-    throw new X402FetchError("ENGINE_FAILED", messageOf(error));
+    throw new X402FetchError(code, messageOf(error));
   }
 }
 
@@ -76,12 +77,8 @@ function limitsOf(options: PaymentOptions): Omit<FetchParams, "url"> {
     "timeoutMs must be a positive number of milliseconds.",
   );
   check(typeof allowInsecure === "boolean", "INSECURE_URL", "allowInsecure must be true or false.");
-  try {
-    if (privateKey !== undefined) readKeyText(String(privateKey), "privateKey");
-  } catch (error) {
-    throw new X402FetchError("NO_SIGNING_KEY", messageOf(error));
-  }
-  checkedNames({ user: options.user, client: options.client });
+  if (privateKey !== undefined) checked("NO_SIGNING_KEY", () => readKeyText(String(privateKey), "privateKey"));
+  checked("ENGINE_FAILED", () => readNames({ user: options.user, client: options.client }));
   return {
     network: chain,
     payWith,
@@ -142,7 +139,7 @@ export function wrapFetchWithPayment(fetch: typeof globalThis.fetch | null, give
     { intentId, user = options.user, client = options.client, reason, ...init }: PaidRequestInit = {},
   ) => {
     const headers = new Headers(init.headers ?? (input instanceof Request ? input.headers : undefined));
-    const names = checkedNames({ intentId, user, client }, Object.fromEntries(headers));
+    const names = checked("ENGINE_FAILED", () => readNames({ intentId, user, client }, Object.fromEntries(headers)));
     const kept = readsOnce(input, init) ? new Request(input, { ...init, duplex: "half" } as RequestInit) : undefined;
     // What was bought under an id is the core's to give again, even if the merchant is gone.
     const asksFirst = fetch && !(names.intentId !== undefined && (await knowsIntent(options, names)));

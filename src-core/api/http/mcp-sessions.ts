@@ -7,6 +7,7 @@ import {
   isJSONRPCRequest,
   type RequestId,
 } from "@modelcontextprotocol/server";
+import { LRUCache } from "lru-cache";
 import { type Names, readNames } from "../../ipc/names.ts";
 import { MAX_HTTP_SESSIONS } from "../../system/limits.ts";
 import type { Log } from "../../system/log.ts";
@@ -34,8 +35,11 @@ async function refuse(response: ServerResponse, status: number, message: string)
 export class McpSessions {
   readonly #apiFor: ApiFor;
   readonly #log: Log;
-  /** The one that was used longest ago comes first. */
-  readonly #sessions = new Map<string, Session>();
+  /** The one that was used longest ago makes way for a new one. */
+  readonly #sessions = new LRUCache<string, Session>({
+    max: MAX_HTTP_SESSIONS,
+    disposeAfter: ({ transport }, _, why) => why === "evict" && transport.close(),
+  });
 
   constructor(apiFor: ApiFor, log: Log) {
     this.#apiFor = apiFor;
@@ -49,7 +53,7 @@ export class McpSessions {
     const names = readNames({}, request.headers);
     const session =
       typeof id === "string"
-        ? this.#touch(id)
+        ? this.#sessions.get(id)
         : isInitializeRequest(body)
           ? await this.#open(clientNameIn(body), names)
           : undefined;
@@ -94,14 +98,7 @@ export class McpSessions {
     await Promise.all([...this.#sessions.values()].map(({ transport }) => transport.close()));
   }
 
-  #touch(id: string): Session | undefined {
-    const session = this.#sessions.get(id);
-    if (session && this.#sessions.delete(id)) this.#sessions.set(id, session);
-    return session;
-  }
-
   async #open(clientName: string | undefined, { user, client }: Names): Promise<Session> {
-    if (this.#sessions.size >= MAX_HTTP_SESSIONS) await this.#sessions.values().next().value?.transport.close();
     const deliveries = new Deliveries();
     const closed = Promise.withResolvers<void>();
     const transport = new NodeStreamableHTTPServerTransport({

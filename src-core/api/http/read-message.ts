@@ -49,12 +49,8 @@ export async function readMessage(
   const read = await readBody(request, memory, agent, MAX_SOCKET_MESSAGE_BYTES);
   if (read === "too_large") return [413, "too_large", TOO_LONG];
   if (read === "no_room") return [503, "too_many_calls", NO_MEMORY];
-  let message: unknown;
-  try {
-    message = parse(new TextDecoder().decode(read.body));
-  } finally {
-    if (message === undefined) read.room?.release();
-  }
-  if (message === undefined) return [400, "invalid_request", `The body is not JSON. ${NOT_A_MESSAGE}`];
-  return { message, room: read.room };
+  const message = parse(new TextDecoder().decode(read.body));
+  if (message !== undefined) return { message, room: read.room };
+  read.room?.release();
+  return [400, "invalid_request", `The body is not JSON. ${NOT_A_MESSAGE}`];
 }

@@ -10,8 +10,7 @@ export interface Delivery {
 /** Results that were sent, until their client has them and no cancellation can still be on its way. */
 export class Deliveries {
   readonly #sent = new Map<RequestId, Delivery>();
-  readonly #received = new Map<RequestId, { delivery: Delivery; at: number }>();
-  #sweeper: NodeJS.Timeout | undefined;
+  readonly #received = new Map<RequestId, Delivery>();
 
   add(id: RequestId, delivery: Delivery): void {
     this.#sent.get(id)?.lost();
@@ -24,22 +23,18 @@ export class Deliveries {
     if (!delivery) return;
     this.#sent.delete(id);
     delivery.received();
-    this.#received.set(id, { delivery, at: performance.now() });
-    this.#sweeper ??= setTimeout(() => this.#sweep(), LATE_CANCEL_MS).unref();
+    this.#received.set(id, delivery);
+    // By then the client may have used the id again.
+    setTimeout(() => this.#received.get(id) === delivery && this.#received.delete(id), LATE_CANCEL_MS).unref();
   }
 
   cancelled(id: RequestId): void {
-    (this.#sent.get(id) ?? this.#received.get(id)?.delivery)?.lost();
+    (this.#sent.get(id) ?? this.#received.get(id))?.lost();
     this.#sent.delete(id);
     this.#received.delete(id);
   }
 
   closed(): void {
     for (const id of this.#sent.keys()) this.cancelled(id);
-  }
-
-  #sweep(): void {
-    for (const [id, { at }] of this.#received) if (performance.now() - at >= LATE_CANCEL_MS) this.#received.delete(id);
-    this.#sweeper = this.#received.size > 0 ? setTimeout(() => this.#sweep(), LATE_CANCEL_MS / 5).unref() : undefined;
   }
 }

@@ -6,7 +6,7 @@ import { presentHeaders, readPage, readPageToShow } from "./present-body.ts";
 /** A client with no session is known again by a key, which it is given after the receipt's id and this mark. */
 export const KEY_MARK = "~";
 
-export interface PageQuery {
+interface PageQuery {
   receiptId: string;
   offset?: number;
   limit?: number;
