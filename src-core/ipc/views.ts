@@ -38,6 +38,8 @@ export interface BudgetsView {
   dayRemainingUsd: number;
   hostRemainingUsd: number;
   totalRemainingUsd: number | null;
+  /** In a quote or dry run that a grant would pay: what is left of the grants that cover it. They take the place of the first two. */
+  grantRemainingUsd?: number;
 }
 
 export interface GuardView {

@@ -63,6 +63,21 @@ describe.concurrent("a grant", () => {
     expect([await buy(), await owner.paid()]).toEqual([QUEUED, usdc(0.15)]);
   });
 
+  test("is what a quote shows as left, where it would pay", async ({ newOwner, newMerchant, expect }) => {
+    const { owner, merchant, agent, buy, grant } = await setUp({ newOwner, newMerchant });
+    await grant({ usd: 3 });
+    await buy();
+    const left = async (by, full) => (await by.quote(merchant.url, { full })).remainingBudgets;
+    const ofTheDay = { dayRemainingUsd: 2, hostRemainingUsd: 1 };
+    expect(await left(agent, false)).toEqual({ grantRemainingUsd: 2.85 });
+    expect(await left(agent, true)).toEqual({ ...ofTheDay, totalRemainingUsd: null, grantRemainingUsd: 2.85 });
+    const dry = await agent.fetch(merchant.url, { dryRun: true, full: false });
+    expect(dry.remainingBudgets).toEqual({ grantRemainingUsd: 2.85 });
+    expect(await left(await owner.agent({ name: "other" }), false)).toEqual(ofTheDay);
+    merchant.usd = "0.16";
+    expect(await left(agent, false)).toEqual(ofTheDay);
+  });
+
   test.for([
     ["the lifetime cap", { caps: { totalUsd: 0.2 } }, "budget_exhausted:total"],
     ["a window", { caps: { windows: [{ usd: 0.2, span: "1h" }] } }, "budget_exhausted:window"],

@@ -38,10 +38,12 @@ function shortVerdict(view: Verdict, saidElsewhere: unknown[]): object {
 function beforeBuying(view: FetchView | QuoteResultView): object {
   const { merchantText, merchantHistory, remainingBudgets } = view;
   const history = merchantHistory?.firstTime ? { firstTime: true } : merchantHistory;
+  const { grantRemainingUsd, totalRemainingUsd } = remainingBudgets ?? {};
+  const budgets = grantRemainingUsd ? { grantRemainingUsd, totalRemainingUsd } : remainingBudgets;
   return {
     merchantText,
     merchantHistory: history && withoutEmpty(history),
-    remainingBudgets: remainingBudgets && withoutEmpty(remainingBudgets),
+    remainingBudgets: budgets && withoutEmpty(budgets),
   };
 }
 

@@ -53,8 +53,9 @@ const quote = z.looseObject({
   payTo: z.string().optional(),
 });
 const budgets = z.looseObject({
-  dayRemainingUsd: z.number(),
-  hostRemainingUsd: z.number(),
+  dayRemainingUsd: z.number().optional(),
+  hostRemainingUsd: z.number().optional(),
+  grantRemainingUsd: z.number().optional(),
   totalRemainingUsd: z.number().nullable().optional(),
 });
 const tally = z.looseObject({ spentUsd: z.number(), heldUsd: z.number(), remainingUsd: z.number().nullable() });

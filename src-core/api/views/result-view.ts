@@ -1,11 +1,11 @@
 import { quotedCalling } from "../../discovery/read-calling.ts";
 import { merchantText } from "../../invoice/decode.ts";
-import type { FetchView, QuoteResultView, Verdict } from "../../ipc/views.ts";
+import type { BudgetsView, FetchView, QuoteResultView, Verdict } from "../../ipc/views.ts";
 import { toUsd } from "../../money/usd.ts";
 import type { Payment } from "../../payment/payment.ts";
 import { countedMicroUsd } from "../../payment/payment.ts";
 import type { GuardResult } from "../../payment/receipt.ts";
-import type { Result } from "../../purchase/call.ts";
+import type { CallResult } from "../../purchase/call.ts";
 import { inert } from "../../system/inert.ts";
 import { SECOND } from "../../system/limits.ts";
 import {
@@ -17,6 +17,15 @@ import {
   rejectedQuotes,
   txRefOf,
 } from "./receipt-view.ts";
+
+/** `grantLeftMicroUsd` is for a quote or dry run that a grant would pay. */
+export type AgentResult = CallResult & { grantLeftMicroUsd?: bigint };
+type Result = Omit<AgentResult, "handover">;
+
+function remainingOf({ receipt, grantLeftMicroUsd }: Result): BudgetsView | null {
+  const budgets = budgetsView(receipt);
+  return budgets && grantLeftMicroUsd ? { ...budgets, grantRemainingUsd: toUsd(grantLeftMicroUsd) } : budgets;
+}
 
 function verdictOf({ receipt, charged, next, retryAt, response, history, words: reason, wires }: Result): Verdict {
   const retryAfter = merchantText(response?.headers["retry-after"]);
@@ -57,7 +66,7 @@ function explanationOf(result: Result): Partial<FetchView> {
     denyCode,
     rule,
     quote: quote && quoteView(quote),
-    remainingBudgets: budgetsView(receipt),
+    remainingBudgets: remainingOf(result),
     ...(decision && { decision }),
     ...(outcome !== "dry_run" &&
       denyCode !== "http_error" && {
@@ -114,6 +123,6 @@ export function quoteResultView(result: Result): QuoteResultView {
     selectedQuote: quote,
     rejectedQuotes: rejectedQuotes(receipt),
     guards: receipt.guards.map(guardView),
-    remainingBudgets: budgetsView(receipt),
+    remainingBudgets: remainingOf(result),
   });
 }
