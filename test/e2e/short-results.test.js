@@ -38,6 +38,7 @@ describe.concurrent("short results", () => {
     });
     const again = await agent.fetch(url, { intentId: "tides" });
     expect(again).toMatchObject({ charged: "no", replayed: true, payment: { amountUsd: 0 }, body: ANSWER });
+    expect(again.next).toContain("It was bought with test money.");
     expect([again.warnings, again.ageSeconds]).toEqual([undefined, expect.any(Number)]);
 
     const { receiptId } = bought;

@@ -27,6 +27,8 @@ function remainingOf({ receipt, grantLeftMicroUsd }: Result): BudgetsView | null
   return budgets && grantLeftMicroUsd ? { ...budgets, grantRemainingUsd: toUsd(grantLeftMicroUsd) } : budgets;
 }
 
+const GIVEN_AGAIN = ["replayed", "joined"];
+
 function verdictOf({ receipt, charged, next, retryAt, response, history, words: reason, wires }: Result): Verdict {
   const retryAfter = merchantText(response?.headers["retry-after"]);
   const words = {
@@ -38,10 +40,12 @@ function verdictOf({ receipt, charged, next, retryAt, response, history, words: 
   const guardWarnings = receipt.guards
     .filter(({ verdict }) => verdict !== "pass")
     .map(({ id, verdict }) => `guard ${id}: ${verdict}`);
+  // A first delivery says so with its price. The words for another call's answer name no price.
+  const isGivenAgain = receipt.outcome === "paid_delivered" && receipt.notes.some((note) => GIVEN_AGAIN.includes(note));
   return {
     receiptId: receipt.id,
     charged,
-    next,
+    next: isGivenAgain && receipt.test ? `${next} It was bought with test money.` : next,
     warnings: [...guardWarnings, ...receipt.notes],
     ...(retryAt !== null && { retryAfterSeconds: Math.max(1, Math.ceil((retryAt - receipt.ts) / SECOND)) }),
     ...(Object.keys(words).length > 0 && { merchantText: words }),
