@@ -100,6 +100,10 @@ describe.concurrent("a ledger that cannot be trusted", () => {
       });
       expect((await owner.cli(["status"])).stdout).toContain(cause);
       expect((await owner.cli(["verify"])).code).toBe(1);
+      expect((await owner.cli(["backup", `${backup}.2`])).stderr).toContain(cause);
+      const tray = await owner.tray();
+      expect((await tray.call("state")).wallet.problem).toContain(cause);
+      await expect(tray.call("resolve", { id: "any", verdict: "approve" })).rejects.toThrow(cause);
       await owner.cli(["stop"]);
       expect(readFileSync(path).equals(damaged)).toBe(true);
 
