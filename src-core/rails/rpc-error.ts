@@ -11,3 +11,13 @@ export class RpcError extends Error {
     this.waitMs = waitMs;
   }
 }
+
+export function isRefusal(error: unknown): boolean {
+  return error instanceof RpcError && error.kind === "refused";
+}
+
+/** For a `catch`. */
+export function nullIfRefused(error: unknown): null {
+  if (isRefusal(error)) return null;
+  throw error;
+}

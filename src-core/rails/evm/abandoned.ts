@@ -1,11 +1,12 @@
 import { networkOf } from "../../money/catalog.ts";
 import { hasLapsed } from "../../payment/lapse.ts";
 import type { AbandonedHold } from "../abandoned.ts";
+import { trackEndpoints } from "../endpoints.ts";
 import { withFailover } from "../failover.ts";
 import type { Rail } from "../rail.ts";
 import { BlockFinder } from "./watch/block-finder.ts";
 import type { NonceQuery } from "./watch/chain-reader.ts";
-import { type CreateReader, createEndpoints } from "./watch/endpoints.ts";
+import { createRpcReader } from "./watch/rpc-reader.ts";
 
 function queryOf({ network, token: address, transfer, payer, nonce, validBefore }: AbandonedHold): NonceQuery {
   // Only nonces and raw balances are read, so a token that the policy no longer lists will do.
@@ -15,9 +16,9 @@ function queryOf({ network, token: address, transfer, payer, nonce, validBefore 
 }
 
 /** Goes by each nonce, in a block that is deep enough to stay. */
-export function endingsByNonce(createReader?: CreateReader): Rail["readEndings"] {
-  return ({ transport, endpointUrls }, network, holds) =>
-    withFailover(createEndpoints(transport, endpointUrls, createReader)(network), async (reader) => {
+export function endingsByNonce(createReader = createRpcReader): Rail["readEndings"] {
+  return (access, network, holds) =>
+    withFailover(trackEndpoints(access, createReader)(network), async (reader) => {
       const deep = await new BlockFinder(reader, await reader.head()).deep(networkOf(network).depthSeconds);
       const { timestamp, used } = await reader.state(holds.map(queryOf), deep.number);
       return holds.map((hold, index) => {

@@ -1,22 +1,23 @@
+import { trackEndpoints } from "../endpoints.ts";
 import { withFailover } from "../failover.ts";
 import type { ConnectedRail, RailDeps } from "../rail.ts";
 import { createHistory } from "./history.ts";
 import { createReserveRail } from "./reserve.ts";
 import { auditWallet } from "./watch/audit.ts";
-import { type CreateReader, createEndpoints } from "./watch/endpoints.ts";
 import { createEvmObserver } from "./watch/evm-observer.ts";
+import { createRpcReader } from "./watch/rpc-reader.ts";
 import { createEvmWithdrawer } from "./withdraw/withdrawer.ts";
 
 /** How a chain that is built on the EVM differs in showing a payment. */
 export interface Variant {
   /** Its name for the transfer that is found by its own log. */
   transfer: string;
-  createReader: CreateReader;
+  createReader: typeof createRpcReader;
 }
 
 export function connect(deps: RailDeps, variant?: Variant): ConnectedRail {
   const { clock, tokens, withdrawals } = deps;
-  const endpoints = createEndpoints(deps.transport, deps.endpointUrls, variant?.createReader);
+  const endpoints = trackEndpoints(deps, variant?.createReader ?? createRpcReader);
   return {
     observer: (network, payer) =>
       createEvmObserver({

@@ -212,8 +212,8 @@ export class Node implements HistorySource {
 export class Nodes {
   readonly #of: (network: string) => Node[];
 
-  constructor({ transport, endpointUrls }: ChainAccess) {
-    this.#of = trackEndpoints(transport, endpointUrls, (...endpoint) => new Node(...endpoint));
+  constructor(access: ChainAccess) {
+    this.#of = trackEndpoints(access, (...endpoint) => new Node(...endpoint));
   }
 
   all(network: string): Node[] {

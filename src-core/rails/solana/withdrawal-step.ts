@@ -6,7 +6,7 @@ import type { Withdrawal, WithdrawalEnd } from "../../payment/withdrawal.ts";
 import { SOLANA_COMPUTE_UNITS, SOLANA_WITHDRAWAL } from "../../system/limits.ts";
 import type { AsPayment } from "../relayer-client.ts";
 import { type Relayers, whileOpen } from "../relayers.ts";
-import { RpcError } from "../rpc-error.ts";
+import { isRefusal } from "../rpc-error.ts";
 import type { Blocker, Dispatch } from "../withdrawer.ts";
 import { type AuthorizationDetail, digestOf, randomMemo } from "./detail.ts";
 import { History, isDead, isWhole } from "./history.ts";
@@ -139,7 +139,7 @@ export class WithdrawalSteps {
       await node.send(wire);
       return undefined;
     } catch (error) {
-      if (!(error instanceof RpcError && error.kind === "refused")) throw error;
+      if (!isRefusal(error)) throw error;
       return { problem: `${node.name} refuses it. The wallet may be short of SOL, or one of the two accounts frozen.` };
     }
   }

@@ -10,11 +10,11 @@ import {
   TEMPO_LIFETIME_SECONDS,
 } from "../../system/limits.ts";
 import { BlockFinder } from "../evm/watch/block-finder.ts";
-import { type Block, type ChainReader, isRefusal, type NonceQuery } from "../evm/watch/chain-reader.ts";
+import type { Block, ChainReader, NonceQuery } from "../evm/watch/chain-reader.ts";
 import type { Transfer } from "../evm/watch/evidence.ts";
 import { type BlockRange, LogRanges } from "../evm/watch/log-ranges.ts";
 import { askForLogs, toChainLog } from "../evm/watch/rpc-reader.ts";
-import { RpcError } from "../rpc-error.ts";
+import { isRefusal, RpcError } from "../rpc-error.ts";
 import type { RpcRequest } from "../rpc-request.ts";
 import { TRANSFER_EVENT } from "./transfers.ts";
 

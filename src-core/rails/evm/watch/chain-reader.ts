@@ -3,7 +3,7 @@ import type { Address, Token } from "../../../money/catalog.ts";
 import type { Authorization, ReservedPayment } from "../../../payment/payment.ts";
 import type { TokenBalance } from "../../observer.ts";
 import type { WatchedReserve } from "../../reserve-rail.ts";
-import { RpcError } from "../../rpc-error.ts";
+import type { RpcRequest } from "../../rpc-request.ts";
 
 export interface Block {
   number: number;
@@ -75,6 +75,5 @@ export interface ChainReader {
   ): Promise<ChainState>;
 }
 
-export function isRefusal(error: unknown): boolean {
-  return error instanceof RpcError && error.kind === "refused";
-}
+/** A reader, with the way to ask its endpoint for anything else. */
+export type Endpoint = ChainReader & { request: RpcRequest };

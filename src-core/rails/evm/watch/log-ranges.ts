@@ -1,6 +1,7 @@
 import type { Address } from "../../../money/catalog.ts";
 import { LAG_TRIES, LOG_RANGE_BLOCKS, RANGES_TO_WIDEN } from "../../../system/limits.ts";
-import { type ChainLog, type ChainReader, isRefusal } from "./chain-reader.ts";
+import { isRefusal } from "../../rpc-error.ts";
+import type { ChainLog, ChainReader } from "./chain-reader.ts";
 
 /** Both ends are included. */
 export type BlockRange = [from: number, to: number];

@@ -1,16 +1,23 @@
-import type { Hex } from "viem";
-import { type ContractFunctionParameters, domainSeparator, pad, parseAbi, toEventSelector, toHex } from "viem";
+import {
+  type ContractFunctionParameters,
+  domainSeparator,
+  type Hex,
+  pad,
+  parseAbi,
+  toEventSelector,
+  toHex,
+} from "viem";
 import * as z from "zod";
-import { type Address, lowerAddress, type Network, networkOf, type Token } from "../../../money/catalog.ts";
+import { type Address, lowerAddress, networkOf, type Token } from "../../../money/catalog.ts";
 import { CALLS_PER_REQUEST, LAG_TRIES, LATEST_ONLY_CALLS, SECOND } from "../../../system/limits.ts";
-import { RpcError } from "../../rpc-error.ts";
+import { nullIfRefused, RpcError } from "../../rpc-error.ts";
 import type { RpcRequest } from "../../rpc-request.ts";
 import { PERMIT2 } from "../contracts.ts";
 import { schemeOf } from "../schemes.ts";
 import { tokenDomain } from "../token-domain.ts";
 import { hasMuteCode, walletCodeCalls } from "../wallet-code.ts";
 import { type Answers, type ContractCall, decodeAnswers, encodeCalls } from "./call-batch.ts";
-import { type ChainLog, type ChainReader, type EvmTokenBalance, isRefusal } from "./chain-reader.ts";
+import type { ChainLog, Endpoint, EvmTokenBalance } from "./chain-reader.ts";
 import { reserveCalls, reserveTotal } from "./reserve-calls.ts";
 
 const tokenAbi = parseAbi([
@@ -99,11 +106,6 @@ function toTokenBalance(
   };
 }
 
-export function nullIfRefused(error: unknown): null {
-  if (isRefusal(error)) return null;
-  throw error;
-}
-
 export async function askFor<T>(
   request: RpcRequest,
   schema: z.ZodType<T>,
@@ -129,7 +131,8 @@ export async function askForLogs(
     .sort((a, b) => a.blockNumber - b.blockNumber || a.logIndex - b.logIndex);
 }
 
-export function createRpcReader(network: Network, name: string, request: RpcRequest): ChainReader {
+export function createRpcReader(networkId: string, name: string, request: RpcRequest): Endpoint {
+  const network = networkOf(networkId);
   const ask = <T>(schema: z.ZodType<T>, method: string, ...params: unknown[]): Promise<T> =>
     askFor(request, schema, method, params);
 
@@ -157,6 +160,7 @@ export function createRpcReader(network: Network, name: string, request: RpcRequ
 
   return {
     name,
+    request,
     async head() {
       if (!isIdentified) checkChain(await ask(quantity, "eth_chainId"));
       isIdentified = true;

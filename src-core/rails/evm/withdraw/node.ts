@@ -2,9 +2,9 @@ import { encodeFunctionData, erc20Abi, type Hex, parseAbi, toHex } from "viem";
 import * as z from "zod";
 import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
 import { withFailover } from "../../failover.ts";
+import { nullIfRefused } from "../../rpc-error.ts";
 import { BlockFinder } from "../watch/block-finder.ts";
-import { type Block, type ChainLog, isRefusal } from "../watch/chain-reader.ts";
-import type { Endpoint } from "../watch/endpoints.ts";
+import type { Block, ChainLog, Endpoint } from "../watch/chain-reader.ts";
 import { LogRanges } from "../watch/log-ranges.ts";
 import { askFor, hex, logsSchema, quantity, toChainLog } from "../watch/rpc-reader.ts";
 import { GAS_DECIMALS, hasNoGasCoin } from "./gas-coin.ts";
@@ -94,13 +94,8 @@ export class Node {
 
   /** Null if the contract has no such function. */
   async read(to: Hex, data: Hex): Promise<bigint | null> {
-    try {
-      const answer = await this.#ask(hex, "eth_call", { to, data }, "latest");
-      return answer === "0x" ? null : BigInt(answer);
-    } catch (error) {
-      if (isRefusal(error)) return null;
-      throw error;
-    }
+    const answer = await this.#ask(hex, "eth_call", { to, data }, "latest").catch(nullIfRefused);
+    return answer === null || answer === "0x" ? null : BigInt(answer);
   }
 
   async dataFee(): Promise<bigint> {

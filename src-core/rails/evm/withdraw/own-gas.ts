@@ -4,7 +4,7 @@ import { isOpen, type Withdrawal, type WithdrawalEnd } from "../../../payment/wi
 import { GAS_PERCENT } from "../../../system/limits.ts";
 import { describeFailure } from "../../failover.ts";
 import type { Blocker, Dispatch, GasLack, Parties, Route } from "../../withdrawer.ts";
-import type { Endpoint } from "../watch/endpoints.ts";
+import type { Endpoint } from "../watch/chain-reader.ts";
 import { findTransfer, type TransactionDetail } from "./detail.ts";
 import { feeInToken, formatGas } from "./gas-coin.ts";
 import type { Node, TransactionReceipt, TransactionRequest } from "./node.ts";

@@ -2,7 +2,7 @@ import { TOKENS } from "../../../money/catalog.ts";
 import { explainFailure, rotated } from "../../failover.ts";
 import type { RailDeps } from "../../rail.ts";
 import type { Withdrawer } from "../../withdrawer.ts";
-import type { Endpoint } from "../watch/endpoints.ts";
+import type { Endpoint } from "../watch/chain-reader.ts";
 import { readAddress } from "./destination.ts";
 import { sharesNonce } from "./detail.ts";
 import { Facilitated } from "./facilitated.ts";
