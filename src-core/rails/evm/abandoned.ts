@@ -1,8 +1,7 @@
 import { networkOf } from "../../money/catalog.ts";
 import { hasLapsed } from "../../payment/lapse.ts";
-import type { AbandonedHold } from "../abandoned.ts";
+import { type AbandonedHold, gatherEndings } from "../abandoned.ts";
 import { trackEndpoints } from "../endpoints.ts";
-import { withFailover } from "../failover.ts";
 import type { Rail } from "../rail.ts";
 import { BlockFinder } from "./watch/block-finder.ts";
 import type { NonceQuery } from "./watch/chain-reader.ts";
@@ -17,13 +16,13 @@ function queryOf({ network, token: address, transfer, payer, nonce, validBefore 
 
 /** Goes by each nonce, in a block that is deep enough to stay. */
 export function endingsByNonce(createReader = createRpcReader): Rail["readEndings"] {
-  return (access, network, holds) =>
-    withFailover(trackEndpoints(access, createReader)(network), async (reader) => {
+  return (access, network, all) =>
+    gatherEndings(trackEndpoints(access, createReader)(network), all, async function* (reader, holds) {
       const deep = await new BlockFinder(reader, await reader.head()).deep(networkOf(network).depthSeconds);
       const { timestamp, used } = await reader.state(holds.map(queryOf), deep.number);
-      return holds.map((hold, index) => {
-        if (used[index]) return "settled";
-        return hasLapsed(hold, used[index], Math.min(timestamp, deep.timestamp)) ? "lapsed" : undefined;
-      });
+      for (const [index, hold] of holds.entries()) {
+        if (used[index]) yield [hold, "settled"];
+        else if (hasLapsed(hold, used[index], Math.min(timestamp, deep.timestamp))) yield [hold, "lapsed"];
+      }
     });
 }
