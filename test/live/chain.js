@@ -61,8 +61,9 @@ export async function openChain(settings) {
   async function transfer(account, payTo, amountAtomic) {
     const [payer, nonce] = [account.address, toHex(randomBytes(32))];
     await reaches(0);
-    const terms = { payer, nonce, validAfter: 0, validBefore: newest + TRANSFER_SECONDS };
-    const signed = await signTransfer({ token, payTo, amountAtomic }, terms, account.signTypedData);
+    const moves = { from: payer, to: payTo, amountAtomic: String(amountAtomic) };
+    const terms = { ...moves, nonce, validAfter: 0, validBefore: newest + TRANSFER_SECONDS };
+    const signed = await signTransfer(token, terms, account.signTypedData);
     const isMadeWithin = (seconds) =>
       keepTrying({ ...settings, waitSeconds: Math.min(seconds, settings.waitSeconds) }, async () => {
         check((await read([authorizationState(token, payer, nonce)]))[0], "It is unused.");

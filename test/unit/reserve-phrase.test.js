@@ -69,9 +69,8 @@ test("each stored signature is the phrase's first account's, for its own day and
     "10000",
   ]);
   for (const terms of [...days, ...brakeOf(reserve).slice(-2)]) {
-    const moves = { token: USDC, payTo: terms.to, amountAtomic: BigInt(terms.amountAtomic) };
     const check = (typed) => verifyTypedData({ ...typed, address: ADDRESS, signature: signatureOf(reserve, terms) });
-    expect((await signTransfer(moves, { ...terms, payer: ADDRESS }, check)).signature).toBe(true);
+    expect((await signTransfer(USDC, { ...terms, from: ADDRESS }, check)).signature).toBe(true);
   }
 });
 

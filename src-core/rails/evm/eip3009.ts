@@ -1,8 +1,8 @@
 import { getAddress, type Hex, parseAbi } from "viem";
-import type { Offer } from "../../invoice/offer.ts";
 import type { Address, Token } from "../../money/catalog.ts";
-import type { Authorization } from "../../payment/payment.ts";
+import type { TransferTerms } from "../../payment/reserve.ts";
 import type { Sign } from "../../wallet/signer.ts";
+import type { SignedTransfer } from "../relayers.ts";
 import type { AuthorizationDetail, Scheme } from "./scheme.ts";
 import { tokenDomain } from "./token-domain.ts";
 
@@ -28,42 +28,44 @@ export function authorizationState(token: Token, payer: Address, nonce: string) 
   } as const;
 }
 
+/** What is authorized, whether it is a payment, a withdrawal or a reserve's transfer. */
+type Terms = Omit<TransferTerms, "kind">;
+
 /** An authorization as x402 writes it. */
-export function spellAuthorization(
-  { payTo, amountAtomic }: Pick<Offer, "payTo" | "amountAtomic">,
-  { payer, nonce, validAfter, validBefore }: Omit<Authorization, "draws" | "detail">,
-): Record<string, string> {
+export function spellAuthorization({
+  from,
+  to,
+  amountAtomic,
+  validAfter,
+  validBefore,
+  nonce,
+}: Terms): Record<string, string> {
   const times = { validAfter: String(validAfter), validBefore: String(validBefore) };
-  return { from: getAddress(payer), to: getAddress(payTo), value: String(amountAtomic), ...times, nonce };
+  return { from: getAddress(from), to: getAddress(to), value: amountAtomic, ...times, nonce };
 }
 
-/** A signed authorization, as x402 writes it. */
-export async function signTransfer(
-  { token, payTo, amountAtomic }: Pick<Offer, "token" | "payTo" | "amountAtomic">,
-  { payer, nonce, validAfter, validBefore }: Omit<Authorization, "draws" | "detail">,
-  sign: Sign,
-): Promise<{ signature: Hex; authorization: Record<string, string> }> {
-  const parties = { from: getAddress(payer), to: getAddress(payTo) };
+export async function signTransfer(token: Token, terms: Terms, sign: Sign): Promise<SignedTransfer> {
   const signature = await sign({
     domain: tokenDomain(token),
     types,
     primaryType: "TransferWithAuthorization",
     message: {
-      ...parties,
-      value: amountAtomic,
-      validAfter: BigInt(validAfter),
-      validBefore: BigInt(validBefore),
-      nonce: nonce as Hex,
+      from: getAddress(terms.from),
+      to: getAddress(terms.to),
+      value: BigInt(terms.amountAtomic),
+      validAfter: BigInt(terms.validAfter),
+      validBefore: BigInt(terms.validBefore),
+      nonce: terms.nonce as Hex,
     },
   });
-  const authorization = spellAuthorization({ payTo, amountAtomic }, { payer, nonce, validAfter, validBefore });
-  return { signature, authorization };
+  return { signature, authorization: spellAuthorization(terms) };
 }
 
 /** The token itself moves an exact amount on the payer's signature. */
 export const eip3009: Scheme = {
   async build(offer, terms, sign) {
-    const { signature, authorization } = await signTransfer(offer, terms, sign);
+    const moves = { from: terms.payer, to: offer.payTo, amountAtomic: String(offer.amountAtomic) };
+    const { signature, authorization } = await signTransfer(offer.token, { ...terms, ...moves }, sign);
     if (offer.wire.format === "mpp") return { payload: { type: "authorization", ...authorization, signature } };
     const { routeSalt }: AuthorizationDetail = terms.detail;
     return { payload: { signature, authorization }, ...(routeSalt && { extensions: { mppx: { nonce: routeSalt } } }) };

@@ -1,14 +1,13 @@
-import { encodeFunctionData, erc20Abi, getAddress, type Hex, parseAbi, parseSignature } from "viem";
+import { encodeFunctionData, getAddress, type Hex, parseAbi, parseSignature } from "viem";
 import { type Address, networkOf, TOKENS, type Token } from "../../money/catalog.ts";
 import type { ReserveTransfer } from "../../payment/reserve.ts";
 import { CALLS_PER_REQUEST } from "../../system/limits.ts";
-import { explainFailure } from "../failover.ts";
 import type { ReserveRail, ReserveReading } from "../reserve-rail.ts";
 import { RpcError } from "../rpc-error.ts";
 import { signTransfer, spellAuthorization } from "./eip3009.ts";
 import { type Answers, type ContractCall, decodeAnswers, encodeCalls } from "./watch/call-batch.ts";
 import type { ChainLog, Endpoint } from "./watch/chain-reader.ts";
-import { reserveCalls } from "./watch/reserve-calls.ts";
+import { balanceCall, reserveCalls } from "./watch/reserve-calls.ts";
 import { askFor, hex } from "./watch/rpc-reader.ts";
 import { type Node, onAnyNode } from "./withdraw/node.ts";
 
@@ -26,7 +25,7 @@ async function callAll({ endpoint, network }: Node, calls: ContractCall[]): Prom
 
 /** The balance and the first nonces are from one block. Only the check of a new phrase asks about more. */
 async function read(node: Node, token: Token, account: Address, nonces: string[]): Promise<ReserveReading> {
-  const calls = reserveCalls({ address: account, token, taken: nonces.map((nonce) => ({ nonce })) });
+  const calls = reserveCalls(token, account, nonces);
   const batches: Answers[] = [];
   while (calls.length > 0) batches.push(await callAll(node, calls.splice(0, CALLS_PER_REQUEST)));
   const [balance, ...states] = batches.flatMap(({ results }) => results);
@@ -48,44 +47,30 @@ function findIn(logs: ChainLog[], { nonce }: ReserveTransfer): Awaited<ReturnTyp
 
 /** A reserve's transfers are EIP-3009 authorizations, like any payment's. */
 export function createReserveRail(endpoints: (network: string) => Endpoint[]): ReserveRail {
-  const onAny = <T>(network: string, work: (node: Node) => Promise<T>): Promise<T> =>
-    onAnyNode(network, endpoints(network), work).catch(explainFailure(network));
-
   return {
     read: (token, account, noncesAt) =>
-      onAny(token.network, (node) => read(node, token, account, noncesAt(node.head.timestamp))),
+      onAnyNode(token.network, endpoints, (node) => read(node, token, account, noncesAt(node.head.timestamp))),
 
     isInUse: (network, account) =>
-      onAny(network, async (node) => {
+      onAnyNode(network, endpoints, async (node) => {
         const tokens = TOKENS.filter((token) => token.network === network);
         const signs = await Promise.all([
           node.nonce(account),
           node.gasBalance(account, null),
           node.hasCode(account),
-          ...tokens.map(({ address }) =>
-            node.read(
-              address as Hex,
-              encodeFunctionData({ abi: erc20Abi, functionName: "balanceOf", args: [account as Hex] }),
-            ),
-          ),
+          ...tokens.map((token) => node.read(balanceCall(token, account))),
         ]);
         return signs.some(Boolean);
       }),
 
     find: (transfer, blocks) =>
-      onAny(transfer.token.network, async (node) =>
+      onAnyNode(transfer.token.network, endpoints, async (node) =>
         findIn(await node.logs(transfer.from, transfer.token.address, ...blocks), transfer),
       ).catch(() => undefined),
 
-    async sign(token, { from, to, amountAtomic, ...terms }, sign) {
-      const moves = { token, payTo: to, amountAtomic: BigInt(amountAtomic) };
-      return (await signTransfer(moves, { ...terms, payer: from }, sign)).signature;
-    },
+    sign: async (token, transfer, sign) => (await signTransfer(token, transfer, sign)).signature,
 
-    asRelayed: ({ signature, from, to, amountAtomic, ...terms }) => ({
-      signature,
-      authorization: spellAuthorization({ payTo: to, amountAtomic: BigInt(amountAtomic) }, { ...terms, payer: from }),
-    }),
+    asRelayed: (transfer) => ({ signature: transfer.signature, authorization: spellAuthorization(transfer) }),
 
     asCall({ token, signature, from, to, amountAtomic, validAfter, validBefore, nonce }) {
       const { r, s, yParity } = parseSignature(signature as Hex);

@@ -1,18 +1,15 @@
-import { erc20Abi, type Hex } from "viem";
+import { type ContractFunctionParameters, erc20Abi, type Hex } from "viem";
+import type { Address, Token } from "../../../money/catalog.ts";
 import type { WatchedReserve } from "../../reserve-rail.ts";
 import { authorizationState } from "../eip3009.ts";
-import type { ContractCall } from "./call-batch.ts";
+
+export function balanceCall(token: Token, account: Address): ContractFunctionParameters {
+  return { address: token.address as Hex, abi: erc20Abi, functionName: "balanceOf", args: [account] };
+}
 
 /** A reserve's balance, and then whether each nonce is used. */
-export function reserveCalls({
-  address,
-  token,
-  taken,
-}: Omit<WatchedReserve, "taken"> & { taken: { nonce: string }[] }): ContractCall[] {
-  return [
-    { address: token.address as Hex, abi: erc20Abi, functionName: "balanceOf", args: [address] },
-    ...taken.map(({ nonce }) => authorizationState(token, address, nonce)),
-  ];
+export function reserveCalls(token: Token, account: Address, nonces: string[]): ContractFunctionParameters[] {
+  return [balanceCall(token, account), ...nonces.map((nonce) => authorizationState(token, account, nonce))];
 }
 
 /** `total` adds what the owner has taken out. Undefined if the token left any call unanswered. */

@@ -177,7 +177,8 @@ export function createRpcReader(networkId: string, name: string, request: RpcReq
       const questions = payments.map(({ offer, reservation }) => schemeOf(offer).nonceUsed(offer, reservation));
       const ofWallet = wallet ? walletCodeCalls(wallet.payer) : [];
       const { reserve } = wallet ?? {};
-      const ofReserve = reserve ? reserveCalls(reserve) : [];
+      const taken = reserve?.taken.map(({ nonce }) => nonce) ?? [];
+      const ofReserve = reserve ? reserveCalls(reserve.token, reserve.address, taken) : [];
       const unasked = [
         ...ofWallet,
         ...ofReserve,

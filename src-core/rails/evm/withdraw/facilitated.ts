@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { encodeFunctionData, type Hex, zeroHash } from "viem";
+import { type Hex, zeroHash } from "viem";
 import { networkOf, type Token } from "../../../money/catalog.ts";
 import { hasExpired } from "../../../payment/lapse.ts";
 import type { Withdrawal, WithdrawalEnd } from "../../../payment/withdrawal.ts";
@@ -14,8 +14,7 @@ import type { Node } from "./node.ts";
 
 /** Null for a token that has no such authorizations. */
 async function isUsed(node: Node, token: Token, from: string, nonce: Hex): Promise<boolean | null> {
-  const call = authorizationState(token, from, nonce);
-  const answer = await node.read(call.address, encodeFunctionData(call));
+  const answer = await node.read(authorizationState(token, from, nonce));
   return answer === null ? null : answer !== 0n;
 }
 
@@ -83,8 +82,7 @@ export class Facilitated {
     const { id, network, facilitator, from, to, amountAtomic } = withdrawal;
     const [token, detail] = [withdrawal.token as Token, withdrawal.detail as FacilitatedDetail];
     const prepare = async (): Promise<AsPayment> => {
-      const terms = { token, payTo: to, amountAtomic: BigInt(amountAtomic) };
-      const transfer = await signTransfer(terms, { ...detail, payer: from }, sign);
+      const transfer = await signTransfer(token, { ...detail, from, to, amountAtomic }, sign);
       await markAsSent(detail);
       return transferAsPayment(token, transfer);
     };

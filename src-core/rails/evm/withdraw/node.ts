@@ -1,11 +1,12 @@
-import { encodeFunctionData, erc20Abi, type Hex, parseAbi, toHex } from "viem";
+import { type ContractFunctionParameters, encodeFunctionData, type Hex, parseAbi, toHex } from "viem";
 import * as z from "zod";
 import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
-import { withFailover } from "../../failover.ts";
+import { explainFailure, withFailover } from "../../failover.ts";
 import { nullIfRefused } from "../../rpc-error.ts";
 import { BlockFinder } from "../watch/block-finder.ts";
 import type { Block, ChainLog, Endpoint } from "../watch/chain-reader.ts";
 import { LogRanges } from "../watch/log-ranges.ts";
+import { balanceCall } from "../watch/reserve-calls.ts";
 import { askFor, hex, logsSchema, quantity, toChainLog } from "../watch/rpc-reader.ts";
 import { GAS_DECIMALS, hasNoGasCoin } from "./gas-coin.ts";
 
@@ -39,9 +40,19 @@ const oracleAbi = parseAbi(["function getL1FeeUpperBound(uint256 unsignedTxSize)
 /** More than a token transfer has. */
 const TRANSACTION_BYTES = 200n;
 
-/** Does the work on the first of these endpoints that can. */
-export function onAnyNode<T>(network: string, endpoints: Endpoint[], work: (node: Node) => Promise<T>): Promise<T> {
-  return withFailover(endpoints, async (endpoint) => work(new Node(network, endpoint, await endpoint.head())));
+function likelyCause(reasons: readonly string[]): string {
+  const refusesTransfer = reasons.every((reason) => reason.endsWith("refused eth_estimateGas"));
+  return refusesTransfer ? " The token may be paused, or may have blocked one of the two addresses." : "";
+}
+
+/** Does the work on the first of a network's endpoints that can. It rejects in words for the owner. */
+export function onAnyNode<T>(
+  network: string,
+  endpoints: (network: string) => Endpoint[],
+  work: (node: Node) => Promise<T>,
+): Promise<T> {
+  const onOne = async (endpoint: Endpoint): Promise<T> => work(new Node(network, endpoint, await endpoint.head()));
+  return withFailover(endpoints(network), onOne).catch(explainFailure(network, likelyCause));
 }
 
 /** What a withdrawal asks of one endpoint, whose chain id has been checked. */
@@ -65,7 +76,7 @@ export class Node {
   /** What the account has to pay for a transfer of this token with, in wei. */
   async gasBalance(account: Address, token: Token | null): Promise<bigint> {
     if (!token || !hasNoGasCoin(this.network)) return this.#ask(amount, "eth_getBalance", account, "latest");
-    const data = encodeFunctionData({ abi: erc20Abi, functionName: "balanceOf", args: [account as Hex] });
+    const data = encodeFunctionData(balanceCall(token, account));
     const balance = await this.#ask(amount, "eth_call", { to: token.address, data }, "latest");
     return balance * 10n ** BigInt(GAS_DECIMALS - token.decimals);
   }
@@ -93,13 +104,15 @@ export class Node {
   }
 
   /** Null if the contract has no such function. */
-  async read(to: Hex, data: Hex): Promise<bigint | null> {
+  async read(call: ContractFunctionParameters): Promise<bigint | null> {
+    const [to, data] = [call.address, encodeFunctionData(call)];
     const answer = await this.#ask(hex, "eth_call", { to, data }, "latest").catch(nullIfRefused);
     return answer === null || answer === "0x" ? null : BigInt(answer);
   }
 
   async dataFee(): Promise<bigint> {
-    return (await this.read(GAS_PRICE_ORACLE, encodeFunctionData({ abi: oracleAbi, args: [TRANSACTION_BYTES] }))) ?? 0n;
+    const quote = { abi: oracleAbi, functionName: "getL1FeeUpperBound", args: [TRANSACTION_BYTES] };
+    return (await this.read({ address: GAS_PRICE_ORACLE, ...quote })) ?? 0n;
   }
 
   async receipt(txHash: Hex, gasPrice: bigint): Promise<TransactionReceipt | undefined> {

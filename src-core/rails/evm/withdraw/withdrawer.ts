@@ -1,5 +1,5 @@
 import { TOKENS } from "../../../money/catalog.ts";
-import { explainFailure, rotated } from "../../failover.ts";
+import { rotated } from "../../failover.ts";
 import type { RailDeps } from "../../rail.ts";
 import type { Withdrawer } from "../../withdrawer.ts";
 import type { Endpoint } from "../watch/chain-reader.ts";
@@ -7,7 +7,7 @@ import { readAddress } from "./destination.ts";
 import { sharesNonce } from "./detail.ts";
 import { Facilitated } from "./facilitated.ts";
 import { GAS_DECIMALS, gasCoinOf, hasNoGasCoin } from "./gas-coin.ts";
-import { type Node, onAnyNode } from "./node.ts";
+import { onAnyNode } from "./node.ts";
 import { lackOf, OwnGas, quoteGas } from "./own-gas.ts";
 
 const HAS_CODE =
@@ -15,29 +15,22 @@ const HAS_CODE =
 
 const SIGNS_NONE = "This wallet's account signs no transactions, so it cannot pay for gas.";
 
-function likelyCause(reasons: readonly string[]): string {
-  const refusesTransfer = reasons.every((reason) => reason.endsWith("refused eth_estimateGas"));
-  return refusesTransfer ? " The token may be paused, or may have blocked one of the two addresses." : "";
-}
-
 export function createEvmWithdrawer(deps: RailDeps, endpoints: (network: string) => Endpoint[]): Withdrawer {
   const [ownGas, facilitated] = [new OwnGas(), new Facilitated(deps)];
   /** Counts the steps of withdrawals that were blocked, so that the next step asks another endpoint first. */
   let turn = 0;
-
-  const onAnyEndpoint = <T>(network: string, work: (node: Node) => Promise<T>): Promise<T> =>
-    onAnyNode(network, rotated(endpoints(network), turn), work).catch(explainFailure(network, likelyCause));
+  const inTurn = (network: string): Endpoint[] => rotated(endpoints(network), turn);
 
   return {
     async readDestination(text, network) {
       const destination = readAddress(text, [...TOKENS, ...deps.tokens()]);
       if ("problem" in destination) return destination;
-      const hasCode = await onAnyEndpoint(network, (node) => node.hasCode(destination.address));
+      const hasCode = await onAnyNode(network, inTurn, (node) => node.hasCode(destination.address));
       return hasCode ? { ...destination, warnings: [...destination.warnings, HAS_CODE] } : destination;
     },
 
     route: (parties, token, amountAtomic) =>
-      onAnyEndpoint(parties.network, async (node) => {
+      onAnyNode(parties.network, inTurn, async (node) => {
         const { network, from, signsTransactions } = parties;
         const quote = await quoteGas(node, parties, token, amountAtomic, deps.withdrawals(network, from));
         // Where the fee comes out of the token, the plan says how much of it is left to withdraw.
@@ -50,7 +43,7 @@ export function createEvmWithdrawer(deps: RailDeps, endpoints: (network: string)
       }),
 
     routeGas: (parties) =>
-      onAnyEndpoint(parties.network, async (node) => {
+      onAnyNode(parties.network, inTurn, async (node) => {
         const { network, from } = parties;
         if ((await node.gasBalance(from, null)) === 0n) return undefined;
         const { route, balance, mostFee } = await quoteGas(node, parties, null, 1n, deps.withdrawals(network, from));
@@ -68,7 +61,7 @@ export function createEvmWithdrawer(deps: RailDeps, endpoints: (network: string)
 
     async advance(withdrawal, dispatch) {
       const { id, network, from } = withdrawal;
-      const step = await onAnyEndpoint(network, (node) => {
+      const step = await onAnyNode(network, inTurn, (node) => {
         // A try on another endpoint may have signed it since.
         const all = deps.withdrawals(network, from);
         const current = all.find((one) => one.id === id) ?? withdrawal;
