@@ -12,8 +12,8 @@ function note<T>(list: T[], entry: T): void {
 }
 
 /** What any rail's audit of one wallet has found so far. */
-export class AuditNotes<L extends AuditedLoss = AuditedLoss> {
-  readonly result: Omit<WalletAudit, "losses"> & { losses: L[] } = {
+export class AuditNotes<F extends Omit<AuditedLoss, "token" | "symbol" | "decimals">> {
+  readonly result: Omit<WalletAudit, "losses"> & { losses: (F & AuditedLoss)[] } = {
     compared: 0,
     open: 0,
     differences: [],
@@ -30,7 +30,8 @@ export class AuditNotes<L extends AuditedLoss = AuditedLoss> {
     note(this.result.differences, text);
   }
 
-  unexplained(transfer: L): void {
+  unexplained(found: F, { address, symbol, decimals }: Token): void {
+    const transfer = { ...found, token: address, symbol, decimals };
     const { txHash, amount, token, to } = transfer;
     const text = `Transaction ${txHash} moved ${amount} units of ${token}${to ? ` to ${to}` : ""}, and no payment accounts for it.`;
     if (this.#isSeen(transfer)) {

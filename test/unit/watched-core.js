@@ -1,5 +1,5 @@
 import { networkOf, TOKENS } from "../../src-core/money/catalog.ts";
-import { createEvmObserver } from "../../src-core/rails/evm/watch/evm-observer.ts";
+import { EvmObserver } from "../../src-core/rails/evm/watch/evm-observer.ts";
 import { Reconciler } from "../../src-core/rails/reconciler.ts";
 import { createChain } from "../simulation/chain.js";
 import { createCore, PAYEE, PAYER } from "./in-memory-core.js";
@@ -70,7 +70,7 @@ export async function watchedCore(habits = {}, reserve = undefined) {
         accountsOn: () => [PAYER],
         enabledNetworks: () => [TOKEN.network],
         observerFor: (network, payer) =>
-          createEvmObserver({
+          new EvmObserver({
             network,
             payer,
             clock,

@@ -4,7 +4,7 @@ import type { ConnectedRail, RailDeps } from "../rail.ts";
 import { createHistory } from "./history.ts";
 import { createReserveRail } from "./reserve.ts";
 import { auditWallet } from "./watch/audit.ts";
-import { createEvmObserver } from "./watch/evm-observer.ts";
+import { EvmObserver } from "./watch/evm-observer.ts";
 import { createRpcReader } from "./watch/rpc-reader.ts";
 import { createEvmWithdrawer } from "./withdraw/withdrawer.ts";
 
@@ -20,7 +20,7 @@ export function connect(deps: RailDeps, variant?: Variant): ConnectedRail {
   const endpoints = trackEndpoints(deps, variant?.createReader ?? createRpcReader);
   return {
     observer: (network, payer) =>
-      createEvmObserver({
+      new EvmObserver({
         network,
         payer,
         clock,

@@ -1,23 +1,12 @@
-import { type Hex, pad } from "viem";
-import { type Address, lowerAddress, type Token } from "../../money/catalog.ts";
+import type { Token } from "../../money/catalog.ts";
 import { DEPOSIT_SEARCH, SECOND } from "../../system/limits.ts";
 import { ignoreEndpointFailure } from "../failover.ts";
 import type { AccountHistory, ArrivalSearch } from "../history.ts";
-import type { ChainLog, Endpoint } from "./watch/chain-reader.ts";
+import type { Endpoint } from "./watch/chain-reader.ts";
 import { readCursor } from "./watch/cursor.ts";
 import { outflowIdOf } from "./watch/evidence.ts";
-import { type BlockRange, LogRanges } from "./watch/log-ranges.ts";
-import { askForLogs, TRANSFER, toChainLog } from "./watch/rpc-reader.ts";
-
-/** Reads the transfers to an address as if they were from it, so each one's `to` is its sender. */
-function incomingRanges(endpoint: Endpoint): LogRanges {
-  async function logs(address: Address, tokens: readonly Address[], from: number, to: number): Promise<ChainLog[]> {
-    const topics = [TRANSFER, null, pad(address as Hex)];
-    const found = await askForLogs(endpoint.request, { address: tokens, topics }, from, to);
-    return found.map((log) => ({ ...toChainLog(log), to: lowerAddress(`0x${log.topics[1].slice(-40)}`) }));
-  }
-  return new LogRanges({ ...endpoint, logs });
-}
+import type { BlockRange, LogRanges } from "./watch/log-ranges.ts";
+import { transferRanges } from "./watch/transfer-ranges.ts";
 
 /** Reads one answer's worth from the newest end of a range, and returns the first block that it covered. */
 async function readPage(ranges: LogRanges, search: ArrivalSearch, range: BlockRange): Promise<number> {
@@ -77,7 +66,7 @@ export function createHistory(
   const known = new WeakMap<Endpoint, LogRanges>();
 
   async function findOn(endpoint: Endpoint, search: ArrivalSearch): Promise<void> {
-    const ranges = known.get(endpoint) ?? incomingRanges(endpoint);
+    const ranges = known.get(endpoint) ?? transferRanges(endpoint, endpoint.request, "incoming");
     known.set(endpoint, ranges);
     // This checks the endpoint's chain, and one that is behind would answer with too few logs.
     if ((await endpoint.head()).number < search.throughBlock) return;

@@ -40,18 +40,7 @@ export async function auditWallet(
           (await paymentIn(movement, account, payments)) ??
           withdrawals().find(({ detail }) => detail.digest === digest);
         if (own) signatureOf.set(own.id, signature);
-        if (own || change >= 0n) continue;
-        const { address, symbol, decimals } = token;
-        notes.unexplained({
-          id,
-          txHash: signature,
-          to,
-          token: address,
-          symbol,
-          decimals,
-          block: slot,
-          amount: -change,
-        });
+        else if (change < 0n) notes.unexplained({ id, txHash: signature, to, block: slot, amount: -change }, token);
       }
     }
   }

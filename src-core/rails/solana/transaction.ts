@@ -43,6 +43,12 @@ export async function transferOf(token: Token, from: Address, to: Address, amoun
   return getTransferCheckedInstruction({ source, mint, destination, authority, amount, decimals: token.decimals });
 }
 
+/** Opens the owner's account for a token, if there is none. */
+export function openingOf(token: Token, owner: Address, rentPayer: Address): Promise<Instruction> {
+  const [payer, mint] = [createNoopSigner(address(rentPayer)), address(token.address)];
+  return getCreateAssociatedTokenIdempotentInstructionAsync({ payer, owner: address(owner), mint });
+}
+
 function memoOf(text: string | undefined): Instruction[] {
   return text ? [{ programAddress: MEMO_PROGRAM, data: Buffer.from(text) }] : [];
 }
@@ -82,12 +88,7 @@ export async function compilePayment(
   const transfers = await Promise.all(
     payeesOf(offer).map(({ to, amountAtomic }) => transferOf(token, payer, to, amountAtomic)),
   );
-  const open = (owner: Address): Promise<Instruction> =>
-    getCreateAssociatedTokenIdempotentInstructionAsync({
-      payer: createNoopSigner(address(feePayer)),
-      owner: address(owner),
-      mint: address(token.address),
-    });
+  const open = (owner: Address): Promise<Instruction> => openingOf(token, owner, feePayer);
   const others: Instruction[] = [];
   for (const [index, { payTo, memo, opensAccount }] of splits.entries())
     others.push(...(opensAccount ? [await open(payTo)] : []), transfers[index + 1] as Instruction, ...memoOf(memo));

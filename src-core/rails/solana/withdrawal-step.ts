@@ -1,6 +1,5 @@
 import { address, createNoopSigner, type Instruction } from "@solana/kit";
 import { getTransferSolInstruction } from "@solana-program/system";
-import { getCreateAssociatedTokenIdempotentInstructionAsync } from "@solana-program/token";
 import { fromBytes } from "ox/Base58";
 import type { Withdrawal, WithdrawalEnd } from "../../payment/withdrawal.ts";
 import { SOLANA_COMPUTE_UNITS, SOLANA_WITHDRAWAL } from "../../system/limits.ts";
@@ -12,7 +11,7 @@ import { type AuthorizationDetail, digestOf, randomMemo } from "./detail.ts";
 import { History, isDead, isWhole } from "./history.ts";
 import { accountOf } from "./movement.ts";
 import type { Node } from "./node.ts";
-import { compile, messageOf, signAs, transferOf } from "./transaction.ts";
+import { compile, messageOf, openingOf, signAs, transferOf } from "./transaction.ts";
 import type { RouteDetail } from "./withdrawal-route.ts";
 
 type Drafted = RouteDetail & AuthorizationDetail;
@@ -26,9 +25,7 @@ async function instructionsOf({ token, from, to, amountAtomic }: Withdrawal, ope
   const [wallet, amount] = [createNoopSigner(address(from)), BigInt(amountAtomic)];
   if (!token) return [getTransferSolInstruction({ source: wallet, destination: address(to), amount })];
   const transfer = await transferOf(token, from, to, amount);
-  if (!opens) return [transfer];
-  const account = { payer: wallet, owner: address(to), mint: address(token.address) };
-  return [await getCreateAssociatedTokenIdempotentInstructionAsync(account), transfer];
+  return opens ? [await openingOf(token, to, from), transfer] : [transfer];
 }
 
 /** The blockhash is taken as late as possible, and only while no signature has left. */

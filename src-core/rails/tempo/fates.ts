@@ -1,4 +1,3 @@
-import { type Hex, pad } from "viem";
 import { hasExpired } from "../../payment/lapse.ts";
 import { isHeld } from "../../payment/payment.ts";
 import {
@@ -13,10 +12,9 @@ import { BlockFinder } from "../evm/watch/block-finder.ts";
 import type { Block, ChainReader, NonceQuery } from "../evm/watch/chain-reader.ts";
 import type { Transfer } from "../evm/watch/evidence.ts";
 import { type BlockRange, LogRanges } from "../evm/watch/log-ranges.ts";
-import { askForLogs, toChainLog } from "../evm/watch/rpc-reader.ts";
+import { transferRanges } from "../evm/watch/transfer-ranges.ts";
 import { isRefusal, RpcError } from "../rpc-error.ts";
 import type { RpcRequest } from "../rpc-request.ts";
-import { TRANSFER_EVENT } from "./transfers.ts";
 
 interface Fate {
   /** Null while the endpoint has shown neither. */
@@ -41,16 +39,8 @@ export class Fates {
   constructor(reader: ChainReader, request: RpcRequest) {
     this.#reader = reader;
     this.#outgoing = new LogRanges(reader);
-    const transfers = (topicsOf: (wallet: Hex) => unknown[]): LogRanges =>
-      new LogRanges({
-        ...reader,
-        async logs(wallet, address, ...range) {
-          const topics = [TRANSFER_EVENT, ...topicsOf(wallet as Hex)];
-          return (await askForLogs(request, { address, topics }, ...range)).map(toChainLog);
-        },
-      });
-    this.#incoming = transfers((wallet) => [null, pad(wallet)]);
-    this.#anybodys = transfers(() => []);
+    this.#incoming = transferRanges(reader, request, "incoming");
+    this.#anybodys = transferRanges(reader, request, "anybody's");
   }
 
   /** Null for one that is still alive at `now`, in the chain's seconds, or has already been decided. It looks into `most` of them. */

@@ -1,6 +1,6 @@
 import { toHex } from "viem";
 import { TOKENS } from "../../../src-core/money/catalog.ts";
-import { createEvmObserver } from "../../../src-core/rails/evm/watch/evm-observer.ts";
+import { EvmObserver } from "../../../src-core/rails/evm/watch/evm-observer.ts";
 import { createChain } from "../chain.js";
 import { claim, invoiceFor, payloadOf, paymentIn } from "./x402.js";
 
@@ -16,7 +16,7 @@ export const evm = {
   meters: true,
   createChain: (time) => createChain(time, token, payer),
   observer: (reader, clock, reserve) =>
-    createEvmObserver({
+    new EvmObserver({
       network: token.network,
       payer,
       clock,

@@ -1,7 +1,7 @@
 import { deserialize } from "ox/tempo/TxEnvelopeTempo";
 import { decodeFunctionData, pad, toHex } from "viem";
 import { networkOf, TOKENS } from "../../../src-core/money/catalog.ts";
-import { createEvmObserver } from "../../../src-core/rails/evm/watch/evm-observer.ts";
+import { EvmObserver } from "../../../src-core/rails/evm/watch/evm-observer.ts";
 import { credential } from "../../../src-core/rails/tempo/credential.ts";
 import { TRANSFER } from "../../../src-core/rails/tempo/detail.ts";
 import { tempo as rail } from "../../../src-core/rails/tempo/rail.ts";
@@ -59,7 +59,7 @@ export const tempo = {
   observer(reader, clock) {
     const readers = [tempoReader(reader)];
     const wallet = { network: token.network, payer, tokens: () => [token] };
-    return createEvmObserver({ ...wallet, clock, transfer: TRANSFER, readers: () => readers });
+    return new EvmObserver({ ...wallet, clock, transfer: TRANSFER, readers: () => readers });
   },
   invoice({ host }, amount, recipient) {
     const methodDetails = {

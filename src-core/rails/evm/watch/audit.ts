@@ -1,7 +1,7 @@
 import type { Token } from "../../../money/catalog.ts";
 import { isPaid, type ReservedPayment } from "../../../payment/payment.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
-import type { AuditCaller, AuditedLoss, AuditedWallet, WalletAudit } from "../../audit.ts";
+import type { AuditCaller, AuditedWallet, WalletAudit } from "../../audit.ts";
 import { AuditNotes, auditedTokens, signedPages, stopIfLeft } from "../../audit-notes.ts";
 import type { PaymentQueries } from "../../observer.ts";
 import { findTransfer, withoutWithdrawn } from "../withdraw/detail.ts";
@@ -32,7 +32,7 @@ export async function auditWallet(
 ): Promise<WalletAudit> {
   stopIfLeft(caller);
   const { network, payer, since, firstBlock } = wallet;
-  const notes = new AuditNotes<AuditedLoss & Transfer>(wallet);
+  const notes = new AuditNotes<Transfer & { id: string }>(wallet);
   const head = await reader.head();
   const [ranges, calldata] = [new LogRanges(reader), new CalldataNonces()];
   const byAddress = auditedTokens(network, tokens, withdrawals());
@@ -74,8 +74,7 @@ export async function auditWallet(
     const unpaid = unexplained.filter((log) => !settledOneOf(settled, log));
     for (const transfer of withoutWithdrawn(unpaid, withdrawals(), logs)) {
       const token = byAddress.get(transfer.token);
-      if (token)
-        notes.unexplained({ ...transfer, id: outflowIdOf(transfer), symbol: token.symbol, decimals: token.decimals });
+      if (token) notes.unexplained({ ...transfer, id: outflowIdOf(transfer) }, token);
     }
     from = to + 1;
   }

@@ -1,7 +1,6 @@
 import type { Hex } from "viem";
-import { type Address, networkOf, type Token } from "../../../money/catalog.ts";
+import type { Token } from "../../../money/catalog.ts";
 import { hasExpired } from "../../../payment/lapse.ts";
-import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import type { Clock } from "../../../system/clock.ts";
 import { CHAIN_BEHIND_MS, SECOND } from "../../../system/limits.ts";
 import { describeFailure, EndpointsFailed, rotated } from "../../failover.ts";
@@ -17,22 +16,12 @@ import { Pass, type Watched } from "./pass.ts";
 import type { Scan } from "./scan.ts";
 import { type Latest, Scanner } from "./scanner.ts";
 
-export interface EvmObserverOptions {
-  network: string;
-  payer: Address;
+export interface EvmObserverOptions extends Watched {
   clock: Clock;
-  transfer?: Watched["transfer"];
   /** The same objects for as long as the endpoints stay the same. */
   readers(): readonly ChainReader[];
   /** Those of other networks are ignored. */
   tokens(): readonly Token[];
-  /** Those from this wallet on this network. */
-  withdrawals?(): readonly Withdrawal[];
-  reserve?: Watched["reserve"];
-}
-
-export function createEvmObserver(options: EvmObserverOptions): Observer {
-  return new EvmObserver(options);
 }
 
 function readingOf(scan: Scan, open: PaymentQueries): Reading {
@@ -54,9 +43,9 @@ function viewOf({ head, tokens }: Pass, latest: Latest, search: LogSearch): Obse
 }
 
 /** Reads from the best of a network's endpoints. */
-class EvmObserver implements Observer {
+export class EvmObserver implements Observer {
   readonly #options: EvmObserverOptions;
-  readonly #watched: Watched;
+  readonly #calldata = new CalldataNonces();
   readonly #ranges = new WeakMap<ChainReader, LogRanges>();
   /** By the first of the endpoints, so that with new ones every search starts afresh. */
   readonly #scanners = new WeakMap<ChainReader, Scanner>();
@@ -65,15 +54,6 @@ class EvmObserver implements Observer {
 
   constructor(options: EvmObserverOptions) {
     this.#options = options;
-    const { network, payer, transfer = "eip3009", withdrawals = () => [], reserve } = options;
-    this.#watched = {
-      network: networkOf(network),
-      payer,
-      transfer,
-      withdrawals,
-      reserve,
-      calldata: new CalldataNonces(),
-    };
   }
 
   nextBlock(cursor: string): number {
@@ -92,7 +72,7 @@ class EvmObserver implements Observer {
     for await (const { reader, head } of this.#candidates(note)) {
       const ranges = this.#ranges.get(reader) ?? new LogRanges(reader);
       this.#ranges.set(reader, ranges);
-      const pass = new Pass(this.#watched, open, tokens, ranges, head);
+      const pass = new Pass({ ...this.#options, calldata: this.#calldata }, open, tokens, ranges, head);
       const latest = await scanner.latest(pass, last).catch((error: unknown) => note(reader, error));
       if (!latest) continue;
       [this.#preferred, this.#lastHead] = [reader, head.hash];

@@ -1,4 +1,4 @@
-import type { Address, Network, Token } from "../../../money/catalog.ts";
+import { type Address, type Network, networkOf, type Token } from "../../../money/catalog.ts";
 import type { ReservedPayment } from "../../../payment/payment.ts";
 import type { Withdrawal } from "../../../payment/withdrawal.ts";
 import { LAPSES_PER_PASS } from "../../../system/limits.ts";
@@ -14,12 +14,12 @@ export const FOREVER = Number.MAX_SAFE_INTEGER;
 
 /** One wallet on one network. */
 export interface Watched {
-  network: Network;
+  network: string;
   payer: Address;
-  /** The transfer that is found by its own log, as a Permit2 one is not. */
-  transfer: string;
-  calldata: CalldataNonces;
-  withdrawals(): readonly Withdrawal[];
+  /** The transfer that is found by its own log, as a Permit2 one is not. By default it is EIP-3009's. */
+  transfer?: string;
+  /** Those from this wallet on this network. */
+  withdrawals?(): readonly Withdrawal[];
   reserve?(): WatchedReserve | undefined;
 }
 
@@ -32,7 +32,7 @@ export class Pass {
   readonly head: Block;
   readonly reader: ChainReader;
   readonly blocks: BlockFinder;
-  readonly withdrawals: Watched["withdrawals"];
+  readonly withdrawals: () => readonly Withdrawal[];
   readonly reserve: WatchedReserve | undefined;
   readonly #calldata: CalldataNonces;
   readonly #open: PaymentQueries;
@@ -40,15 +40,21 @@ export class Pass {
   /** The tokens whose logs are read. One may have left the policy since a payment was made in it. */
   readonly #addresses: Set<Address>;
 
-  constructor(watched: Watched, open: PaymentQueries, tokens: readonly Token[], ranges: LogRanges, head: Block) {
-    this.network = watched.network;
+  constructor(
+    watched: Watched & { calldata: CalldataNonces },
+    open: PaymentQueries,
+    tokens: readonly Token[],
+    ranges: LogRanges,
+    head: Block,
+  ) {
+    this.network = networkOf(watched.network);
     this.payer = watched.payer;
-    this.transfer = watched.transfer;
+    this.transfer = watched.transfer ?? "eip3009";
     this.tokens = tokens;
     this.head = head;
     this.reader = ranges.reader;
     this.blocks = new BlockFinder(ranges.reader, head);
-    this.withdrawals = watched.withdrawals;
+    this.withdrawals = watched.withdrawals ?? (() => []);
     this.reserve = watched.reserve?.();
     this.#calldata = watched.calldata;
     this.#open = open;
