@@ -18,6 +18,7 @@ import { decodeTypedData } from "./decode/typed-data.ts";
 import { type Allowed, assertAllowed, type Effect } from "./effect.ts";
 import type { Key } from "./key.ts";
 import type { SignAny, SignEnvelope, Signer, SignMessage, SignTransaction } from "./signer.ts";
+import { within } from "./within.ts";
 
 /** Why the key is used, and where the ledger has it. Only a payment, a withdrawal and a reserve's transfer may move money. */
 export type Purpose =
@@ -93,17 +94,10 @@ export function signFor(
     const [effect, sign] = decode(structuredClone(what), key);
     assertAllowed(effect, allowedFor(purpose, ledger, key.address));
     if (!sign) throw new Error(`This account signs no ${effect.form}`);
-    const late = Promise.withResolvers<never>();
-    const cancel = clock.after(SIGN_TIMEOUT_MS, () =>
-      late.reject(new Error(`it took over ${SIGN_TIMEOUT_MS / SECOND} s`)),
-    );
-    try {
-      const signature = await Promise.race([sign(), late.promise]);
-      // A remote signer takes a while.
-      check(purpose.kind);
-      return signature;
-    } finally {
-      cancel();
-    }
+    const late = (): Error => new Error(`it took over ${SIGN_TIMEOUT_MS / SECOND} s`);
+    const signature = await within(clock, SIGN_TIMEOUT_MS, sign(), late);
+    // A remote signer takes a while.
+    check(purpose.kind);
+    return signature;
   };
 }

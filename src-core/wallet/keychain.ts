@@ -1,11 +1,13 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
 import { parseLine } from "../ipc/lines.ts";
+import { systemClock } from "../system/clock.ts";
 import { UserError } from "../system/errors.ts";
 import { KEYCHAIN_PROMPT_MS, KEYCHAIN_TIMEOUT_MS, SECOND } from "../system/limits.ts";
 import type { Environment } from "../system/platform.ts";
 import type { KeychainReply, KeychainRequest } from "./keychain-helper.ts";
 import { KeychainProgram } from "./keychain-program.ts";
+import { within } from "./within.ts";
 
 export class KeychainError extends UserError {
   /** What the owner can do about it, as the start of a sentence. */
@@ -37,9 +39,7 @@ function noAnswerWithin(ms: number): KeychainError {
 
 /** For a caller who cannot wait for a person. `work` goes on, so an "Allow" that comes later still counts. */
 export function promptly<T>(work: Promise<T>): Promise<T> {
-  const late = Promise.withResolvers<never>();
-  const timer = setTimeout(() => late.reject(noAnswerWithin(KEYCHAIN_TIMEOUT_MS)), KEYCHAIN_TIMEOUT_MS);
-  return Promise.race([work, late.promise]).finally(() => clearTimeout(timer));
+  return within(systemClock, KEYCHAIN_TIMEOUT_MS, work, () => noAnswerWithin(KEYCHAIN_TIMEOUT_MS));
 }
 
 /** The operating system's keychain. An entry is named by its ledger and its address, so writing one can never replace another key. */

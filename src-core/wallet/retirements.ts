@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { parseLine } from "../ipc/lines.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { type Address, lowerAddress } from "../money/catalog.ts";
+import type { Address } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
 import { replaceFile, syncFile, syncFolder } from "../system/files.ts";
 import { removeFile } from "../system/remove.ts";
@@ -11,10 +11,7 @@ import { makeKeyFolder } from "./retired-keys.ts";
 
 /** Each replacement is also noted in a file, so that restoring an older ledger cannot make a leaked key pay again. */
 
-const address = z
-  .string()
-  .regex(/^0x[0-9a-f]{40}$/)
-  .transform((text) => lowerAddress(text));
+const address = z.string().regex(/^0x[0-9a-f]{40}$/);
 const place = z.enum(["keychain", "file"]);
 const retirement = z.object({ retired: address, successor: address, keptIn: place, successorIn: place });
 const note = retirement.extend({ ledgerId: z.string(), seq: z.number() });
@@ -61,7 +58,7 @@ export async function retire(ledger: Ledger, folder: string, what: Retirement, o
 export function recoverRetirements(ledger: Ledger, folder: string): void {
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => /^0x[0-9a-f]{40}\.json$/.test(name)) : [];
   const missing = names
-    .filter((name) => !ledger.withdrawals.replacementOf(lowerAddress(name.replace(".json", ""))))
+    .filter((name) => !ledger.withdrawals.replacementOf(name.replace(".json", "")))
     .map((name) => {
       const path = join(folder, name);
       const { data } = note.safeParse(parseLine(readFileSync(path, "utf8")));

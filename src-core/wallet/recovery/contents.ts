@@ -1,15 +1,11 @@
 import * as z from "zod";
 import { parseLine } from "../../ipc/lines.ts";
-import { lowerAddress } from "../../money/catalog.ts";
 import { UserError } from "../../system/errors.ts";
 
 /** A released format is never changed: a new one gets a new number. */
 export const RECOVERY_FORMAT = 1;
 
-const address = z
-  .string()
-  .regex(/^0x[0-9a-f]{40}$/)
-  .transform((text) => lowerAddress(text));
+const address = z.string().regex(/^0x[0-9a-f]{40}$/);
 const key = z.templateLiteral(["0x", z.string().regex(/^[0-9a-f]{64}$/)]);
 
 const anyFormat = z.looseObject({ purserRecovery: z.number() });
