@@ -1,4 +1,4 @@
-import { least } from "../money/budget.ts";
+import { least, leftOf } from "../money/budget.ts";
 import { networkOf } from "../money/catalog.ts";
 import { toMicroUsd } from "../money/usd.ts";
 import { MAX_USD } from "../system/limits.ts";
@@ -29,21 +29,30 @@ export function grantsLimit(policies: readonly Policy[]): bigint {
   return least(policies.map(({ grants, approval }) => (approval.mode === "deny" ? 0n : grants.maxUsd)));
 }
 
+/** The grants on whose terms this payment is, whatever is left of them. */
+function grantsOver({ grants, agent, site, offer }: PolicyFacts): LiveGrant[] {
+  return grants.filter(
+    (grant) =>
+      grant.agent === agent &&
+      matchesHost(grant.hosts, site) &&
+      (!grant.testOnly || networkOf(offer.token.network).test) &&
+      offer.priceMicroUsd <= grant.maxPriceMicroUsd,
+  );
+}
+
+export function leftOfGrants(facts: PolicyFacts): bigint {
+  return grantsOver(facts).reduce((sum, grant) => sum + leftOf(grant.amountMicroUsd, grant.usedMicroUsd), 0n);
+}
+
 /** The grant that this payment would be made under: of those that cover all of it, the first to expire. */
-export function grantFor(
-  policies: readonly Policy[],
-  { grants, agent, site, offer }: PolicyFacts,
-): LiveGrant | undefined {
-  const price = offer.priceMicroUsd;
+export function grantFor(policies: readonly Policy[], facts: PolicyFacts): LiveGrant | undefined {
+  const price = facts.offer.priceMicroUsd;
   // The limit may have been lowered since they were given.
-  if (grants.reduce((sum, { usedMicroUsd }) => sum + usedMicroUsd, price) > grantsLimit(policies)) return undefined;
-  const covers = (grant: LiveGrant): boolean =>
-    grant.agent === agent &&
-    matchesHost(grant.hosts, site) &&
-    (!grant.testOnly || networkOf(offer.token.network).test) &&
-    price <= grant.maxPriceMicroUsd &&
-    grant.usedMicroUsd + price <= grant.amountMicroUsd;
-  return grants.filter(covers).sort((a, b) => a.expiresAt - b.expiresAt)[0];
+  if (facts.grants.reduce((sum, { usedMicroUsd }) => sum + usedMicroUsd, price) > grantsLimit(policies))
+    return undefined;
+  return grantsOver(facts)
+    .filter((grant) => grant.usedMicroUsd + price <= grant.amountMicroUsd)
+    .sort((a, b) => a.expiresAt - b.expiresAt)[0];
 }
 
 const NO_CAP = toMicroUsd(MAX_USD) * 1000n;

@@ -30,6 +30,10 @@ export function adviceOnDelivery({ offer, test, intentIds }: Payment, { verdict,
   return `${isJob ? `The merchant has accepted the job, for ${price}. ${where}` : `Delivered for ${price}.`} ${again}`;
 }
 
+export function adviceOnRepeat({ test }: Payment): string {
+  return `This is its answer, and nothing more was paid.${test ? " It was bought with test money." : ""}`;
+}
+
 /** The merchant answered with an invoice that this payment does not meet, so sending it again is of no use. */
 function wantsOtherTerms({ offer }: Payment, answer: Answer | undefined, errorBody: Uint8Array | null): boolean {
   const invoice = answer?.invoice?.(errorBody);

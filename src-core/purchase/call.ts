@@ -72,6 +72,8 @@ export interface Result {
   /** For a dry run or quote. */
   decision: "would_pay" | "would_ask" | "would_deny" | "free" | null;
   history: MerchantHistory | null;
+  /** For a dry run or quote that a grant would pay. */
+  grantLeftMicroUsd?: bigint;
   /** Why the merchant refused an unpaid request. It may quote a credential, so no receipt keeps it. */
   words?: string | null;
   /** For a dry run or quote, the invoice's offers as the merchant wrote them. They may say how to call it. */

@@ -12,7 +12,7 @@ import { approvalExpiresAt } from "../payment/payment.ts";
 import type { Happening } from "../payment/transition.ts";
 import { decide } from "../policy/decide.ts";
 import type { AskReason, PolicyFacts, Spent } from "../policy/facts.ts";
-import { grantsLimit } from "../policy/grant.ts";
+import { grantsLimit, leftOfGrants } from "../policy/grant.ts";
 import type { Refusal } from "../policy/refusal.ts";
 import { MAX_WAITING_APPROVALS } from "../system/limits.ts";
 import { type Signer, signerOn } from "../wallet/signer.ts";
@@ -198,6 +198,7 @@ export function hold(
   if (call.mode !== "pay")
     return purchase.end("dry_run", describeDryRun(choice, invoiced, asks), {
       decision: asks.length === 0 ? "would_pay" : "would_ask",
+      grantLeftMicroUsd: asks.length === 0 && decision.grantId ? leftOfGrants(facts) : undefined,
       history,
     });
 

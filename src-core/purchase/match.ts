@@ -9,7 +9,7 @@ import type { Refusal } from "../policy/refusal.ts";
 import { DENIAL_STICKS_MS, LAPSE_OVERDUE_MS, SECOND } from "../system/limits.ts";
 import { type Signer, signerOn } from "../wallet/signer.ts";
 import { adopt, isNewName } from "./adopt.ts";
-import { refusalFor, refusalOfName } from "./advice.ts";
+import { adviceOnRepeat, refusalFor, refusalOfName } from "./advice.ts";
 import { deniedByOwner } from "./ask.ts";
 import type { Result } from "./call.ts";
 import { LEFT, type Purchase } from "./context.ts";
@@ -73,7 +73,7 @@ function replay(purchase: Purchase, payment: ReservedPayment): Result {
   // All of a kept stream has come, so a caller that leaves it was not waiting.
   const events = isEventStream(answer.headers) ? { stateAt: () => "moving" as const } : undefined;
   judgeOnLeaving(purchase, () => ({ paymentId: payment.id, receiptId, events }));
-  const next = `An earlier call bought this ${Math.round(ageMs / SECOND)} s ago${isFirst ? " and did not get it" : ""}. This is its answer, and nothing more was paid.`;
+  const next = `An earlier call bought this ${Math.round(ageMs / SECOND)} s ago${isFirst ? " and did not get it" : ""}. ${adviceOnRepeat(payment)}`;
   return purchase.end("paid_delivered", next, {
     found: { http, claim, notes: ["replayed"] },
     response: { ...answer, ageMs },

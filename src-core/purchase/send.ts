@@ -11,6 +11,7 @@ import type { Refusal } from "../policy/refusal.ts";
 import { railOf } from "../rails/rails.ts";
 import { messageOf } from "../system/errors.ts";
 import { signFor } from "../wallet/gate.ts";
+import { adviceOnRepeat } from "./advice.ts";
 import type { Result } from "./call.ts";
 import { asRefusal, CANCELLED, chargedFor, LEFT, type Purchase, refusedResult, resultOf } from "./context.ts";
 import { findPause } from "./facts.ts";
@@ -220,7 +221,7 @@ export async function collect(purchase: Purchase, sending: Sending): Promise<Res
   const response = result.response && { ...result.response, ageMs: sending.ageFor(purchase) };
   if (outcome !== "paid_delivered")
     return purchase.end(outcome, result.next, { found, response, retryAt: result.retryAt });
-  const next = "An identical call had already begun this purchase. This is its answer, and nothing more was paid.";
+  const next = `An identical call had already begun this purchase. ${adviceOnRepeat(payment)}`;
   return purchase.end(outcome, next, {
     found,
     response,

@@ -35,10 +35,9 @@ import type { BrokenCore, Core } from "../core.ts";
 import type { Memory } from "../memory.ts";
 import { auditEvent } from "../views/audit-event.ts";
 import { isOwn } from "../views/discretion.ts";
-import { budgetAnswerView, leftOfGrants } from "../views/grant-view.ts";
+import { budgetAnswerView } from "../views/grant-view.ts";
 import { filterFor, listReceipts } from "../views/list-receipts.ts";
 import { pendingView } from "../views/pending-view.ts";
-import type { AgentResult } from "../views/result-view.ts";
 import { EMPTY_STATUS, payableNetworks, statusView } from "../views/status-view.ts";
 
 /** A call as an adapter makes it. Its limits can add to the connection's, and cannot replace them. */
@@ -52,7 +51,7 @@ export interface AgentApi {
   /** Its name, under which it draws on `memory`. */
   agent(): string;
   memory: Memory;
-  fetch(call: AgentCall): Promise<AgentResult>;
+  fetch(call: AgentCall): Promise<CallResult>;
   /** Resolves with the path of a copy of the result's body: undefined if the disk will not take it. */
   saveDownload(result: CallResult, response: CallResponse): Promise<string | undefined>;
   readAgain(receiptId: string): KeptAnswer | Unreadable;
@@ -177,9 +176,7 @@ function workingApi(core: Core, client: Client): Methods {
       if (core.fleet.problem?.code === "paused") await core.fleet.refresh();
       const { url, method = "GET", agent } = call;
       const verified = core.verifyMandate && (await core.verifyMandate({ url, method, agent }));
-      const result = await purchases.fetch({ ...call, tightening: { ...call.tightening, ...verified } });
-      const isGranted = result.decision === "would_pay" && result.receipt.rule === "grant";
-      return isGranted ? { ...result, grantLeftMicroUsd: leftOfGrants(ledger, result.receipt) } : result;
+      return purchases.fetch({ ...call, tightening: { ...call.tightening, ...verified } });
     },
     saveDownload: ({ receipt, charged }, { headers, body }) =>
       core.downloads.save({

@@ -6,8 +6,6 @@ import { formatUsd, toUsd } from "../../money/usd.ts";
 import type { BudgetAnswer } from "../../owner/grant-requests.ts";
 import type { Grant } from "../../payment/grant.ts";
 import { grantEndsAt } from "../../payment/grant.ts";
-import type { Receipt } from "../../payment/receipt.ts";
-import { matchesHost, siteOf } from "../../policy/hosts.ts";
 import type { Refusal } from "../../policy/refusal.ts";
 import { deniedByOwner, howToReachOwner } from "../../purchase/ask.ts";
 import { inert } from "../../system/inert.ts";
@@ -35,17 +33,6 @@ export function grantView(ledger: Ledger, grant: Grant, asker: Asker): GrantView
     // One agent name may serve many people, so its words are for the owner alone.
     reason: asker === "owner" ? inert(grant.reason) : null,
   };
-}
-
-/** What is left of the agent's grants that cover a quoted purchase. */
-export function leftOfGrants(ledger: Ledger, { agent, url, host, test, quote, ts }: Receipt): bigint {
-  // A receipt's URL is the one before any redirect, and its host the one after.
-  const site = { ...siteOf(new URL(url)), host };
-  return ledger.grants
-    .live(ts)
-    .filter((grant) => grant.agent === agent && matchesHost(grant.hosts, site) && (test || !grant.testOnly))
-    .filter((grant) => grant.maxPriceMicroUsd >= BigInt(quote?.priceMicroUsd ?? 0))
-    .reduce((sum, grant) => sum + leftOf(grant.amountMicroUsd, grant.usedMicroUsd), 0n);
 }
 
 /** What `request_budget` answers. */

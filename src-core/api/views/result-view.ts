@@ -5,7 +5,7 @@ import { toUsd } from "../../money/usd.ts";
 import type { Payment } from "../../payment/payment.ts";
 import { countedMicroUsd } from "../../payment/payment.ts";
 import type { GuardResult } from "../../payment/receipt.ts";
-import type { CallResult } from "../../purchase/call.ts";
+import type { Result } from "../../purchase/call.ts";
 import { inert } from "../../system/inert.ts";
 import { SECOND } from "../../system/limits.ts";
 import {
@@ -18,16 +18,10 @@ import {
   txRefOf,
 } from "./receipt-view.ts";
 
-/** `grantLeftMicroUsd` is for a quote or dry run that a grant would pay. */
-export type AgentResult = CallResult & { grantLeftMicroUsd?: bigint };
-type Result = Omit<AgentResult, "handover">;
-
 function remainingOf({ receipt, grantLeftMicroUsd }: Result): BudgetsView | null {
   const budgets = budgetsView(receipt);
   return budgets && grantLeftMicroUsd ? { ...budgets, grantRemainingUsd: toUsd(grantLeftMicroUsd) } : budgets;
 }
-
-const GIVEN_AGAIN = ["replayed", "joined"];
 
 function verdictOf({ receipt, charged, next, retryAt, response, history, words: reason, wires }: Result): Verdict {
   const retryAfter = merchantText(response?.headers["retry-after"]);
@@ -40,12 +34,10 @@ function verdictOf({ receipt, charged, next, retryAt, response, history, words: 
   const guardWarnings = receipt.guards
     .filter(({ verdict }) => verdict !== "pass")
     .map(({ id, verdict }) => `guard ${id}: ${verdict}`);
-  // A first delivery says so with its price. The words for another call's answer name no price.
-  const isGivenAgain = receipt.outcome === "paid_delivered" && receipt.notes.some((note) => GIVEN_AGAIN.includes(note));
   return {
     receiptId: receipt.id,
     charged,
-    next: isGivenAgain && receipt.test ? `${next} It was bought with test money.` : next,
+    next,
     warnings: [...guardWarnings, ...receipt.notes],
     ...(retryAt !== null && { retryAfterSeconds: Math.max(1, Math.ceil((retryAt - receipt.ts) / SECOND)) }),
     ...(Object.keys(words).length > 0 && { merchantText: words }),
