@@ -114,7 +114,8 @@ export async function paidFetch(api: AgentApi, input: unknown, response: ServerR
   const { body, bodyBase64, maxAmountUsd, dryRun, ...call } = params.parse(input);
   const names = readNames(call, response.req.headers);
   const gone = new AbortController();
-  response.once("close", () => gone.abort());
+  // Every response closes, and with no reason given each would make an error, stack and all.
+  response.once("close", () => gone.abort(null));
   const result = await api.fetch({
     ...call,
     ...names,

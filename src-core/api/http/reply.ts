@@ -1,5 +1,6 @@
 import type { ServerResponse } from "node:http";
-import { finished, pipeline } from "node:stream/promises";
+import { finished } from "node:stream/promises";
+import { drained } from "../../ipc/lines.ts";
 
 /** Resolves with whether the last byte was written before the client went away. */
 export function wasWritten(response: ServerResponse): Promise<boolean> {
@@ -10,22 +11,23 @@ export function wasWritten(response: ServerResponse): Promise<boolean> {
 }
 
 /** `body` is a value, or the pieces of its JSON, which are made as fast as the client reads them. */
-export function reply(
+export async function reply(
   response: ServerResponse,
   status: number,
   body: object | AsyncIterable<string>,
 ): Promise<boolean> {
-  if (response.destroyed) return Promise.resolve(false);
+  if (response.destroyed) return false;
   response.writeHead(status, {
     "content-type": "application/json; charset=utf-8",
     "cache-control": "no-store",
     "x-content-type-options": "nosniff",
   });
-  if (Symbol.asyncIterator in body)
-    return pipeline(body, response).then(
-      () => true,
-      () => false,
-    );
-  response.end(JSON.stringify(body));
+  if (Symbol.asyncIterator in body) {
+    for await (const piece of body) {
+      if (!response.destroyed && !response.write(piece)) await drained(response);
+      if (response.destroyed) return false;
+    }
+    response.end();
+  } else response.end(JSON.stringify(body));
   return wasWritten(response);
 }
