@@ -36,21 +36,26 @@ export async function auditWallet(
   const head = await reader.head();
   const [ranges, calldata] = [new LogRanges(reader), new CalldataNonces()];
   const byAddress = auditedTokens(network, tokens, withdrawals());
-  const addresses = [...byAddress.keys()];
 
   // Every transfer since the first payment is one that the ledger knows, and every settlement has its transfer.
   const start = Math.min(await new BlockFinder(reader, head).after(since - 1), firstBlock ?? head.number);
   for (let from = start; from <= head.number; ) {
     stopIfLeft(caller);
     caller.progress(network, from - start, head.number - start + 1);
-    const { logs, read } = await ranges.next(payer, addresses, [from, head.number]);
+    const { logs, read } = await ranges.next(payer, [...byAddress.keys()], [from, head.number]);
     const [, to] = read;
+    const settled = open.settledBetween(network, payer, from, to);
+    // A token may have left the policy since a payment was made in it. These blocks are then read again, with its logs too.
+    const unlisted = settled.find(({ offer }) => !byAddress.has(offer.token.address))?.offer.token;
+    if (unlisted) {
+      byAddress.set(unlisted.address, unlisted);
+      continue;
+    }
     const { paid, unexplained } = await readEvidence(
       logs,
       (token, nonce) => open.byNonce(network, token, payer, nonce),
       (hash) => calldata.of(reader, hash),
     );
-    const settled = open.settledBetween(network, payer, from, to);
     const onChain = new Map(paid.map(({ payment, transfer }) => [payment.id, transfer]));
     for (const { id, finding } of settled) {
       const transfer = onChain.get(id);
