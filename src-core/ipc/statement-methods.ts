@@ -10,9 +10,8 @@ export interface MoneyKind {
 /** Money that arrived from an address that is not the owner's. */
 export interface DepositView extends MoneyKind {
   id: string;
-  /** When it arrived, and when Purser noticed. */
+  /** When it arrived. */
   ts: number;
-  noticedTs: number;
   amount: string;
   /** Null, as the transaction is, where only the balance showed it. */
   from: string | null;

@@ -2,10 +2,9 @@ import { type Tally, usedOf } from "../money/budget.ts";
 import type { Grant } from "../payment/grant.ts";
 import { grantEndsAt, isInForce } from "../payment/grant.ts";
 import { type LiveGrant, patternsOf } from "../policy/grant.ts";
-import type { Packed } from "./pack.ts";
 import type { Payments } from "./payments.ts";
 import type { GrantRecord } from "./record.ts";
-import { decodeRecord } from "./records.ts";
+import { readRecords } from "./records.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 import type { Tallies } from "./tallies.ts";
@@ -79,10 +78,7 @@ export class Grants {
   }
 
   #select(condition: string, ...values: unknown[]): Grant[] {
-    const bodies = this.#sql.column<Packed>(
-      `SELECT body FROM grants JOIN records USING (seq) WHERE ${condition}`,
-      ...values,
-    );
-    return bodies.map((body) => decodeRecord<GrantRecord>(body).grant);
+    const from = `grants JOIN records USING (seq) WHERE ${condition}`;
+    return readRecords<GrantRecord>(this.#sql, from, ...values).map(({ grant }) => grant);
   }
 }

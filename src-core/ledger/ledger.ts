@@ -143,6 +143,9 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
       const head = { seq: previous.seq + 1, hash: chainHash(previous, body) };
       this.records.insert(head, record, body);
       this.#uncommitted.push({ record, head });
+      if (record.kind === "grant") this.grants.changed();
+      if (record.kind === "withdrawal" || record.kind === "replacement") this.withdrawals.changed();
+      if (record.kind === "reserve") this.reserves.changed();
     });
   }
 
@@ -157,10 +160,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   }
 
   noteGrant(grant: Grant): void {
-    this.transaction(() => {
-      this.append({ kind: "grant", ts: this.#clock.now(), grant, ...this.#answerer });
-      this.grants.changed();
-    });
+    this.append({ kind: "grant", ts: this.#clock.now(), grant, ...this.#answerer });
   }
 
   /**
@@ -178,10 +178,7 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
   }
 
   noteWithdrawal(withdrawal: Withdrawal): void {
-    this.transaction(() => {
-      this.append({ kind: "withdrawal", ts: this.#clock.now(), withdrawal });
-      this.withdrawals.changed();
-    });
+    this.append({ kind: "withdrawal", ts: this.#clock.now(), withdrawal });
   }
 
   changeWithdrawal(id: string, event: WithdrawalEvent): void {
@@ -190,17 +187,11 @@ export class Ledger extends EventEmitter<{ record: [LedgerRecord] }> {
 
   noteReplacement(replacement: Omit<Replacement, "at"> & { at?: number }): void {
     const ts = this.#clock.now();
-    this.transaction(() => {
-      this.append({ kind: "replacement", ts, replacement: { at: ts, ...replacement } });
-      this.withdrawals.changed();
-    });
+    this.append({ kind: "replacement", ts, replacement: { at: ts, ...replacement } });
   }
 
   noteReserve(event: ReserveEvent): void {
-    this.transaction(() => {
-      this.append({ kind: "reserve", ts: this.#clock.now(), event });
-      this.reserves.changed();
-    });
+    this.append({ kind: "reserve", ts: this.#clock.now(), event });
   }
 
   /** What open payments take from a pool, and for the balance itself ("token"), what open withdrawals take too. */

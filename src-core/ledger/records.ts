@@ -18,6 +18,11 @@ export function decodeRecord<T extends LedgerRecord>(body: Packed): T {
   return JSON.parse(unpack(body)) as T;
 }
 
+/** `from` is a query from its FROM on. */
+export function readRecords<T extends LedgerRecord>(sql: Sql, from: string, ...parameters: unknown[]): T[] {
+  return sql.column<Packed>(`SELECT body FROM ${from}`, ...parameters).map(decodeRecord<T>);
+}
+
 export function recordColumnsOf(record: LedgerRecord): Columns {
   const paymentId = "paymentId" in record ? record.paymentId : null;
   return { tag: record.kind === "payment" ? record.state : record.kind, payment_id: paymentId && keyOf(paymentId) };
@@ -83,14 +88,12 @@ export class Records {
   }
 
   receipt(id: string): Receipt | undefined {
-    const body = this.#sql.value<Packed>("SELECT body FROM receipts JOIN records USING (seq) WHERE id = ?", keyOf(id));
-    return body === undefined ? undefined : decodeRecord<Receipt>(body);
+    return readRecords<Receipt>(this.#sql, "receipts JOIN records USING (seq) WHERE id = ?", keyOf(id))[0];
   }
 
   /** What was recorded about a payment, oldest first. */
   about(paymentId: string, limit: number): (Receipt | PaymentRecord)[] {
-    const query = "SELECT body FROM records WHERE payment_id = ? ORDER BY seq LIMIT ?";
-    return this.#sql.column<Packed>(query, keyOf(paymentId), limit).map(decodeRecord<Receipt | PaymentRecord>);
+    return readRecords(this.#sql, "records WHERE payment_id = ? ORDER BY seq LIMIT ?", keyOf(paymentId), limit);
   }
 
   /** The payments whose money was decided after a record, in order. */
@@ -117,7 +120,6 @@ export class Records {
 
   /** Newest first. */
   outflows(limit: number): Outflow[] {
-    const query = "SELECT body FROM outflows JOIN records USING (seq) ORDER BY ts DESC LIMIT ?";
-    return this.#sql.column<Packed>(query, limit).map(decodeRecord<Outflow>);
+    return readRecords(this.#sql, "outflows JOIN records USING (seq) ORDER BY ts DESC LIMIT ?", limit);
   }
 }

@@ -1,6 +1,6 @@
 import type { Address } from "../money/catalog.ts";
 import type { Reserve, ReserveTerms, ReserveTransfer } from "../payment/reserve.ts";
-import { IS_OWN_OUTFLOW } from "./own-outflows.ts";
+import { IS_OWN_OUTFLOW } from "./outflows.ts";
 import type { Packed } from "./pack.ts";
 import type { ReserveRecord } from "./record.ts";
 import { decodeRecord } from "./records.ts";

@@ -1,11 +1,9 @@
 import type { Address } from "../money/catalog.ts";
 import { RESTORE_REVIEW_MS } from "../system/limits.ts";
 import type { Ledger } from "./ledger.ts";
-import type { Packed } from "./pack.ts";
+import { recognise, unseenAfter } from "./outflows.ts";
 import type { Outflow } from "./record.ts";
-import { decodeRecord } from "./records.ts";
 import type { Recognised } from "./tallies.ts";
-import { unseenOutflows } from "./unseen-outflows.ts";
 
 /** A restored ledger knows no payment made after its backup, so each of those shows as an outflow. */
 export interface Restoration {
@@ -33,33 +31,6 @@ export function isFromBackup(ledger: Ledger, withdrawalId: string): boolean {
 export function openRestoration(ledger: Ledger, now: number): Restoration | undefined {
   const restoration = lastRestoration(ledger);
   return restoration && (!restoration.isResumed || now - restoration.at < RESTORE_REVIEW_MS) ? restoration : undefined;
-}
-
-/** The outflows recorded after a record that the owner has not marked as seen, oldest first. */
-export function unseenAfter(ledger: Ledger, seq: number): Outflow[] {
-  const unseen = new Set(unseenOutflows(ledger, -1).map(({ id }) => id));
-  const query = "SELECT body FROM outflows JOIN records USING (seq) WHERE seq > ? ORDER BY seq";
-  return ledger.sql
-    .column<Packed>(query, seq)
-    .map(decodeRecord<Outflow>)
-    .filter(({ id }) => unseen.has(id));
-}
-
-/** Notes that these were no theft. They may be thousands, so each unbroken run is kept as its first and last record. */
-function recognise({ sql, settings }: Ledger, outflows: Outflow[], afterSeq: number): void {
-  const ids = new Set(outflows.map(({ id }) => id));
-  const runs: number[][] = JSON.parse(settings.get("ownOutflows") ?? "[]");
-  const query = "SELECT seq, body FROM outflows JOIN records USING (seq) WHERE seq > ? ORDER BY seq";
-  let run: number[] | undefined;
-  for (const { seq, body } of sql.rows<{ seq: number; body: Packed }>(query, afterSeq)) {
-    if (!ids.has(decodeRecord<Outflow>(body).id)) run = undefined;
-    else if (run) run[1] = seq;
-    else {
-      run = [seq, seq];
-      runs.push(run);
-    }
-  }
-  settings.set("ownOutflows", JSON.stringify(runs));
 }
 
 /**

@@ -1,10 +1,9 @@
 import type { Grant } from "../payment/grant.ts";
 import type { Receipt } from "../payment/receipt.ts";
 import { SETBACKS } from "../system/limits.ts";
-import type { Packed } from "./pack.ts";
 import { fromBoth } from "./payment-row.ts";
 import type { GrantRecord } from "./record.ts";
-import { decodeRecord } from "./records.ts";
+import { readRecords } from "./records.ts";
 import type { Sql } from "./sql.ts";
 
 export interface Undelivered {
@@ -31,14 +30,9 @@ export function refusalsSince(sql: Sql, since: number, code: string): Receipt[] 
   // A few of each are read, because the last may be only a price check.
   const ranked = `SELECT seq, row_number() OVER (PARTITION BY agent, host ORDER BY seq DESC) AS place
     FROM (${newest}) WHERE instr(words, ' ' || ?)`;
-  const refusals = sql
-    .column<Packed>(
-      `SELECT body FROM records WHERE seq IN (SELECT seq FROM (${ranked}) ORDER BY place, seq DESC LIMIT ${SETBACKS.opened}) ORDER BY seq`,
-      since,
-      code,
-    )
-    .map(decodeRecord<Receipt>)
-    .filter(({ denyCode, dryRun }) => !dryRun && denyCode?.startsWith(code));
+  const opened = `SELECT seq FROM (${ranked}) ORDER BY place, seq DESC LIMIT ${SETBACKS.opened}`;
+  const receipts = readRecords<Receipt>(sql, `records WHERE seq IN (${opened}) ORDER BY seq`, since, code);
+  const refusals = receipts.filter(({ denyCode, dryRun }) => !dryRun && denyCode?.startsWith(code));
   const last = new Map(refusals.map((refusal) => [`${refusal.host} ${refusal.agent}`, refusal]));
   return [...last.values()].sort((a, b) => b.ts - a.ts).slice(0, SETBACKS.listed);
 }
@@ -52,9 +46,8 @@ export function hasBoughtSince(sql: Sql, { ts, agent, host }: Receipt): boolean 
 
 /** The newest grants that were given after a time, even if they have ended since. */
 export function grantsGivenSince(sql: Sql, since: number): Grant[] {
-  return sql
-    .column<Packed>(`SELECT body FROM grants JOIN records USING (seq) ORDER BY id DESC LIMIT ${SETBACKS.listed}`)
-    .map((body) => decodeRecord<GrantRecord>(body).grant)
+  return readRecords<GrantRecord>(sql, `grants JOIN records USING (seq) ORDER BY id DESC LIMIT ${SETBACKS.listed}`)
+    .map(({ grant }) => grant)
     .filter(({ state, changedAt, createdAt }) =>
       state === "given" ? changedAt >= since : state === "ended" && createdAt >= since,
     );

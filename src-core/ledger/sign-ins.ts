@@ -4,9 +4,8 @@ import type { ZeroInvoice } from "../invoice/zero-invoice.ts";
 import { isHeld, type Payment } from "../payment/payment.ts";
 import { MAX_SIGN_INS_PER_DAY } from "../system/limits.ts";
 import type { Ledger } from "./ledger.ts";
-import type { Packed } from "./pack.ts";
 import type { SignInRecord } from "./record.ts";
-import { decodeRecord } from "./records.ts";
+import { readRecords } from "./records.ts";
 
 /** Who may sign in where, and the record of each time that they do. */
 
@@ -84,6 +83,5 @@ export function recordSignIn(ledger: Ledger, record: SignInRecord): number | und
 }
 
 export function signInAt({ sql }: Ledger, seq: number): SignInRecord | undefined {
-  const body = sql.value<Packed>("SELECT body FROM records WHERE seq = ? AND tag = 'sign_in'", seq);
-  return body === undefined ? undefined : decodeRecord<SignInRecord>(body);
+  return readRecords<SignInRecord>(sql, "records WHERE seq = ? AND tag = 'sign_in'", seq)[0];
 }

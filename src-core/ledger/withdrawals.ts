@@ -1,8 +1,7 @@
 import type { Address, Token } from "../money/catalog.ts";
 import { isOpen, type Replacement, type Withdrawal } from "../payment/withdrawal.ts";
-import type { Packed } from "./pack.ts";
 import type { ReplacementRecord, WithdrawalRecord } from "./record.ts";
-import { decodeRecord } from "./records.ts";
+import { readRecords } from "./records.ts";
 import type { RowCache } from "./row-cache.ts";
 import type { Sql } from "./sql.ts";
 
@@ -79,8 +78,8 @@ export class Withdrawals {
   }
 
   #records(throughSeq = Number.MAX_SAFE_INTEGER): (WithdrawalRecord | ReplacementRecord)[] {
-    const query = "SELECT body FROM records WHERE tag IN ('withdrawal', 'replacement') AND seq <= ? ORDER BY seq";
-    return this.#sql.column<Packed>(query, throughSeq).map(decodeRecord<WithdrawalRecord | ReplacementRecord>);
+    const from = "records WHERE tag IN ('withdrawal', 'replacement') AND seq <= ? ORDER BY seq";
+    return readRecords(this.#sql, from, throughSeq);
   }
 
   /** Every payment asks, so they are kept in memory. */

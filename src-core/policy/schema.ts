@@ -155,11 +155,13 @@ export const policySchema = group({
   networks: networks.prefault({ "eip155:84532": {} }).describe("Where Purser may pay, by CAIP-2 id."),
   facilitators: listOf(httpUrl)
     .prefault([])
-    .describe("x402 facilitators that may pay the gas for the owner's withdrawals, in order."),
+    .describe("x402 facilitators that may pay the gas for withdrawals and for a reserve's transfers, in order."),
   catalogs: listOf(httpUrl.refine((url) => !/^https?:\/\/[^/?#]*@/i.test(url), "may not hold a user name or password"))
     .max(MAX_CATALOGS, `may list ${MAX_CATALOGS} at most`)
     .prefault([])
-    .describe("Base URLs that serve /discovery/resources. Each is downloaded daily, for find_services."),
+    .describe(
+      "Base URLs that serve /discovery/resources, or documents that list services. Each is downloaded daily, for find_services.",
+    ),
   tokens: listOf(token)
     .refine(
       (tokens) => new Set(tokens.map((added) => added.network + added.address)).size === tokens.length,

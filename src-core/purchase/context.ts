@@ -8,7 +8,7 @@ import { isHeld, type Order, type Payment } from "../payment/payment.ts";
 import { aboutPayment, draftReceipt, type Outcome, type Receipt } from "../payment/receipt.ts";
 import type { PaidRequest } from "../payment/request.ts";
 import type { PolicyFacts, Repeat } from "../policy/facts.ts";
-import { siteOf } from "../policy/hosts.ts";
+import { parseHttpUrl, siteOf } from "../policy/hosts.ts";
 import type { DenyCode, Refusal } from "../policy/refusal.ts";
 import type { ChainTime } from "../rails/chain-time.ts";
 import { CALLS, MAX_URL_LENGTH } from "../system/limits.ts";
@@ -73,8 +73,7 @@ export function chargedFor(payment: Payment | null | undefined): Result["charged
 
 /** The receipt of a call as it was made. A URL that could not be sent is kept without anything that may be a password. */
 export function receiptFor(call: Call): Receipt {
-  const parsed = URL.parse(call.url.slice(0, MAX_URL_LENGTH));
-  const url = parsed && /^https?:$/.test(parsed.protocol) ? parsed : null;
+  const url = parseHttpUrl(call.url.slice(0, MAX_URL_LENGTH));
   return draftReceipt({
     id: newId(),
     agent: call.agent,

@@ -1,6 +1,6 @@
 import type { Ledger } from "../ledger/ledger.ts";
+import { seenOutflows } from "../ledger/outflows.ts";
 import type { Outflow } from "../ledger/record.ts";
-import { seenOutflows } from "../ledger/unseen-outflows.ts";
 import { type Address, networkOf, type Token } from "../money/catalog.ts";
 import type { Clock } from "../system/clock.ts";
 import { SECOND } from "../system/limits.ts";

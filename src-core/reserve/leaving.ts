@@ -1,5 +1,5 @@
 import type { Ledger } from "../ledger/ledger.ts";
-import { unseenOutflows } from "../ledger/unseen-outflows.ts";
+import { unseenOutflows } from "../ledger/outflows.ts";
 import type { Reserve } from "../payment/reserve.ts";
 import { ownWallet } from "../wallet/own-wallet.ts";
 import { show } from "./checks.ts";
@@ -26,5 +26,5 @@ export function leavingWarnings({ reserves }: Ledger): string[] {
 export function endAlarm(ledger: Ledger, { wallet }: Reserve): void {
   const replacedAt = ledger.withdrawals.replacementOf(wallet)?.at ?? -Infinity;
   // A negative limit is none. What left after the replacement is news to the owner.
-  if (unseenOutflows(ledger, -1).every(({ ts }) => ts <= replacedAt)) ledger.markOutflowsSeen();
+  if (unseenOutflows(ledger).every(({ ts }) => ts <= replacedAt)) ledger.markOutflowsSeen();
 }

@@ -1,6 +1,6 @@
 import type { ActivityEntry, ActivityView, DepositView } from "../ipc/statement-methods.ts";
 import { Books, type Deposit } from "../ledger/books.ts";
-import { ownOutflowIds } from "../ledger/own-outflows.ts";
+import { ownOutflowIds } from "../ledger/outflows.ts";
 import { fromBoth } from "../ledger/payment-row.ts";
 import { Records } from "../ledger/records.ts";
 import { Reserves } from "../ledger/reserves.ts";
@@ -17,9 +17,9 @@ function shown(network: string, address: Address | null): string | null {
   return address && railOf(network).showAddress(address);
 }
 
-function depositView({ id, ts, time, account: { token }, amountAtomic, from, txHash }: Deposit): DepositView {
+function depositView({ id, time, account: { token }, amountAtomic, from, txHash }: Deposit): DepositView {
   const amount = decimalText(amountAtomic, token);
-  return { ...moneyKindOf(token), id, ts: time, noticedTs: ts, amount, from: shown(token.network, from), txHash };
+  return { ...moneyKindOf(token), id, ts: time, amount, from: shown(token.network, from), txHash };
 }
 
 function fromOthers(books: Books): Deposit[] {
@@ -53,7 +53,7 @@ function paymentsOn(sql: Sql, { name: day, start, end }: Day): ActivityEntry[] {
 export function readActivity(sql: Sql, timeZone: string, now: number): ActivityView {
   const days = new Calendar(timeZone).daysUpTo(now, ACTIVITY.days);
   const deposits = fromOthers(new Books(sql)).map((deposit): ActivityEntry => {
-    const { from, noticedTs: _, ...view } = depositView(deposit);
+    const { from, ...view } = depositView(deposit);
     return { ...view, kind: "deposit", address: from };
   });
   const withdrawals = new Withdrawals(sql)

@@ -1,7 +1,7 @@
 import type { LineKind } from "../ipc/statement-methods.ts";
 import type { Account, Books, Deposit } from "../ledger/books.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { ownOutflowIds } from "../ledger/own-outflows.ts";
+import { ownOutflowIds } from "../ledger/outflows.ts";
 import { keyOf, type Packed } from "../ledger/pack.ts";
 import { decodePayment, fromBoth } from "../ledger/payment-row.ts";
 import type { Outflow } from "../ledger/record.ts";

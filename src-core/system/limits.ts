@@ -1,4 +1,4 @@
-/** Every bound in Purser, with its reason, in a file for each topic. docs/reference/limits.md repeats the ones that users meet. */
+/** Every bound in Purser, with its reason, in a file for each topic. The reference gives the ones that users meet. */
 
 export * from "./limits/answers.ts";
 export * from "./limits/chain.ts";

@@ -1,6 +1,7 @@
 import type { RecoveryView, RestoredView, StaleCause } from "../../ipc/recovery-methods.ts";
+import { unseenAfter } from "../../ledger/outflows.ts";
 import { lastRecoveryFile, whyStale } from "../../ledger/recovery-note.ts";
-import { openRestoration, unseenAfter } from "../../ledger/restoration.ts";
+import { openRestoration } from "../../ledger/restoration.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { ownWallet } from "../../wallet/own-wallet.ts";
 import type { Core } from "../core.ts";

@@ -2,7 +2,7 @@ import { formatUnits } from "viem";
 import type { Asker } from "../../content/read-again.ts";
 import { adviceOn, placeOf, sourceOf } from "../../ipc/outflow-words.ts";
 import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
-import { unseenOutflows } from "../../ledger/unseen-outflows.ts";
+import { unseenOutflows } from "../../ledger/outflows.ts";
 import { least, leftOf, type Tally, usedOf } from "../../money/budget.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
@@ -122,7 +122,7 @@ function alarmOf(core: Core): string {
 }
 
 export function listedOutflows(ledger: Core["ledger"]): StatusView["unexplainedOutflows"] {
-  const unseen = new Set(ledger.hasUnseenOutflow() ? unseenOutflows(ledger, -1).map(({ id }) => id) : []);
+  const unseen = new Set(ledger.hasUnseenOutflow() ? unseenOutflows(ledger).map(({ id }) => id) : []);
   return ledger.records
     .outflows(MAX_LISTED)
     .map((outflow) => ({ ...outflowView(outflow), ...(!unseen.has(outflow.id) && { seen: true }) }));

@@ -1,6 +1,6 @@
 import type { RetiredWalletView, WithdrawalsView, WithdrawalView } from "../../ipc/withdrawal-methods.ts";
+import { unseenOutflows } from "../../ledger/outflows.ts";
 import type { ReplacementRecord, WithdrawalRecord } from "../../ledger/record.ts";
-import { unseenOutflows } from "../../ledger/unseen-outflows.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { formatToken } from "../../money/usd.ts";
 import type { Replacement, Withdrawal } from "../../payment/withdrawal.ts";
