@@ -3,7 +3,7 @@ import { dollars, otherAccounts } from "../../src-core/ipc/display.ts";
 import type { NetworkView, OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
 import { PassphraseField } from "../shared/Passphrase.tsx";
-import { Dialog, Failure, Notice } from "../shared/parts.tsx";
+import { Dialog, Failure, Foot, Notice } from "../shared/parts.tsx";
 import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
 import { ABOUT_RECOVERY, SaveRecovery } from "./SaveRecovery.tsx";
@@ -77,10 +77,7 @@ export function RealMoneyDialog({
         </div>
       )}
       <Failure error={error} />
-      <div className="row right">
-        <button type="button" onClick={onClose}>
-          Cancel
-        </button>
+      <Foot back={["Cancel", onClose]}>
         <button
           type="button"
           className={isSaved ? "primary" : undefined}
@@ -89,7 +86,7 @@ export function RealMoneyDialog({
         >
           Turn on real money
         </button>
-      </div>
+      </Foot>
     </Dialog>
   );
 }

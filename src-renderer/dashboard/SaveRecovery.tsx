@@ -1,8 +1,8 @@
-import { type FormEvent, type ReactElement, useState } from "react";
+import { type ReactElement, useState } from "react";
 import type { SavedRecoveryFile } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
 import { PassphraseField } from "../shared/Passphrase.tsx";
-import { Dialog, DismissRow, Failure, Field, Notice } from "../shared/parts.tsx";
+import { Dialog, Failure, Field, Foot, Notice } from "../shared/parts.tsx";
 import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
 
@@ -24,17 +24,14 @@ export function SaveRecovery({ turningOn }: { turningOn?: string }): ReactElemen
   const [passphrase, setPassphrase] = useState("");
   const [again, setAgain] = useState("");
   const [saved, setSaved] = useState<SavedRecoveryFile | null>(null);
-  const { run, busy, error } = useAction();
-  const save = (event: FormEvent): void => {
-    event.preventDefault();
-    void run(async () => {
-      if (!hasPassphrase) {
-        if (passphrase !== again) throw new Error("The two passphrases differ.");
-        await ask("setPassphrase", { passphrase, current: "" });
-      }
-      setSaved(await ask("saveRecoveryFile", { passphrase, turningOn }));
-    });
-  };
+  const { submit, busy, error } = useAction();
+  const save = submit(async () => {
+    if (!hasPassphrase) {
+      if (passphrase !== again) throw new Error("The two passphrases differ.");
+      await ask("setPassphrase", { passphrase, current: "" });
+    }
+    setSaved(await ask("saveRecoveryFile", { passphrase, turningOn }));
+  });
   if (saved) return <Saved {...saved} />;
   return (
     <form className="stack" onSubmit={save}>
@@ -67,7 +64,7 @@ export function SaveRecoveryDialog({ onClose }: { onClose(): void }): ReactEleme
     <Dialog title="Save a recovery file" onClose={onClose}>
       <p>{ABOUT_RECOVERY}</p>
       <SaveRecovery />
-      <DismissRow onClick={onClose}>Close</DismissRow>
+      <Foot back={["Close", onClose]} />
     </Dialog>
   );
 }

@@ -1,4 +1,4 @@
-import { type FormEvent, type ReactElement, useEffect, useState } from "react";
+import { type ReactElement, useEffect, useState } from "react";
 import { ask } from "./bridge.ts";
 import { PassphraseField } from "./Passphrase.tsx";
 import { Failure, Field, Notice } from "./parts.tsx";
@@ -7,12 +7,9 @@ import { useSnapshot } from "./snapshot.ts";
 import { useAction } from "./use-action.ts";
 
 export function ImportKey({ summary, passphrase }: { summary: string; passphrase?: string }): ReactElement {
-  const { run, busy, error } = useAction();
+  const { submit, busy, error } = useAction();
   const [key, setKey] = useState("");
-  const importKey = (event: FormEvent): void => {
-    event.preventDefault();
-    void run(() => ask("importWallet", { key, passphrase }).then(() => setKey("")));
-  };
+  const importKey = submit(() => ask("importWallet", { key, passphrase }).then(() => setKey("")));
   return (
     <details>
       <summary>{summary}</summary>

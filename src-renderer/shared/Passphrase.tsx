@@ -1,7 +1,6 @@
-import { type FormEvent, type ReactElement, useState } from "react";
+import { type ReactElement, useState } from "react";
 import { ask } from "./bridge.ts";
-import { Card, Dialog, Failure, Field } from "./parts.tsx";
-import { useAction } from "./use-action.ts";
+import { Card, Dialog, Field, Form } from "./parts.tsx";
 
 export function PassphraseField(props: { value: string; onChange(value: string): void }): ReactElement {
   return <Field label="Your passphrase" kind="password" {...props} />;
@@ -11,31 +10,18 @@ function PassphraseDialog({ isSet, onClose }: { isSet: boolean; onClose(): void 
   const [current, setCurrent] = useState("");
   const [passphrase, setPassphrase] = useState("");
   const [again, setAgain] = useState("");
-  const { run, busy, error } = useAction();
-  const save = (event: FormEvent): void => {
-    event.preventDefault();
-    void run(async () => {
-      if (passphrase !== again) throw new Error("The two new passphrases differ.");
-      await ask("setPassphrase", { passphrase, current }).then(onClose);
-    });
+  const save = async (): Promise<void> => {
+    if (passphrase !== again) throw new Error("The two new passphrases differ.");
+    await ask("setPassphrase", { passphrase, current }).then(onClose);
   };
   return (
     <Dialog title={isSet ? "Change the passphrase" : "Set a passphrase"} onClose={onClose}>
-      <form className="stack" onSubmit={save}>
+      <Form action="Save the passphrase" back={["Cancel", onClose]} onSubmit={save}>
         <p className="muted">A few unrelated words make a good one. Keep it where no agent can read it.</p>
         {isSet && <PassphraseField value={current} onChange={setCurrent} />}
         <Field label="New passphrase" kind="password" value={passphrase} onChange={setPassphrase} />
         <Field label="Type it again" kind="password" value={again} onChange={setAgain} />
-        <Failure error={error} />
-        <div className="row right">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" className="primary" disabled={busy}>
-            Save the passphrase
-          </button>
-        </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

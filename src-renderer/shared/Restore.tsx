@@ -1,4 +1,4 @@
-import { type FormEvent, type ReactElement, useState } from "react";
+import { type ReactElement, useState } from "react";
 import { create } from "zustand";
 import { adviceOn, placeOf } from "../../src-core/ipc/outflow-words.ts";
 import { COUNTS_AS_SPENT, FORGOTTEN, type RestoredView } from "../../src-core/ipc/recovery-methods.ts";
@@ -15,12 +15,9 @@ const useNotes = create<{ notes: string[] }>(() => ({ notes: [] }));
 export function RestoreForm(): ReactElement {
   const [name, setName] = useState<string | null>(null);
   const [passphrase, setPassphrase] = useState("");
-  const { run, busy, error } = useAction();
+  const { run, submit, busy, error } = useAction();
   const choose = async (): Promise<void> => setName((await ask("chooseBackup")) ?? name);
-  const restore = (event: FormEvent): void => {
-    event.preventDefault();
-    void run(async () => useNotes.setState({ notes: (await ask("restore", { passphrase })).notes }));
-  };
+  const restore = submit(async () => useNotes.setState({ notes: (await ask("restore", { passphrase })).notes }));
   return (
     <form className="stack" onSubmit={restore}>
       <div className="row">

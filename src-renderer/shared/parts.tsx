@@ -4,6 +4,7 @@ import { explainFailure } from "../../src-core/ipc/owner-words.ts";
 import { neutralise } from "../../src-core/system/inert.ts";
 import { ask } from "./bridge.ts";
 import { Explanation } from "./Explanation.tsx";
+import { useAction } from "./use-action.ts";
 import "./base.css";
 
 export type Tone = "plain" | "good" | "warn" | "bad" | "info";
@@ -157,14 +158,45 @@ export function Dialog({
   );
 }
 
-/** The foot of a dialog whose only button there dismisses it. */
-export function DismissRow({ onClick, children }: { onClick(): void; children: ReactNode }): ReactElement {
+export type WayBack = [name: string, go: () => void];
+
+/** The last row of a dialog: the way back, and then any button that goes on. */
+export function Foot({ back: [name, go], children }: { back: WayBack; children?: ReactNode }): ReactElement {
   return (
     <div className="row right">
-      <button type="button" onClick={onClick}>
-        {children}
+      <button type="button" onClick={go}>
+        {name}
       </button>
+      {children}
     </div>
+  );
+}
+
+interface FormProps {
+  action: string;
+  /** What the button says meanwhile, where that takes seconds. */
+  working?: string;
+  disabled?: boolean;
+  back: WayBack;
+  onSubmit(): Promise<unknown>;
+  className?: string;
+  children: ReactNode;
+}
+
+/** A dialog's form. A failure leaves what was typed. */
+export function Form(props: FormProps): ReactElement {
+  const { action, working = action, disabled, back, onSubmit, className = "", children } = props;
+  const { submit, busy, error } = useAction();
+  return (
+    <form className={`stack ${className}`} onSubmit={submit(onSubmit)}>
+      {children}
+      <Failure error={error} />
+      <Foot back={back}>
+        <button type="submit" className="primary" disabled={busy || disabled}>
+          {busy ? working : action}
+        </button>
+      </Foot>
+    </form>
   );
 }
 

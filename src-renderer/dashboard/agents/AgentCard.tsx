@@ -1,4 +1,4 @@
-import { type FormEvent, type ReactElement, useId, useState } from "react";
+import { type ReactElement, useId, useState } from "react";
 import { create } from "zustand";
 import { dollars, usedUsd } from "../../../src-core/ipc/display.ts";
 import type { AgentView } from "../../../src-core/ipc/owner-methods.ts";
@@ -49,16 +49,13 @@ export function AgentCard({ agent, lately, test }: { agent: AgentView; lately: L
   const setTyped = (text: string | undefined): void =>
     useTyped.setState(({ budgets }) => ({ budgets: new Map(budgets).set(name, text) }));
   const [giving, setGiving] = useState(false);
-  const { run, save, busy, error, question } = useSavePolicy();
+  const { run, submit, save, busy, error, question } = useSavePolicy();
   const id = useId();
   const set = (key: string, value: unknown): Promise<boolean> => save([{ path: ["agents", name, key], value }]);
-  const saveBudget = (event: FormEvent): void => {
-    event.preventDefault();
+  const saveBudget = submit(async () => {
     if (typed === undefined) return;
-    void run(
-      async () => (await set("dailyUsd", typed.trim() === "" ? undefined : readUsd(typed))) && setTyped(undefined),
-    );
-  };
+    if (await set("dailyUsd", typed.trim() === "" ? undefined : readUsd(typed))) setTyped(undefined);
+  });
   return (
     <section className="card agent" aria-labelledby={id}>
       <div className="who">

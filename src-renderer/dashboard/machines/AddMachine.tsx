@@ -1,22 +1,23 @@
-import { type FormEvent, type ReactElement, useState } from "react";
+import { type ReactElement, useState } from "react";
 import { ask } from "../../shared/bridge.ts";
-import { Dialog, Failure, Field } from "../../shared/parts.tsx";
-import { useAction } from "../../shared/use-action.ts";
+import { Dialog, Field, Form } from "../../shared/parts.tsx";
 
 export function AddMachine({ onClose }: { onClose(): void }): ReactElement {
   const [form, setForm] = useState({ destination: "", passphrase: "", name: "", program: "", dataDir: "" });
-  const { run, busy, error } = useAction();
   const bind = (key: keyof typeof form): { value: string; onChange(text: string): void } => ({
     value: form[key],
     onChange: (text) => setForm({ ...form, [key]: text }),
   });
-  const add = (event: FormEvent): void => {
-    event.preventDefault();
-    void run(() => ask("addMachine", form).then(onClose));
-  };
+  const add = (): Promise<void> => ask("addMachine", form).then(onClose);
   return (
     <Dialog title="Add a machine" onClose={onClose}>
-      <form className="stack" onSubmit={add}>
+      <Form
+        action="Pair"
+        working="Pairing…"
+        disabled={form.destination === ""}
+        back={["Cancel", onClose]}
+        onSubmit={add}
+      >
         <p className="muted">
           Purser reaches it with your own ssh, which has to log in without a password, as the user that runs Purser
           there.
@@ -31,16 +32,7 @@ export function AddMachine({ onClose }: { onClose(): void }): ReactElement {
             <Field label="Data directory" placeholder="~/.purser" {...bind("dataDir")} />
           </div>
         </details>
-        <Failure error={error} />
-        <div className="row right">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" className="primary" disabled={busy || form.destination === ""}>
-            {busy ? "Pairing…" : "Pair"}
-          </button>
-        </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

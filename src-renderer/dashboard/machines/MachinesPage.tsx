@@ -2,7 +2,7 @@ import { type ReactElement, useState } from "react";
 import type { PairedTrayView } from "../../../src-core/ipc/owner-methods.ts";
 import type { MachineView } from "../../../src-main/bridge.ts";
 import { ask } from "../../shared/bridge.ts";
-import { Badge, Card, Dialog, Failure, moment, Untrusted } from "../../shared/parts.tsx";
+import { Badge, Card, Dialog, Failure, Foot, moment, Untrusted } from "../../shared/parts.tsx";
 import { useSnapshot } from "../../shared/snapshot.ts";
 import { useAction } from "../../shared/use-action.ts";
 import { AddMachine } from "./AddMachine.tsx";
@@ -84,14 +84,11 @@ export function MachinesPage(): ReactElement {
       {leaving && (
         <Dialog title={`Unpair ${leaving.name}?`} onClose={close}>
           <p>Its agents go on paying within its limits. To answer its requests again, you need its passphrase.</p>
-          <div className="row right">
-            <button type="button" onClick={close}>
-              Cancel
-            </button>
+          <Foot back={["Cancel", close]}>
             <button type="button" className="primary" onClick={() => run(() => unpair(leaving))}>
               Unpair
             </button>
-          </div>
+          </Foot>
         </Dialog>
       )}
     </>

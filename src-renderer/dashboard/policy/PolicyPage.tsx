@@ -1,4 +1,4 @@
-import { type FormEvent, type ReactElement, useEffect, useState } from "react";
+import { type ReactElement, useEffect, useState } from "react";
 import { create } from "zustand";
 import { budgetDayEnds } from "../../../src-core/ipc/display.ts";
 import type { OwnerState, PolicyEdit, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
@@ -78,7 +78,7 @@ function clashInWords({ path, value, was }: PolicyEdit, { catalog }: OwnerState)
 function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: PolicyForm }): ReactElement {
   const unsaved = useUnsaved();
   const [saved, setSaved] = useState(false);
-  const { run, save, busy, error, question } = useSavePolicy();
+  const { run, submit, save, busy, error, question } = useSavePolicy();
   const draft = draftWith(unsaved, policy);
   const { edits, clashes } = splitClashes(unsavedEdits(unsaved, state.catalog), policy);
   // The clashes that the last save left out, until the owner has chosen.
@@ -94,16 +94,13 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
     touch(parts, policy);
     setSaved(false);
   };
-  const submit = (event: FormEvent): void => {
-    event.preventDefault();
-    void run(async () => {
-      checkMandateNames(draft);
-      if (edits.length > 0 && !(await save(edits))) return;
-      setLeftOut(clashes);
-      discard();
-      setSaved(true);
-    });
-  };
+  const saveAll = submit(async () => {
+    checkMandateNames(draft);
+    if (edits.length > 0 && !(await save(edits))) return;
+    setLeftOut(clashes);
+    discard();
+    setSaved(true);
+  });
   // The bar at the foot grows with each change, and must not cover the field that is being typed in.
   useEffect(() => {
     if (changes.length > 0) document.activeElement?.closest(".field")?.scrollIntoView({ block: "nearest" });
@@ -113,7 +110,7 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
     edits.some(({ path }) => path[0] === "notify") || state.policy.changes.some(({ key }) => key.startsWith("notify."));
   const loosenings = changes.filter(({ effect }) => effect === "looser").length;
   return (
-    <form className="stack policy" onSubmit={submit}>
+    <form className="stack policy" onSubmit={saveAll}>
       <LimitsSection {...section} dayEnds={budgetDayEnds(state.status)} />
       <HostsSection {...section} />
       <DontAskSection {...section} />

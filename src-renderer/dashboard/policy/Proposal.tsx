@@ -1,22 +1,11 @@
-import { type ReactElement, useEffect, useState } from "react";
+import type { ReactElement } from "react";
 import type { Loosening, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
 import { PolicyChanges } from "../../shared/PolicyChanges.tsx";
 import { Card, Failure, Notice, Untrusted } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
+import { useSteady } from "../../shared/use-steady.ts";
 import { RecoveryCard } from "../RecoveryCard.tsx";
-
-/** Whatever can edit the file can also time its edit for the moment of a click. */
-const ARMING_MS = 1000;
-
-function useSteady(content: string): boolean {
-  const [steady, setSteady] = useState("");
-  useEffect(() => {
-    const timer = setTimeout(setSteady, ARMING_MS, content);
-    return () => clearTimeout(timer);
-  }, [content]);
-  return steady === content;
-}
 
 const QUESTIONS: Readonly<Record<Exclude<Loosening["action"], "accept_policy">, string>> = {
   resume: "resume payments",
@@ -57,6 +46,7 @@ export function Requested({ requested }: { requested: Loosening }): ReactElement
 export function Proposal({ state: { policy, catalog, wallet } }: { state: OwnerState }): ReactElement {
   const { changes, fileHash, problem, path } = policy;
   const { run, error } = useAction();
+  // Whatever can edit the file can also time its edit for the moment of a click.
   const steady = useSteady(fileHash);
   const real = catalog.filter(
     ({ id, test }) => !test && changes.some(({ key, before }) => key.startsWith(`networks.${id}.`) && before === null),

@@ -2,7 +2,7 @@ import { type ReactElement, useEffect, useMemo, useRef, useState } from "react";
 import type { BodyPreview, ListedReceipt } from "../../../src-core/ipc/receipt-methods.ts";
 import { neutralise } from "../../../src-core/system/inert.ts";
 import { ask } from "../../shared/bridge.ts";
-import { Dialog, Failure } from "../../shared/parts.tsx";
+import { Dialog, Failure, Foot } from "../../shared/parts.tsx";
 import { useAction } from "../../shared/use-action.ts";
 import { useLive } from "./use-live.ts";
 
@@ -143,14 +143,11 @@ export function Kept({ receipt, version }: { receipt: ListedReceipt; version: nu
               `, and the ${copies === 1 ? "file" : `${copies} files`} that Purser downloaded for the agent`}
             . It cannot be undone. The receipt stays, and so does any copy that you or the agent made.
           </p>
-          <div className="row right">
-            <button type="button" onClick={() => setAsking(false)}>
-              Cancel
-            </button>
+          <Foot back={["Cancel", () => setAsking(false)]}>
             <button type="button" className="primary" onClick={remove}>
               Delete
             </button>
-          </div>
+          </Foot>
         </Dialog>
       )}
     </>

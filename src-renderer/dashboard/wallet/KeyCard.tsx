@@ -1,7 +1,7 @@
 import { type ReactElement, useState } from "react";
 import type { OwnerState, WalletView } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
-import { Card, Dialog, Failure } from "../../shared/parts.tsx";
+import { Card, Dialog, Failure, Foot } from "../../shared/parts.tsx";
 import { LABELS } from "../../shared/policy-words.ts";
 import { useAction } from "../../shared/use-action.ts";
 import { BackUpButton, KEY_WARNING } from "../RealMoney.tsx";
@@ -61,11 +61,7 @@ export function KeyCard({ state, source, onReplace }: Props): ReactElement {
         <Dialog title="Back up the key" onClose={() => backUp(false)}>
           <p>{KEY_WARNING}</p>
           <BackUpButton primary />
-          <div className="row right">
-            <button type="button" onClick={() => backUp(false)}>
-              Close
-            </button>
-          </div>
+          <Foot back={["Close", () => backUp(false)]} />
         </Dialog>
       )}
     </Card>

@@ -2,7 +2,7 @@ import { type ReactElement, useEffect, useState } from "react";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import type { ReplacementPlan } from "../../../src-core/ipc/withdrawal-methods.ts";
 import { ask } from "../../shared/bridge.ts";
-import { Dialog, DismissRow, Fact, Failure } from "../../shared/parts.tsx";
+import { Dialog, Fact, Failure, Foot } from "../../shared/parts.tsx";
 import { AddressFact, MoveFact, Review, WaysOut } from "./Review.tsx";
 
 const LEFT_BEHIND = "Until the money has moved, whoever has the old key can take it.";
@@ -41,7 +41,7 @@ export function ReplaceDialog({ state, onClose }: { state: OwnerState; onClose()
       ) : (
         <>
           {error ? <Failure error={error} /> : <p className="muted">Reading the balances…</p>}
-          <DismissRow onClick={onClose}>Cancel</DismissRow>
+          <Foot back={["Cancel", onClose]} />
         </>
       )}
     </Dialog>

@@ -1,7 +1,7 @@
 import { type ReactElement, useState } from "react";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import type { ReserveView, ReserveWarning } from "../../../src-core/ipc/reserve-methods.ts";
-import { Dialog, DismissRow, Notice } from "../../shared/parts.tsx";
+import { Dialog, Foot, Notice } from "../../shared/parts.tsx";
 import { RelayerPicker } from "../../shared/RelayerPicker.tsx";
 import { SendHome } from "../../shared/reserve/SendHome.tsx";
 import { RenewReserve } from "../../shared/reserve/WithPhrase.tsx";
@@ -59,7 +59,7 @@ export function ReserveWarnings({ state }: { state: OwnerState }): ReactElement 
       {chosen?.kind === "relayer" && (
         <Dialog title="Who sends the draws?" onClose={close}>
           <RelayerPicker network={chosen.reserve.network} onPicked={close} />
-          <DismissRow onClick={close}>Cancel</DismissRow>
+          <Foot back={["Cancel", close]} />
         </Dialog>
       )}
     </>

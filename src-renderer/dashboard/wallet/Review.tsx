@@ -1,14 +1,11 @@
-import { type FormEvent, type ReactElement, type ReactNode, useEffect, useState } from "react";
+import { type ReactElement, type ReactNode, useState } from "react";
 import type { MoveView, Obstacle } from "../../../src-core/ipc/withdrawal-methods.ts";
 import { PassphraseField } from "../../shared/Passphrase.tsx";
-import { Fact, Failure, MoneyBadge, Notice } from "../../shared/parts.tsx";
+import { Fact, Failure, Form, MoneyBadge, Notice, type WayBack } from "../../shared/parts.tsx";
 import { RelayerPicker } from "../../shared/RelayerPicker.tsx";
 import { useAction } from "../../shared/use-action.ts";
-import { FormButtons, type WayBack } from "./parts.tsx";
+import { useSteady } from "../../shared/use-steady.ts";
 import "./wallet.css";
-
-/** The second half of a double click must not confirm what the first half brought up. */
-const ARMS_AFTER_MS = 1000;
 
 export function AddressFact({ name, address }: { name: string; address: string }): ReactElement {
   return (
@@ -63,31 +60,13 @@ interface ReviewProps {
 
 /** The last look before money moves. */
 export function Review(props: ReviewProps): ReactElement {
-  const {
-    planId = "",
-    children,
-    warnings,
-    waysOut,
-    isBlocked = false,
-    needsPassphrase,
-    action,
-    onConfirm,
-    back,
-  } = props;
+  const { planId = "", children, warnings, waysOut, isBlocked, needsPassphrase, action, onConfirm, back } = props;
   const [passphrase, setPassphrase] = useState("");
-  const { run, busy, error } = useAction();
-  const [armedFor, arm] = useState<string>();
-  const isArmed = armedFor === planId;
-  useEffect(() => {
-    const timer = setTimeout(arm, ARMS_AFTER_MS, planId);
-    return () => clearTimeout(timer);
-  }, [planId]);
-  const confirm = (event: FormEvent): void => {
-    event.preventDefault();
-    void run(() => onConfirm(passphrase));
-  };
+  // The second half of a double click must not confirm what the first half brought up.
+  const isArmed = useSteady(planId);
+  const confirm = (): Promise<void> => onConfirm(passphrase);
   return (
-    <form className="stack review" onSubmit={confirm}>
+    <Form className="review" action={action} disabled={!isArmed || isBlocked} back={back} onSubmit={confirm}>
       <dl>{children}</dl>
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">
@@ -100,8 +79,6 @@ export function Review(props: ReviewProps): ReactElement {
         </fieldset>
       )}
       {needsPassphrase && !isBlocked && <PassphraseField value={passphrase} onChange={setPassphrase} />}
-      <Failure error={error} />
-      <FormButtons back={back} submit={action} disabled={busy || !isArmed || isBlocked} />
-    </form>
+    </Form>
   );
 }

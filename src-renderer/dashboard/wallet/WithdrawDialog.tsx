@@ -1,10 +1,8 @@
-import { type FormEvent, type ReactElement, useState } from "react";
+import { type ReactElement, useState } from "react";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import type { WithdrawalPlan } from "../../../src-core/ipc/withdrawal-methods.ts";
 import { ask } from "../../shared/bridge.ts";
-import { Choice, Dialog, Failure, Field } from "../../shared/parts.tsx";
-import { useAction } from "../../shared/use-action.ts";
-import { FormButtons } from "./parts.tsx";
+import { Choice, Dialog, Field, Form } from "../../shared/parts.tsx";
 import { AddressFact, MoveFact, Review, WaysOut } from "./Review.tsx";
 
 interface Props {
@@ -31,14 +29,9 @@ export function WithdrawDialog({ state, from, money, onClose }: Props): ReactEle
   const [to, setTo] = useState("");
   const [amount, setAmount] = useState("");
   const [plan, setPlan] = useState<WithdrawalPlan>();
-  const { run, busy, error } = useAction();
   const makePlan = async (): Promise<void> => {
     const [network, token] = chosen ? chosen.split(" ") : [];
     setPlan(await ask("planWithdrawal", { to, amount, network, token, from }));
-  };
-  const review = (event: FormEvent): void => {
-    event.preventDefault();
-    void run(makePlan);
   };
 
   if (plan) {
@@ -63,7 +56,7 @@ export function WithdrawDialog({ state, from, money, onClose }: Props): ReactEle
   }
   return (
     <Dialog title={from ? "Withdraw from a retired wallet" : "Withdraw"} onClose={onClose}>
-      <form className="stack review" onSubmit={review}>
+      <Form className="review" action="Review" back={["Cancel", onClose]} onSubmit={makePlan}>
         {!from && state.reserves.reserve?.state === "open" && (
           <p className="muted">
             This takes the wallet's money, and today's draw if the amount needs it. For more, use the Reserve card.
@@ -77,9 +70,7 @@ export function WithdrawDialog({ state, from, money, onClose }: Props): ReactEle
             All of it
           </button>
         </div>
-        <Failure error={error} />
-        <FormButtons back={["Cancel", onClose]} submit="Review" disabled={busy} />
-      </form>
+      </Form>
     </Dialog>
   );
 }

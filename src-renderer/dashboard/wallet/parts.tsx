@@ -23,19 +23,3 @@ export function TransferTime(props: { ts: number; network: string; txHash: strin
     </button>
   );
 }
-
-export type WayBack = [name: string, go: () => void];
-
-export function FormButtons(props: { back: WayBack; submit: string; disabled: boolean }): ReactElement {
-  const [name, go] = props.back;
-  return (
-    <div className="row right">
-      <button type="button" onClick={go}>
-        {name}
-      </button>
-      <button type="submit" className="primary" disabled={props.disabled}>
-        {props.submit}
-      </button>
-    </div>
-  );
-}

@@ -1,7 +1,7 @@
 import type { ReactElement } from "react";
 import { create } from "zustand";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
-import { Dialog, DismissRow } from "../parts.tsx";
+import { Dialog, Foot } from "../parts.tsx";
 import { DetourDialog } from "./DetourDialog.tsx";
 import { type Detour, Flow } from "./Flow.tsx";
 
@@ -34,7 +34,7 @@ export function AddMoneyDialog({ state }: { state: OwnerState }): ReactElement |
   return (
     <Dialog title="Add money" onClose={close}>
       <Flow state={state} network={network} onDetour={(next) => useOpen.setState({ detour: next })} />
-      <DismissRow onClick={close}>Close</DismissRow>
+      <Foot back={["Close", close]} />
     </Dialog>
   );
 }

@@ -6,10 +6,9 @@ import { AddressFact } from "../../dashboard/wallet/Review.tsx";
 import { ask } from "../bridge.ts";
 import { showUsd } from "../limits-form.tsx";
 import { PassphraseField } from "../Passphrase.tsx";
-import { Dialog, Fact, Field, MoneyBadge, Notice } from "../parts.tsx";
+import { Dialog, Fact, Field, Form, MoneyBadge, Notice } from "../parts.tsx";
 import { RelayerPicker, usePickedRelayers } from "../RelayerPicker.tsx";
-import { PhraseField, ShownPhrase } from "./Phrase.tsx";
-import { NoPhrase, Step } from "./Step.tsx";
+import { NoPhrase, PhraseField, ShownPhrase } from "./Phrase.tsx";
 
 const STEPS = ["Allowance", "Phrase", "Check", "Address"] as const;
 
@@ -72,8 +71,9 @@ function Prove(props: {
     props.onMade(address);
   }
   return (
-    <Step
-      submit="Make the reserve"
+    <Form
+      className="review"
+      action="Make the reserve"
       working="Signing two years of draws…"
       back={["Start again", props.onRestart]}
       onSubmit={create}
@@ -83,7 +83,7 @@ function Prove(props: {
       </p>
       <PhraseField value={phrase} onChange={setPhrase} />
       {props.needsPassphrase && <PassphraseField value={passphrase} onChange={setPassphrase} />}
-    </Step>
+    </Form>
   );
 }
 
@@ -126,7 +126,7 @@ export function MakeReserve(props: { state: OwnerState; network: string; onClose
     switch (stage.at) {
       case "Allowance":
         return (
-          <Step key={stage.at} submit="Show the phrase" back={["Cancel", onClose]} onSubmit={plan}>
+          <Form className="review" key={stage.at} action="Show the phrase" back={["Cancel", onClose]} onSubmit={plan}>
             <div className="explained">
               <Field kind="usd" label="Allowance for each day" value={allowance} onChange={setAllowance} />
               <small className="muted">
@@ -142,18 +142,19 @@ export function MakeReserve(props: { state: OwnerState; network: string; onClose
               </small>
             </div>
             {!hasRelayer && <RelayerPicker network={network} />}
-          </Step>
+          </Form>
         );
       case "Phrase":
         return (
-          <Step
+          <Form
+            className="review"
             key={stage.at}
-            submit="I have written them down"
+            action="I have written them down"
             back={["Back", restart]}
             onSubmit={async () => setStage({ at: "Check", plan: { ...stage.plan, phrase: null } })}
           >
             <WriteDown plan={stage.plan} />
-          </Step>
+          </Form>
         );
       case "Check":
         return (

@@ -1,4 +1,5 @@
 import { type ReactElement, type SyntheticEvent, useId } from "react";
+import { Foot, Notice } from "../parts.tsx";
 import "./reserve.css";
 
 /** Any program can read the clipboard, so the phrase cannot be copied, cut or dragged out of a window. */
@@ -36,5 +37,15 @@ export function PhraseField({ value, onChange }: { value: string; onChange(value
         {count} of 12 typed. Purser does not keep them.
       </small>
     </div>
+  );
+}
+
+/** Takes the place of whatever would show or ask for a phrase, also in a dialog that was open when the alarm rang. */
+export function NoPhrase({ why, onClose }: { why: string; onClose(): void }): ReactElement {
+  return (
+    <>
+      <Notice tone="bad">{why}</Notice>
+      <Foot back={["Close", onClose]} />
+    </>
   );
 }

@@ -6,10 +6,9 @@ import { ask } from "../bridge.ts";
 import { BASE } from "../funding/DetourDialog.tsx";
 import { showUsd } from "../limits-form.tsx";
 import { PassphraseField } from "../Passphrase.tsx";
-import { Choice, Dialog, Fact, Field, MoneyBadge } from "../parts.tsx";
+import { Choice, Dialog, Fact, Field, Form, MoneyBadge } from "../parts.tsx";
 import { RelayerPicker, usePickedRelayers } from "../RelayerPicker.tsx";
-import { PhraseField } from "./Phrase.tsx";
-import { NoPhrase, Step } from "./Step.tsx";
+import { NoPhrase, PhraseField } from "./Phrase.tsx";
 
 /** The two things that take the phrase. Neither shows a field for it after a theft alarm. */
 
@@ -49,8 +48,9 @@ function Withdrawing({ state, onClose }: Props): ReactElement {
       </Review>
     );
   return (
-    <Step
-      submit="Review"
+    <Form
+      className="review"
+      action="Review"
       back={["Cancel", onClose]}
       onSubmit={() => ask("planReserveWithdrawal", { phrase, to, amount, network }).then(setPlan)}
     >
@@ -71,7 +71,7 @@ function Withdrawing({ state, onClose }: Props): ReactElement {
         </button>
       </div>
       <PhraseField value={phrase} onChange={setPhrase} />
-    </Step>
+    </Form>
   );
 }
 
@@ -89,8 +89,9 @@ function Renewing({ state, reserve, onClose }: Props & { reserve: ReserveView })
   const [allowance, setAllowance] = useState(showUsd(reserve.allowanceUsd));
   const [passphrase, setPassphrase] = useState("");
   return (
-    <Step
-      submit="Renew the draws"
+    <Form
+      className="review"
+      action="Renew the draws"
       working="Signing two years of draws…"
       back={["Cancel", onClose]}
       onSubmit={() => ask("renewReserve", { phrase, allowance, passphrase }).then(onClose)}
@@ -102,7 +103,7 @@ function Renewing({ state, reserve, onClose }: Props & { reserve: ReserveView })
       </div>
       <PhraseField value={phrase} onChange={setPhrase} />
       {state.hasPassphrase && <PassphraseField value={passphrase} onChange={setPassphrase} />}
-    </Step>
+    </Form>
   );
 }
 
