@@ -5,9 +5,9 @@ import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import type { Setback } from "../../src-core/ipc/receipt-methods.ts";
 import type { Page } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
-import { GrantForm } from "../shared/GrantForm.tsx";
+import { GrantDialog } from "../shared/GrantDialog.tsx";
 import { totalUsd } from "../shared/grant-terms.tsx";
-import { Dialog, Failure, Notice, Untrusted } from "../shared/parts.tsx";
+import { Failure, Notice, Untrusted } from "../shared/parts.tsx";
 import { useAction } from "../shared/use-action.ts";
 import { showOnly } from "./receipts/filters.tsx";
 import { ReserveWarnings } from "./wallet/ReserveWarnings.tsx";
@@ -122,22 +122,17 @@ export function Banners({ state, open }: { state: OwnerState; open(page: Page): 
       )}
       <Failure error={error} />
       {granting && (
-        <Dialog title="Give a grant for this job" onClose={() => setGranting(undefined)}>
-          <GrantForm
-            agent={granting.agent}
-            testOnly={granting.test}
-            initial={{
-              hosts: [granting.host],
-              maxPriceUsd: granting.priceUsd,
-              usd: Math.ceil(granting.priceUsd * SUGGESTED_PAYMENTS),
-            }}
-            onCancel={() => setGranting(undefined)}
-            onSubmit={async (terms) => {
-              await ask("giveGrant", { agent: granting.agent, testOnly: granting.test, terms });
-              setGranting(undefined);
-            }}
-          />
-        </Dialog>
+        <GrantDialog
+          title="Give a grant for this job"
+          agent={granting.agent}
+          testOnly={granting.test}
+          initial={{
+            hosts: [granting.host],
+            maxPriceUsd: granting.priceUsd,
+            usd: Math.ceil(granting.priceUsd * SUGGESTED_PAYMENTS),
+          }}
+          onClose={() => setGranting(undefined)}
+        />
       )}
     </>
   );

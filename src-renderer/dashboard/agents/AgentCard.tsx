@@ -5,9 +5,9 @@ import type { AgentView } from "../../../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../../../src-core/system/inert.ts";
 import { ask } from "../../shared/bridge.ts";
 import { Grant } from "../../shared/Grant.tsx";
-import { GrantForm } from "../../shared/GrantForm.tsx";
+import { GrantDialog } from "../../shared/GrantDialog.tsx";
 import { readUsd, showUsd } from "../../shared/limits-form.tsx";
-import { Badge, Dialog, Failure, Field, MoneyBadge, moment, Notice, Untrusted } from "../../shared/parts.tsx";
+import { Badge, Failure, Field, MoneyBadge, moment, Notice, Untrusted } from "../../shared/parts.tsx";
 import { useSavePolicy } from "../../shared/use-save-policy.tsx";
 import { showReceipts } from "../receipts/filters.tsx";
 import { type Lately, Spending } from "./Spending.tsx";
@@ -111,20 +111,13 @@ export function AgentCard({ agent, lately, test }: { agent: AgentView; lately: L
       {endedGrants.length > 0 && <EndedGrants grants={endedGrants} />}
       {question}
       {giving && (
-        <Dialog title="Give a grant" onClose={() => setGiving(false)}>
+        <GrantDialog title="Give a grant" agent={name} testOnly={test} onClose={() => setGiving(false)}>
           {dailyUsd !== null && (
             <Notice tone="info">
               This agent's own daily budget of {dollars(dailyUsd)} applies to a grant as well.
             </Notice>
           )}
-          <GrantForm
-            agent={name}
-            testOnly={test}
-            initial={{}}
-            onSubmit={(terms) => ask("giveGrant", { agent: name, testOnly: test, terms }).then(() => setGiving(false))}
-            onCancel={() => setGiving(false)}
-          />
-        </Dialog>
+        </GrantDialog>
       )}
     </section>
   );

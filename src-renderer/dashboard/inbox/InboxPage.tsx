@@ -2,8 +2,8 @@ import { type ReactElement, useRef, useState } from "react";
 import { batchesIn } from "../../../src-main/batch.ts";
 import { answeredIn, grantSettingOf, LINK_LABELS, type Waiting, waitingIn } from "../../../src-main/bridge.ts";
 import { ask } from "../../shared/bridge.ts";
-import { GrantForm } from "../../shared/GrantForm.tsx";
-import { Dialog, Failure, Notice } from "../../shared/parts.tsx";
+import { GrantDialog } from "../../shared/GrantDialog.tsx";
+import { Failure, Notice } from "../../shared/parts.tsx";
 import { useSnapshot } from "../../shared/snapshot.ts";
 import { useAction } from "../../shared/use-action.ts";
 import { Answered } from "./Answered.tsx";
@@ -29,7 +29,6 @@ export function InboxPage(): ReactElement {
   shown.current = groups;
   // As it was when the owner chose it, so that a request that arrives meanwhile changes no figure in the form.
   const [chosen, setChosen] = useState<Group>();
-  const close = (): void => setChosen(undefined);
   const [ticked, setTicked] = useState<string[]>([]);
   const { run, error } = useAction();
   const waiting = groups.flatMap(({ requests }) => requests);
@@ -95,21 +94,16 @@ export function InboxPage(): ReactElement {
       <Answered verdict="approved" all={answeredIn(snapshot)} />
       <Answered verdict="denied" all={answeredIn(snapshot)} />
       {chosen && (
-        <Dialog title={chosen.machine ? `Give a grant on ${chosen.machine.name}` : "Give a grant"} onClose={close}>
+        <GrantDialog
+          title={chosen.machine ? `Give a grant on ${chosen.machine.name}` : "Give a grant"}
+          agent={chosen.agent}
+          machine={chosen.machine?.id}
+          testOnly={chosen.test}
+          initial={termsFor(chosen)}
+          onClose={() => setChosen(undefined)}
+        >
           <p className="muted">These figures cover what is waiting now. Raise the total if the job needs more.</p>
-          <GrantForm
-            agent={chosen.agent}
-            machine={chosen.machine?.id}
-            testOnly={chosen.test}
-            initial={termsFor(chosen)}
-            onSubmit={(terms) =>
-              ask("giveGrant", { machine: chosen.machine?.id, agent: chosen.agent, testOnly: chosen.test, terms }).then(
-                close,
-              )
-            }
-            onCancel={close}
-          />
-        </Dialog>
+        </GrantDialog>
       )}
     </div>
   );
