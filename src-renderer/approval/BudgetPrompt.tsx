@@ -53,7 +53,7 @@ export function BudgetPrompt({ prompt, request }: { prompt: Prompt; request: Bud
         )}
       </dl>
       <Words whose="The agent says" text={reason} />
-      <GrantFields draft={draft} onChange={setDraft} />
+      <GrantFields value={draft} onChange={setDraft} />
       {shown.hosts.some((name) => /(^|\.)xn--/.test(name)) && (
         <Badge tone="warn">An xn-- name can imitate another name</Badge>
       )}

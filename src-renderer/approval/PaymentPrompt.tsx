@@ -5,7 +5,7 @@ import { DEFAULT_GRANT_MINUTES } from "../../src-core/system/limits.ts";
 import type { Prompt } from "../../src-main/bridge.ts";
 import { draftOf, duration, readAmount, readDraft, TermsNotes, totalUsd } from "../shared/grant-terms.tsx";
 import { showUsd } from "../shared/limits-form.tsx";
-import { MoneyBadge } from "../shared/parts.tsx";
+import { Check, MoneyBadge } from "../shared/parts.tsx";
 import { PaymentDetails } from "./Details.tsx";
 import { Frame, Host, PaymentHeading } from "./Frame.tsx";
 
@@ -27,15 +27,7 @@ export function PaymentPrompt({ prompt, payment }: { prompt: Prompt; payment: Ap
   const isPayable = wantsMore ? typeof terms !== "string" : !obstacle;
 
   const box = (name: typeof extra, words: string): ReactElement => (
-    <label>
-      <input
-        type="checkbox"
-        name={name}
-        checked={extra === name}
-        onChange={({ target }) => setExtra(target.checked ? name : undefined)}
-      />
-      {words}
-    </label>
+    <Check label={words} value={extra === name} onChange={(isOn) => setExtra(isOn ? name : undefined)} />
   );
   const rule = mayStopAsking && (
     <>

@@ -84,7 +84,7 @@ function LimitsStep({ policy, hasChosen, back, next }: LimitsProps): ReactElemen
     >
       <LimitFields limits={limits} onChange={(changes) => setLimits({ ...limits, ...changes })} />
       <div className="stack catalogs">
-        <CatalogSwitch catalogs={catalogs} onChange={setCatalogs} />
+        <CatalogSwitch value={catalogs} onChange={setCatalogs} />
         <p className="muted">{ABOUT_CATALOGS}</p>
       </div>
       <Failure error={error} />

@@ -40,7 +40,7 @@ export function GrantDialog({ title, agent, machine, testOnly, initial, onClose,
           </strong>
           . {WHAT_A_GRANT_DOES}
         </p>
-        <GrantFields draft={draft} onChange={setDraft} />
+        <GrantFields value={draft} onChange={setDraft} />
         <TermsNotes terms={terms} setting={setting} />
         <Failure error={error} />
         <Foot back={["Cancel", onClose]}>

@@ -1,8 +1,8 @@
 import { type ReactElement, useState } from "react";
 import { ask } from "./bridge.ts";
-import { Card, Dialog, Field, Form } from "./parts.tsx";
+import { type Binding, Card, Dialog, Field, Form } from "./parts.tsx";
 
-export function PassphraseField(props: { value: string; onChange(value: string): void }): ReactElement {
+export function PassphraseField(props: Binding): ReactElement {
   return <Field label="Your passphrase" kind="password" {...props} />;
 }
 

@@ -4,7 +4,7 @@ import type { GrantInput } from "../../src-core/ipc/views.ts";
 import { DEFAULT_GRANT_MINUTES } from "../../src-core/system/limits.ts";
 import type { GrantSetting } from "../../src-main/bridge.ts";
 import { readUsd, showUsd } from "./limits-form.tsx";
-import { Choice, Field, Notice } from "./parts.tsx";
+import { type Binding, binder, Choice, Field, Notice } from "./parts.tsx";
 
 /** A grant's terms as they were typed. */
 export type GrantDraft = Record<keyof GrantInput, string>;
@@ -86,17 +86,8 @@ export function TermsNotes({
 
 export const WHAT_A_GRANT_DOES = "The agent spends it without asking you, on top of your daily limits.";
 
-export function GrantFields({
-  draft,
-  onChange,
-}: {
-  draft: GrantDraft;
-  onChange(draft: GrantDraft): void;
-}): ReactElement {
-  const bind = (key: keyof GrantDraft): { value: string; onChange(text: string): void } => ({
-    value: draft[key],
-    onChange: (text) => onChange({ ...draft, [key]: text }),
-  });
+export function GrantFields({ value: draft, onChange }: Binding<GrantDraft>): ReactElement {
+  const bind = binder(draft, (changes) => onChange({ ...draft, ...changes }));
   const times = [...new Set([...USUAL_MINUTES, Number(draft.minutes)])].sort((a, b) => a - b);
   return (
     <div className="stack">

@@ -78,10 +78,21 @@ export function Card({ title, hint, children }: { title: string; hint?: string; 
   );
 }
 
-interface FieldProps {
+export interface Binding<T = string> {
+  value: T;
+  onChange(value: T): void;
+}
+
+/** Ties fields to the parts of `values`: `<Field {...bind("name")} />`. */
+export function binder<T>(
+  values: T,
+  change: (changes: Partial<T>) => void,
+): <K extends keyof T>(key: K) => Binding<T[K]> {
+  return (key) => ({ value: values[key], onChange: (value) => change({ [key]: value } as Partial<T>) });
+}
+
+interface FieldProps extends Binding {
   label: string;
-  value: string;
-  onChange(value: string): void;
   kind?: "text" | "usd" | "lines" | "password" | "date" | "search";
   placeholder?: string;
 }
@@ -111,17 +122,12 @@ export function Field({ label, value, onChange, kind = "text", placeholder }: Fi
   );
 }
 
-export function Choice<T extends string>({
-  label,
-  value,
-  options,
-  onChange,
-}: {
+export interface ChoiceProps<T> extends Binding<T> {
   label: string;
-  value: T;
   options: [T, string][];
-  onChange(value: T): void;
-}): ReactElement {
+}
+
+export function Choice<T extends string>({ label, value, options, onChange }: ChoiceProps<T>): ReactElement {
   const id = useId();
   return (
     <div className="field">
@@ -134,6 +140,15 @@ export function Choice<T extends string>({
         ))}
       </select>
     </div>
+  );
+}
+
+export function Check({ label, value, onChange }: Binding<boolean> & { label: string }): ReactElement {
+  return (
+    <label className="check">
+      <input type="checkbox" checked={value} onChange={({ target }) => onChange(target.checked)} />
+      {label}
+    </label>
   );
 }
 

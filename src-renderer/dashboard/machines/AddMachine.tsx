@@ -1,13 +1,10 @@
 import { type ReactElement, useState } from "react";
 import { ask } from "../../shared/bridge.ts";
-import { Dialog, Field, Form } from "../../shared/parts.tsx";
+import { binder, Dialog, Field, Form } from "../../shared/parts.tsx";
 
 export function AddMachine({ onClose }: { onClose(): void }): ReactElement {
   const [form, setForm] = useState({ destination: "", passphrase: "", name: "", program: "", dataDir: "" });
-  const bind = (key: keyof typeof form): { value: string; onChange(text: string): void } => ({
-    value: form[key],
-    onChange: (text) => setForm({ ...form, [key]: text }),
-  });
+  const bind = binder(form, (changes) => setForm({ ...form, ...changes }));
   const add = (): Promise<void> => ask("addMachine", form).then(onClose);
   return (
     <Dialog title="Add a machine" onClose={onClose}>

@@ -1,6 +1,6 @@
 import { type ReactElement, useEffect, useState } from "react";
 import { ask } from "../../shared/bridge.ts";
-import { Card, Field, Notice, Untrusted } from "../../shared/parts.tsx";
+import { Card, Check, Field, Notice, Untrusted } from "../../shared/parts.tsx";
 import { LABELS, MANDATE_LABELS } from "../../shared/policy-words.ts";
 import type { MandateDraft } from "./draft.ts";
 import { AddButton, RemoveButton, replaced, type SectionProps } from "./sections.tsx";
@@ -20,7 +20,12 @@ function letters(name: string): string {
   return name.toLowerCase().replace(/[\s_-]/g, "");
 }
 
-export function MandatesSection({ draft, change, openAgents }: SectionProps & { openAgents(): void }): ReactElement {
+export function MandatesSection({
+  draft,
+  change,
+  bind,
+  openAgents,
+}: SectionProps & { openAgents(): void }): ReactElement {
   const { mandates } = draft;
   const [agents, setAgents] = useState<string[]>([]);
   const hasMandates = mandates.length > 0;
@@ -79,14 +84,7 @@ export function MandatesSection({ draft, change, openAgents }: SectionProps & { 
         </Notice>
       )}
       <AddButton onClick={() => change({ mandates: [...mandates, blank()] })}>Add a mandate</AddButton>
-      <label className="check">
-        <input
-          type="checkbox"
-          checked={draft.requireMandate}
-          onChange={({ target }) => change({ requireMandate: target.checked })}
-        />
-        {LABELS.requireMandate}
-      </label>
+      <Check label={LABELS.requireMandate} {...bind("requireMandate")} />
     </Card>
   );
 }

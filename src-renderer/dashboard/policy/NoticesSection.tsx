@@ -12,7 +12,7 @@ interface NoticesSectionProps extends SectionProps {
   isEdited: boolean;
 }
 
-export function NoticesSection({ draft, change, state, isEdited }: NoticesSectionProps): ReactElement {
+export function NoticesSection({ bind, state, isEdited }: NoticesSectionProps): ReactElement {
   const { run, busy, error } = useAction();
   const { failure, deliveredTs } = state.notices;
   const isOn = Boolean(state.policy.accepted?.notify.url);
@@ -23,33 +23,16 @@ export function NoticesSection({ draft, change, state, isEdited }: NoticesSectio
       hint="Be told on your phone of waiting approvals, reached caps and the theft alarm. A notice names an agent, a host and an amount, and cannot approve anything. Whoever knows an ntfy topic can read it, so pick a long, random name."
     >
       <div className="row end">
-        <Field
-          label={LABELS["notify.url"]}
-          placeholder="https://ntfy.sh/your-topic"
-          value={draft.notifyUrl}
-          onChange={(notifyUrl) => change({ notifyUrl })}
-        />
+        <Field label={LABELS["notify.url"]} placeholder="https://ntfy.sh/your-topic" {...bind("notifyUrl")} />
       </div>
       <div className="fields">
         <Choice
           label={LABELS["notify.format"]}
-          value={draft.notifyFormat}
           options={optionsOf(CHOICES["notify.format"])}
-          onChange={(notifyFormat) => change({ notifyFormat })}
+          {...bind("notifyFormat")}
         />
-        <Field
-          kind="password"
-          label={LABELS["notify.token"]}
-          placeholder="None"
-          value={draft.notifyToken}
-          onChange={(notifyToken) => change({ notifyToken })}
-        />
-        <Field
-          label={LABELS["notify.machine"]}
-          placeholder="Its host name"
-          value={draft.notifyMachine}
-          onChange={(notifyMachine) => change({ notifyMachine })}
-        />
+        <Field kind="password" label={LABELS["notify.token"]} placeholder="None" {...bind("notifyToken")} />
+        <Field label={LABELS["notify.machine"]} placeholder="Its host name" {...bind("notifyMachine")} />
       </div>
       <div className="row">
         <button type="button" disabled={busy || isEdited || !isOn} onClick={() => run(() => ask("testNotice"))}>

@@ -5,7 +5,7 @@ import type { OwnerState, PolicyEdit, PolicyForm } from "../../../src-core/ipc/o
 import { ask } from "../../shared/bridge.ts";
 import { policyAsWritten } from "../../shared/limits-form.tsx";
 import { PolicyChanges } from "../../shared/PolicyChanges.tsx";
-import { Card, Failure, moment, Notice, Untrusted } from "../../shared/parts.tsx";
+import { binder, Card, Failure, moment, Notice, Untrusted } from "../../shared/parts.tsx";
 import { labelOf, valueInWords } from "../../shared/policy-words.ts";
 import { useAction } from "../../shared/use-action.ts";
 import { useSavePolicy } from "../../shared/use-save-policy.tsx";
@@ -105,7 +105,7 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
   useEffect(() => {
     if (changes.length > 0) document.activeElement?.closest(".field")?.scrollIntoView({ block: "nearest" });
   }, [changes.length]);
-  const section = { draft, change };
+  const section = { draft, change, bind: binder(draft, change) };
   const editsNotices =
     edits.some(({ path }) => path[0] === "notify") || state.policy.changes.some(({ key }) => key.startsWith("notify."));
   const loosenings = changes.filter(({ effect }) => effect === "looser").length;

@@ -10,7 +10,7 @@ import { editsBetween, type Limits, limitsOf, limitValues, readUsd, showUsd } fr
 
 /** The forms hold what was typed. Only on saving does it become policy, which the core then checks. */
 
-interface WindowDraft {
+export interface WindowDraft {
   key: string;
   scope: "windows" | "perPayeeWindows";
   usd: string;

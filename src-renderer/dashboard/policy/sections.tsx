@@ -1,14 +1,15 @@
 import { type ReactElement, useState } from "react";
 import type { NetworkView, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import { LimitFields } from "../../shared/limits-form.tsx";
-import { Card, Choice, Field, MoneyBadge } from "../../shared/parts.tsx";
+import { type Binding, binder, Card, Choice, Field, MoneyBadge } from "../../shared/parts.tsx";
 import { CHOICES, LABELS } from "../../shared/policy-words.ts";
 import { RealMoneyDialog } from "../RealMoney.tsx";
-import { type Draft, MONTH } from "./draft.ts";
+import { type Draft, MONTH, type WindowDraft } from "./draft.ts";
 
 export interface SectionProps {
   draft: Draft;
   change(changes: Partial<Draft>): void;
+  bind<K extends keyof Draft>(key: K): Binding<Draft[K]>;
 }
 
 export function replaced<T extends { key: string }>(items: T[], item: T, changes: Partial<T>): T[] {
@@ -62,43 +63,27 @@ export function LimitsSection({ draft, change, dayEnds }: SectionProps & { dayEn
   );
 }
 
-export function MoreLimitsSection({ draft, change }: SectionProps): ReactElement {
-  const { windows } = draft;
+const SCOPES = optionsOf({ windows: "All spending", perPayeeWindows: "Each payee" });
+
+export function MoreLimitsSection({ draft: { windows }, change, bind }: SectionProps): ReactElement {
+  const bindIn = <K extends keyof WindowDraft>(window: WindowDraft, key: K): Binding<WindowDraft[K]> =>
+    binder(window, (changes) => change({ windows: replaced(windows, window, changes) }))(key);
   return (
     <Card title="Approval and rolling limits" hint="A rolling limit counts back from now, so it frees up by degrees.">
       <div className="fields">
         <Choice
           label={LABELS["approval.mode"]}
-          value={draft.approvalMode}
           options={optionsOf(CHOICES["approval.mode"])}
-          onChange={(approvalMode) => change({ approvalMode })}
+          {...bind("approvalMode")}
         />
       </div>
       {windows
         .filter(({ key }) => key !== MONTH)
         .map((window) => (
           <div key={window.key} className="row end">
-            <Field
-              kind="usd"
-              label="At most"
-              value={window.usd}
-              onChange={(usd) => change({ windows: replaced(windows, window, { usd }) })}
-            />
-            <Field
-              label="In any"
-              placeholder="5m, 24h, 7d"
-              value={window.span}
-              onChange={(span) => change({ windows: replaced(windows, window, { span }) })}
-            />
-            <Choice
-              label="For"
-              value={window.scope}
-              options={[
-                ["windows", "All spending"],
-                ["perPayeeWindows", "Each payee"],
-              ]}
-              onChange={(scope) => change({ windows: replaced(windows, window, { scope }) })}
-            />
+            <Field kind="usd" label="At most" {...bindIn(window, "usd")} />
+            <Field label="In any" placeholder="5m, 24h, 7d" {...bindIn(window, "span")} />
+            <Choice label="For" options={SCOPES} {...bindIn(window, "scope")} />
             <RemoveButton
               what="this rolling limit"
               onClick={() => change({ windows: windows.filter((other) => other !== window) })}
@@ -116,29 +101,19 @@ export function MoreLimitsSection({ draft, change }: SectionProps): ReactElement
   );
 }
 
-export function HostsSection({ draft, change }: SectionProps): ReactElement {
+export function HostsSection({ bind }: SectionProps): ReactElement {
   return (
     <Card
       title="Hosts"
       hint="A host is a site's name, like api.example.com. Write one on each line. *.example.com means every name below it. Blocked wins over allowed."
     >
       <div className="fields">
-        <Choice
-          label={LABELS.mode}
-          value={draft.mode}
-          options={optionsOf(CHOICES.mode)}
-          onChange={(mode) => change({ mode })}
-        />
+        <Choice label={LABELS.mode} options={optionsOf(CHOICES.mode)} {...bind("mode")} />
       </div>
       <div className="fields">
-        <Field kind="lines" label={LABELS.allow} value={draft.allow} onChange={(allow) => change({ allow })} />
-        <Field kind="lines" label={LABELS.deny} value={draft.deny} onChange={(deny) => change({ deny })} />
-        <Field
-          kind="lines"
-          label={LABELS["approval.preApprovedHosts"]}
-          value={draft.preApprovedHosts}
-          onChange={(preApprovedHosts) => change({ preApprovedHosts })}
-        />
+        <Field kind="lines" label={LABELS.allow} {...bind("allow")} />
+        <Field kind="lines" label={LABELS.deny} {...bind("deny")} />
+        <Field kind="lines" label={LABELS["approval.preApprovedHosts"]} {...bind("preApprovedHosts")} />
       </div>
     </Card>
   );
@@ -195,25 +170,21 @@ export function NetworksSection({ draft, change, state }: SectionProps & { state
   );
 }
 
-export function GrantsSection({ draft, change }: SectionProps): ReactElement {
+export function GrantsSection({ bind }: SectionProps): ReactElement {
   return (
     <Card
       title="Grants"
       hint="A grant is money that you give one agent for one job. It can go past the limits on a payment, a day and a host, but not the lifetime or rolling ones. 0 turns grants off."
     >
       <div className="fields">
-        <Field
-          kind="usd"
-          label={LABELS["grants.maxUsd"]}
-          value={draft.grantsMaxUsd}
-          onChange={(grantsMaxUsd) => change({ grantsMaxUsd })}
-        />
+        <Field kind="usd" label={LABELS["grants.maxUsd"]} {...bind("grantsMaxUsd")} />
       </div>
     </Card>
   );
 }
 
 export function SignInSection({ draft: { signIn }, change }: SectionProps): ReactElement {
+  const bind = binder(signIn, (changes) => change({ signIn: { ...signIn, ...changes } }));
   return (
     <Card
       title="Signing in"
@@ -222,36 +193,24 @@ export function SignInSection({ draft: { signIn }, change }: SectionProps): Reac
       <div className="fields">
         <Choice
           label={LABELS.signIn}
-          value={signIn.where}
           options={optionsOf({ none: "No other host", some: "The hosts that I list", any: "Any host" })}
-          onChange={(where) => change({ signIn: { ...signIn, where } })}
+          {...bind("where")}
         />
-        {signIn.where === "some" && (
-          <Field
-            kind="lines"
-            label="Hosts to sign in at"
-            value={signIn.hosts}
-            onChange={(hosts) => change({ signIn: { ...signIn, hosts } })}
-          />
-        )}
+        {signIn.where === "some" && <Field kind="lines" label="Hosts to sign in at" {...bind("hosts")} />}
       </div>
     </Card>
   );
 }
 
-export function ContentSection({ draft, change }: SectionProps): ReactElement {
+export function ContentSection({ bind }: SectionProps): ReactElement {
   return (
     <Card
       title="Kept answers"
       hint="Purser keeps what was bought, so that it can be read again without paying. Lowering either figure deletes the oldest answers. Receipts stay."
     >
       <div className="fields">
-        <Field
-          label={LABELS["content.keepDays"]}
-          value={draft.keepDays}
-          onChange={(keepDays) => change({ keepDays })}
-        />
-        <Field label={LABELS["content.maxGiB"]} value={draft.maxGiB} onChange={(maxGiB) => change({ maxGiB })} />
+        <Field label={LABELS["content.keepDays"]} {...bind("keepDays")} />
+        <Field label={LABELS["content.maxGiB"]} {...bind("maxGiB")} />
       </div>
     </Card>
   );

@@ -2,23 +2,15 @@ import { type ReactElement, useState } from "react";
 import { STATUS_LABELS } from "../../../src-core/ipc/display.ts";
 import type { NetworkView } from "../../../src-core/ipc/owner-methods.ts";
 import { neutralise } from "../../../src-core/system/inert.ts";
-import { Choice, Field } from "../../shared/parts.tsx";
+import { type Binding, binder, Choice, Field } from "../../shared/parts.tsx";
 import { PERIODS } from "./dates.ts";
-import { type Chosen, showOnly, useFilters } from "./filters.tsx";
-
-interface Binding {
-  value: string;
-  onChange(value: string): void;
-}
+import { showOnly, useFilters } from "./filters.tsx";
 
 /** One line. The rarer filters unfold below it, and while they are folded each that is set shows as a chip. */
 export function FilterBar({ catalog, isFiltered }: { catalog: NetworkView[]; isFiltered: boolean }): ReactElement {
   const filters = useFilters();
   const [isUnfolded, unfold] = useState(false);
-  const bind = (key: keyof Chosen): Binding => ({
-    value: filters[key],
-    onChange: (value) => useFilters.setState({ [key]: value }),
-  });
+  const bind = binder(filters, (changes) => useFilters.setState(changes));
   const bindName = (key: "host" | "agent"): Binding => ({
     value: filters[key] || filters[`${key}Part`],
     onChange: (value) => useFilters.setState({ [key]: "", [`${key}Part`]: value }),

@@ -1,7 +1,7 @@
 import { type ReactElement, useState } from "react";
 import type { OwnerState, WalletView } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
-import { Card, Dialog, Failure, Foot } from "../../shared/parts.tsx";
+import { Card, Check, Dialog, Failure, Foot } from "../../shared/parts.tsx";
 import { LABELS } from "../../shared/policy-words.ts";
 import { useAction } from "../../shared/use-action.ts";
 import { BackUpButton, KEY_WARNING } from "../RealMoney.tsx";
@@ -22,10 +22,7 @@ function WhenLocked({ policy }: OwnerState): ReactElement {
     run(() => ask("editPolicy", { edits: [{ path: ["keychain", "stopWhenLocked"], value }] }));
   return (
     <>
-      <label className="check">
-        <input type="checkbox" checked={stops} onChange={({ target }) => choose(target.checked)} />
-        {LABELS["keychain.stopWhenLocked"]}
-      </label>
+      <Check label={LABELS["keychain.stopWhenLocked"]} value={stops} onChange={choose} />
       <p className="muted">
         {stops
           ? "Purser asks the keychain before each payment, which makes payments a little slower."

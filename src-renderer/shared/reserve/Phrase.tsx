@@ -1,5 +1,5 @@
 import { type ReactElement, type SyntheticEvent, useId } from "react";
-import { Foot, Notice } from "../parts.tsx";
+import { type Binding, Foot, Notice } from "../parts.tsx";
 import "./reserve.css";
 
 /** Any program can read the clipboard, so the phrase cannot be copied, cut or dragged out of a window. */
@@ -17,7 +17,7 @@ export function ShownPhrase({ phrase }: { phrase: string }): ReactElement {
   );
 }
 
-export function PhraseField({ value, onChange }: { value: string; onChange(value: string): void }): ReactElement {
+export function PhraseField({ value, onChange }: Binding): ReactElement {
   const id = useId();
   const count = value.match(/\p{L}+/gu)?.length ?? 0;
   return (
