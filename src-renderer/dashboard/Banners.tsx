@@ -3,13 +3,13 @@ import { budgetDayEnds, dollars, setbackHeadline, shortHost } from "../../src-co
 import { tighterLimit } from "../../src-core/ipc/limit-words.ts";
 import type { OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import type { Setback } from "../../src-core/ipc/receipt-methods.ts";
-import type { Page } from "../../src-main/bridge.ts";
 import { ask } from "../shared/bridge.ts";
 import { GrantDialog } from "../shared/GrantDialog.tsx";
 import { totalUsd } from "../shared/grant-terms.tsx";
 import { Failure, Notice, Untrusted } from "../shared/parts.tsx";
 import { useAction } from "../shared/use-action.ts";
-import { showOnly } from "./receipts/filters.tsx";
+import { open } from "./page.ts";
+import { showReceipts } from "./receipts/filters.tsx";
 import { ReserveWarnings } from "./wallet/ReserveWarnings.tsx";
 import { Shortfalls } from "./wallet/Shortfalls.tsx";
 
@@ -48,7 +48,7 @@ function explain(setback: Setback, state: OwnerState): string {
 }
 
 /** Says so before any agent is refused. From then on the refusal's own banner does. */
-export function UsedUpLimit({ state, open }: { state: OwnerState; open(page: Page): void }): ReactElement | null {
+export function UsedUpLimit({ state }: { state: OwnerState }): ReactElement | null {
   const limit = tighterLimit(state.status);
   const isTold = state.setbacks.some((one) => one.kind === "cap" && (one.cap === "window" || one.cap === "total"));
   if (!limit?.isUsedUp || isTold) return null;
@@ -65,7 +65,7 @@ export function UsedUpLimit({ state, open }: { state: OwnerState; open(page: Pag
 }
 
 /** Reached caps and money paid for nothing, each with what can be done about it. */
-export function Banners({ state, open }: { state: OwnerState; open(page: Page): void }): ReactElement {
+export function Banners({ state }: { state: OwnerState }): ReactElement {
   const { run, error } = useAction();
   const [granting, setGranting] = useState<Cap>();
   const [showsAll, showAll] = useState(false);
@@ -74,8 +74,7 @@ export function Banners({ state, open }: { state: OwnerState; open(page: Page): 
   const actionsFor = (setback: Setback): [string, () => unknown][] => {
     const { kind, agent, host, ts } = setback;
     const receipts = (): void => {
-      showOnly({ agent, host, status: kind === "cap" ? "stopped" : "not_delivered" });
-      open("receipts");
+      showReceipts({ agent, host, status: kind === "cap" ? "stopped" : "not_delivered" });
       // In a small window the list is below the banners.
       setTimeout(() => document.querySelector(".filters")?.scrollIntoView(), 0);
     };

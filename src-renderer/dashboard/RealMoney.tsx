@@ -1,43 +1,10 @@
 import { type ReactElement, useState } from "react";
-import { dollars, otherAccounts } from "../../src-core/ipc/display.ts";
+import { dollars } from "../../src-core/ipc/display.ts";
 import type { NetworkView, OwnerState } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "../shared/bridge.ts";
-import { PassphraseField } from "../shared/Passphrase.tsx";
-import { Dialog, Failure, Foot, Notice } from "../shared/parts.tsx";
-import { useSnapshot } from "../shared/snapshot.ts";
+import { Dialog, Failure, Foot } from "../shared/parts.tsx";
 import { useAction } from "../shared/use-action.ts";
 import { ABOUT_RECOVERY, SaveRecovery } from "./SaveRecovery.tsx";
-
-export const KEY_WARNING =
-  "Whoever has this file has the money. Keep it off this computer, where no agent can read it.";
-
-export function BackUpButton({ primary }: { primary?: boolean }): ReactElement {
-  const { run, busy, error } = useAction();
-  const [path, setPath] = useState<string | null>(null);
-  const [passphrase, setPassphrase] = useState("");
-  const hasPassphrase = useSnapshot(({ state }) => state?.hasPassphrase);
-  const hasSolana = useSnapshot(({ state }) => state && otherAccounts(state.status).length > 0);
-  const backUp = async (): Promise<void> => {
-    setPath(await ask("backUpKey", { passphrase }));
-  };
-  return (
-    <>
-      <div className="row end">
-        {hasPassphrase && <PassphraseField value={passphrase} onChange={setPassphrase} />}
-        <button type="button" className={primary ? "primary" : undefined} disabled={busy} onClick={() => run(backUp)}>
-          Save the key to a file…
-        </button>
-      </div>
-      {path && (
-        <Notice tone="good">
-          Saved to {path}
-          {hasSolana && `, and the Solana key to ${path}.solana`}
-        </Notice>
-      )}
-      <Failure error={error} />
-    </>
-  );
-}
 
 /** A hand edit that names the network may give endpoints for it, which this would write over. */
 async function enableNetwork({ policy }: OwnerState, { id }: NetworkView): Promise<void> {
@@ -47,17 +14,8 @@ async function enableNetwork({ policy }: OwnerState, { id }: NetworkView): Promi
 }
 
 /** The way from test money to real: a passphrase and a recovery file first, unless there is one that is up to date. */
-export function RealMoneyDialog({
-  state,
-  network,
-  onClose,
-  onDone,
-}: {
-  state: OwnerState;
-  network: NetworkView;
-  onClose(): void;
-  onDone?(): void;
-}): ReactElement {
+export function RealMoneyDialog(props: { state: OwnerState; network: NetworkView; onClose(): void }): ReactElement {
+  const { state, network, onClose } = props;
   const { run, busy, error } = useAction();
   const isSaved = state.recovery.networks.includes(network.id) && state.recovery.stale === null;
   const [asksForFile] = useState(!isSaved);
@@ -82,7 +40,7 @@ export function RealMoneyDialog({
           type="button"
           className={isSaved ? "primary" : undefined}
           disabled={busy || !isSaved}
-          onClick={() => run(() => enableNetwork(state, network).then(onClose).then(onDone))}
+          onClick={() => run(() => enableNetwork(state, network).then(onClose))}
         >
           Turn on real money
         </button>

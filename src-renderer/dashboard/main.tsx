@@ -13,7 +13,7 @@ import { Failure, MoneyBadge, mount, Notice } from "../shared/parts.tsx";
 import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
 import { AgentsPage } from "./agents/AgentsPage.tsx";
-import { Banners, UsedUpLimit } from "./Banners.tsx";
+import { Banners } from "./Banners.tsx";
 import { InboxPage } from "./inbox/InboxPage.tsx";
 import { MachinesPage } from "./machines/MachinesPage.tsx";
 import { NavIcon } from "./NavIcon.tsx";
@@ -139,7 +139,7 @@ function Dashboard(): ReactElement {
   const problems = (
     <>
       <Problems state={state} page={page} />
-      <Banners state={state} open={open} />
+      <Banners state={state} />
       <RecoveryBanners state={state} ledgerIsDown={ledgerIsDown} />
     </>
   );
@@ -153,18 +153,8 @@ function Dashboard(): ReactElement {
           <div className={page === "overview" || page === "agents" ? "stack wide" : "stack narrow"}>
             <h1>{PAGES[page]}</h1>
             {page === "overview" ? <Problems state={state} page={page} /> : problems}
-            {page === "overview" && !ledgerIsDown && (
-              <OverviewPage
-                state={state}
-                banners={
-                  <>
-                    <UsedUpLimit state={state} open={open} />
-                    <Banners state={state} open={open} />
-                  </>
-                }
-              />
-            )}
-            {page === "policy" && <PolicyPage state={state} openAgents={() => open("agents")} />}
+            {page === "overview" && !ledgerIsDown && <OverviewPage state={state} />}
+            {page === "policy" && <PolicyPage state={state} />}
             {page === "inbox" && <InboxPage />}
             {page === "machines" && <MachinesPage />}
             {page === "wallet" && !ledgerIsDown && <WalletPage state={state} />}

@@ -5,7 +5,8 @@ import { ask } from "../shared/bridge.ts";
 import { CatalogSwitch } from "../shared/CatalogSwitch.tsx";
 import { ABOUT_CLIENTS, Clients } from "../shared/Clients.tsx";
 import { CoreDown } from "../shared/CoreDown.tsx";
-import { Funding } from "../shared/Funding.tsx";
+import { DetourDialog } from "../shared/funding/DetourDialog.tsx";
+import { type Detour, Flow } from "../shared/funding/Flow.tsx";
 import { editsBetween, LimitFields, limitsOf, limitValues, policyAsWritten } from "../shared/limits-form.tsx";
 import { NewWallet } from "../shared/NewWallet.tsx";
 import { Failure, MoneyBadge, mount } from "../shared/parts.tsx";
@@ -120,6 +121,7 @@ interface Progress {
 function CurrentStep({ state, step, furthest, go }: Progress & { state: OwnerState }): ReactElement {
   const { address } = state.wallet;
   const policy = policyAsWritten(state);
+  const [detour, setDetour] = useState<Detour>();
   if (!address) {
     return (
       <Step
@@ -144,7 +146,8 @@ function CurrentStep({ state, step, furthest, go }: Progress & { state: OwnerSta
       : "Keep only as much here as you would let an agent spend.";
     return (
       <Step title="Put some money in it" lead={lead} next={() => go(2)}>
-        <Funding state={state} address={address} />
+        <Flow key={address} state={state} onDetour={setDetour} />
+        {detour && <DetourDialog state={state} detour={detour} onClose={() => setDetour(undefined)} />}
       </Step>
     );
   }

@@ -4,7 +4,7 @@ import type { AgentView } from "../../../src-core/ipc/owner-methods.ts";
 import type { SpendingGroup } from "../../../src-core/ipc/receipt-methods.ts";
 import { MoneyBadge } from "../../shared/parts.tsx";
 import { Big } from "../figures/amounts.tsx";
-import { showReceipts } from "../receipts/filters.tsx";
+import { Opens } from "../figures/Opens.tsx";
 
 /** An agent's last 30 days in each kind of money. A kind of which it paid nothing is absent. */
 export type Lately = Partial<Record<"real" | "test", SpendingGroup>>;
@@ -27,14 +27,9 @@ export function Spending({ agent, lately, test }: { agent: AgentView; lately: La
     <>
       <div className="row end">
         <p className="grow lately">
-          <button
-            type="button"
-            className="opens"
-            title="Show these receipts"
-            onClick={() => showReceipts({ agent: name, period: "thirty" })}
-          >
+          <Opens of={{ agent: name, period: "thirty" }}>
             <Big usd={own?.usd ?? 0} /> <span className="muted">in 30 days</span>
-          </button>{" "}
+          </Opens>{" "}
           {other && <MoneyBadge test={test} />}
         </p>
         {own && <Sparkline byDay={own.byDay} />}

@@ -6,9 +6,9 @@ import { waitingIn } from "../../../src-main/bridge.ts";
 import { ask } from "../../shared/bridge.ts";
 import { Card, Failure, Untrusted } from "../../shared/parts.tsx";
 import { useSnapshot } from "../../shared/snapshot.ts";
+import { Opens } from "../figures/Opens.tsx";
 import { open } from "../page.ts";
 import { namedSpan } from "../receipts/dates.ts";
-import { showReceipts } from "../receipts/filters.tsx";
 import { useLive } from "../receipts/use-live.ts";
 
 const LISTED = 2;
@@ -80,12 +80,7 @@ export function WentWrong({ state, today, isDue }: { state: OwnerState; today: n
         <ul>
           {value.map(({ status, count, money }) => (
             <li key={status}>
-              <button
-                type="button"
-                className="opens line"
-                title="Show these receipts"
-                onClick={() => showReceipts({ period: "week", status })}
-              >
+              <Opens line of={{ period: "week", status }}>
                 <span className="grow cut">
                   <strong className="figure">{count.toLocaleString("en-US")}</strong>{" "}
                   {STATUS_LABELS[status].toLowerCase()}
@@ -98,7 +93,7 @@ export function WentWrong({ state, today, isDue }: { state: OwnerState; today: n
                     </span>
                   ))}
                 </span>
-              </button>
+              </Opens>
             </li>
           ))}
         </ul>

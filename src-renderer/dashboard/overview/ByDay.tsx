@@ -3,6 +3,7 @@ import { dollars } from "../../../src-core/ipc/display.ts";
 import { Aligned, mostPlaces } from "../figures/amounts.tsx";
 import { colourOf, DayChart } from "../figures/DayChart.tsx";
 import { groupName } from "../figures/group-name.ts";
+import { Opens } from "../figures/Opens.tsx";
 import { Switch } from "../figures/Switch.tsx";
 import { open } from "../page.ts";
 import { onDay, showReceipts } from "../receipts/filters.tsx";
@@ -29,17 +30,10 @@ function Legend({ split, money }: Spending["chart"]): ReactElement {
     <ul className="legend">
       {money.groups.map((group, index) => (
         <li key={JSON.stringify(group.name)}>
-          <button
-            type="button"
-            className="opens line"
-            title="Show these receipts"
-            onClick={() =>
-              showReceipts({ period: "thirty", ...(group.name ? { [split]: group.name } : { view: split }) })
-            }
-          >
+          <Opens line of={{ period: "thirty", ...(group.name ? { [split]: group.name } : { view: split }) }}>
             <span className="swatch" style={{ background: colourOf(group, index) }} />
             <bdi className="grow cut">{groupName(group.name, split)}</bdi> <Aligned usd={group.usd} places={places} />
-          </button>
+          </Opens>
         </li>
       ))}
     </ul>

@@ -1,6 +1,7 @@
-import type { ReactElement, ReactNode } from "react";
+import type { ReactElement } from "react";
 import type { OwnerState } from "../../../src-core/ipc/owner-methods.ts";
 import { Failure } from "../../shared/parts.tsx";
+import { Banners, UsedUpLimit } from "../Banners.tsx";
 import { useToday } from "../receipts/filters.tsx";
 import { Waiting, WentWrong } from "./Attention.tsx";
 import { Balance } from "./Balance.tsx";
@@ -10,7 +11,7 @@ import { useSpending } from "./use-spending.ts";
 import "./overview.css";
 
 /** It shows the kind of money that is in use. Test and real money are never added together. */
-export function OverviewPage({ state, banners }: { state: OwnerState; banners: ReactNode }): ReactElement {
+export function OverviewPage({ state }: { state: OwnerState }): ReactElement {
   const today = useToday();
   const { value: spending, error } = useSpending(state, today);
   return (
@@ -21,7 +22,8 @@ export function OverviewPage({ state, banners }: { state: OwnerState; banners: R
         <Month spending={spending} />
       </div>
       <Failure error={error} />
-      {banners}
+      <UsedUpLimit state={state} />
+      <Banners state={state} />
       <div className="overview">
         <ByDay spending={spending} />
         <div className="attention">

@@ -1,17 +1,18 @@
 import type { ReactElement, ReactNode } from "react";
 import { dollars } from "../../../src-core/ipc/display.ts";
 import { Big, Change } from "../figures/amounts.tsx";
+import { Opens } from "../figures/Opens.tsx";
 import { shortDates } from "../receipts/dates.ts";
-import { between, type Chosen, showReceipts } from "../receipts/filters.tsx";
+import { between, type Chosen } from "../receipts/filters.tsx";
 import type { Spending } from "./use-spending.ts";
 
 function Headline({ usd, of, children }: { usd: number | undefined; of: Chosen; children?: ReactNode }): ReactElement {
   if (usd === undefined) return <p className="big muted">…</p>;
   return (
     <p className="row">
-      <button type="button" className="opens" title="Show these receipts" onClick={() => showReceipts(of)}>
+      <Opens of={of}>
         <Big usd={usd} />
-      </button>
+      </Opens>
       {children}
     </p>
   );
@@ -19,9 +20,9 @@ function Headline({ usd, of, children }: { usd: number | undefined; of: Chosen; 
 
 function Line({ name, usd, of }: { name: string; usd: number; of: Chosen }): ReactElement {
   return (
-    <button type="button" className="opens line" title="Show these receipts" onClick={() => showReceipts(of)}>
+    <Opens line of={of}>
       <span className="grow cut muted">{name}</span> <span className="figure">{dollars(usd)}</span>
-    </button>
+    </Opens>
   );
 }
 

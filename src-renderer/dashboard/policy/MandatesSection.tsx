@@ -2,6 +2,7 @@ import { type ReactElement, useEffect, useState } from "react";
 import { ask } from "../../shared/bridge.ts";
 import { Card, Check, Field, Notice, Untrusted } from "../../shared/parts.tsx";
 import { LABELS, MANDATE_LABELS } from "../../shared/policy-words.ts";
+import { open } from "../page.ts";
 import type { MandateDraft } from "./draft.ts";
 import { AddButton, RemoveButton, replaced, type SectionProps } from "./sections.tsx";
 
@@ -38,7 +39,7 @@ export function MandatesSection({
   }, [hasMandates]);
   const namesake = agents.find((agent) => mandates.some(({ name }) => letters(name) === letters(agent)));
   const toAgents = (
-    <button type="button" onClick={openAgents}>
+    <button type="button" onClick={() => open("agents")}>
       Open Agents
     </button>
   );

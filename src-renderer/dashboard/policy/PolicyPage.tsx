@@ -30,11 +30,6 @@ import {
 import { discard, draftWith, touch, unsavedEdits, useUnsaved } from "./unsaved.ts";
 import "./policy-page.css";
 
-interface PolicyPageProps {
-  state: OwnerState;
-  openAgents(): void;
-}
-
 interface AutoDeniedProps {
   title: string;
   hint: string;
@@ -75,7 +70,7 @@ function clashInWords({ path, value, was }: PolicyEdit, { catalog }: OwnerState)
   return `“${labelOf(key, catalog)}” was changed to ${theirs} in config.json while you were editing it, so your ${yours} is left out.`;
 }
 
-function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: PolicyForm }): ReactElement {
+function Forms({ state, policy }: { state: OwnerState; policy: PolicyForm }): ReactElement {
   const unsaved = useUnsaved();
   const [saved, setSaved] = useState(false);
   const { run, submit, save, busy, error, question } = useSavePolicy();
@@ -140,7 +135,7 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
           <SignInSection {...section} />
           <ContentSection {...section} />
           <NoticesSection {...section} state={state} isEdited={editsNotices} />
-          <MandatesSection {...section} openAgents={openAgents} />
+          <MandatesSection {...section} />
         </>
       )}
       {(isTouched || saved) && (
@@ -196,7 +191,7 @@ function Forms({ state, policy, openAgents }: PolicyPageProps & { policy: Policy
   );
 }
 
-export function PolicyPage({ state, openAgents }: PolicyPageProps): ReactElement {
+export function PolicyPage({ state }: { state: OwnerState }): ReactElement {
   const { policy, requested, status } = state;
   // A file with a mistake cannot be shown in forms, and a change could not be written into it.
   const asWritten = policy.problem ? null : policyAsWritten(state);
@@ -214,7 +209,7 @@ export function PolicyPage({ state, openAgents }: PolicyPageProps): ReactElement
         hint="Each has delivered before, but has just taken payments and delivered nothing. It gets no new payment for a short while."
         hosts={status.resting}
       />
-      {asWritten && <Forms state={state} policy={asWritten} openAgents={openAgents} />}
+      {asWritten && <Forms state={state} policy={asWritten} />}
     </>
   );
 }

@@ -102,7 +102,15 @@ function OpenStatement({ records }: { records: number }): ReactElement {
           <option value="month">Month</option>
           <option value="date">Day</option>
         </select>
-        <PeriodInput key={by} type={by} period={query.period} onChange={(period) => choose(by, period)} />
+        {/* It keeps what is half typed, which React would otherwise put back to the last whole period. */}
+        <input
+          key={by}
+          type={by}
+          aria-label="Statement for"
+          defaultValue={query.period}
+          max={"2999-12-31".slice(0, query.period.length)}
+          onChange={({ target }) => choose(by, target.value)}
+        />
         <span className="grow" />
         <button
           type="button"
@@ -127,19 +135,6 @@ function OpenStatement({ records }: { records: number }): ReactElement {
           />
         ))}
     </>
-  );
-}
-
-/** It keeps what is half typed, which React would otherwise put back to the last whole period. */
-function PeriodInput(props: { type: string; period: string; onChange(period: string): void }): ReactElement {
-  return (
-    <input
-      type={props.type}
-      aria-label="Statement for"
-      defaultValue={props.period}
-      max={"2999-12-31".slice(0, props.period.length)}
-      onChange={({ target }) => props.onChange(target.value)}
-    />
   );
 }
 

@@ -1,10 +1,11 @@
 import { type ReactElement, useState } from "react";
+import { otherAccounts } from "../../../src-core/ipc/display.ts";
 import type { OwnerState, WalletView } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
-import { Card, Check, Dialog, Failure, Foot } from "../../shared/parts.tsx";
+import { PassphraseField } from "../../shared/Passphrase.tsx";
+import { Card, Check, Dialog, Failure, Foot, Notice } from "../../shared/parts.tsx";
 import { LABELS } from "../../shared/policy-words.ts";
 import { useAction } from "../../shared/use-action.ts";
-import { BackUpButton, KEY_WARNING } from "../RealMoney.tsx";
 
 const SOURCES = {
   keychain:
@@ -33,6 +34,32 @@ function WhenLocked({ policy }: OwnerState): ReactElement {
   );
 }
 
+function BackUpDialog({ state, onClose }: { state: OwnerState; onClose(): void }): ReactElement {
+  const { run, busy, error } = useAction();
+  const [path, setPath] = useState<string | null>(null);
+  const [passphrase, setPassphrase] = useState("");
+  const backUp = async (): Promise<void> => setPath(await ask("backUpKey", { passphrase }));
+  return (
+    <Dialog title="Back up the key" onClose={onClose}>
+      <p>Whoever has this file has the money. Keep it off this computer, where no agent can read it.</p>
+      <div className="row end">
+        {state.hasPassphrase && <PassphraseField value={passphrase} onChange={setPassphrase} />}
+        <button type="button" className="primary" disabled={busy} onClick={() => run(backUp)}>
+          Save the key to a file…
+        </button>
+      </div>
+      {path && (
+        <Notice tone="good">
+          Saved to {path}
+          {otherAccounts(state.status).length > 0 && `, and the Solana key to ${path}.solana`}
+        </Notice>
+      )}
+      <Failure error={error} />
+      <Foot back={["Close", onClose]} />
+    </Dialog>
+  );
+}
+
 interface Props {
   state: OwnerState;
   source: NonNullable<WalletView["source"]>;
@@ -54,13 +81,7 @@ export function KeyCard({ state, source, onReplace }: Props): ReactElement {
         </div>
       )}
       {source === "keychain" && <WhenLocked {...state} />}
-      {isBackingUp && (
-        <Dialog title="Back up the key" onClose={() => backUp(false)}>
-          <p>{KEY_WARNING}</p>
-          <BackUpButton primary />
-          <Foot back={["Close", () => backUp(false)]} />
-        </Dialog>
-      )}
+      {isBackingUp && <BackUpDialog state={state} onClose={() => backUp(false)} />}
     </Card>
   );
 }

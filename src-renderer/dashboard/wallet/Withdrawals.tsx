@@ -8,16 +8,11 @@ import { Badge, Card, CopyButton, moment, Notice, type Tone } from "../../shared
 import { RelayerPicker } from "../../shared/RelayerPicker.tsx";
 import { OnNetwork } from "./parts.tsx";
 
-const STATES: Record<RetiredWalletView["state"], [Tone, string]> = {
-  moving: ["info", "Being emptied"],
-  waiting: ["warn", "Still holds money"],
-  empty: ["plain", "Emptied"],
+const STATES: Record<RetiredWalletView["state"], { tone: Tone; name: string }> = {
+  moving: { tone: "info", name: "Being emptied" },
+  waiting: { tone: "warn", name: "Still holds money" },
+  empty: { tone: "plain", name: "Emptied" },
 };
-
-function State({ state }: { state: keyof typeof STATES }): ReactElement {
-  const [tone, name] = STATES[state];
-  return <Badge tone={tone}>{name}</Badge>;
-}
 
 /** Read again whenever `version` changes, and now and then too, since what holds a withdrawal up writes no record. */
 export function useWithdrawals(version: string): WithdrawalsView {
@@ -70,7 +65,7 @@ export function RetiredWallets(props: { retired: RetiredWalletView[]; onWithdraw
         {props.retired.map(({ address, ts, keyFile, state }) => (
           <li key={address}>
             <div className="grow">
-              <span className="mono">{address}</span> <State state={state} />
+              <span className="mono">{address}</span> <Badge tone={STATES[state].tone}>{STATES[state].name}</Badge>
               <div className="muted">
                 Retired {moment(ts)}. Its key is in {keyFile ?? "the keychain"}.
               </div>
