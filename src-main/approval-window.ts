@@ -137,26 +137,25 @@ export class ApprovalWindow {
 
   #prompt(): Prompt | null {
     const [approval, { snapshot }] = [this.#current(), this.#cores];
-    return approval
-      ? {
-          approval,
-          batch: this.#batch() ?? null,
-          balance: this.#balance(approval),
-          alike:
-            batchesIn(this.#waiting)
-              .map((batch) => batch.map(({ id }) => id))
-              .find((ids) => ids.includes(approval.id)) ?? [],
-          place: approval.machine?.name ?? (snapshot.machines.length > 0 ? "this computer" : null),
-          setting: grantSettingOf(
-            snapshot,
-            approval.machine?.id,
-            approval.kind === "budget" ? approval.testOnly : approval.test,
-          ),
-          showing: this.#showing,
-          armed: this.#armed,
-          queue: this.#waiting.map(({ id }) => id),
-        }
-      : null;
+    if (!approval) return null;
+    return {
+      approval,
+      batch: this.#batch() ?? null,
+      balance: this.#balance(approval),
+      alike:
+        batchesIn(this.#waiting)
+          .map((batch) => batch.map(({ id }) => id))
+          .find((ids) => ids.includes(approval.id)) ?? [],
+      place: approval.machine?.name ?? (snapshot.machines.length > 0 ? "this computer" : null),
+      setting: grantSettingOf(
+        snapshot,
+        approval.machine?.id,
+        approval.kind === "budget" ? approval.testOnly : approval.test,
+      ),
+      showing: this.#showing,
+      armed: this.#armed,
+      queue: this.#waiting.map(({ id }) => id),
+    };
   }
 
   #disarm(): void {

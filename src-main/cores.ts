@@ -4,7 +4,7 @@ import type { Caller } from "../src-core/ipc/rpc.ts";
 import { parseRemoteId } from "../src-core/remote/read-state.ts";
 import { digestOf } from "../src-core/remote/signing.ts";
 import type { Batch } from "./batch.ts";
-import type { Alert, Snapshot } from "./bridge.ts";
+import type { Alert, OwnerMethods, Snapshot } from "./bridge.ts";
 import type { CoreLink } from "./core-link.ts";
 import type { Machines } from "./machines.ts";
 
@@ -49,31 +49,15 @@ export class Cores extends EventEmitter<{ snapshot: [Snapshot]; alert: [Alert]; 
       const remote = parseRemoteId(payment.id);
       return { id: remote?.id ?? payment.id, digest: remote?.shown ?? digestOf(payment) };
     });
-    await (machine
-      ? this.machines.link(machine.id).act("approveAll", { payments })
-      : this.call("approveAll", { payments }));
+    await this.#send(machine?.id, "approveAll", { payments });
     return true;
   }
 
   /** A machine that cannot be reached does not keep the others from pausing, and is named. */
   async pauseAll(): Promise<void> {
-    const pauses: [string, Promise<unknown>][] = [
-      ["this computer", this.call("pause")],
-      ...this.machines.views.map(({ id, name }): [string, Promise<unknown>] => [
-        name,
-        this.machines.link(id).act("pause"),
-      ]),
-    ];
-    const missed = (
-      await Promise.all(
-        pauses.map(([name, pause]) =>
-          pause.then(
-            () => [],
-            () => [name],
-          ),
-        ),
-      )
-    ).flat();
+    const places = [{ id: undefined, name: "this computer" }, ...this.machines.views];
+    const pauses = await Promise.allSettled(places.map(({ id }) => this.#send(id, "pause")));
+    const missed = places.filter((_, at) => pauses[at]?.status === "rejected").map(({ name }) => name);
     if (missed.length > 0)
       throw new Error(
         `Not paused: ${missed.join(", ")}. Purser could not be told there, so agents there can still pay.`,
@@ -84,19 +68,22 @@ export class Cores extends EventEmitter<{ snapshot: [Snapshot]; alert: [Alert]; 
   async denyAll({ ids, note }: Parameters<AnswerMethods["denyAll"]>[0]): Promise<void> {
     const byMachine = Map.groupBy(ids, (id) => parseRemoteId(id)?.machine);
     await Promise.all(
-      [...byMachine].map(async ([machine, own]) => {
-        const params = { ids: own.map((id) => parseRemoteId(id)?.id ?? id), note };
-        await (machine === undefined
-          ? this.call("denyAll", params)
-          : this.machines.link(machine).act("denyAll", params));
-      }),
+      [...byMachine].map(([machine, own]) =>
+        this.#send(machine, "denyAll", { ids: own.map((id) => parseRemoteId(id)?.id ?? id), note }),
+      ),
     );
   }
 
-  async giveGrant({
-    machine,
-    ...grant
-  }: Parameters<AnswerMethods["giveGrant"]>[0] & { machine?: string }): Promise<void> {
-    await (machine === undefined ? this.call("giveGrant", grant) : this.machines.link(machine).act("giveGrant", grant));
+  giveGrant({ machine, ...grant }: Parameters<OwnerMethods["giveGrant"]>[0]): Promise<void> {
+    return this.#send(machine, "giveGrant", grant);
+  }
+
+  /** To a paired machine's core or, with none named, to this machine's. */
+  async #send<Name extends "approveAll" | "denyAll" | "giveGrant" | "pause">(
+    machine: string | undefined,
+    method: Name,
+    ...params: Parameters<TrayMethods[Name]>
+  ): Promise<void> {
+    await (machine === undefined ? this.call(method, ...params) : this.machines.link(machine).act(method, params[0]));
   }
 }

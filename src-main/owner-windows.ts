@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { app, type BrowserWindow, clipboard, dialog, type SaveDialogOptions, screen, shell } from "electron";
+import { app, type BrowserWindow, clipboard, dialog, screen, shell } from "electron";
 import { replaceFile } from "../src-core/system/files.ts";
 import { type OwnerMethods, PASSED_THROUGH, type Page } from "./bridge.ts";
 import type { Cores } from "./cores.ts";
@@ -71,9 +71,9 @@ export class OwnerWindows {
 
   #methods(name: Name): OwnerMethods {
     const core = this.#core;
-    const askWhere = async (fileName: string, options: SaveDialogOptions): Promise<string | null> => {
+    const askWhere = async (fileName: string, title: string): Promise<string | null> => {
       const { canceled, filePath } = await dialog.showSaveDialog(this.#windows.get(name) as BrowserWindow, {
-        ...options,
+        title,
         defaultPath: join(app.getPath("home"), fileName),
       });
       return canceled ? null : filePath;
@@ -96,27 +96,28 @@ export class OwnerWindows {
       review: ({ ids }) => this.#review(ids),
       async exportReceipts({ format, filter }) {
         const extension = format === "csv" ? "csv" : "json";
-        const path = await askWhere(`purser-receipts.${extension}`, { title: "Export receipts" });
+        const path = await askWhere(`purser-receipts.${extension}`, "Export receipts");
         return path === null ? null : core.call("exportReceipts", { path, format: extension, filter });
       },
       async exportStatement(query) {
         const csv = await core.call("statementCsv", query);
-        const path = await askWhere(`purser-statement-${query.period}.csv`, { title: "Save the statement" });
+        const path = await askWhere(`purser-statement-${query.period}.csv`, "Save the statement");
         if (path !== null) replaceFile(path, csv);
         return path;
       },
       async saveAnswer({ id }) {
         const { answer } = await core.call("keptContent", { id });
         if (!answer) throw new Error("This answer is no longer kept.");
-        const path = await askWhere(answer.fileName, { title: "Save the answer" });
+        const path = await askWhere(answer.fileName, "Save the answer");
         if (path !== null) await core.call("saveAnswer", { id, path });
         return path;
       },
       async backUpKey({ passphrase }) {
         await core.call("checkPassphrase", { passphrase });
-        const path = await askWhere(`purser-${core.snapshot.state?.wallet.address?.slice(0, 10)}.key`, {
-          title: "Back up the wallet's key",
-        });
+        const path = await askWhere(
+          `purser-${core.snapshot.state?.wallet.address?.slice(0, 10)}.key`,
+          "Back up the wallet's key",
+        );
         if (path !== null) await core.call("backUpKey", { path, passphrase });
         return path;
       },
@@ -124,7 +125,7 @@ export class OwnerWindows {
         await core.call("checkPassphrase", { passphrase });
         // A file is never replaced, so each gets a name of its own.
         const when = new Date().toLocaleString("sv-SE").replace(" ", "-").replaceAll(":", "");
-        const path = await askWhere(`purser-recovery-${when}.age`, { title: "Save the recovery file" });
+        const path = await askWhere(`purser-recovery-${when}.age`, "Save the recovery file");
         return path === null
           ? null
           : { path, ...(await core.call("saveRecoveryFile", { path, passphrase, turningOn })) };

@@ -46,6 +46,9 @@ const TOOLTIPS = {
 };
 const MAX_LISTED = 5;
 
+/** A menu's items, among them those that are left out just now. */
+type Items = (MenuItemConstructorOptions | false | null)[];
+
 function moodOf(snapshot: Snapshot): keyof typeof TOOLTIPS {
   const [{ state, machines }, problems] = [snapshot, ownProblems(snapshot)];
   if (waitingIn(snapshot).length > 0) return "waiting";
@@ -59,7 +62,7 @@ function label(text: string): string {
   return neutralise(text).replaceAll("&", "&&");
 }
 
-function stateItems(state: OwnerState, { windows, alarms }: TrayParts): MenuItemConstructorOptions[] {
+function stateItems(state: OwnerState, { windows, alarms }: TrayParts): Items {
   const { status, wallet, policy, setbacks } = state;
   const { day, test, problems, fleet } = status;
   const inTrouble = problems.some(({ code }) => code !== "paused" && code !== "wallet_missing");
@@ -72,32 +75,25 @@ function stateItems(state: OwnerState, { windows, alarms }: TrayParts): MenuItem
       enabled: false,
     },
     ...budgetDayNotes(status).map((note) => ({ label: note, enabled: false })),
-    ...(wallet.address
-      ? [
-          {
-            label: `Balance: ${balanceText(status, state.reserves.reserve)}`,
-            click: () => windows.openDashboard("overview"),
-          },
-        ]
-      : []),
-    ...(fleet?.dayRemainingUsd == null
-      ? []
-      : [{ label: `The fleet has ${dollars(fleet.dayRemainingUsd)} left`, enabled: false }]),
-    ...(wallet.address || inTrouble ? [] : [{ label: "Set up Purser…", click: () => windows.openSetup() }]),
-    ...(inTrouble ? [{ label: trouble, click: () => windows.openDashboard("overview") }] : []),
+    wallet.address !== null && {
+      label: `Balance: ${balanceText(status, state.reserves.reserve)}`,
+      click: () => windows.openDashboard("overview"),
+    },
+    fleet?.dayRemainingUsd != null && { label: `The fleet has ${dollars(fleet.dayRemainingUsd)} left`, enabled: false },
+    !wallet.address && !inTrouble && { label: "Set up Purser…", click: () => windows.openSetup() },
+    inTrouble && { label: trouble, click: () => windows.openDashboard("overview") },
     ...setbacks.slice(0, MAX_LISTED).map((setback) => ({
       label: label(`${setback.agent.slice(0, 36)} ${setbackHeadline(setback)}…`),
       click: () => windows.openDashboard("overview"),
     })),
     ...alarms.unread.map((alert) => ({ label: label(`${alert.title}…`), click: () => alarms.open(alert) })),
-    ...(policy.changes.length > 0
-      ? [{ label: "Review a policy edit…", click: () => windows.openDashboard("policy") }]
-      : []),
+    policy.changes.length > 0 && { label: "Review a policy edit…", click: () => windows.openDashboard("policy") },
   ];
 }
 
-function waitingItems(snapshot: Snapshot, { approvals, windows }: TrayParts): MenuItemConstructorOptions[] {
+function waitingItems(snapshot: Snapshot, { approvals, windows }: TrayParts): Items {
   const waiting = waitingIn(snapshot);
+  const unlisted = waiting.length - MAX_LISTED;
   return [
     ...waiting.slice(0, MAX_LISTED).map((request) => ({
       label: label(
@@ -105,10 +101,8 @@ function waitingItems(snapshot: Snapshot, { approvals, windows }: TrayParts): Me
       ),
       click: () => approvals.open(request.id),
     })),
-    ...(waiting.length > MAX_LISTED
-      ? [{ label: `and ${waiting.length - MAX_LISTED} more…`, click: () => windows.openDashboard("inbox") }]
-      : []),
-    ...(waiting.length === 0 && snapshot.state ? [{ label: "Nothing is waiting", enabled: false }] : []),
+    unlisted > 0 && { label: `and ${unlisted} more…`, click: () => windows.openDashboard("inbox") },
+    waiting.length === 0 && snapshot.state && { label: "Nothing is waiting", enabled: false },
   ];
 }
 
@@ -128,7 +122,7 @@ function setLogin(login: LoginItem, item: MenuItem): void {
   }
 }
 
-function menuOf(snapshot: Snapshot, parts: TrayParts): MenuItemConstructorOptions[] {
+function menuOf(snapshot: Snapshot, parts: TrayParts): Items {
   const [{ core, windows, login }, { state, machines }] = [parts, snapshot];
   const paused = state?.status.paused;
   const setPaused = (): void =>
@@ -148,14 +142,10 @@ function menuOf(snapshot: Snapshot, parts: TrayParts): MenuItemConstructorOption
     })),
     { type: "separator" },
     ...waitingItems(snapshot, parts),
-    ...(state
-      ? [
-          {
-            label: `${paused ? "Resume" : "Pause"} payments${machines.length > 0 ? " on this computer" : ""}`,
-            click: setPaused,
-          },
-        ]
-      : []),
+    state && {
+      label: `${paused ? "Resume" : "Pause"} payments${machines.length > 0 ? " on this computer" : ""}`,
+      click: setPaused,
+    },
     { type: "separator" },
     ...Object.entries(PAGES).map(([page, name]) => ({ label: name, click: () => windows.openDashboard(page as Page) })),
     { type: "separator" },
@@ -170,7 +160,7 @@ export function showTrayIcon(parts: TrayParts): void {
   const tray = new Tray(image("idle"));
   let shown = "";
   const update = (snapshot: Snapshot): void => {
-    const [mood, menu] = [moodOf(snapshot), menuOf(snapshot, parts)];
+    const [mood, menu] = [moodOf(snapshot), menuOf(snapshot, parts).filter((item) => !!item)];
     // Replacing a menu closes it, and the core reports many changes that it does not show.
     const content = JSON.stringify([mood, menu, waitingIn(snapshot).map(({ id }) => id)]);
     if (content === shown || tray.isDestroyed()) return;

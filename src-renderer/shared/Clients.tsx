@@ -1,7 +1,7 @@
 import { type ReactElement, useEffect, useState } from "react";
 import type { ClientView } from "../../src-core/ipc/owner-methods.ts";
 import { ask } from "./bridge.ts";
-import { Badge, CopyButton, Failure, Notice } from "./parts.tsx";
+import { Badge, CopyButton, Failure, Notice, reveal } from "./parts.tsx";
 import { useAction } from "./use-action.ts";
 
 export const ABOUT_CLIENTS =
@@ -84,8 +84,4 @@ export function Clients({ foldsAbsent, onChange }: { foldsAbsent?: boolean; onCh
       )}
     </>
   );
-}
-
-function reveal(element: HTMLElement | null): void {
-  element?.scrollIntoView({ block: "nearest" });
 }

@@ -88,7 +88,7 @@ export function binder<T>(
   values: T,
   change: (changes: Partial<T>) => void,
 ): <K extends keyof T>(key: K) => Binding<T[K]> {
-  return (key) => ({ value: values[key], onChange: (value) => change({ [key]: value } as Partial<T>) });
+  return (key) => ({ value: values[key], onChange: (value) => change({ [key as string]: value } as Partial<T>) });
 }
 
 interface FieldProps extends Binding {
@@ -239,4 +239,9 @@ const MOMENT = new Intl.DateTimeFormat("en-GB", {
 
 export function moment(ts: number): string {
   return MOMENT.format(ts);
+}
+
+/** As a `ref`, it brings its element into sight when that appears. */
+export function reveal(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: "nearest" });
 }

@@ -1,12 +1,12 @@
 import { useEffect, useState } from "react";
 
-/** The time, fresh enough for words that count in minutes. */
-export function useNow(): number {
+/** The time, by default fresh enough for words that count in minutes. */
+export function useNow(everyMs = 5000): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 5000);
+    const timer = setInterval(() => setNow(Date.now()), everyMs);
     return () => clearInterval(timer);
-  }, []);
+  }, [everyMs]);
   return now;
 }
 

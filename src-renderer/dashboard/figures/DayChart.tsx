@@ -1,9 +1,8 @@
 import { type KeyboardEvent, type ReactElement, useState } from "react";
 import { dollars } from "../../../src-core/ipc/display.ts";
 import type { SpendingGroup } from "../../../src-core/ipc/receipt-methods.ts";
+import { DATE } from "../receipts/dates.ts";
 import "./figures.css";
-
-const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
 
 /** The chart has a colour for this many groups, and grey for the rest. */
 export const COLOURED_GROUPS = 5;

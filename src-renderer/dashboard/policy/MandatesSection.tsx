@@ -21,12 +21,7 @@ function letters(name: string): string {
   return name.toLowerCase().replace(/[\s_-]/g, "");
 }
 
-export function MandatesSection({
-  draft,
-  change,
-  bind,
-  openAgents,
-}: SectionProps & { openAgents(): void }): ReactElement {
+export function MandatesSection({ draft, change, bind }: SectionProps): ReactElement {
   const { mandates } = draft;
   const [agents, setAgents] = useState<string[]>([]);
   const hasMandates = mandates.length > 0;

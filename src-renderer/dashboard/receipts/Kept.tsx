@@ -13,8 +13,7 @@ function Picture({ base64 }: { base64: string }): ReactElement {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [isBroken, setBroken] = useState(false);
   useEffect(() => {
-    const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-    createImageBitmap(new Blob([bytes])).then(
+    createImageBitmap(new Blob([Uint8Array.fromBase64(base64)])).then(
       (bitmap) => {
         if (!canvas.current) return;
         Object.assign(canvas.current, { width: bitmap.width, height: bitmap.height });

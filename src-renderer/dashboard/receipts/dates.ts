@@ -23,7 +23,7 @@ export interface Span {
 export type Days = Required<Span>;
 
 const USUAL_CHART_DAYS = 30;
-const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+export const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
 const FULL_DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
 
 /** The start of the day that is `days` after the one in which `ts` lies. */

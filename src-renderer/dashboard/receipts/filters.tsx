@@ -1,6 +1,7 @@
 import { useEffect, useState } from "react";
 import { create } from "zustand";
 import type { BrowseFilter, Dimension } from "../../../src-core/ipc/receipt-methods.ts";
+import { useNow } from "../../shared/use-now.ts";
 import { open } from "../page.ts";
 import { type Days, dateText, midnight, type Period, spanOf } from "./dates.ts";
 
@@ -55,12 +56,7 @@ export function onDay(ts: number): Chosen {
 
 /** The start of today, which moves on in a window that is left open. */
 export function useToday(): number {
-  const [today, setToday] = useState(midnight(Date.now()));
-  useEffect(() => {
-    const timer = setInterval(() => setToday(midnight(Date.now())), MIDNIGHT_CHECK_MS);
-    return () => clearInterval(timer);
-  }, []);
-  return today;
+  return midnight(useNow(MIDNIGHT_CHECK_MS));
 }
 
 /** The filter as the core takes it, once typing has paused. */

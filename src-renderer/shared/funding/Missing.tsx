@@ -1,8 +1,8 @@
-import { type ReactElement, useEffect, useRef, useState } from "react";
+import { type ReactElement, useState } from "react";
 import { NOT_SEARCHED, nothingFound, whyUnseen } from "../../../src-core/ipc/deposit.ts";
 import type { FoundMoney, MoneySearch } from "../../../src-core/ipc/funding-methods.ts";
 import { ask } from "../bridge.ts";
-import { Failure, MoneyBadge } from "../parts.tsx";
+import { Failure, MoneyBadge, reveal } from "../parts.tsx";
 import { useAction } from "../use-action.ts";
 
 interface Props {
@@ -11,10 +11,8 @@ interface Props {
 
 function Result({ search, onWithdraw }: Props & { search: MoneySearch }): ReactElement {
   const { found, searched, unread } = search;
-  const result = useRef<HTMLDivElement>(null);
-  useEffect(() => void result.current?.scrollIntoView({ block: "nearest" }), []);
   return (
-    <div ref={result} className="stack" role="status">
+    <div ref={reveal} className="stack" role="status">
       {found.length === 0 ? (
         <p>{nothingFound(search)}</p>
       ) : (
