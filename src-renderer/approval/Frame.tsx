@@ -4,7 +4,7 @@ import { MAX_REASON_LENGTH } from "../../src-core/system/limits.ts";
 import type { Approval, Prompt } from "../../src-main/bridge.ts";
 import { APPROVE_KEY, isApproveKey } from "../shared/approve-key.ts";
 import { askApproval } from "../shared/bridge.ts";
-import { Badge, Failure, Notice } from "../shared/parts.tsx";
+import { Badge, Failure, Notice, Notices } from "../shared/parts.tsx";
 import { useAction } from "../shared/use-action.ts";
 import { ago, useNow } from "../shared/use-now.ts";
 
@@ -169,11 +169,7 @@ export function Frame({
               {obstacle.grantLifts && options && " To pay it anyway, allow more below."}
             </Notice>
           )}
-          {warnings.map((warning) => (
-            <Notice key={warning} tone="warn">
-              {warning}
-            </Notice>
-          ))}
+          <Notices tone="warn" texts={warnings} />
           {children}
         </section>
         {options && <div className="options">{options}</div>}

@@ -6,7 +6,7 @@ import type { Setback } from "../../src-core/ipc/receipt-methods.ts";
 import { ask } from "../shared/bridge.ts";
 import { GrantDialog } from "../shared/GrantDialog.tsx";
 import { totalUsd } from "../shared/grant-terms.tsx";
-import { Failure, Notice, Untrusted } from "../shared/parts.tsx";
+import { Failure, Notice, Untrusted, type Way } from "../shared/parts.tsx";
 import { useAction } from "../shared/use-action.ts";
 import { open } from "./page.ts";
 import { showReceipts } from "./receipts/filters.tsx";
@@ -52,13 +52,8 @@ export function UsedUpLimit({ state }: { state: OwnerState }): ReactElement | nu
   const limit = tighterLimit(state.status);
   const isTold = state.setbacks.some((one) => one.kind === "cap" && (one.cap === "window" || one.cap === "total"));
   if (!limit?.isUsedUp || isTold) return null;
-  const change = (
-    <button type="button" onClick={() => open("policy")}>
-      Change the limit
-    </button>
-  );
   return (
-    <Notice tone="warn" actions={change}>
+    <Notice tone="warn" remedy={["Change the limit", () => open("policy")]}>
       <strong>{limit.text}.</strong> Payments are refused.
     </Notice>
   );
@@ -71,14 +66,14 @@ export function Banners({ state }: { state: OwnerState }): ReactElement {
   const [showsAll, showAll] = useState(false);
   const shown = showsAll ? state.setbacks : state.setbacks.slice(0, SHOWN_AT_FIRST);
 
-  const actionsFor = (setback: Setback): [string, () => unknown][] => {
+  const actionsFor = (setback: Setback): Way[] => {
     const { kind, agent, host, ts } = setback;
     const receipts = (): void => {
       showReceipts({ agent, host, status: kind === "cap" ? "stopped" : "not_delivered" });
       // In a small window the list is below the banners.
       setTimeout(() => document.querySelector(".filters")?.scrollIntoView(), 0);
     };
-    const remedies: [string, () => unknown][] = [];
+    const remedies: Way[] = [];
     if (setback.kind === "not_delivered") {
       if (!setback.blocked) remedies.push(["Block this host", () => run(() => ask("blockHost", { host }))]);
     } else if (setback.grantable) remedies.push(["Give it a grant…", () => setGranting(setback)]);

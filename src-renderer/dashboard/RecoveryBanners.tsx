@@ -9,15 +9,10 @@ import { SaveRecoveryDialog } from "./SaveRecovery.tsx";
 export function RecoveryBanners({ state, ledgerIsDown }: { state: OwnerState; ledgerIsDown: boolean }): ReactElement {
   const [isSaving, setSaving] = useState(false);
   const { stale, warning, restored } = state.recovery;
-  const save = (
-    <button type="button" onClick={() => setSaving(true)}>
-      Save another…
-    </button>
-  );
   return (
     <>
       {stale && (
-        <Notice tone="warn" actions={save}>
+        <Notice tone="warn" remedy={["Save another…", () => setSaving(true)]}>
           {warning}
         </Notice>
       )}

@@ -58,11 +58,6 @@ export function WalletPage({ state }: { state: OwnerState }): ReactElement {
       </>
     );
   }
-  const turnOn = (
-    <button type="button" onClick={() => setDialog("real money")}>
-      Turn on real money…
-    </button>
-  );
   return (
     <>
       {wallet.problem && <LockedKeychain />}
@@ -76,7 +71,7 @@ export function WalletPage({ state }: { state: OwnerState }): ReactElement {
       </Balance>
       {reserve && <ReserveCard state={state} />}
       {status.test && (
-        <Notice tone="info" actions={turnOn}>
+        <Notice tone="info" remedy={["Turn on real money…", () => setDialog("real money")]}>
           Test money is worth nothing. Real merchants take USDC on Base.
         </Notice>
       )}

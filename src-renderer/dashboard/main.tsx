@@ -9,7 +9,7 @@ import { CoreDown } from "../shared/CoreDown.tsx";
 import { Explanation } from "../shared/Explanation.tsx";
 import { AddMoneyDialog } from "../shared/funding/AddMoney.tsx";
 import { PassphraseCard } from "../shared/Passphrase.tsx";
-import { Failure, MoneyBadge, mount, Notice } from "../shared/parts.tsx";
+import { Failure, MoneyBadge, mount, Notice, type Way } from "../shared/parts.tsx";
 import { useSnapshot } from "../shared/snapshot.ts";
 import { useAction } from "../shared/use-action.ts";
 import { AgentsPage } from "./agents/AgentsPage.tsx";
@@ -36,13 +36,8 @@ const FIXED_ON: Readonly<Record<string, Page>> = {
 
 function UndecidedHolds(explained: Explained): ReactElement {
   const { run, error } = useAction();
-  const count = (
-    <button type="button" onClick={() => run(() => ask("confirm", { action: "count_as_spent" }))}>
-      Count as spent
-    </button>
-  );
   return (
-    <Notice tone="warn" actions={count}>
+    <Notice tone="warn" remedy={["Count as spent", () => run(() => ask("confirm", { action: "count_as_spent" }))]}>
       <Explanation {...(error ? explainFailure(error) : explained)} />
     </Notice>
   );
@@ -52,14 +47,10 @@ function Problems({ state: { status }, page }: { state: OwnerState; page: Page }
   const notices = ownProblems(useSnapshot()).map(({ code, message }) => {
     const [explained, fixedOn] = [explainProblem({ code, message }), FIXED_ON[code]];
     if (fixedOn === page) return null;
-    const review = fixedOn && (
-      <button type="button" onClick={() => open(fixedOn)}>
-        Open {PAGES[fixedOn]}
-      </button>
-    );
+    const review: Way | undefined = fixedOn && [`Open ${PAGES[fixedOn]}`, () => open(fixedOn)];
     if (code === "hold_undecided") return <UndecidedHolds key={code} {...explained} />;
     return (
-      <Notice key={message} tone={code === "paused" || code.startsWith("chain_") ? "warn" : "bad"} actions={review}>
+      <Notice key={message} tone={code === "paused" || code.startsWith("chain_") ? "warn" : "bad"} remedy={review}>
         {code === "paused" && status.paused ? "Payments are paused." : <Explanation {...explained} />}
       </Notice>
     );

@@ -5,7 +5,7 @@ import { COUNTS_AS_SPENT, FORGOTTEN, type RestoredView } from "../../src-core/ip
 import { ask } from "./bridge.ts";
 import { useFreshBalances } from "./funding/use-fresh-balances.ts";
 import { PassphraseField } from "./Passphrase.tsx";
-import { Failure, moment, Notice, Untrusted } from "./parts.tsx";
+import { Failure, moment, Notice, Notices, Untrusted } from "./parts.tsx";
 import { useAction } from "./use-action.ts";
 
 /** The core starts again after a restore, and the form is gone by then. */
@@ -57,11 +57,7 @@ export function RestoreReview({
   return (
     <div className="stack">
       <p>{FORGOTTEN} Payments are paused. Stop Purser on the old computer before you resume them.</p>
-      {notes.map((note) => (
-        <Notice key={note} tone="info">
-          {note}
-        </Notice>
-      ))}
+      <Notices tone="info" texts={notes} />
       {left.length > 0 ? (
         <>
           <p>

@@ -9,6 +9,9 @@ import "./base.css";
 
 export type Tone = "plain" | "good" | "warn" | "bad" | "info";
 
+/** A button's name, and what it does. */
+export type Way = [name: string, go: () => unknown];
+
 export function mount(page: ReactElement): void {
   createRoot(document.getElementById("root") as HTMLElement).render(page);
 }
@@ -33,21 +36,37 @@ export function MoneyBadge({ test }: { test: boolean }): ReactElement {
   return <Badge tone={test ? "info" : "warn"}>{test ? "Test money" : "Real money"}</Badge>;
 }
 
-export function Notice({
-  tone,
-  children,
-  actions,
-}: {
+function WayButton({ way: [name, go] }: { way: Way }): ReactElement {
+  return (
+    <button type="button" onClick={go}>
+      {name}
+    </button>
+  );
+}
+
+interface NoticeProps {
   tone: Tone;
   children: ReactNode;
+  /** One plain button. Anything else goes in `actions`. */
+  remedy?: Way;
   actions?: ReactNode;
-}): ReactElement {
+}
+
+export function Notice({ tone, children, remedy, actions }: NoticeProps): ReactElement {
   return (
     <div className={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
       <div>{children}</div>
-      {actions && <div className="row">{actions}</div>}
+      {(remedy || actions) && <div className="row">{remedy ? <WayButton way={remedy} /> : actions}</div>}
     </div>
   );
+}
+
+export function Notices({ tone, texts }: { tone: Tone; texts: string[] }): ReactElement[] {
+  return texts.map((text) => (
+    <Notice key={text} tone={tone}>
+      {text}
+    </Notice>
+  ));
 }
 
 export function Failure({ error }: { error: string | null }): ReactElement | null {
@@ -173,15 +192,11 @@ export function Dialog({
   );
 }
 
-export type WayBack = [name: string, go: () => void];
-
 /** The last row of a dialog: the way back, and then any button that goes on. */
-export function Foot({ back: [name, go], children }: { back: WayBack; children?: ReactNode }): ReactElement {
+export function Foot({ back, children }: { back: Way; children?: ReactNode }): ReactElement {
   return (
     <div className="row right">
-      <button type="button" onClick={go}>
-        {name}
-      </button>
+      <WayButton way={back} />
       {children}
     </div>
   );
@@ -192,7 +207,7 @@ interface FormProps {
   /** What the button says meanwhile, where that takes seconds. */
   working?: string;
   disabled?: boolean;
-  back: WayBack;
+  back: Way;
   onSubmit(): Promise<unknown>;
   className?: string;
   children: ReactNode;

@@ -98,11 +98,7 @@ export function MachineCard({ machine, onUnpair }: { machine: MachineView; onUnp
   const titleId = useId();
   const paused = state?.status.paused;
   const startsCore = link === "stopped";
-  const retry = link !== "unpaired" && (
-    <button type="button" onClick={() => run(() => ask("reconnectMachine", { machine: id, startsCore }))}>
-      {startsCore ? "Start it now" : "Try now"}
-    </button>
-  );
+  const retry = (): Promise<void> => run(() => ask("reconnectMachine", { machine: id, startsCore }));
   return (
     <section className="card machine" aria-labelledby={titleId}>
       <div className="row">
@@ -130,7 +126,10 @@ export function MachineCard({ machine, onUnpair }: { machine: MachineView; onUnp
       <Failure error={error} />
       {state && <Today status={state.status} reserves={state.reserves} run={run} />}
       {!state && link !== "connecting" && (
-        <Notice tone="plain" actions={retry}>
+        <Notice
+          tone="plain"
+          remedy={link === "unpaired" ? undefined : [startsCore ? "Start it now" : "Try now", retry]}
+        >
           <p>{whyNotConnected(machine)}</p>
           {link === "unreachable" && machine.problem && <Explanation {...explainFailure(machine.problem)} />}
         </Notice>

@@ -33,11 +33,6 @@ export function MandatesSection({ draft, change, bind }: SectionProps): ReactEle
     );
   }, [hasMandates]);
   const namesake = agents.find((agent) => mandates.some(({ name }) => letters(name) === letters(agent)));
-  const toAgents = (
-    <button type="button" onClick={() => open("agents")}>
-      Open Agents
-    </button>
-  );
   const blank = (): MandateDraft => ({
     key: crypto.randomUUID(),
     name: "",
@@ -74,7 +69,7 @@ export function MandatesSection({ draft, change, bind }: SectionProps): ReactEle
         </fieldset>
       ))}
       {namesake && (
-        <Notice tone="warn" actions={toAgents}>
+        <Notice tone="warn" remedy={["Open Agents", () => open("agents")]}>
           Naming a mandate after <Untrusted text={namesake} /> does not limit that agent. A daily budget under Agents
           does.
         </Notice>

@@ -10,8 +10,6 @@ const SHOWN_AT_FIRST = 6;
 
 interface Row {
   title: string;
-  /** The other side of the transfer. */
-  party?: string;
   mark: [Tone, string];
   badge?: [Tone, string];
 }
@@ -19,35 +17,28 @@ interface Row {
 function rowOf(entry: ActivityEntry): Row {
   switch (entry.kind) {
     case "deposit":
-      return { title: "Deposit", party: entry.address ? `from ${entry.address}` : undefined, mark: ["good", "↓"] };
+      return { title: "Deposit", mark: ["good", "↓"] };
     case "payments":
       return { title: entry.count === 1 ? "1 payment" : `${entry.count} payments`, mark: ["plain", "$"] };
     case "recognised":
-      return {
-        title: LINE_LABELS.recognised,
-        party: entry.address ? `to ${entry.address}` : undefined,
-        mark: ["plain", "$"],
-      };
+      return { title: LINE_LABELS.recognised, mark: ["plain", "$"] };
     case "loss":
-      return {
-        title: "Left without a receipt",
-        party: entry.address ? `to ${entry.address}` : undefined,
-        mark: ["bad", "!"],
-      };
+      return { title: "Left without a receipt", mark: ["bad", "!"] };
     case "withdrawal": {
       const badges: Record<typeof entry.state, Row["badge"]> = {
         open: ["info", "Under way"],
         settled: ["good", "Done"],
         failed: ["bad", "Failed"],
       };
-      return { title: "Withdrawal", party: `to ${entry.address}`, mark: ["info", "↑"], badge: badges[entry.state] };
+      return { title: "Withdrawal", mark: ["info", "↑"], badge: badges[entry.state] };
     }
   }
 }
 
 function Entry({ entry }: { entry: ActivityEntry }): ReactElement {
   const { kind, ts, amount, symbol, network } = entry;
-  const { title, party, mark, badge } = rowOf(entry);
+  const { title, mark, badge } = rowOf(entry);
+  const party = entry.kind !== "payments" && entry.address && `${kind === "deposit" ? "from" : "to"} ${entry.address}`;
   const Figure = entry.kind === "withdrawal" && entry.state === "failed" ? "s" : "strong";
   return (
     <li>

@@ -41,14 +41,11 @@ export function ReserveWarnings({ state }: { state: OwnerState }): ReactElement 
     <>
       {state.reserves.warnings.map((warning) => {
         const remedy = remedyFor(warning, state);
-        const action = remedy && (
-          <button type="button" onClick={() => (remedy.kind === "policy" ? open("policy") : choose(remedy))}>
-            {REMEDIES[remedy.kind]}
-          </button>
-        );
+        const take = (): void => (remedy?.kind === "policy" ? open("policy") : choose(remedy));
+        const tone = warning.code === "reserve_exposed" ? "bad" : "warn";
         return (
           <div className="banner" key={warning.message}>
-            <Notice tone={warning.code === "reserve_exposed" ? "bad" : "warn"} actions={action}>
+            <Notice tone={tone} remedy={remedy && [REMEDIES[remedy.kind], take]}>
               {warning.message}
             </Notice>
           </div>

@@ -1,7 +1,7 @@
 import { type ReactElement, type ReactNode, useState } from "react";
 import type { MoveView, Obstacle } from "../../../src-core/ipc/withdrawal-methods.ts";
 import { PassphraseField } from "../../shared/Passphrase.tsx";
-import { Fact, Failure, Form, MoneyBadge, Notice, type WayBack } from "../../shared/parts.tsx";
+import { Fact, Failure, Form, MoneyBadge, Notices, type Way } from "../../shared/parts.tsx";
 import { RelayerPicker } from "../../shared/RelayerPicker.tsx";
 import { useAction } from "../../shared/use-action.ts";
 import { useSteady } from "../../shared/use-steady.ts";
@@ -55,7 +55,7 @@ interface ReviewProps {
   needsPassphrase: boolean;
   action: string;
   onConfirm(passphrase: string): Promise<void>;
-  back: WayBack;
+  back: Way;
 }
 
 /** The last look before money moves. */
@@ -68,11 +68,7 @@ export function Review(props: ReviewProps): ReactElement {
   return (
     <Form className="review" action={action} disabled={!isArmed || isBlocked} back={back} onSubmit={confirm}>
       <dl>{children}</dl>
-      {warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {warning}
-        </Notice>
-      ))}
+      <Notices tone="warn" texts={warnings} />
       {waysOut && (
         <fieldset className="ways-out" disabled={!isArmed}>
           {waysOut}

@@ -53,11 +53,6 @@ export function Flow({ state, network, onDetour }: Props): ReactElement {
   const [prefersWallet, preferWallet] = useState(false);
   const hasReserve = reserveAddress !== null && reserve?.network === target?.network;
   const toReserve = hasReserve && !prefersWallet;
-  const realMoney = (
-    <button type="button" onClick={() => onDetour("real money")}>
-      Use real money…
-    </button>
-  );
   return (
     <div className="stack add-money">
       {isAtRisk ? (
@@ -65,7 +60,7 @@ export function Flow({ state, network, onDetour }: Props): ReactElement {
       ) : target ? (
         <>
           {state.status.test && (
-            <Notice tone="info" actions={realMoney}>
+            <Notice tone="info" remedy={["Use real money…", () => onDetour("real money")]}>
               Have real USDC, at an exchange or in a wallet app?
             </Notice>
           )}

@@ -6,7 +6,7 @@ import { AddressFact } from "../../dashboard/wallet/Review.tsx";
 import { ask } from "../bridge.ts";
 import { showUsd } from "../limits-form.tsx";
 import { PassphraseField } from "../Passphrase.tsx";
-import { Dialog, Fact, Field, Form, MoneyBadge, Notice } from "../parts.tsx";
+import { Dialog, Fact, Field, Form, MoneyBadge, Notices } from "../parts.tsx";
 import { RelayerPicker, usePickedRelayers } from "../RelayerPicker.tsx";
 import { NoPhrase, PhraseField, ShownPhrase } from "./Phrase.tsx";
 
@@ -48,11 +48,7 @@ function WriteDown({ plan }: { plan: ReservePlan }): ReactElement {
           <Fact name="Home">None. Only the phrase can empty the reserve at once.</Fact>
         )}
       </dl>
-      {plan.warnings.map((warning) => (
-        <Notice key={warning} tone="warn">
-          {warning}
-        </Notice>
-      ))}
+      <Notices tone="warn" texts={plan.warnings} />
     </>
   );
 }
