@@ -84,7 +84,7 @@ function LimitsStep({ policy, hasChosen, back, next }: LimitsProps): ReactElemen
       next={() => run(async () => (await save(edits)) && next())}
     >
       <LimitFields limits={limits} onChange={(changes) => setLimits({ ...limits, ...changes })} />
-      <div className="stack catalogs">
+      <div className="stack tight">
         <CatalogSwitch value={catalogs} onChange={setCatalogs} />
         <p className="muted">{ABOUT_CATALOGS}</p>
       </div>

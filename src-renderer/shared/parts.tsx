@@ -107,7 +107,10 @@ export function binder<T>(
   values: T,
   change: (changes: Partial<T>) => void,
 ): <K extends keyof T>(key: K) => Binding<T[K]> {
-  return (key) => ({ value: values[key], onChange: (value) => change({ [key as string]: value } as Partial<T>) });
+  return (key) => ({
+    value: values[key],
+    onChange: (value) => change(Object.fromEntries([[key, value]]) as Partial<T>),
+  });
 }
 
 interface FieldProps extends Binding {

@@ -59,7 +59,7 @@ export function AgentCard({ agent, lately, test }: { agent: AgentView; lately: L
   return (
     <section className="card agent" aria-labelledby={id}>
       <div className="who">
-        <span className="initial" aria-hidden="true">
+        <span className="mark initial" aria-hidden="true">
           {initialsOf(name)}
         </span>
         <h2 id={id}>

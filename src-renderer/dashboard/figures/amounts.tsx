@@ -38,8 +38,8 @@ export function Big({ usd }: { usd: number }): ReactElement {
 }
 
 export function Change({ usd, beforeUsd, before }: { usd: number; beforeUsd: number; before: Days }): ReactElement {
-  if (dollars(usd) === dollars(beforeUsd)) return <span className="change plain">No change</span>;
-  if (beforeUsd === 0) return <span className="change warn">New</span>;
+  if (dollars(usd) === dollars(beforeUsd)) return <span className="badge change plain">No change</span>;
+  if (beforeUsd === 0) return <span className="badge change warn">New</span>;
   const isUp = usd > beforeUsd;
   // Only a fall to nothing is 100%.
   const percent = Math.min(
@@ -50,7 +50,7 @@ export function Change({ usd, beforeUsd, before }: { usd: number; beforeUsd: num
     ? [`${percent === 0 ? "<1" : percent.toLocaleString("en-US")}%`, isUp ? "warn" : "good"]
     : [dollars(Math.abs(usd - beforeUsd)), "plain"];
   return (
-    <span className={`change figure ${tone}`}>
+    <span className={`badge change figure ${tone}`}>
       <span aria-hidden="true">{isUp ? "↑" : "↓"}</span>
       <span className="unseen">{isUp ? "Up" : "Down"}</span> {size}
     </span>

@@ -64,7 +64,7 @@ export function WithdrawDialog({ state, from, money, onClose }: Props): ReactEle
         )}
         <Choice label="Money" value={chosen} options={options} onChange={choose} />
         <Field label="To address" value={to} onChange={setTo} />
-        <div className="row amount">
+        <div className="row end">
           <Field label="Amount" value={amount} onChange={setAmount} />
           <button type="button" onClick={() => setAmount("all")}>
             All of it

@@ -43,7 +43,7 @@ export function Arrival({ state, target }: { state: OwnerState; target: DepositT
 
   const [tone, headline, detail] = news();
   return (
-    <p className={`arrival ${tone}`} role="status">
+    <p className={`notice arrival ${tone}`} role="status">
       <span className="mark" aria-hidden="true">
         {arrived && "✓"}
       </span>

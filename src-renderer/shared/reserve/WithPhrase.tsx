@@ -64,7 +64,7 @@ function Withdrawing({ state, onClose }: Props): ReactElement {
         />
       )}
       <Field label="To address" value={to} onChange={setTo} />
-      <div className="row amount">
+      <div className="row end">
         <Field label="Amount" value={amount} onChange={setAmount} />
         <button type="button" onClick={() => setAmount("all")}>
           All
