@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { startKeyring } from "../rig/keyring.js";
@@ -53,6 +53,22 @@ test("a replaced wallet asks for a new recovery file, and the first run brings t
   await button(page, "Resume paying").click();
   await until(async () => !(await fresh.status()).paused);
   expect(await fresh.status()).toMatchObject({ wallet: { address, source: "keychain" }, day: { spentUsd: 0.03 } });
+});
+
+test("adding a network with real money under Policy saves the recovery file, and not the unsaved limits", async ({ newOwner, expect }) => {
+  const owner = await newOwner();
+  const tray = await launchTray(owner);
+  const page = await tray.dashboard("Policy");
+  const file = join(owner.home, "recovery.age");
+  await tray.saveAs(file);
+  await page.getByLabel("Most in a day").fill("3");
+  await button(page, "Advanced").click();
+  await page.getByLabel("Add a network").selectOption("eip155:8453");
+  for (const label of ["New passphrase", "Type it again"]) await page.getByLabel(label).fill(PASSPHRASE);
+  await button(page, "Save the recovery file…").click();
+  await button(page, "Turn on real money").click({ trial: true });
+  expect(existsSync(file)).toBe(true);
+  expect((await owner.cli(["status", "--json"])).json().day.capUsd).toBe(2);
 });
 
 test("a plain backup and a bare key restore to a new keychain in either order", async ({ newOwner, expect }) => {

@@ -1,7 +1,7 @@
 import { type ReactElement, useEffect, useState } from "react";
 import { create } from "zustand";
 import { budgetDayEnds } from "../../../src-core/ipc/display.ts";
-import type { OwnerState, PolicyEdit, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
+import type { NetworkView, OwnerState, PolicyEdit, PolicyForm } from "../../../src-core/ipc/owner-methods.ts";
 import { ask } from "../../shared/bridge.ts";
 import { policyAsWritten } from "../../shared/limits-form.tsx";
 import { PolicyChanges } from "../../shared/PolicyChanges.tsx";
@@ -9,6 +9,7 @@ import { binder, Card, Failure, moment, Notice, Untrusted } from "../../shared/p
 import { labelOf, valueInWords } from "../../shared/policy-words.ts";
 import { useAction } from "../../shared/use-action.ts";
 import { useSavePolicy } from "../../shared/use-save-policy.tsx";
+import { RealMoneyDialog } from "../RealMoney.tsx";
 import { useLive } from "../receipts/use-live.ts";
 import { CatalogsSection } from "./CatalogsSection.tsx";
 import { splitClashes } from "./clashes.ts";
@@ -70,7 +71,13 @@ function clashInWords({ path, value, was }: PolicyEdit, { catalog }: OwnerState)
   return `“${labelOf(key, catalog)}” was changed to ${theirs} in config.json while you were editing it, so your ${yours} is left out.`;
 }
 
-function Forms({ state, policy }: { state: OwnerState; policy: PolicyForm }): ReactElement {
+interface FormsProps {
+  state: OwnerState;
+  policy: PolicyForm;
+  onRealMoney(network: NetworkView | undefined): void;
+}
+
+function Forms({ state, policy, onRealMoney }: FormsProps): ReactElement {
   const unsaved = useUnsaved();
   const [saved, setSaved] = useState(false);
   const { run, submit, save, busy, error, question } = useSavePolicy();
@@ -127,7 +134,7 @@ function Forms({ state, policy }: { state: OwnerState; policy: PolicyForm }): Re
       </div>
       {isOpen && (
         <>
-          <NetworksSection {...section} state={state} />
+          <NetworksSection {...section} catalog={state.catalog} onRealMoney={onRealMoney} />
           <RelayersCard />
           <GrantsSection {...section} />
           <MoreLimitsSection {...section} />
@@ -193,6 +200,7 @@ function Forms({ state, policy }: { state: OwnerState; policy: PolicyForm }): Re
 
 export function PolicyPage({ state }: { state: OwnerState }): ReactElement {
   const { policy, requested, status } = state;
+  const [real, setReal] = useState<NetworkView>();
   // A file with a mistake cannot be shown in forms, and a change could not be written into it.
   const asWritten = policy.problem ? null : policyAsWritten(state);
   return (
@@ -209,7 +217,9 @@ export function PolicyPage({ state }: { state: OwnerState }): ReactElement {
         hint="Each has delivered before, but has just taken payments and delivered nothing. It gets no new payment for a short while."
         hosts={status.resting}
       />
-      {asWritten && <Forms state={state} policy={asWritten} />}
+      {asWritten && <Forms state={state} policy={asWritten} onRealMoney={setReal} />}
+      {/* It has a form of its own, which could not be submitted inside the policy's. */}
+      {real && <RealMoneyDialog state={state} network={real} onClose={() => setReal(undefined)} />}
     </>
   );
 }

@@ -1,9 +1,8 @@
-import { type ReactElement, useState } from "react";
-import type { NetworkView, OwnerState } from "../../../src-core/ipc/owner-methods.ts";
+import type { ReactElement } from "react";
+import type { NetworkView } from "../../../src-core/ipc/owner-methods.ts";
 import { LimitFields } from "../../shared/limits-form.tsx";
 import { type Binding, binder, Card, Choice, Field, MoneyBadge } from "../../shared/parts.tsx";
 import { CHOICES, LABELS } from "../../shared/policy-words.ts";
-import { RealMoneyDialog } from "../RealMoney.tsx";
 import { type Draft, MONTH, type WindowDraft } from "./draft.ts";
 
 export interface SectionProps {
@@ -119,17 +118,18 @@ export function HostsSection({ bind }: SectionProps): ReactElement {
   );
 }
 
-export function NetworksSection({ draft, change, state }: SectionProps & { state: OwnerState }): ReactElement {
-  const { networks } = draft;
-  const [real, setReal] = useState<NetworkView>();
-  const [on, off] = [
-    state.catalog.filter(({ id }) => id in networks),
-    state.catalog.filter(({ id }) => !(id in networks)),
-  ];
+interface NetworksProps extends SectionProps {
+  catalog: NetworkView[];
+  /** A network with real money is turned on in a dialog, and not by saving the form. */
+  onRealMoney(network: NetworkView | undefined): void;
+}
+
+export function NetworksSection({ draft: { networks }, change, catalog, onRealMoney }: NetworksProps): ReactElement {
+  const [on, off] = [catalog.filter(({ id }) => id in networks), catalog.filter(({ id }) => !(id in networks))];
   const add = (id: string): void => {
     const network = off.find((other) => other.id === id);
     if (network?.test) change({ networks: { ...networks, [id]: network.defaultRpcUrl } });
-    else setReal(network);
+    else onRealMoney(network);
   };
   return (
     <Card
@@ -165,7 +165,6 @@ export function NetworksSection({ draft, change, state }: SectionProps & { state
           onChange={add}
         />
       </div>
-      {real && <RealMoneyDialog state={state} network={real} onClose={() => setReal(undefined)} />}
     </Card>
   );
 }
