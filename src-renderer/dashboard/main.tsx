@@ -130,7 +130,8 @@ function Dashboard(): ReactElement {
   const problems = (
     <>
       <Problems state={state} page={page} />
-      <Banners state={state} />
+      {/* The Overview has these below its figures. */}
+      {page !== "overview" && <Banners state={state} />}
       <RecoveryBanners state={state} ledgerIsDown={ledgerIsDown} />
     </>
   );
@@ -143,7 +144,7 @@ function Dashboard(): ReactElement {
         <main key={page} className="page">
           <div className={page === "overview" || page === "agents" ? "stack wide" : "stack narrow"}>
             <h1>{PAGES[page]}</h1>
-            {page === "overview" ? <Problems state={state} page={page} /> : problems}
+            {problems}
             {page === "overview" && !ledgerIsDown && <OverviewPage state={state} />}
             {page === "policy" && <PolicyPage state={state} />}
             {page === "inbox" && <InboxPage />}

@@ -27,7 +27,9 @@ test("a replaced wallet asks for a new recovery file, and the first run brings t
   await rig.chain.mint(address, usdc(5));
 
   let tray = await launchTray(old, { env: old.keyring.env });
-  let page = await tray.dashboard("Wallet");
+  let page = await tray.dashboard("Overview");
+  await page.getByText("Your backup is stale").waitFor();
+  await tray.dashboard("Wallet");
   await tray.saveAs(file);
   await page.getByText("Your backup is stale").waitFor();
   await button(page, "Save another…").click();
@@ -55,7 +57,10 @@ test("a replaced wallet asks for a new recovery file, and the first run brings t
   expect(await fresh.status()).toMatchObject({ wallet: { address, source: "keychain" }, day: { spentUsd: 0.03 } });
 });
 
-test("adding a network with real money under Policy saves the recovery file, and not the unsaved limits", async ({ newOwner, expect }) => {
+test("adding a network with real money under Policy saves the recovery file, and not the unsaved limits", async ({
+  newOwner,
+  expect,
+}) => {
   const owner = await newOwner();
   const tray = await launchTray(owner);
   const page = await tray.dashboard("Policy");
