@@ -109,7 +109,7 @@ export function binder<T>(
 ): <K extends keyof T>(key: K) => Binding<T[K]> {
   return (key) => ({
     value: values[key],
-    onChange: (value) => change(Object.fromEntries([[key, value]]) as Partial<T>),
+    onChange: (value) => change({ [key]: value } as unknown as Partial<T>),
   });
 }
 
