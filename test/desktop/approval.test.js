@@ -141,7 +141,9 @@ test("the window appears without taking the keyboard, and has it each time the o
   const denyByKeyboard = async () => {
     await until(isActive);
     await approve(page).click({ trial: true });
-    const focused = () => page.evaluate(() => document.activeElement.outerHTML);
+    // With its place on the page, since two checkboxes look alike.
+    const focused = () =>
+      page.evaluate(() => [...document.all].indexOf(document.activeElement) + document.activeElement.outerHTML);
     while (!(await focused()).endsWith(">Deny</button>")) {
       const before = await focused();
       execFileSync("xdotool", ["key", "Tab"]);

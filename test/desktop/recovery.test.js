@@ -59,9 +59,12 @@ test("a replaced wallet asks for a new recovery file, and the first run brings t
 
 test("adding a network with real money under Policy saves the recovery file, and not the unsaved limits", async ({
   newOwner,
+  newInternet,
   expect,
 }) => {
-  const owner = await newOwner();
+  // Saving the file reads Base, whose endpoint is public.
+  const owner = await newOwner({ env: (await newInternet()).env });
+  const agent = await owner.agent();
   const tray = await launchTray(owner);
   const page = await tray.dashboard("Policy");
   const file = join(owner.home, "recovery.age");
@@ -73,7 +76,7 @@ test("adding a network with real money under Policy saves the recovery file, and
   await button(page, "Save the recovery file…").click();
   await button(page, "Turn on real money").click({ trial: true });
   expect(existsSync(file)).toBe(true);
-  expect((await owner.cli(["status", "--json"])).json().day.capUsd).toBe(2);
+  expect((await agent.status()).day.capUsd).toBe(2);
 });
 
 test("a plain backup and a bare key restore to a new keychain in either order", async ({ newOwner, expect }) => {
