@@ -11,7 +11,7 @@ import { codeOf, messageOf, UserError } from "../system/errors.ts";
 import { toJson } from "../system/inert.ts";
 import { callingRows } from "./calling-rows.ts";
 import { destinationFor, toStdout, writeChunk, writeOut } from "./destination.ts";
-import { EXIT, type JsonOption, print, progressLine, table, warn } from "./output.ts";
+import { EXIT, type Field, fieldTable, type JsonOption, print, progressLine, warn } from "./output.ts";
 import { type RequestFlags, requestOf, withRequestFlags } from "./request-flags.ts";
 
 interface Options extends RequestFlags, JsonOption {
@@ -120,36 +120,26 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
   }
 }
 
-function describeQuote({
-  selectedQuote: quote,
-  next,
-  merchantHistory: history,
-  merchantText,
-  remainingBudgets,
-  passedOver = [],
-}: QuoteResultView): string[] {
-  if (!quote) return explain({ next, merchantText });
-  const rows = [
+function describeHistory(history: NonNullable<QuoteResultView["merchantHistory"]>): string {
+  if (history.firstTime) return "first time";
+  return `${history.delivered} delivered, ${history.failed} failed${history.newPayee ? ", new payee" : ""}${history.higherPrice ? ", higher price" : ""}`;
+}
+
+function describeQuote(result: QuoteResultView): string[] {
+  const { selectedQuote: quote, next, merchantHistory, merchantText, remainingBudgets, passedOver = [] } = result;
+  if (!quote) return explain(result);
+  const rows = fieldTable([
     ["Price", `${isCeiling(quote) ? "up to " : ""}${dollars(quote.amountUsd)} in ${quote.symbol} on ${quote.network}`],
-    ...(quote.maxFeeUsd ? [["Network fee", `up to ${dollars(quote.maxFeeUsd)}, included in the price`]] : []),
+    ["Network fee", quote.maxFeeUsd && `up to ${dollars(quote.maxFeeUsd)}, included in the price`],
     ["Payee", quote.payTo],
-    ...(quote.splits ?? []).map(({ payTo }) => ["Also pays", payTo]),
-    ...(merchantText?.description ? [["Merchant says", merchantText.description]] : []),
+    ...(quote.splits ?? []).map<Field>(({ payTo }) => ["Also pays", payTo]),
+    ["Merchant says", merchantText?.description],
     ...callingRows(merchantText),
-    ...(history
-      ? [
-          [
-            "History",
-            history.firstTime
-              ? "first time"
-              : `${history.delivered} delivered, ${history.failed} failed${history.newPayee ? ", new payee" : ""}${history.higherPrice ? ", higher price" : ""}`,
-          ],
-        ]
-      : []),
-    ...(remainingBudgets ? [["Left today", dollars(remainingBudgets.dayRemainingUsd)]] : []),
-    ...passedOver.map(({ index, detail }) => [`Offer ${index + 1}`, detail]),
-  ];
-  return [...table(rows), "", next];
+    ["History", merchantHistory && describeHistory(merchantHistory)],
+    ["Left today", remainingBudgets && dollars(remainingBudgets.dayRemainingUsd)],
+    ...passedOver.map<Field>(({ index, detail }) => [`Offer ${index + 1}`, detail]),
+  ]);
+  return [...rows, "", next];
 }
 
 const HELP = `

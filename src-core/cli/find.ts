@@ -3,7 +3,7 @@ import { dollars } from "../ipc/display.ts";
 import type { ServiceQuery, ServicesView, ServiceView } from "../ipc/services.ts";
 import { findNetwork } from "../money/catalog.ts";
 import { callingRows } from "./calling-rows.ts";
-import { EXIT, type JsonOption, print, table, warn } from "./output.ts";
+import { EXIT, fieldTable, type JsonOption, print, warn } from "./output.ts";
 import { withReading } from "./reading.ts";
 import { parseUsd } from "./request-flags.ts";
 
@@ -19,16 +19,16 @@ function describeService(service: ServiceView): string[] {
   const { url, method, priceUsd, priceIs, maxFeeUsd, network, decision, why, history, merchantText: text } = service;
   const price = priceUsd === null ? "not known" : `${priceIs ? PRICE_IS[priceIs] : ""}${dollars(priceUsd)}`;
   const lastPaid = history?.lastPriceUsd == null ? "" : `; last paid ${dollars(history.lastPriceUsd)} here`;
-  const rows = Object.entries({
-    "It says": [text.name, text.description].filter(Boolean).join(": "),
-    "Its tool": text.tool,
-    ...Object.fromEntries(callingRows(text)),
-    Price: network ? `${price} on ${findNetwork(network)?.name ?? network}` : price,
-    "Network fee": maxFeeUsd && `up to ${dollars(maxFeeUsd)}, included in the price`,
-    Policy: why ? `${DECISIONS[decision]}. ${why}` : DECISIONS[decision],
-    Before: history && `this host delivered ${history.delivered} and failed ${history.failed}${lastPaid}`,
-  }).flatMap(([label, value]) => (value ? [["", label, value]] : []));
-  return [method ? `${method} ${url}` : url, ...table(rows), ""];
+  const rows = fieldTable([
+    ["It says", [text.name, text.description].filter(Boolean).join(": ")],
+    ["Its tool", text.tool],
+    ...callingRows(text),
+    ["Price", network ? `${price} on ${findNetwork(network)?.name ?? network}` : price],
+    ["Network fee", maxFeeUsd && `up to ${dollars(maxFeeUsd)}, included in the price`],
+    ["Policy", why ? `${DECISIONS[decision]}. ${why}` : DECISIONS[decision]],
+    ["Before", history && `this host delivered ${history.delivered} and failed ${history.failed}${lastPaid}`],
+  ]);
+  return [method ? `${method} ${url}` : url, ...rows.map((row) => `  ${row}`), ""];
 }
 
 function describe({ services, next }: ServicesView): string[] {

@@ -37,6 +37,14 @@ export function table(rows: readonly (readonly string[])[]): string[] {
   );
 }
 
+/** A label and its value. */
+export type Field = [label: string, value: string | false | 0 | null | undefined];
+
+/** A table of the fields that have a value. */
+export function fieldTable(fields: Field[]): string[] {
+  return table(fields.flatMap(([label, value]) => (value ? [[label, value]] : [])));
+}
+
 export function time(ts: number): string {
   return new Date(ts).toLocaleString("sv-SE");
 }
