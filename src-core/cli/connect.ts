@@ -8,6 +8,7 @@ import { UserError } from "../system/errors.ts";
 import { readText } from "../system/files.ts";
 import { paths } from "./core-link.ts";
 import { say, warn } from "./output.ts";
+import { collect } from "./request-flags.ts";
 
 /** A mandate that the policy lacks stops every payment, so it is safe to write, and may be added afterwards. */
 async function checkMandate(mandate: string): Promise<void> {
@@ -104,24 +105,14 @@ export function addConnect(program: Command): void {
     .command("connect")
     .description("add Purser to an MCP client's configuration")
     .addArgument(new Argument("<client>", CLIENTS.map(({ id }) => id).join(", ")))
-    .addOption(new Option("--print", "show the entry, and change nothing").conflicts("remove"))
-    .addOption(
-      new Option("--mandate <mandate>", "hold the client to a mandate: its name, or a signed one").conflicts("remove"),
-    )
-    .addOption(
-      new Option("--unattended", "turn off the client's own prompt for these tools (codex, gemini)").conflicts(
-        "remove",
-      ),
-    )
+    .option("--print", "show the entry, and change nothing")
+    .option("--mandate <mandate>", "hold the client to a mandate: its name, or a signed one")
+    .option("--unattended", "turn off the client's own prompt for these tools (codex, gemini)")
     .option("--no-unattended", "turn that prompt on again")
     .option("--server <url>", "add that remote MCP server instead, with Purser in front of it to pay")
     .option("--name <name>", "what the client calls that server")
-    .option(
-      "-H, --header <header>",
-      'sent to that server, like "Authorization: Bearer KEY"; may be repeated',
-      (one, all: string[] = []) => [...all, one],
-    )
-    .option("--remove", "take the entry out")
+    .option("-H, --header <header>", 'sent to that server, like "Authorization: Bearer KEY"; may be repeated', collect)
+    .addOption(new Option("--remove", "take the entry out").conflicts(["print", "mandate", "unattended"]))
     .addHelpText(
       "after",
       "\nExample:\n  purser connect claude-desktop\n  purser connect codex --mandate research\n  purser connect cursor --server https://mcp.example.com/mcp",

@@ -2,8 +2,7 @@ import type { Command } from "commander";
 import { toJson } from "../system/inert.ts";
 import { openOwner, withOwner } from "./core-link.ts";
 import { destinationFor, writeChunk, writeOut } from "./destination.ts";
-import type { JsonOption } from "./output.ts";
-import { EXIT, print, warn } from "./output.ts";
+import { EXIT, type JsonOption, print, warn } from "./output.ts";
 
 interface Options extends JsonOption {
   output?: string;

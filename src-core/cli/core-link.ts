@@ -38,12 +38,12 @@ export async function pausePayments(): Promise<void> {
 }
 
 export async function withOwner<T>(
-  work: (call: OwnerCall) => Promise<T>,
+  work: (call: OwnerCall, link: Link) => Promise<T>,
   ...opening: Parameters<typeof openOwner>
 ): Promise<T> {
   const { link, call } = await openOwner(...opening);
   try {
-    return await work(call);
+    return await work(call, link);
   } finally {
     link.socket.destroy();
   }

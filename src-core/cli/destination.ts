@@ -12,13 +12,12 @@ export interface Destination {
   write(chunk: Buffer): boolean;
   /** Resolves once every byte is where it should be, with what to add to a JSON result. */
   finish(): Promise<object>;
-  abandon(): void;
 }
 
 /** Opened before anything is paid, and put in place only when whole, so a failure costs neither money nor an older file. */
 function toFile(path: string): Destination {
   const device = windowsDevice(path);
-  if (device === "NUL") return { write: () => true, finish: async () => ({ bodyPath: path }), abandon() {} };
+  if (device === "NUL") return { write: () => true, finish: async () => ({ bodyPath: path }) };
   if (device) throw new UserError(`Windows keeps the name ${device} for a device. Choose another name.`);
   const older = existsSync(path) ? statSync(path) : undefined;
   const draft = older && !older.isFile() ? undefined : draftOf(path);
@@ -29,6 +28,7 @@ function toFile(path: string): Destination {
   } catch (error) {
     throw new UserError(`${path} cannot be written (${codeOf(error)}).`);
   }
+  if (draft) process.once("exit", draft.discard);
   return {
     write(chunk) {
       writeFileSync(file, chunk);
@@ -39,7 +39,6 @@ function toFile(path: string): Destination {
       draft?.putInPlace();
       return { bodyPath: path };
     },
-    abandon: () => draft?.discard(),
   };
 }
 
@@ -51,7 +50,6 @@ export function writeOut(text: string): Promise<void> {
 export const toStdout: Destination = {
   write: (chunk) => process.stdout.write(chunk),
   finish: () => writeOut("").then(() => ({})),
-  abandon() {},
 };
 
 function toJsonField(): Destination {
@@ -62,16 +60,13 @@ function toJsonField(): Destination {
       const body = Buffer.concat(chunks);
       return isUtf8(body) ? { body: body.toString() } : { bodyBase64: body.toString("base64") };
     },
-    abandon() {},
   };
 }
 
 export function destinationFor(output: string | undefined, json: boolean | undefined): Destination {
-  const destination = output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
     process.once(signal, () => process.exit(128 + constants.signals[signal]));
-  process.once("exit", destination.abandon);
-  return destination;
+  return output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
 }
 
 /** Holds the core back while stdout is behind. */

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { monthFiles } from "../import/payfetch-files.ts";
 import { dollars } from "../ipc/display.ts";
 import { clientSettingsOf, payfetchDirOf } from "../ipc/environment.ts";
-import type { CliMethods, OwnerState } from "../ipc/owner-methods.ts";
+import type { OwnerState } from "../ipc/owner-methods.ts";
 import type { StatusView } from "../ipc/views.ts";
 import { withAgent } from "../library/connection.ts";
 import { FAUCET_URL, networkOf } from "../money/catalog.ts";
@@ -169,6 +169,12 @@ async function checkClients(agents: string[]): Promise<Check[]> {
   ];
 }
 
+function checkPayfetch(dir: string): Check[] {
+  if (clientSettingsOf(process.env).payfetchDir === undefined && monthFiles(dir).length === 0) return [];
+  const fix = "Run `purser import payfetch`, or `purser import payfetch --skip`.";
+  return [warning("payfetch", `${dir} is not imported, so clients with PAYFETCH_ variables cannot pay.`, fix)];
+}
+
 async function checkCore(): Promise<Check[]> {
   // This waits for the keychain and the chain, which the owner's state does not.
   const status = await withAgent({}, "cli", (call) => call("status"));
@@ -178,12 +184,10 @@ async function checkCore(): Promise<Check[]> {
   const core = ok("core", `Version ${VERSION}, in ${paths().dataDir}. Its log is ${paths().log}`);
   if (status.problems.some(({ code }) => code === "ledger_unavailable")) return [core, ...faults];
   const payfetchDir = payfetchDirOf(process.env);
-  const [state, diagnosis]: [OwnerState, Awaited<ReturnType<CliMethods["diagnose"]>>] = await withOwner(
-    async (call) => [await call("state"), await call("diagnose", { payfetchDir })],
-  );
-  const unimported =
-    !diagnosis.payfetchChosen &&
-    (clientSettingsOf(process.env).payfetchDir !== undefined || monthFiles(payfetchDir).length > 0);
+  const { state, diagnosis } = await withOwner(async (call) => ({
+    state: await call("state"),
+    diagnosis: await call("diagnose", { payfetchDir }),
+  }));
   return [
     core,
     ...faults,
@@ -195,15 +199,7 @@ async function checkCore(): Promise<Check[]> {
     ...checkNetworks(status),
     checkTray(state, status, diagnosis.trayOpen),
     ...(await checkClients(diagnosis.agents.filter((agent) => agent !== "cli"))),
-    ...(unimported
-      ? [
-          warning(
-            "payfetch",
-            `${payfetchDir} is not imported, so clients with PAYFETCH_ variables cannot pay.`,
-            "Run `purser import payfetch`, or `purser import payfetch --skip`.",
-          ),
-        ]
-      : []),
+    ...(diagnosis.payfetchChosen ? [] : checkPayfetch(payfetchDir)),
   ];
 }
 

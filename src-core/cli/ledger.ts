@@ -6,23 +6,16 @@ import { withOwner } from "./core-link.ts";
 import { confirm, EXIT, type JsonOption, print, progressLine, say } from "./output.ts";
 import { askPassphrase, type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
 
-function describe({ fault, records, head, chain }: VerificationView): string[] {
-  const ledger = fault
-    ? [fault.message]
-    : [
-        `${records.toLocaleString("en-US")} records are intact.`,
-        ...(head.seq > 0 ? [`The newest is ${head.hash}`] : []),
-      ];
-  if (!chain) return ledger;
-  return [
-    ...ledger,
-    ...(chain.ok
-      ? [
-          `Every payment and withdrawal agrees with the chain. Payments compared: ${chain.compared}. Still open: ${chain.open}.`,
-        ]
-      : chain.differences),
-    ...chain.seen,
-  ];
+function describeRecords({ fault, records, head }: VerificationView): string[] {
+  if (fault) return [fault.message];
+  const newest = head.seq > 0 ? [`The newest is ${head.hash}`] : [];
+  return [`${records.toLocaleString("en-US")} records are intact.`, ...newest];
+}
+
+function describeChain({ chain }: VerificationView): string[] {
+  if (!chain) return [];
+  const agrees = `Every payment and withdrawal agrees with the chain. Payments compared: ${chain.compared}. Still open: ${chain.open}.`;
+  return [...(chain.ok ? [agrees] : chain.differences), ...chain.seen];
 }
 
 async function saveRecoveryFile(path: string, options: PassphraseOption): Promise<void> {
@@ -51,7 +44,7 @@ export function addLedger(program: Command): void {
         progress: ({ network, done, total = 0 }) =>
           progress.show(`${network}: ${done.toLocaleString("en-US")} of ${total.toLocaleString("en-US")} blocks`),
       }).finally(progress.clear);
-      print(verification, options, describe);
+      print(verification, options, (view) => [...describeRecords(view), ...describeChain(view)]);
       if (!verification.ok) process.exitCode = EXIT.failed;
     });
 

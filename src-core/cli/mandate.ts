@@ -24,17 +24,7 @@ const FLAGS: Readonly<Record<string, string>> = {
   wallet: "--wallet",
 };
 
-async function sign({
-  keyFile,
-  name,
-  wallet: walletText,
-  payTo,
-  host: hosts,
-  maxPaymentUsd,
-  budgetUsd: usd,
-  span,
-  expires,
-}: Options): Promise<void> {
+async function sign({ keyFile, name, host: hosts, budgetUsd: usd, span, ...sameNamed }: Options): Promise<void> {
   const [{ mandateSchema }, { address }, { issueMandate }] = await Promise.all([
     import("../policy/schema.ts"),
     import("../policy/fields.ts"),
@@ -43,7 +33,7 @@ async function sign({
   if (!/^[\w-]{1,64}$/.test(name)) throw new UserError("--name is up to 64 letters, digits, - and _.");
   const parsed = mandateSchema
     .extend({ wallet: address.optional() })
-    .safeParse({ wallet: walletText, payTo, hosts, maxPaymentUsd, budget: (usd ?? span) && { usd, span }, expires });
+    .safeParse({ ...sameNamed, hosts, budget: (usd ?? span) && { usd, span } });
   if (!parsed.success)
     throw new UserError(
       parsed.error.issues

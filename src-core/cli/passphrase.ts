@@ -16,16 +16,12 @@ export function withPassphraseOption(command: Command, about = "read the owner's
   return command.option("--passphrase-file <file>", about);
 }
 
-function readPassphraseFile(path: string): string {
-  const text = readNamedFile(path, "The passphrase's file");
-  if (tidyPassphrase(text) === "") throw new UserError("The passphrase's file is empty.");
-  return text;
-}
-
 /** From the file, or else typed. It is empty where there is nobody to ask. */
 export async function readPassphrase({ passphraseFile }: PassphraseOption, question: string): Promise<string> {
-  if (passphraseFile !== undefined) return readPassphraseFile(passphraseFile);
-  return process.stdin.isTTY ? askSecret(question) : "";
+  if (passphraseFile === undefined) return process.stdin.isTTY ? askSecret(question) : "";
+  const text = readNamedFile(passphraseFile, "The passphrase's file");
+  if (tidyPassphrase(text) === "") throw new UserError("The passphrase's file is empty.");
+  return text;
 }
 
 /** Where none is set nothing is asked, and the core's refusal says why. */

@@ -94,28 +94,16 @@ function describeEvent(event: AuditEvent): string {
   }
 }
 
-function list({
-  since,
-  until,
-  host,
-  agent,
-  outcome,
-  network,
-  search,
-  limit,
-  cursor,
-  by,
-  ...options
-}: Options): Promise<void> {
-  const filter: ReceiptFilterView = { sinceTs: since, untilTs: until, host, agent, outcome, network, search };
+function list({ since, until, limit, cursor, by, json, csv, all, ...matching }: Options): Promise<void> {
+  const filter: ReceiptFilterView = { ...matching, sinceTs: since, untilTs: until };
   return withReading(async ({ call }) => {
-    if (!options.csv && !options.all) {
-      const query = { ...filter, limit: limit ?? (options.json ? undefined : 20), cursor, totalsBy: by };
-      return print((await call("receipts", query)) as ReceiptsView<ReceiptView>, options, describe);
+    if (!csv && !all) {
+      const query = { ...filter, limit: limit ?? (json ? undefined : 20), cursor, totalsBy: by };
+      return print((await call("receipts", query)) as ReceiptsView<ReceiptView>, { json }, describe);
     }
     const progress = progressLine();
     const lines = exportReceipts(
-      (next) => call("exportPage", { ...filter, format: options.csv ? "csv" : "json", cursor: next }),
+      (next) => call("exportPage", { ...filter, format: csv ? "csv" : "json", cursor: next }),
       (done) => {
         if (!process.stdout.isTTY) progress.show(`${done.toLocaleString("en-US")} receipts`);
       },

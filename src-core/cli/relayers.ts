@@ -5,6 +5,7 @@ import { ABOUT_RELAYERS, KNOWN_RELAYERS } from "../system/known-relayers.ts";
 import { type OwnerCall, withOwner } from "./core-link.ts";
 import { type JsonOption, print, warn } from "./output.ts";
 import { askPassphrase, type PassphraseOption, withPassphraseOption } from "./passphrase.ts";
+import { collect } from "./request-flags.ts";
 
 export interface RelayerOption extends PassphraseOption {
   relayer?: string[];
@@ -15,18 +16,15 @@ export interface RelayerOption extends PassphraseOption {
 const NAMES = `${KNOWN_RELAYERS.map(({ name }) => name).join(", ")}, "any" of those, or an x402 facilitator's URL`;
 
 export function withRelayerOption(command: Command): Command {
-  return command.option(
-    "--relayer <name>",
-    `let this relayer pay the gas, now and later: ${NAMES}; may be repeated`,
-    (name: string, earlier: string[] = []) => [...earlier, name],
-  );
+  const about = `let this relayer pay the gas, now and later: ${NAMES}; may be repeated`;
+  return command.option("--relayer <name>", about, collect);
 }
 
 /** Puts the relayers that the flag names in the policy. Go on with the options that it returns. */
 export async function pickRelayers<T extends RelayerOption>(call: OwnerCall, options: T): Promise<T> {
   if (!options.relayer?.length) return options;
   warn(ABOUT_RELAYERS);
-  const passphrase = options.givenPassphrase ?? (await askPassphrase(call, options));
+  const passphrase = await askPassphrase(call, options);
   const { picked } = await call("addRelayers", { names: options.relayer, passphrase });
   warn(`The policy's relayers are now ${picked.join(", ")}.`);
   return { ...options, givenPassphrase: passphrase };

@@ -3,13 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { keyFileOf, walletOf } from "../ipc/environment.ts";
 import { readKeyText } from "../ipc/key-text.ts";
+import type { Link } from "../ipc/link.ts";
 import { adviceOn, placeOf } from "../ipc/outflow-words.ts";
 import { COUNTS_AS_SPENT, FORGOTTEN, type RestoredView, type RestoreOutcome } from "../ipc/recovery-methods.ts";
 import { UserError } from "../system/errors.ts";
 import { readText } from "../system/files.ts";
 import { POLL_BUSY_MS, RESTORE_LOOK_MS } from "../system/limits.ts";
 import { kindOfBackup } from "../wallet/recovery/file-kind.ts";
-import { type OwnerCall, openOwner } from "./core-link.ts";
+import { type OwnerCall, withOwner } from "./core-link.ts";
 import { requestLoosening } from "./loosen.ts";
 import { confirm, progressLine, say, time } from "./output.ts";
 import { askPassphrase, type PassphraseOption, readPassphrase, withPassphraseOption } from "./passphrase.ts";
@@ -87,29 +88,25 @@ async function restore(file: string, options: RestoreOptions): Promise<void> {
   if (!options.yes && process.stdin.isTTY && !(await confirm(`${FORGOTTEN} Restore it?`)))
     throw new UserError("Nothing was changed.");
 
-  // It names no wallet, or the core would take that for its own before the file is read.
-  const before = await openOwner(undefined, {});
-  let [passphrase, outcome]: [string, RestoreOutcome?] = [""];
-  try {
-    passphrase = await (kind === "recovery"
+  const putInPlace = async (call: OwnerCall, link: Link): Promise<{ passphrase: string; outcome: RestoreOutcome }> => {
+    const passphrase = await (kind === "recovery"
       ? readPassphrase(options, "The file's passphrase")
-      : askPassphrase(before.call, options));
+      : askPassphrase(call, options));
     const clientKey = claim?.kind === "key" ? claim.key : undefined;
-    outcome = await before.call("restore", { path, passphrase, keyFile, clientKey });
-    await before.link.closed;
-  } finally {
-    before.link.socket.destroy();
-  }
-  const { link, call } = await openOwner(undefined, keyFile ? { PURSER_KEY_FILE: keyFile } : process.env);
-  try {
+    const outcome = await call("restore", { path, passphrase, keyFile, clientKey });
+    await link.closed;
+    return { passphrase, outcome };
+  };
+  // It names no wallet, or the core would take that for its own before the file is read.
+  const { passphrase, outcome } = await withOwner(putInPlace, {}, {});
+  const report = async (call: OwnerCall): Promise<void> => {
     const isKnown = outcome.keyIn !== "missing" || claim !== undefined;
     say("The ledger and the policy are restored.", ...outcome.notes, FORGOTTEN);
     if (!claim || outcome.keyIn !== "missing") say(describeKey(outcome, keyFile));
     if (isKnown) await review(call, options, passphrase);
     say("Payments are paused. Once the old machine has stopped paying, run `purser resume`.");
-  } finally {
-    link.socket.destroy();
-  }
+  };
+  await withOwner(report, {}, keyFile ? { PURSER_KEY_FILE: keyFile } : process.env);
 }
 
 export function addRestore(program: Command): void {

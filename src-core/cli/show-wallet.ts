@@ -16,7 +16,7 @@ import type { ReservesView } from "../ipc/reserve-methods.ts";
 import type { BalanceView } from "../ipc/views.ts";
 import { networkOf, onNetwork } from "../money/catalog.ts";
 import { UserError } from "../system/errors.ts";
-import { withOwner } from "./core-link.ts";
+import { type OwnerCall, withOwner } from "./core-link.ts";
 import { type JsonOption, print } from "./output.ts";
 
 const TEST_ONLY =
@@ -85,29 +85,20 @@ function describeSearch(search: MoneySearch): string[] {
   ];
 }
 
-async function show(options: JsonOption & { allNetworks?: boolean }): Promise<void> {
-  const { view, status, isAtRisk, deposit, search, reserves } = await withOwner(async (call) => {
-    const view = await call("checkWallet");
-    if (!view.address)
-      throw new UserError(
-        "There is no wallet yet. Run `purser wallet create`, or set PURSER_KEY_FILE if you have a key file.",
-      );
-    // A person may have just sent money. A script that polls must not use up an endpoint's requests.
-    const status = await call("status", { testOnly: false, readBalances: !options.json });
-    const isAtRisk =
-      status.problems.some(({ code }) => code === "unexplained_outflow") &&
-      !(await call("withdrawals")).isAlarmAboutRetired;
-    const deposit = isAtRisk ? [] : depositTargets({ status, catalog: (await call("state")).catalog });
-    const reserves = await call("reserves", {});
-    return {
-      view,
-      status,
-      isAtRisk,
-      deposit,
-      reserves,
-      search: options.allNetworks ? await call("findMoney") : undefined,
-    };
-  });
+async function show(call: OwnerCall, options: JsonOption & { allNetworks?: boolean }): Promise<void> {
+  const view = await call("checkWallet");
+  if (!view.address)
+    throw new UserError(
+      "There is no wallet yet. Run `purser wallet create`, or set PURSER_KEY_FILE if you have a key file.",
+    );
+  // A person may have just sent money. A script that polls must not use up an endpoint's requests.
+  const status = await call("status", { testOnly: false, readBalances: !options.json });
+  const isAtRisk =
+    status.problems.some(({ code }) => code === "unexplained_outflow") &&
+    !(await call("withdrawals")).isAlarmAboutRetired;
+  const deposit = isAtRisk ? [] : depositTargets({ status, catalog: (await call("state")).catalog });
+  const reserves = await call("reserves", {});
+  const search = options.allNetworks ? await call("findMoney") : undefined;
   const others = otherAccounts(status);
   const balances = status.balances.toSorted((a, b) => Number(a.test) - Number(b.test));
   const howToAdd = (): string[] => [
@@ -140,5 +131,5 @@ export function addShow(wallet: Command): void {
       "look for money on the networks that are not enabled, and in retired wallets and past reserves",
     )
     .option("--json", "print JSON")
-    .action(show);
+    .action((options) => withOwner((call) => show(call, options)));
 }

@@ -61,10 +61,8 @@ export async function storeKey(
 async function firstPassphrase({ passphraseFile }: PassphraseOption): Promise<string | undefined> {
   if (!process.stdin.isTTY && passphraseFile === undefined) return undefined;
   const isFirst = await withOwner(async (call) => {
-    const [{ hasPassphrase, wallet, awaitedWallet, status }, { trayHasConnected }] = [
-      await call("state"),
-      await call("diagnose", {}),
-    ];
+    const { hasPassphrase, wallet, awaitedWallet, status } = await call("state");
+    const { trayHasConnected } = await call("diagnose", {});
     return (
       !hasPassphrase && !trayHasConnected && !wallet.address && !awaitedWallet && status.recentPayments.length === 0
     );
@@ -97,15 +95,10 @@ export function addWallet(program: Command): void {
     .action((options: KeyFileOption) => store(undefined, options));
   storing("import")
     .description("take a private key from stdin")
-    .action(async (options: KeyFileOption) =>
-      store(
-        readKeyText(
-          await (process.stdin.isTTY ? askSecret("Private key (not shown)") : text(process.stdin)),
-          "The input",
-        ),
-        options,
-      ),
-    );
+    .action(async (options: KeyFileOption) => {
+      const input = await (process.stdin.isTTY ? askSecret("Private key (not shown)") : text(process.stdin));
+      await store(readKeyText(input, "The input"), options);
+    });
   addShow(wallet);
   addEnable(wallet);
   addWithdrawing(wallet);
