@@ -3,8 +3,8 @@ import { least } from "../money/budget.ts";
 import type { Token } from "../money/catalog.ts";
 import { MAX_USD, SECOND } from "../system/limits.ts";
 import type { PayfetchLine, PayfetchState } from "./payfetch-files.ts";
-import type { Imported } from "./payfetch-rows.ts";
-import { canonicalHost, microUsd, type Rows, rowsOfBareSpend, rowsOfReceipt, usdcOn } from "./payfetch-rows.ts";
+import type { BareSpend, Imported, Rows } from "./payfetch-rows.ts";
+import { canonicalHost, microUsd, rowsOfBareSpend, rowsOfReceipt, usdcOn } from "./payfetch-rows.ts";
 
 export const BASE = usdcOn("base") as Token;
 
@@ -24,7 +24,7 @@ export class Booking {
   /** Spending with no receipt names no network, so it goes with its host's, or with the last one paid on. */
   readonly #tokens = new Map<string, Token>();
   /** Holds that expired with no receipt so far. One may yet follow in the ledger. */
-  readonly #expired = new Map<string, { ts: number; host: string; amountUsd: number }>();
+  readonly #expired = new Map<string, BareSpend>();
 
   constructor(ledger: Ledger, state: PayfetchState | undefined) {
     this.#ledger = ledger;
@@ -42,52 +42,41 @@ export class Booking {
     const { host = "", amountUsd, validBeforeTs, deniedUntilTs } = line.detail;
     if (line.kind === "autodeny_set" && deniedUntilTs) this.denied.set(canonicalHost(host), deniedUntilTs);
     if (line.kind === "autodeny_cleared") this.denied.delete(canonicalHost(host));
-    if (line.kind === "hold_settled_expiry" && amountUsd)
-      this.#expired.set(line.receiptId, { ts: validBeforeTs ? validBeforeTs * SECOND : line.ts, host, amountUsd });
+    if (line.kind === "hold_settled_expiry" && amountUsd) {
+      const ts = validBeforeTs ? validBeforeTs * SECOND : line.ts;
+      this.#expired.set(line.receiptId, { id: line.receiptId, ts, host, amount: microUsd(amountUsd) });
+    }
   }
 
   /** What payfetch knew of and its ledger does not show: interrupted payments, and whatever a torn line held. */
   finish(): void {
-    const holds =
-      this.#state?.holds.map(
-        ({ holdId, createdTs, host, amountUsd }) => [holdId, { ts: createdTs, host, amountUsd }] as const,
-      ) ?? [];
-    for (const [id, { ts, host, amountUsd }] of [...this.#expired, ...holds]) {
-      if (this.#ledger.records.receipt(id)?.method) continue;
-      this.#bookBare(
-        id,
-        ts,
+    const holds = (this.#state?.holds ?? []).map(
+      ({ holdId, createdTs, host, amountUsd }): BareSpend => ({
+        id: holdId,
+        ts: createdTs,
         host,
-        microUsd(amountUsd),
-        "payfetch held this for a payment that it wrote no receipt for.",
-      );
-      if (this.#holdIds.has(id)) this.#count(canonicalHost(host), ts, -microUsd(amountUsd));
+        amount: microUsd(amountUsd),
+      }),
+    );
+    for (const spend of [...this.#expired.values(), ...holds]) {
+      if (this.#ledger.records.receipt(spend.id)?.method) continue;
+      this.#bookBare(spend, "payfetch held this for a payment that it wrote no receipt for.");
+      if (this.#holdIds.has(spend.id)) this.#count(canonicalHost(spend.host), spend.ts, -spend.amount);
     }
     const { total, ...counters } = this.#state?.counters ?? {};
     const uncounted = (): bigint => microUsd(total ?? MAX_USD) - (this.#counted.get("total") ?? 0n);
     for (const [key, usd] of Object.entries(counters).reverse()) {
       const [, host, day] = /^host:(.*):(\d{4}-\d\d-\d\d)$/.exec(key) ?? [];
-      const short = host && day ? microUsd(usd) - (this.#counted.get(`${canonicalHost(host)} ${day}`) ?? 0n) : 0n;
+      if (!host || !day) continue;
+      const short = microUsd(usd) - (this.#counted.get(`${canonicalHost(host)} ${day}`) ?? 0n);
       // A payment made across midnight leaves one day short, and the lifetime total shows that nothing is missing.
-      const missing = least([short, uncounted()]);
-      if (missing > 0n)
-        this.#bookBare(
-          `payfetch-${day}-${host}`,
-          Date.parse(day as string),
-          host as string,
-          missing,
-          "payfetch counted this, and its ledger has no readable receipt for it.",
-        );
+      const spend = { id: `payfetch-${day}-${host}`, ts: Date.parse(day), host, amount: least([short, uncounted()]) };
+      if (spend.amount > 0n)
+        this.#bookBare(spend, "payfetch counted this, and its ledger has no readable receipt for it.");
     }
-    const missing = total === undefined ? 0n : uncounted();
-    if (missing > 0n)
-      this.#bookBare(
-        "payfetch-earlier",
-        0,
-        "",
-        missing,
-        "payfetch's lifetime total has this from before its oldest receipt.",
-      );
+    const earlier = { id: "payfetch-earlier", ts: 0, host: "", amount: total === undefined ? 0n : uncounted() };
+    if (earlier.amount > 0n)
+      this.#bookBare(earlier, "payfetch's lifetime total has this from before its oldest receipt.");
     for (const [host, { deniedUntilTs }] of Object.entries(this.#state?.autoDeny ?? {}))
       if (deniedUntilTs) this.denied.set(canonicalHost(host), deniedUntilTs);
   }
@@ -97,17 +86,9 @@ export class Booking {
       this.#counted.set(key, (this.#counted.get(key) ?? 0n) + amount);
   }
 
-  #bookBare(id: string, ts: number, host: string, amount: bigint, explanation: string): void {
-    this.#book(
-      rowsOfBareSpend(
-        id,
-        ts,
-        host,
-        amount,
-        this.#tokens.get(canonicalHost(host)) ?? this.#tokens.get("") ?? BASE,
-        explanation,
-      ),
-    );
+  #bookBare(spend: BareSpend, explanation: string): void {
+    const token = this.#tokens.get(canonicalHost(spend.host)) ?? this.#tokens.get("") ?? BASE;
+    this.#book(rowsOfBareSpend(spend, token, explanation));
   }
 
   #book({ receipt, payment }: Rows): void {

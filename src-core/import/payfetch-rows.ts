@@ -1,8 +1,7 @@
 import { hash } from "node:crypto";
 import { zeroAddress } from "viem";
 import { findNetwork, lowerAddress, networkOf, TOKENS, type Token } from "../money/catalog.ts";
-import type { Receipt } from "../payment/receipt.ts";
-import { draftReceipt, OUTCOMES, recordQuote } from "../payment/receipt.ts";
+import { draftReceipt, OUTCOMES, type Receipt, recordQuote } from "../payment/receipt.ts";
 import type { Happening } from "../payment/transition.ts";
 import type { PricedOffer } from "../policy/facts.ts";
 import { parseHostPattern } from "../policy/hosts.ts";
@@ -157,17 +156,18 @@ export function rowsOfReceipt(source: PayfetchReceipt, stillOpen: boolean): Rows
   return offer && paid ? { receipt, payment: paymentOf(receipt, offer, paid, stillOpen) } : { receipt };
 }
 
-/** Money that payfetch counted and wrote no receipt for. With no nonce to look for, it can only be taken as spent. */
-export function rowsOfBareSpend(
-  id: string,
-  ts: number,
-  host: string,
-  amount: bigint,
-  token: Token,
-  explanation: string,
-): Rows {
+/** Money that payfetch counted and wrote no receipt for. */
+export interface BareSpend {
+  id: string;
+  ts: number;
+  host: string;
+  amount: bigint;
+}
+
+/** With no nonce to look for, it can only be taken as spent. */
+export function rowsOfBareSpend({ id, ts, host, amount }: BareSpend, token: Token, explanation: string): Rows {
   const offer = offerOf(token, amount, undefined);
-  const subject = {
+  const receipt = draftReceipt({
     id,
     ts: Math.floor(ts),
     agent: AGENT,
@@ -175,9 +175,6 @@ export function rowsOfBareSpend(
     url: "",
     host: canonicalHost(host),
     test: networkOf(token.network).test,
-  };
-  const receipt = draftReceipt({
-    ...subject,
     outcome: "unknown_settlement",
     explanation,
     quote: recordQuote(offer),
