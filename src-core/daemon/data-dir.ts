@@ -1,4 +1,4 @@
-import { chmodSync, closeSync, mkdirSync, openSync, statSync } from "node:fs";
+import { chmodSync, closeSync, existsSync, mkdirSync, openSync, statSync } from "node:fs";
 import type { Paths } from "../ipc/paths.ts";
 import { type Lock, takeLock } from "../ledger/lock.ts";
 import { codeOf, UserError } from "../system/errors.ts";
@@ -18,16 +18,11 @@ export function claimDataDir(paths: Paths): Lock | undefined {
     // Only if need be: a chmod by someone outside the folder's group drops the bit that passes that group on.
     if ((statSync(paths.downloads).mode & 0o777) !== mode) chmodSync(paths.downloads, 0o2000 | mode);
     // Only if it is new: closing any handle to a file drops this process's locks on it.
-    closeSync(openSync(paths.lock, "wx", 0o600));
+    if (!existsSync(paths.lock)) closeSync(openSync(paths.lock, "a", 0o600));
   } catch (error) {
-    const isLockThere = codeOf(error) === "EEXIST" && (error as NodeJS.ErrnoException).path === paths.lock;
-    if (!isLockThere) {
-      const hint =
-        codeOf(error) === "EACCES" || codeOf(error) === "EPERM"
-          ? " If it is another user's, they have to start the core."
-          : "";
-      throw new UserError(`The data directory ${paths.dataDir} cannot be used (${codeOf(error)}).${hint}`);
-    }
+    const isDenied = codeOf(error) === "EACCES" || codeOf(error) === "EPERM";
+    const hint = isDenied ? " If it is another user's, they have to start the core." : "";
+    throw new UserError(`The data directory ${paths.dataDir} cannot be used (${codeOf(error)}).${hint}`);
   }
   return takeLock(paths.lock);
 }

@@ -3,8 +3,7 @@ import type { Paths } from "../ipc/paths.ts";
 import { Sockets } from "../sockets/sockets.ts";
 import { messageOf, UserError } from "../system/errors.ts";
 import { SECOND } from "../system/limits.ts";
-import type { CoreOptions } from "./open-core.ts";
-import { basicsOf } from "./open-core.ts";
+import { basicsOf, type CoreOptions } from "./open-core.ts";
 import { upgradeLedger } from "./upgrade-ledger.ts";
 
 /** An upgrade that is over this soon is not worth turning a client away for. */

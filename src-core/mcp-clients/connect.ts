@@ -36,16 +36,21 @@ function formatOf({ section }: McpClient): Format {
   return section === "mcp_servers" ? toml : json;
 }
 
-function read(
-  client: McpClient,
-  path: string,
-  name: string,
-): { text: string; entry: JsonObject | undefined; all: JsonObject } {
+function read(client: McpClient, path: string): { text: string; all: JsonObject } {
   const text = existsSync(path) ? readText(path) : "";
-  const servers = formatOf(client).parse(text)[client.section];
-  if (servers !== undefined && !asObject(servers))
-    throw new UserError(`has a "${client.section}" that is not an object`);
-  return { text, entry: asObject(asObject(servers)?.[name]), all: asObject(servers) ?? {} };
+  const { [client.section]: servers = {} } = formatOf(client).parse(text);
+  const all = asObject(servers);
+  if (!all) throw new UserError(`has a "${client.section}" that is not an object`);
+  return { text, all };
+}
+
+/** A file that cannot be read has none. Connecting its client says what is wrong with it. */
+function entriesOf(client: McpClient, environment: Environment): JsonObject {
+  try {
+    return read(client, client.configPath(environment)).all;
+  } catch {
+    return {};
+  }
 }
 
 /** One for all of a client's entries, so that `read_purchase` opens what was bought from another server too. */
@@ -65,7 +70,8 @@ function change(
   const path = client.configPath(environment);
   try {
     const name = server?.name ?? OWN_NAME;
-    const { text, entry, all } = read(client, path, name);
+    const { text, all } = read(client, path);
+    const entry = asObject(all[name]);
     // Another server's entry may hold a credential, which must not go to this one.
     if (server && entry && ![entry.command, entry.args].flat().includes(server.url))
       throw new UserError(`has another server called ${name}, so choose a --name`);
@@ -103,17 +109,12 @@ export function connectClient(
   );
 }
 
-/** The client's entries that put Purser in front of another server. A file that cannot be read has none. */
+/** The client's entries that put Purser in front of another server. */
 export function serversOf(id: string, environment: Environment): { name: string; url: string }[] {
-  const client = clientOf(id);
-  try {
-    return Object.entries(read(client, client.configPath(environment), OWN_NAME).all).flatMap(([name, entry]) => {
-      const url = serverIn(asObject(entry));
-      return url === undefined ? [] : { name, url };
-    });
-  } catch {
-    return [];
-  }
+  return Object.entries(entriesOf(clientOf(id), environment)).flatMap(([name, entry]) => {
+    const url = serverIn(asObject(entry));
+    return url === undefined ? [] : { name, url };
+  });
 }
 
 export function disconnectClient(id: string, environment: Environment, options: EntryOptions = {}): Connected {
@@ -123,12 +124,8 @@ export function disconnectClient(id: string, environment: Environment, options: 
 /** It has no secret, since it is shown, and may be pasted into a file that is committed. */
 export function snippetFor(id: string, dataDir: string, environment: Environment, options: EntryOptions = {}): string {
   const client = clientOf(id);
-  return formatOf(client).write(
-    "",
-    client.section,
-    options.server?.name ?? OWN_NAME,
-    entryFor(client, dataDir, environment, options),
-  );
+  const entry = entryFor(client, dataDir, environment, options);
+  return formatOf(client).write("", client.section, options.server?.name ?? OWN_NAME, entry);
 }
 
 function snippetOrReason(id: string, dataDir: string, environment: Environment): string {
@@ -146,13 +143,7 @@ export function listClients(
   environment: Environment,
 ): (ClientView & { stale: boolean; unattendedUnasked: boolean })[] {
   return CLIENTS.map((client) => {
-    const configPath = client.configPath(environment);
-    let entry: JsonObject | undefined;
-    try {
-      entry = read(client, configPath, OWN_NAME).entry;
-    } catch {
-      // Connecting it says what is wrong with the file.
-    }
+    const entry = asObject(entriesOf(client, environment)[OWN_NAME]);
     const files = [entry?.command, entry?.args]
       .flat()
       .filter((part) => typeof part === "string" && /[/\\]/.test(part)) as string[];
@@ -161,7 +152,7 @@ export function listClients(
       id: client.id,
       name: client.name,
       installed: isInstalled(client, environment),
-      configPath,
+      configPath: client.configPath(environment),
       connected: entry !== undefined && !stale,
       agent: String(variablesIn(entry)?.PURSER_AGENT ?? "").trim() || null,
       stale,
