@@ -57,7 +57,8 @@ export interface RewindRecord {
 
 export type BookRecord = BalancesRecord | Deposit | RewindRecord;
 
-const IS_BOOK_RECORD = "tag IN ('balances', 'deposit', 'rewind')";
+/** Every new record is tested against it, and for an `IN` of three SQLite would build a table each time. */
+const IS_BOOK_RECORD = "(tag = 'balances' OR tag = 'deposit' OR tag = 'rewind')";
 
 export const BOOKS_INDEX = `CREATE INDEX IF NOT EXISTS records_of_books ON records (seq) WHERE ${IS_BOOK_RECORD};`;
 
