@@ -11,6 +11,7 @@ import { jobs } from "./speed/jobs.js";
 import { launch } from "./speed/launch.js";
 import { bridge, loads } from "./speed/loads.js";
 import { memory } from "./speed/memory.js";
+import { money } from "./speed/money.js";
 import { rpc } from "./speed/rpc.js";
 import { run } from "./speed/run.js";
 import { sizes } from "./speed/sizes.js";
@@ -24,6 +25,7 @@ const PARTS = {
   sizes,
   export: exporting,
   features,
+  money,
   launch,
   desktop,
   memory,

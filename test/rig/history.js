@@ -15,15 +15,16 @@ const SHOPS = [
 ];
 const AGENTS = ["Claude Desktop", "Claude Code", "Cursor"];
 
-/** Writes `count` settled purchases, spread over `days` up to yesterday, through the real ledger code. No core may be running. */
+const endOfYesterday = () => Math.floor(Date.now() / 86_400_000) * 86_400_000 - 1000;
+
+/** Writes `count` settled purchases, spread over `days` up to `end`, through the real ledger code. No core may be running. */
 export async function seedHistory(
   dataDir,
   count,
-  { days = 28, block = 1_000_000_000, payer = `0x${"11".repeat(20)}` } = {},
+  { days = 28, end = endOfYesterday(), block = 1_000_000_000, perBlock = 1, payer = `0x${"11".repeat(20)}` } = {},
 ) {
   const folder = join(dataDir, "private");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const end = Math.floor(Date.now() / 86_400_000) * 86_400_000 - 1000;
   let now;
   const { ledger, close } = openLedger(
     { ledger: join(folder, "ledger.db"), anchor: join(folder, "ledger.head") },
@@ -95,7 +96,7 @@ export async function seedHistory(
     const finding = {
       kind: "transfer",
       at: now,
-      block: block + n,
+      block: block + Math.floor(n / perBlock),
       blockTime: now,
       txHash,
       logIndex: 1,
