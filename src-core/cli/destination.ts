@@ -64,9 +64,11 @@ function toJsonField(): Destination {
 }
 
 export function destinationFor(output: string | undefined, json: boolean | undefined): Destination {
+  // Opening a named pipe waits for its reader, and no handler of a signal could run meanwhile.
+  const destination = output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
     process.once(signal, () => process.exit(128 + constants.signals[signal]));
-  return output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
+  return destination;
 }
 
 /** Holds the core back while stdout is behind. */
