@@ -22,6 +22,8 @@ export async function reply(
     "cache-control": "no-store",
     "x-content-type-options": "nosniff",
   });
+  // Asked first: a response that is ended after its client has gone looks finished.
+  const written = wasWritten(response);
   if (Symbol.asyncIterator in body) {
     for await (const piece of body) {
       if (!response.destroyed && !response.write(piece)) await drained(response);
@@ -29,5 +31,5 @@ export async function reply(
     }
     response.end();
   } else response.end(JSON.stringify(body));
-  return wasWritten(response);
+  return written;
 }
