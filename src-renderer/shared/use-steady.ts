@@ -7,7 +7,11 @@ export function useSteady(content: string): boolean {
   const [steady, setSteady] = useState<string>();
   useEffect(() => {
     const timer = setTimeout(setSteady, ARMING_MS, content);
-    return () => clearTimeout(timer);
+    return () => {
+      clearTimeout(timer);
+      // Content that goes and comes back has to wait again.
+      setSteady(undefined);
+    };
   }, [content]);
   return steady === content;
 }

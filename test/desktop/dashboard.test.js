@@ -178,3 +178,26 @@ test("a file edit is accepted or rejected in the tray, and the command line can 
   await button(page, "Clear 127.0.0.1").click();
   await until(async () => (await agent.fetch(`${rig.shop.url}/tides`)).outcome === "paid_delivered");
 });
+
+test("Accept is dead again when a file edit gives way to another and comes straight back", async ({
+  newOwner,
+  newInternet,
+  expect,
+}) => {
+  const owner = await newOwner({ env: (await newInternet()).env });
+  await owner.agent();
+  const page = await (await launchTray(owner)).dashboard("Policy");
+  const propose = async (dailyUsd) => {
+    owner.edit({ caps: { dailyUsd } });
+    await page.getByRole("row", { name: `Most in a day $2.00 $${dailyUsd}.00` }).waitFor();
+  };
+  await propose(9);
+  await button(page, "Accept").click({ trial: true });
+
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await propose(3);
+  await propose(9);
+  expect(await button(page, "Accept").isDisabled()).toBe(true);
+  await page.clock.resume();
+  await button(page, "Accept").click({ trial: true });
+});
