@@ -74,7 +74,7 @@ async function fetchUrl(url: string, options: Options): Promise<void> {
   const connection: AgentConnection = await openAgent({}, "cli", {
     progress({ stage }) {
       paying ||= stage === "paying";
-      if (stage === "approval" && !silent) warn("Waiting for the owner's approval in the Purser tray.");
+      if (stage === "approval" && !silent) warn("This needs the owner's approval in the Purser tray.");
     },
     head(head) {
       const { headers } = head;

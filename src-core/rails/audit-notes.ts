@@ -1,3 +1,4 @@
+import { formatUnits } from "viem";
 import type { Address, Token } from "../money/catalog.ts";
 import { isHeld, type Payment, type ReservedPayment } from "../payment/payment.ts";
 import type { Withdrawal } from "../payment/withdrawal.ts";
@@ -32,8 +33,8 @@ export class AuditNotes<F extends Omit<AuditedLoss, "token" | "symbol" | "decima
 
   unexplained(found: F, { address, symbol, decimals }: Token): void {
     const transfer = { ...found, token: address, symbol, decimals };
-    const { txHash, amount, token, to } = transfer;
-    const text = `Transaction ${txHash} moved ${amount} units of ${token}${to ? ` to ${to}` : ""}, and no payment accounts for it.`;
+    const { txHash, amount, to } = transfer;
+    const text = `Transaction ${txHash} moved ${formatUnits(amount, decimals)} ${symbol}${to ? ` to ${to}` : ""}, and no payment accounts for it.`;
     if (this.#isSeen(transfer)) {
       note(this.result.seen, `${text} It has been marked as seen.`);
       return;

@@ -92,6 +92,7 @@ describe.concurrent("a recovery file", () => {
       day: { spentUsd: 0.01 },
       warnings: [],
     });
+    expect((await fresh.cli(["status"])).stdout).toMatch(/restored ledger has forgotten.*purser clear-outflows/);
     for (const command of ["clear-outflows", "resume"]) expect((await fresh.unlocked([command])).code).toBe(0);
     expect(await status(fresh)).toMatchObject({ problems: [], day: { spentUsd: 0.05 }, total: { spentUsd: 0.05 } });
     expect((await fresh.cli(["fetch", `${rig.shop.url}/item?usd=0.02`])).code).toBe(0);

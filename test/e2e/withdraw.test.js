@@ -434,12 +434,12 @@ describe.concurrent("a replacement", () => {
       usdc(4),
       { state: "failed", problem: expect.stringContaining("took its place") },
     ]);
-    expect(await books()).toMatchObject({ alarms: ["6"], differences: [expect.stringContaining("6000000 units")] });
+    expect(await books()).toMatchObject({ alarms: ["6"], differences: [expect.stringContaining("moved 6 USDC")] });
     expect((await owner.cli(["status"])).stdout).toContain("retired wallet");
 
     await owner.unlocked(["clear-outflows"]);
     const verify = () => owner.cli(["verify", "--chain"]);
-    expect(await verify()).toMatchObject({ code: 0, stdout: expect.stringMatching(/6000000 units.*marked as seen/) });
+    expect(await verify()).toMatchObject({ code: 0, stdout: expect.stringMatching(/moved 6 USDC.*marked as seen/) });
     await chain.mint(owner.address, usdc(6));
     await chain.onToken(chain.tokens.USDC, "transfer", [thief, usdc(6)], owner.address);
     expect((await verify()).code).toBe(1);

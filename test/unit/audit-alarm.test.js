@@ -30,7 +30,7 @@ test("an audit raises no alarm for Purser's own payment that names no nonce and 
   scene.nextBlock();
   const { differences } = await auditOf(scene, since, [TOKEN]);
   expect({ differences, outflows: scene.outflows() }).toEqual({
-    differences: [expect.stringContaining(`${CHARGE} units`)],
+    differences: [expect.stringContaining("moved 0.025 USDC")],
     outflows: [],
   });
 });

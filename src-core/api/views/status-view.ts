@@ -3,6 +3,7 @@ import type { Asker } from "../../content/read-again.ts";
 import { adviceOn, placeOf, sourceOf } from "../../ipc/outflow-words.ts";
 import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
 import { unseenOutflows } from "../../ledger/outflows.ts";
+import { openRestoration } from "../../ledger/restoration.ts";
 import { least, leftOf, type Tally, usedOf } from "../../money/budget.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
@@ -118,7 +119,9 @@ function alarmOf(core: Core): string {
   if (sourceOf(unseen) === "wallet" && isAlarmAboutRetired(core))
     return "Money left a retired wallet without a Purser payment. The present wallet has another key, and is not affected.";
   const advice = adviceOn(unseen, "move the wallet's money to a new key with `purser wallet replace`");
-  return `Money left ${placeOf(unseen)} without a Purser payment. Unless the owner sent it, ${advice}`;
+  const alarm = `Money left ${placeOf(unseen)} without a Purser payment. Unless the owner sent it, ${advice}`;
+  if (!openRestoration(core.ledger, core.clock.now())) return alarm;
+  return `${alarm} But a restored ledger has forgotten the payments made after its backup. If that is what left, the owner says so with \`purser clear-outflows\`, which counts it as spent today.`;
 }
 
 export function listedOutflows(ledger: Core["ledger"]): StatusView["unexplainedOutflows"] {

@@ -160,7 +160,7 @@ export class Exchange {
     const unreached = this.heads.length === 0 ? null : "merchant";
     const code = codeOf(error) ?? "no code";
     if (error instanceof PrivateAddressError) {
-      const message = `${host} is a loopback, private or reserved address, which the policy does not allow. ${OWNER_ONLY}`;
+      const message = `${host} is a loopback, private or reserved address, which the accepted policy's \`allowPrivateTargets\` does not allow. ${OWNER_ONLY}`;
       return { refusal: { code: "private_target_blocked", rule: "allowPrivateTargets", message }, fault: unreached };
     }
     if (error instanceof TooLargeError)
