@@ -14,6 +14,12 @@ export interface Destination {
   finish(): Promise<object>;
 }
 
+/** Ends in good order. Not for a named pipe or a device: a write there can wait for ever, and no handler runs meanwhile. */
+function exitOnSignals(): void {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
+    process.once(signal, () => process.exit(128 + constants.signals[signal]));
+}
+
 /** Opened before anything is paid, and put in place only when whole, so a failure costs neither money nor an older file. */
 function toFile(path: string): Destination {
   const device = windowsDevice(path);
@@ -28,7 +34,10 @@ function toFile(path: string): Destination {
   } catch (error) {
     throw new UserError(`${path} cannot be written (${codeOf(error)}).`);
   }
-  if (draft) process.once("exit", draft.discard);
+  if (draft) {
+    process.once("exit", draft.discard);
+    exitOnSignals();
+  }
   return {
     write(chunk) {
       writeFileSync(file, chunk);
@@ -64,11 +73,9 @@ function toJsonField(): Destination {
 }
 
 export function destinationFor(output: string | undefined, json: boolean | undefined): Destination {
-  // Opening a named pipe waits for its reader, and no handler of a signal could run meanwhile.
-  const destination = output && output !== "-" ? toFile(output) : json ? toJsonField() : toStdout;
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
-    process.once(signal, () => process.exit(128 + constants.signals[signal]));
-  return destination;
+  if (output && output !== "-") return toFile(output);
+  exitOnSignals();
+  return json ? toJsonField() : toStdout;
 }
 
 /** Holds the core back while stdout is behind. */
