@@ -19,6 +19,7 @@ import { isMet, needs } from "../rig/needs.js";
 import { PASSPHRASE } from "../rig/owner.js";
 import { isPrivate } from "../rig/private-file.js";
 import { PYTHON } from "../rig/programs.js";
+import { newAddress } from "../rig/reserve.js";
 import { test as base, until } from "./fixtures.js";
 
 /** The `age` command reads a passphrase only from a terminal. */
@@ -158,6 +159,31 @@ test.concurrent("the file that is saved to turn real money on has it on, and an 
 });
 
 describe.concurrent("a restore", () => {
+  test("is not offered as the cause of a loss from before its backup, or after it was resumed", async ({
+    rig: { chain },
+    used: { owner },
+    newOwner,
+    expect,
+  }) => {
+    const steal = () => chain.onToken(chain.tokens.USDC, "transfer", [newAddress(), 1_000_000n], owner.address);
+    const alarmOf = async (one) => {
+      await one.cli(["verify", "--chain"]);
+      return (await status(one)).problems.find(({ code }) => code === "unexplained_outflow").message;
+    };
+    await steal();
+    const alarm = await alarmOf(owner);
+    await owner.unlocked(["backup", "robbed.age", "--with-keys"]);
+    await owner.cli(["stop"]);
+
+    const fresh = await cleanMachine(newOwner);
+    await fresh.restore(join(owner.home, "robbed.age"));
+    fresh.env.PURSER_KEY_FILE = fresh.keyFile;
+    expect(await alarmOf(fresh)).toBe(alarm);
+    for (const command of ["clear-outflows", "resume"]) expect((await fresh.unlocked([command])).code).toBe(0);
+    await steal();
+    expect(await alarmOf(fresh)).toBe(alarm);
+  });
+
   test("names what is wrong with a file, and changes nothing", async ({ used: { owner, plain }, newOwner, expect }) => {
     const fresh = await cleanMachine(newOwner);
     const [ledger, inHome] = [readFileSync(plain), (name) => join(fresh.home, name)];

@@ -2,7 +2,7 @@ import { formatUnits } from "viem";
 import type { Asker } from "../../content/read-again.ts";
 import { adviceOn, placeOf, sourceOf } from "../../ipc/outflow-words.ts";
 import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
-import { unseenOutflows } from "../../ledger/outflows.ts";
+import { unseenAfter, unseenOutflows } from "../../ledger/outflows.ts";
 import { openRestoration } from "../../ledger/restoration.ts";
 import { least, leftOf, type Tally, usedOf } from "../../money/budget.ts";
 import { networkOf } from "../../money/catalog.ts";
@@ -114,13 +114,21 @@ function balancesOf(core: Core, networks: string[]): BalanceView[] {
     });
 }
 
+/** Whether a restore could explain all that left: nothing is paid yet, and the backup knew of no loss. */
+function mayBeForgotten({ ledger, clock }: Core): boolean {
+  const restoration = openRestoration(ledger, clock.now());
+  return (
+    restoration?.isResumed === false && unseenAfter(ledger, restoration.seq).length === unseenOutflows(ledger).length
+  );
+}
+
 function alarmOf(core: Core): string {
   const unseen = unseenOutflows(core.ledger, MAX_LISTED);
   if (sourceOf(unseen) === "wallet" && isAlarmAboutRetired(core))
     return "Money left a retired wallet without a Purser payment. The present wallet has another key, and is not affected.";
   const advice = adviceOn(unseen, "move the wallet's money to a new key with `purser wallet replace`");
   const alarm = `Money left ${placeOf(unseen)} without a Purser payment. Unless the owner sent it, ${advice}`;
-  if (!openRestoration(core.ledger, core.clock.now())) return alarm;
+  if (!mayBeForgotten(core)) return alarm;
   return `${alarm} But a restored ledger has forgotten the payments made after its backup. If that is what left, the owner says so with \`purser clear-outflows\`, which counts it as spent today.`;
 }
 
