@@ -9,9 +9,11 @@ import { formFleet, query, startPostgres } from "../rig/postgres.js";
 import { releasedFleetSchema } from "../rig/release.js";
 import { createSolanaOwner, startSolanaChain, startSolanaMerchant } from "../rig/solana.js";
 
+let starting;
 let postgres;
 beforeEach(async () => {
-  postgres ??= await startPostgres();
+  starting ??= startPostgres();
+  postgres = await starting;
 });
 afterAll(() => postgres?.stop());
 
