@@ -27,6 +27,12 @@ export function isFromBackup(ledger: Ledger, withdrawalId: string): boolean {
   return restoration !== null && ledger.withdrawals.versionsOf(withdrawalId, restoration.seq).length > 0;
 }
 
+/** The last restore, until payments have resumed. */
+export function unresumedRestoration(ledger: Ledger): Restoration | undefined {
+  const restoration = lastRestoration(ledger);
+  return restoration && !restoration.isResumed ? restoration : undefined;
+}
+
 /** The last restore, until payments have resumed and the chain has had time to show all that left. */
 export function openRestoration(ledger: Ledger, now: number): Restoration | undefined {
   const restoration = lastRestoration(ledger);

@@ -1,7 +1,7 @@
 import type { RecoveryView, RestoredView, StaleCause } from "../../ipc/recovery-methods.ts";
 import { unseenAfter } from "../../ledger/outflows.ts";
 import { lastRecoveryFile, whyStale } from "../../ledger/recovery-note.ts";
-import { openRestoration } from "../../ledger/restoration.ts";
+import { unresumedRestoration } from "../../ledger/restoration.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { ownWallet } from "../../wallet/own-wallet.ts";
 import type { Core } from "../core.ts";
@@ -20,8 +20,8 @@ const STALE: Readonly<Record<StaleCause, string>> = {
 const NEVER_SAVED = "Real money is on, and there is no recovery file to bring it back if this machine is lost.";
 
 function restoredView(core: Core, networks: string[]): RestoredView | null {
-  const restoration = openRestoration(core.ledger, core.clock.now());
-  if (!restoration || restoration.isResumed) return null;
+  const restoration = unresumedRestoration(core.ledger);
+  if (!restoration) return null;
   const isRead = (network: string): boolean => {
     const view = viewOn(core, network);
     return view !== null && view.problem === null && view.logsProblem === null && !view.catchingUp && !view.unread;

@@ -3,7 +3,7 @@ import type { Asker } from "../../content/read-again.ts";
 import { adviceOn, placeOf, sourceOf } from "../../ipc/outflow-words.ts";
 import type { BalanceView, StatusView, TallyView } from "../../ipc/views.ts";
 import { unseenAfter, unseenOutflows } from "../../ledger/outflows.ts";
-import { openRestoration } from "../../ledger/restoration.ts";
+import { unresumedRestoration } from "../../ledger/restoration.ts";
 import { least, leftOf, type Tally, usedOf } from "../../money/budget.ts";
 import { networkOf } from "../../money/catalog.ts";
 import { toUsd } from "../../money/usd.ts";
@@ -115,11 +115,9 @@ function balancesOf(core: Core, networks: string[]): BalanceView[] {
 }
 
 /** Whether a restore could explain all that left: nothing is paid yet, and the backup knew of no loss. */
-function mayBeForgotten({ ledger, clock }: Core): boolean {
-  const restoration = openRestoration(ledger, clock.now());
-  return (
-    restoration?.isResumed === false && unseenAfter(ledger, restoration.seq).length === unseenOutflows(ledger).length
-  );
+function mayBeForgotten({ ledger }: Core): boolean {
+  const restoration = unresumedRestoration(ledger);
+  return restoration !== undefined && unseenAfter(ledger, restoration.seq).length === unseenOutflows(ledger).length;
 }
 
 function alarmOf(core: Core): string {
