@@ -3,6 +3,7 @@ import { startRig } from "../rig/index.js";
 import { startInternet } from "../rig/internet.js";
 import { startMerchant } from "../rig/merchant.js";
 import { createOwner, until } from "../rig/owner.js";
+import { startPostgres } from "../rig/postgres.js";
 import { startRpcProxy } from "../rig/rpc-proxy.js";
 
 export { until, usdc } from "../rig/owner.js";
@@ -20,7 +21,7 @@ function maker(make, end) {
   };
 }
 
-/** The tests in a file share one rig. Each has a wallet and a data directory of its own. */
+/** The tests in a file share one rig, and one database server if they ask for it. Each has a wallet and a data directory of its own. */
 export const test = base.extend({
   rig: [
     // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
@@ -28,6 +29,15 @@ export const test = base.extend({
       const rig = await startRig();
       await use(rig);
       rig.stop();
+    },
+    { scope: "file" },
+  ],
+  postgres: [
+    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const postgres = await startPostgres();
+      await use(postgres);
+      await postgres.stop();
     },
     { scope: "file" },
   ],

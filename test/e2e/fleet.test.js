@@ -18,21 +18,9 @@ import {
   supabaseRule,
 } from "../rig/postgres.js";
 import { buildRelease } from "../rig/release.js";
-import { test as base, finished, reaches, until } from "./fixtures.js";
+import { finished, reaches, test, until } from "./fixtures.js";
 
 beforeEach(() => needs("postgres"));
-
-const test = base.extend({
-  postgres: [
-    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const postgres = await startPostgres();
-      await use(postgres);
-      await postgres.stop();
-    },
-    { scope: "file" },
-  ],
-});
 
 const verdict = ({ denyCode, outcome }) => denyCode ?? outcome;
 const PAID = "paid_delivered";

@@ -1,23 +1,19 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeEach, describe, test } from "vitest";
+import { beforeEach, describe } from "vitest";
 import { FleetAdmin } from "../../src-core/fleet/admin.ts";
 import { systemResolver } from "../../src-core/net/address.ts";
 import { createHttpTransport } from "../../src-core/net/http-transport.ts";
+import { needs } from "../rig/needs.js";
 import { until, usdc } from "../rig/owner.js";
-import { formFleet, query, startPostgres } from "../rig/postgres.js";
+import { formFleet, query } from "../rig/postgres.js";
 import { releasedFleetSchema } from "../rig/release.js";
 import { createSolanaOwner, startSolanaChain, startSolanaMerchant } from "../rig/solana.js";
+import { test } from "./fixtures.js";
 
-let starting;
-let postgres;
-beforeEach(async () => {
-  starting ??= startPostgres();
-  postgres = await starting;
-});
-afterAll(() => postgres?.stop());
+beforeEach(() => needs("postgres"));
 
-async function setUp(onTestFinished) {
+async function setUp(postgres, onTestFinished) {
   const chain = await startSolanaChain({ finality: 0 });
   const [owner, merchant] = [await createSolanaOwner(chain), await startSolanaMerchant(chain)];
   owner.onClose(merchant.stop);
@@ -28,10 +24,11 @@ async function setUp(onTestFinished) {
 
 describe.concurrent("a fleet on Solana", () => {
   test("one that 0.1.0 set up keeps every row when Solana is enabled, and a member then pays there", async ({
+    postgres,
     expect,
     onTestFinished,
   }) => {
-    const { chain, owner, merchant, adminUrl, rows } = await setUp(onTestFinished);
+    const { chain, owner, merchant, adminUrl, rows } = await setUp(postgres, onTestFinished);
     await query(adminUrl, await releasedFleetSchema());
     const limits = { perCall: "10000", day: "10000", host: "10000", total: null, windows: [] };
     await rows(`INSERT INTO purser.fleet (format, policy, limits) VALUES (1, '{}', '${JSON.stringify(limits)}')`);
@@ -59,8 +56,12 @@ describe.concurrent("a fleet on Solana", () => {
     expect(await owner.paid()).toBe(usdc(0.01));
   });
 
-  test("the admin ends a dead member's holds, and only on a whole history", async ({ expect, onTestFinished }) => {
-    const { chain, owner, merchant, adminUrl, rows } = await setUp(onTestFinished);
+  test("the admin ends a dead member's holds, and only on a whole history", async ({
+    postgres,
+    expect,
+    onTestFinished,
+  }) => {
+    const { chain, owner, merchant, adminUrl, rows } = await setUp(postgres, onTestFinished);
     await formFleet(adminUrl, [owner], {});
     const agent = await owner.agent();
     merchant.onPaid = ({ response }) => response.writeHead(500).end();
