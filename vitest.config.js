@@ -40,6 +40,7 @@ export default defineConfig({
       [process.platform === "win32" ? "TEMP" : "TMPDIR"]: realpathSync.native(tmpdir()),
     },
     sequence: { sequencer: LongestFirst },
+    globalSetup: ["test/rig/closed-homes.js"],
     setupFiles: ["test/rig/track-test.js"],
     reporters: ["default", new NotRunReporter()],
     projects: [

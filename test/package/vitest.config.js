@@ -7,6 +7,7 @@ if (!canMount && process.platform !== "win32")
 export default defineConfig({
   test: {
     include: ["test/package/*.test.js"],
+    globalSetup: ["test/rig/closed-homes.js"],
     exclude: [
       ...(canMount ? [] : ["test/package/container.test.js"]),
       ...(process.platform === "win32" ? [] : ["test/package/windows.test.js"]),

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -12,6 +12,7 @@ import { parseUnits } from "viem";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 import { dial } from "../../src-core/ipc/dial.ts";
 import { PROTOCOL } from "../../src-core/ipc/hello.ts";
+import { closeHome, HOME_PREFIX } from "./closed-homes.js";
 import { homeVariables } from "./home.js";
 
 export const ROOT = join(import.meta.dirname, "../..");
@@ -110,7 +111,7 @@ export async function createOwner(
   chain,
   { policy = {}, funds = 10, key = generatePrivateKey(), env: moreEnv, folder = "data" } = {},
 ) {
-  const home = mkdtempSync(join(tmpdir(), "purser-test-"));
+  const home = mkdtempSync(join(tmpdir(), HOME_PREFIX));
   const dataDir = join(home, folder);
   const account = key && privateKeyToAccount(key);
   const [cleanups, agents] = [[], []];
@@ -227,7 +228,7 @@ export async function createOwner(
     async close() {
       await Promise.allSettled(cleanups.splice(0).map(async (cleanup) => cleanup()));
       await owner.killCore();
-      rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+      closeHome(home);
     },
   };
   return owner;
