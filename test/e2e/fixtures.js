@@ -21,26 +21,21 @@ function maker(make, end) {
   };
 }
 
+/** A fixture that is started once for the tests of a file that ask for it, and ended after the last. */
+export function perFile(start, end = (thing) => thing.stop()) {
+  // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
+  const fixture = async ({}, use) => {
+    const thing = await start();
+    await use(thing);
+    await end(thing);
+  };
+  return [fixture, { scope: "file" }];
+}
+
 /** The tests in a file share one rig, and one database server if they ask for it. Each has a wallet and a data directory of its own. */
 export const test = base.extend({
-  rig: [
-    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const rig = await startRig();
-      await use(rig);
-      rig.stop();
-    },
-    { scope: "file" },
-  ],
-  postgres: [
-    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const postgres = await startPostgres();
-      await use(postgres);
-      await postgres.stop();
-    },
-    { scope: "file" },
-  ],
+  rig: perFile(startRig),
+  postgres: perFile(startPostgres),
   newOwner: maker(
     (rig, { chain = rig.chain, ...options } = {}) => createOwner(chain, options),
     (owner) => owner.close(),

@@ -8,6 +8,7 @@ import { needs } from "../rig/needs.js";
 import { createOwner, openSocket } from "../rig/owner.js";
 import { buildRelease } from "../rig/release.js";
 import { startSeller } from "../rig/seller.js";
+import { perFile } from "./fixtures.js";
 import { abandon, as, test as base, postJson, REPLAYED, serveOnSmallDisk, until, usdc } from "./purchases.js";
 import { formatOf, hashAt, survey } from "./stored.js";
 
@@ -30,15 +31,7 @@ const problemsOf = async (owner) =>
 const upgraded = (owner) => until(async () => !/upgrading/i.test(await problemsOf(owner)));
 
 const test = base.extend({
-  release: [
-    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const release = await buildRelease();
-      await use(release);
-      release.remove();
-    },
-    { scope: "file" },
-  ],
+  release: perFile(buildRelease, (release) => release.remove()),
 
   /** A data directory with one of everything that 0.1.0 stores, surveyed before and after this version opens it. */
   used: [

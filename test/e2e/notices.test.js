@@ -3,18 +3,10 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe } from "vitest";
 import { startNtfy, startWebhook } from "../rig/ntfy.js";
-import { test as base, until, usdc } from "./fixtures.js";
+import { test as base, perFile, until, usdc } from "./fixtures.js";
 
 const test = base.extend({
-  ntfy: [
-    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const ntfy = await startNtfy();
-      await use(ntfy);
-      await ntfy.stop();
-    },
-    { scope: "file" },
-  ],
+  ntfy: perFile(startNtfy),
   // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
   async hook({}, use) {
     const hook = await startWebhook();

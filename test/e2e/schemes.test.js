@@ -4,18 +4,10 @@ import { describe } from "vitest";
 import { FORWARDER, startChain } from "../rig/chain.js";
 import { toBase64 } from "../rig/merchant.js";
 import { randomAddress } from "../rig/shop.js";
-import { test as base, reaches, until, usdc } from "./fixtures.js";
+import { test as base, perFile, reaches, until, usdc } from "./fixtures.js";
 
 const test = base.extend({
-  mainnet: [
-    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const chain = await startChain({ chainId: 8453 });
-      await use(chain);
-      chain.stop();
-    },
-    { scope: "file" },
-  ],
+  mainnet: perFile(() => startChain({ chainId: 8453 })),
 });
 
 const both = (...chains) => ({

@@ -7,18 +7,10 @@ import { formFleet, query, startPostgres } from "../rig/postgres.js";
 import { startRpcProxy } from "../rig/rpc-proxy.js";
 import { randomAddress } from "../rig/shop.js";
 import { startTempoChain, startTempoShop } from "../rig/tempo.js";
-import { reaches } from "./fixtures.js";
+import { perFile, reaches } from "./fixtures.js";
 
 const test = base.extend({
-  chain: [
-    // biome-ignore lint/correctness/noEmptyPattern: vitest reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const chain = await startTempoChain();
-      await use(chain);
-      chain.stop();
-    },
-    { scope: "file" },
-  ],
+  chain: perFile(startTempoChain),
   /** A shop, and an owner with a dollar whose endpoint is `rpc`. With `ownChain` the test may move the chain's clock. */
   async start({ chain: shared }, use) {
     const ends = [];
