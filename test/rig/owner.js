@@ -228,7 +228,7 @@ export async function createOwner(
     async close() {
       await Promise.allSettled(cleanups.splice(0).map(async (cleanup) => cleanup()));
       await owner.killCore();
-      closeHome(home);
+      await closeHome(home);
     },
   };
   return owner;
